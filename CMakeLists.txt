@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.22)
+project(blastwall VERSION 0.1.0 LANGUAGES CXX)
+
+option(BLASTWALL_TESTS "Build the tests, the example and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(BLASTWALL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BLASTWALL_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+foreach(folder base policy inspect gate)
+  file(GLOB_RECURSE present CONFIGURE_DEPENDS src/${folder}/*.cpp)
+  if(present)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+if(BLASTWALL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

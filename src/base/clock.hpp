@@ -1,0 +1,13 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+namespace blastwall {
+
+using Clock = std::chrono::steady_clock;
+
+/// Now, in UTC, such as 2027-01-31T09:30:00.123456Z. These sort as text.
+[[nodiscard]] std::string timestamp_now();
+
+}  // namespace blastwall

@@ -1,0 +1,44 @@
+#include "base/secret_names.hpp"
+
+#include <cctype>
+
+#include "base/text.hpp"
+
+namespace blastwall {
+namespace {
+
+/// The lower-case words of a name in snake, kebab or camel case.
+Strings words_of(std::string_view name) {
+  Strings words;
+  unsigned char previous = '_';
+  for (const unsigned char c : name) {
+    if (std::isalpha(c)) {
+      if (!std::isalpha(previous) || (std::isupper(c) && std::islower(previous))) words.emplace_back();
+      words.back() += static_cast<char>(std::tolower(c));
+    }
+    previous = c;
+  }
+  return words;
+}
+
+}  // namespace
+
+bool is_secret_name(std::string_view name) {
+  const Strings words = words_of(name);
+  if (words.empty()) return false;
+  const std::string& last = words.back();
+  const std::string_view before = words.size() > 1 ? std::string_view{words[words.size() - 2]} : "";
+  if (last == "key") {
+    return contains(words, "secret") ||
+           is_one_of(before,
+                     {"api", "access", "private", "signing", "encryption", "master", "deploy", "account",
+                      "auth", "license", "service", "app", "admin", "client", "ssh", "storage"});
+  }
+  if (last == "token") return !is_one_of(before, {"page", "next", "max", "eos", "bos", "pad", "unk", "stop"});
+  if (is_one_of(last, {"pass", "pwd", "pat"})) return !before.empty() && !is_one_of(before, {"old", "first"});
+  if (last == "base") return contains(words, "secret");
+  return last.ends_with("password") || last.ends_with("secret") ||
+         is_one_of(last, {"passwd", "passphrase", "apikey", "authtoken", "accesstoken", "authorization"});
+}
+
+}  // namespace blastwall

@@ -1,0 +1,104 @@
+#include "base/text.hpp"
+
+namespace blastwall {
+namespace {
+
+bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
+
+/// The length of the visible character that starts `text`, or 0.
+std::size_t visible_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
+  const std::size_t length = 2U + (lead >= 0xE0) + (lead >= 0xF0);
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
+  char32_t point = lead & (0x7FU >> length);
+  for (const char c : text.substr(1, length - 1)) {
+    if (!is_continuation(c)) return 0;
+    point = point << 6U | (static_cast<unsigned char>(c) & 0x3FU);
+  }
+  const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
+  const bool reorders = (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
+  return point < 0xA0 || overlong || reorders ? 0 : length;
+}
+
+std::string shift_letters(std::string_view text, char from, char to) {
+  std::string shifted{text};
+  for (char& c : shifted) {
+    if (c >= from && c < from + 26) c = static_cast<char>(c - from + to);
+  }
+  return shifted;
+}
+
+}  // namespace
+
+std::string lowercase(std::string_view text) { return shift_letters(text, 'A', 'a'); }
+std::string uppercase(std::string_view text) { return shift_letters(text, 'a', 'A'); }
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const auto first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t start = 0; start < text.size();) {
+    const auto end = std::min(text.find(separator, start), text.size());
+    if (end > start) pieces.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return pieces;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+bool matches_wildcard(std::string_view pattern, std::string_view text) {
+  auto star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == text;
+  if (!text.starts_with(pattern.substr(0, star))) return false;
+  text.remove_prefix(star);
+  pattern.remove_prefix(star + 1);
+  while ((star = pattern.find('*')) != std::string_view::npos) {
+    const auto found = text.find(pattern.substr(0, star));
+    if (found == std::string_view::npos) return false;
+    text.remove_prefix(found + star);
+    pattern.remove_prefix(star + 1);
+  }
+  return text.ends_with(pattern);
+}
+
+std::string shorten(std::string_view text, std::size_t limit) {
+  if (text.size() <= limit) return std::string{text};
+  while (limit > 0 && is_continuation(text[limit])) --limit;
+  return concat(text.substr(0, limit), "...");
+}
+
+std::string printable(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string shown;
+  while (!text.empty()) {
+    const std::size_t length = visible_length(text);
+    const auto byte = static_cast<unsigned char>(text[0]);
+    if (length > 0) {
+      shown += text.substr(0, length);
+    } else {
+      shown += {'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return shown;
+}
+
+}  // namespace blastwall

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace blastwall {
+
+using Strings = std::vector<std::string>;
+
+template <class... Parts>
+[[nodiscard]] std::string concat(const Parts&... parts) {
+  std::string text;
+  (text.append(parts), ...);
+  return text;
+}
+
+template <class Range, class Value>
+[[nodiscard]] bool contains(const Range& range, const Value& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+[[nodiscard]] inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return contains(choices, text);
+}
+
+/// ASCII only, so that the locale never changes a decision.
+[[nodiscard]] std::string lowercase(std::string_view text);
+[[nodiscard]] std::string uppercase(std::string_view text);
+[[nodiscard]] std::string_view trim(std::string_view text);
+/// The pieces between separators, without the empty ones.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+[[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator);
+[[nodiscard]] std::string_view without_bom(std::string_view text);
+/// Matches text against a pattern in which `*` stands for any run of characters.
+[[nodiscard]] bool matches_wildcard(std::string_view pattern, std::string_view text);
+/// At most `limit` bytes and "...", cut between characters.
+[[nodiscard]] std::string shorten(std::string_view text, std::size_t limit);
+/// Escapes control characters, direction marks and broken UTF-8, so that a terminal shows the text as text.
+[[nodiscard]] std::string printable(std::string_view text);
+
+}  // namespace blastwall

@@ -1,0 +1,1 @@
+blastwall_library(gate blastwall_policy blastwall_inspect)

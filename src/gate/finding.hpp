@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+namespace blastwall {
+
+/// Ordered from the mildest. `logged` is audited, and the call proceeds.
+enum class Severity { logged, restricted, blocked, kill };
+
+/// One objection to a call.
+struct Finding {
+  Severity severity = Severity::blocked;
+  std::string phase;           ///< "A" to "E"
+  std::string violation_type;  ///< fs_path, tool_whitelist, tripwire, cap_exceeded or invalid_call
+  std::string category;        ///< One of kCategories, for a tripwire.
+  std::string rule;
+  std::string
+      detail;  ///< What was found. It is stored, so it names a program, path or host, never all arguments.
+  std::string hint;  ///< What to do instead, and how to allow it.
+};
+
+}  // namespace blastwall

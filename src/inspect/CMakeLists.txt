@@ -1,0 +1,1 @@
+blastwall_library(inspect blastwall_base)

@@ -1,0 +1,2 @@
+blastwall_library(policy blastwall_base)
+target_include_directories(blastwall_policy SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace blastwall {
+
+/// Ordered from the narrowest. All but `coding` are the strict tiers.
+enum class Tier { student, intern, supervised, autonomous, coding };
+inline constexpr std::array<std::string_view, 5> kTierNames{"student", "intern", "supervised", "autonomous",
+                                                            "coding"};
+
+/// What a tripwire does. Ordered from the mildest.
+enum class Action { log, block, kill };
+inline constexpr std::array<std::string_view, 3> kActionNames{"log", "block", "kill"};
+
+inline constexpr std::array<std::string_view, 7> kCategories{
+    "CREDENTIAL", "DESTRUCTIVE", "PRIVILEGE", "CRON", "ADMIN", "REVERSE_SHELL", "EXFIL"};
+
+inline constexpr std::array<std::string_view, 7> kToolKindNames{
+    "shell", "python", "javascript", "sql", "file_read", "file_write", "fetch"};
+
+/// The kill switches.
+struct Switches {
+  bool enabled = true;
+  bool enforce = true;  ///< False is shadow mode.
+  bool tenant_override = false;
+  bool fs = true;
+  bool whitelist = true;
+  bool tripwires = true;
+  bool caps = true;
+  bool egress = false;
+  bool provenance = true;
+  bool judge = false;
+  bool transaction = false;
+};
+
+/// Time and money are counted in millionths, so that sums are exact.
+inline constexpr std::uint64_t kMillion = 1'000'000;
+
+struct Caps {
+  std::uint64_t tool_calls = 0;
+  std::uint64_t exec_micros = 0;
+  std::uint64_t bytes_written = 0;
+  std::uint64_t cost_micros = 0;
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t processes = 0;
+};
+
+/// Settings of the microVM and the judge.
+struct Tuning {
+  std::uint64_t vm_mem_mb = 256;
+  std::uint64_t vm_vcpus = 1;
+  std::uint64_t vm_boot_timeout_micros = 5 * kMillion;
+  std::uint64_t judge_timeout_micros = 2 * kMillion;
+  std::uint64_t judge_circuit_threshold = 5;
+  std::uint64_t judge_circuit_cooldown_micros = 120 * kMillion;
+};
+
+/// All that a run may do. The issuer makes it once; everything else takes it as const.
+/// Paths are absolute, and had no links in them when the policy was issued.
+struct Policy {
+  std::string run_id;
+  std::string tenant_id;
+  std::string agent_id;
+  Tier tier = Tier::coding;
+  Switches switches;
+  Caps caps;
+  Tuning tuning;
+  Strings runtimes{"native"};
+
+  std::string workspace;
+  std::string home;
+  std::string state_dir;
+  std::string scratch;      ///< /tmp/agent/<run>. One of the write roots, except for a student.
+  std::string policy_file;  ///< Empty if there was none.
+
+  Strings read_roots;    ///< The tier's, and those granted. Write roots can be read too.
+  Strings write_roots;   ///< The tier's, the repository's git data, and those granted.
+  Strings system_roots;  ///< System folders and toolchains, which programs may read.
+  Strings git_dirs;      ///< The git data of the workspace's repository.
+  /// Other spellings of the paths above, such as /bin for /usr/bin: link -> target.
+  std::map<std::string, std::string> aliases;
+
+  /// A tool must match both lists. An entry is a name, a pattern with `*`, or `kind:<tool kind>`.
+  Strings tools;
+  Strings tenant_tools{"*"};
+  std::map<std::string, std::string> tool_kinds;  ///< Tool name -> one of kToolKindNames.
+
+  Strings passed_variables;  ///< Names only: values are never stored.
+  Strings allowed_hosts;     ///< Lower case: `name`, `*.name` or `[IPv6]`, each with an optional `:port`.
+  /// Category or rule id -> action. Holds every category; a rule's own entry wins.
+  std::map<std::string, Action, std::less<>> actions;
+
+  bool is_strict() const { return tier != Tier::coding; }
+};
+
+}  // namespace blastwall

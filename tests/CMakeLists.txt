@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in the compiler, not in their own code.
+add_compile_options(-O0 -U_FORTIFY_SOURCE)
+
+add_library(test_support STATIC support/scratch.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC blastwall_base GTest::gmock GTest::gtest_main ${RAPIDCHECK_LIBRARY})
+
+# Makes the program <folder>_tests from the files in tests/<folder>.
+function(blastwall_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 120 ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+blastwall_tests(base)
+blastwall_tests(inspect blastwall_inspect)
+blastwall_tests(gate blastwall_gate)
