@@ -111,4 +111,18 @@ std::optional<std::string> path_of_file_url(std::string_view url) {
   return url.empty() ? "/" : percent_decoded(url.substr(0, url.find_first_of("?#")));
 }
 
+std::string file_url_of(std::string_view path) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string url = "file://";
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte <= ' ' || c == '%' || c == '?' || c == '#' || c == '\\') {
+      url += {'%', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+    } else {
+      url += c;
+    }
+  }
+  return url;
+}
+
 }  // namespace blastwall

@@ -16,4 +16,6 @@ namespace blastwall {
 /// The decoded path of a file: URL. Nothing for any other text.
 [[nodiscard]] std::optional<std::string> path_of_file_url(std::string_view url);
 
+[[nodiscard]] std::string file_url_of(std::string_view path);
+
 }  // namespace blastwall

@@ -1,0 +1,53 @@
+#include "gate/command.hpp"
+
+#include "inspect/names.hpp"
+
+namespace blastwall {
+
+bool Command::is(std::string_view programs) const { return is_listed(runs_.program, programs); }
+
+bool Command::has_argument(std::string_view table) const {
+  return std::ranges::any_of(runs_.args, [table](const Word& word) { return is_listed(word.text, table); });
+}
+
+bool Command::has_flag(std::string_view letters) const {
+  for (const Word& word : runs_.args) {
+    const std::string_view text = word.text;
+    if (text == "--") break;
+    if (!text.starts_with('-') || text.starts_with("--")) continue;
+    const std::string_view bundle = text.substr(0, text.find_first_of("/=. "));
+    if (bundle.find_first_of(letters) != std::string_view::npos) return true;
+  }
+  return false;
+}
+
+std::vector<std::string_view> Command::operands(std::string_view options_with_values) const {
+  std::vector<std::string_view> found;
+  bool options_ended = false;
+  for (std::size_t i = 0; i < runs_.args.size(); ++i) {
+    const std::string_view text = runs_.args[i].text;
+    if (options_ended || text == "-" || !text.starts_with('-')) {
+      found.push_back(text);
+    } else if (text == "--") {
+      options_ended = true;
+    } else if (is_listed(text, options_with_values)) {
+      ++i;
+    }
+  }
+  return found;
+}
+
+bool Command::only_explains() const {
+  // After a short option it may be that option's value, and after `--` it is an operand.
+  std::string_view previous;
+  for (const Word& word : runs_.args) {
+    if (word.text == "--") break;
+    const bool may_be_value = previous.starts_with('-');
+    if (word.text == "--help" && !may_be_value) return true;
+    previous = word.text;
+  }
+  return runs_.args.size() == 1 && is_listed(runs_.args.front().text, "--version -V -h help") &&
+         !is("shutdown");
+}
+
+}  // namespace blastwall

@@ -1,0 +1,170 @@
+#include "gate/gate.hpp"
+
+#include <map>
+#include <tuple>
+
+#include "base/clock.hpp"
+#include "base/limits.hpp"
+#include "base/path.hpp"
+#include "gate/tripwires.hpp"
+#include "inspect/inspection.hpp"
+#include "inspect/url.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::size_t kMaxFindings = 16;
+
+/// Keeps the gravest findings, in order, and drops repeats.
+void keep(std::vector<Finding>& kept, Finding finding) {
+  const auto rank = [](const Finding& f) { return std::pair{f.severity, f.violation_type == "tripwire"}; };
+  const auto repeats = [&](const Finding& f) { return f.rule == finding.rule && f.detail == finding.detail; };
+  if (std::ranges::any_of(kept, repeats)) return;
+  const auto place = std::ranges::find_if(kept, [&](const Finding& f) { return rank(f) < rank(finding); });
+  kept.insert(place, std::move(finding));
+  if (kept.size() > kMaxFindings) kept.pop_back();
+}
+
+Finding invalid(std::string rule, std::string detail, std::string hint) {
+  return {Severity::blocked, "A", "invalid_call", {}, std::move(rule), std::move(detail), std::move(hint)};
+}
+
+std::optional<Finding> check_whitelist(const Policy& policy, const std::string& name, ToolKind kind) {
+  const auto admits = [&](std::string_view entry) {
+    return entry.starts_with("kind:") ? entry.substr(5) == name_of(kind) : matches_wildcard(entry, name);
+  };
+  const bool in_tier = std::ranges::any_of(policy.tools, admits);
+  if (in_tier && std::ranges::any_of(policy.tenant_tools, admits)) return std::nullopt;
+  const std::string tool = for_message(name);
+  Finding finding{.severity = Severity::blocked, .phase = "C", .violation_type = "tool_whitelist"};
+  finding.rule = in_tier ? "tool.tenant" : "tool.whitelist";
+  finding.detail = concat("the tool ", tool, " is not on ", in_tier ? "the tenant's" : "this run's", " list");
+  finding.hint = concat("Use a tool that is on the list. A person can allow it with ",
+                        in_tier ? "" : "a wider `--tier`, or ", "`tools = [\"", tool, "\"]` in ",
+                        in_tier ? "the tenant's part of the policy file." : "a policy file.");
+  return finding;
+}
+
+/// Judges the effects of one call.
+class Review {
+ public:
+  Review(const Scope& scope, const Effects& effects, std::vector<Finding>& findings)
+      : scope_{scope},
+        scene_{scope, effects},
+        locator_{scope.policy, scope.protected_paths},
+        findings_{findings} {}
+
+  /// Returns whether the effect is on a path that is merely outside the roots.
+  bool judge(const Effect& effect) {
+    std::vector<Finding> found;
+    bool restricted = false;
+    if (const auto* touches = std::get_if<Touches>(&effect)) {
+      const auto [entry, is_new] =
+          judged_.try_emplace({touches->path.text, touches->path.glob, touches->access, touches->recursive,
+                               touches->argument.empty()});
+      if (is_new) entry->second = judge_path(*touches);
+      restricted = entry->second;
+    } else if (scope_.policy.switches.tripwires) {
+      check_tripwires(effect, scene_, found);
+    }
+    for (Finding& finding : found) keep(findings_, std::move(finding));
+    return restricted;
+  }
+
+ private:
+  bool judge_path(const Touches& touches) {
+    bool restricted = false;
+    for (const Location& location : locator_.locate(touches)) {
+      std::vector<Finding> found;
+      if (scope_.policy.switches.tripwires)
+        check_tripwires(condition::PathUse{touches, location}, scene_, found);
+      if (auto finding = scope_.policy.switches.fs ? scope_.check(touches, location) : std::nullopt) {
+        restricted |= finding->severity == Severity::restricted;
+        found.push_back(std::move(*finding));
+      }
+      for (Finding& finding : found) keep(findings_, std::move(finding));
+    }
+    return restricted;
+  }
+
+  const Scope& scope_;
+  Scene scene_;
+  Locator locator_;
+  std::vector<Finding>& findings_;
+  std::map<std::tuple<std::string_view, std::string_view, Access, bool, bool>, bool> judged_;
+};
+
+/// The args, with the paths of the marked effects moved beneath the scratch folder. Nothing past the
+/// deadline.
+std::optional<Json> moved_to_scratch(Json args, const Inspection& inspection, const std::vector<bool>& marked,
+                                     const std::string& scratch, Clock::time_point deadline) {
+  // From the back, so that a replacement doesn't shift the offsets still to come.
+  for (const Spelling& spelling : std::vector(inspection.spellings.rbegin(), inspection.spellings.rend())) {
+    if (!marked[spelling.effect]) continue;
+    if (Clock::now() > deadline) return std::nullopt;
+    const auto& touches = std::get<Touches>(inspection.effects[spelling.effect]);
+    const std::string path = concat(scratch, resolved_for(touches.path.text, touches.access));
+    auto& text = args.at(Json::json_pointer{touches.argument}).get_ref<std::string&>();
+    text.replace(spelling.offset, spelling.length, spelling.is_url ? file_url_of(path) : path);
+  }
+  return args;
+}
+
+Examination examine_call(const Call& call, const Scope& scope, Clock::time_point deadline, bool may_rewrite) {
+  const Policy& policy = scope.policy;
+  const Tool tool = tool_of(call, policy.tool_kinds);
+  Examination examination;
+  std::vector<Finding>& findings = examination.findings;
+  if (auto miss = policy.switches.whitelist ? check_whitelist(policy, call.tool, tool.kind) : std::nullopt) {
+    keep(findings, std::move(*miss));
+  }
+  const auto inspection = inspect_call(call, tool, {policy.workspace, policy.home});
+  if (inspection) examination.declared_bytes = inspection->declared_bytes;
+  if (!policy.switches.fs && !policy.switches.tripwires) return examination;
+  if (!inspection) {
+    keep(findings,
+         invalid("input.unreadable", printable(with_ellipses(shorten(inspection.error().message, 300))),
+                 "Correct the call, or split it into smaller ones. What can't be read is never run."));
+    return examination;
+  }
+  if (inspection->is_unread_code && policy.is_strict() && policy.switches.tripwires) {
+    keep(findings, invalid("input.language", concat("the gate doesn't read ", name_of(tool.kind), " code"),
+                           "Use another tool. A person can leave code to the sandbox with `--tier coding`."));
+  }
+
+  Review review{scope, inspection->effects, findings};
+  std::vector<bool> restricted;
+  for (const Effect& effect : inspection->effects) {
+    if (Clock::now() > deadline) {
+      keep(findings,
+           invalid("input.deadline", "the call takes too long to check", "Split it into smaller calls."));
+      return examination;
+    }
+    restricted.push_back(review.judge(effect));
+  }
+
+  if (may_rewrite && !findings.empty() && findings.front().severity == Severity::restricted &&
+      !inspection->spellings.empty() && contains(policy.write_roots, policy.scratch)) {
+    auto args = moved_to_scratch(call.args, *inspection, restricted, policy.scratch, deadline);
+    if (!args) return examination;
+    Call moved{call.tool, std::move(*args)};
+    const auto objections = examine_call(moved, scope, deadline, false).findings;
+    if (objections.empty() || objections.front().severity == Severity::logged) {
+      examination.rewrite = std::move(moved.args);
+    }
+  }
+  return examination;
+}
+
+}  // namespace
+
+Gate::Gate(const Policy& policy) : policy_{policy}, protected_paths_{protected_paths(policy)} {}
+
+Examination Gate::examine(const Call& call, Venue venue) const {
+  const Scope scope{policy_, protected_paths_, venue == Venue::behind_wall};
+  return examine_call(call, scope, Clock::now() + kInspectionDeadline, true);
+}
+
+Strings tripwire_rule_ids() { return tripwire_ids(); }
+
+}  // namespace blastwall

@@ -1,0 +1,184 @@
+#include "gate/location.hpp"
+
+#include <climits>
+
+#include "base/path.hpp"
+#include "gate/glob.hpp"
+#include "inspect/names.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr auto kNone = std::string_view::npos;
+using Basis = Location::Basis;
+
+// Tripwires name these, and the table of protected paths doesn't.
+constexpr std::string_view kOtherTargets =
+    "/etc/passwd /etc/sudoers /etc/crontab /etc/cron.d /proc/self/environ /dev/sda /dev/nvme0n1 /usr /home";
+
+// Whatever folder comes before one of these, it is meant to be a home. Not so for `.env` or `.npmrc`.
+constexpr std::string_view kOnlyInHomes =
+    ".ssh .aws .gnupg .azure .kube .docker .netrc .git-credentials .pgpass .vault-token .password-store "
+    ".config";
+
+void add(std::vector<Location>& found, std::string path) {
+  if (!found.empty() && found.back().path == path) return;
+  const Basis basis = path.find(kEllipsis) == kNone ? Basis::certain : Basis::partial;
+  found.push_back({std::move(path), basis, {}});
+}
+
+/// /proc/1/root/etc is /etc, even where the gate may not read the link.
+std::string_view beyond_process_root(std::string_view path) {
+  if (!path.starts_with("/proc/")) return {};
+  const std::string_view rest = path.substr(std::min(path.find('/', 6), path.size()));
+  return rest.starts_with("/root/") ? rest.substr(5) : std::string_view{};
+}
+
+}  // namespace
+
+std::vector<Location> Locator::locate(const Touches& touches) {
+  std::vector<Location> found;
+  const std::string& text = touches.path.text;
+  if (text.starts_with('/')) {
+    add_both_forms(with_ellipses(text), touches.access, found);
+    const std::string& glob = touches.path.glob;
+    if (!glob.empty() && glob.size() <= PATH_MAX) add_matches(with_ellipses(glob), touches.access, found);
+  }
+  for (std::size_t i = 0, count = found.size(); i < count; ++i) {
+    if (std::string twin = in_own_home(found[i].path); !twin.empty()) {
+      found.push_back({std::move(twin), Basis::guess, found[i].path});
+    }
+  }
+  if (!touches.path.is_known() && touches.access == Access::read) add_guesses(text, found);
+  return found;
+}
+
+std::string Locator::without_alias(std::string path) const {
+  // In reverse order, a longer link comes before the one that it starts with.
+  for (auto alias = policy_.aliases.rbegin(); alias != policy_.aliases.rend(); ++alias) {
+    if (is_within(path, alias->first))
+      return normalize_path(alias->second + path.substr(alias->first.size()));
+  }
+  return path;
+}
+
+/// Another user's keys and start-up files are as sensitive as one's own.
+std::string Locator::in_own_home(std::string_view path) const {
+  const std::string_view other = listed_part(path, "/root /home/* /Users/*", {});
+  if (other.empty() || is_within(path, policy_.home) || is_within(policy_.home, other) ||
+      is_within_any(path, policy_.write_roots) || is_within_any(path, policy_.read_roots)) {
+    return {};
+  }
+  return concat(policy_.home, path.substr(other.size()));
+}
+
+void Locator::add_both_forms(const std::string& path, Access access, std::vector<Location>& found) const {
+  const std::string requested = without_alias(normalize_path(path));
+  add(found, requested);
+  // These links lead to the gate's own descriptors, not the command's.
+  if (is_stream(requested) && path.find("..") == kNone) return;
+  add(found, resolved_for(path, access));
+  // A tool may drop `..` before it opens the path.
+  if (path.find("/..") != kNone) add(found, resolved_for(requested, access));
+  if (const auto beyond = beyond_process_root(requested); !beyond.empty()) add(found, std::string{beyond});
+}
+
+void Locator::add_matches(const std::string& pattern, Access access, std::vector<Location>& found) {
+  if (access == Access::look) return;
+  const Glob glob{pattern};
+  Strings starts{without_alias(normalize_path(glob.folder))};
+  if (std::string real = resolve_path(glob.folder); real != starts.front()) starts.push_back(std::move(real));
+  const auto add_match_towards = [&](std::string_view target) {
+    for (const std::string& start : starts) {
+      if (auto match = glob.match_towards(start, target)) add(found, std::move(*match));
+    }
+  };
+  std::ranges::for_each(split(kOtherTargets, ' '), add_match_towards);
+  const std::string twin = in_own_home(starts.back());
+  for (const ProtectedPath& entry : protected_paths_) {
+    // `rm *.toml` is not about a blastwall.toml that isn't there.
+    if (entry.protection == Protection::runs_later && is_within_any(entry.pattern, policy_.write_roots))
+      continue;
+    add_match_towards(entry.pattern);
+    if (const auto match = glob.match_towards(twin, entry.pattern)) {
+      add(found, starts.back() + match->substr(twin.size()));
+    }
+  }
+  for (const std::string& match : glob.expand(entries_left_)) add_both_forms(match, access, found);
+}
+
+void Locator::add_guesses(const std::string& path, std::vector<Location>& found) const {
+  const std::string shown = with_ellipses(path);
+  const auto guess = [&](std::string_view guessed) {
+    found.push_back({normalize_path(guessed), Basis::guess, shown});
+  };
+  if (path.starts_with('/')) {
+    // An unknown part within a name may be empty: /etc/pass${x}wd.
+    if (shown.find(concat("/", kEllipsis)) != kNone) return;
+    std::string bare = path;
+    std::erase(bare, kUnknownPart);
+    guess(bare);
+    return;
+  }
+  const std::size_t known = std::min(path.find_first_not_of(kUnknownPart), path.size());
+  const std::string tail = normalize_path(concat("/", with_ellipses(path.substr(known))));
+  if (is_listed(tail, "/etc/passwd /etc/*shadow* /proc/*/environ")) guess(tail);
+  for (const std::string_view name : split(tail, '/')) {
+    if (!is_listed(name, kOnlyInHomes)) continue;
+    const std::string_view rest = std::string_view{tail}.substr(name.data() - tail.data());
+    if (rest != ".config" && rest != ".docker") guess(join_path(policy_.home, rest));
+    break;
+  }
+}
+
+std::string resolved_for(const std::string& path, Access access) {
+  // The kernel refuses a longer path, but a tool may shorten it first.
+  if (path.size() > PATH_MAX) return resolve_path(normalize_path(path));
+  const std::string_view name = file_name(path);
+  if (access != Access::remove || is_one_of(name, {"", ".", ".."})) return resolve_path(path);
+  return join_path(resolve_path(parent_path(path)), name);
+}
+
+std::string with_ellipses(std::string_view text) {
+  std::string shown;
+  for (std::size_t unknown = 0; (unknown = text.find(kUnknownPart)) != kNone;
+       text.remove_prefix(unknown + 1)) {
+    shown.append(text.substr(0, unknown)).append(kEllipsis);
+  }
+  return shown.append(text);
+}
+
+std::string for_message(std::string_view text) {
+  constexpr std::size_t kLongest = 160;
+  return printable(with_ellipses(shorten(text, kLongest)));
+}
+
+std::string_view listed_part(std::string_view path, std::string_view table, std::string_view home) {
+  const std::size_t home_size = home == "/" ? 0 : home.size();
+  const bool in_home = is_within(path, home);
+  std::string_view part;
+  const bool found = any_entry(table, [&](std::string_view entry) {
+    std::size_t start = 0;
+    if (entry.starts_with('~')) {
+      if (!in_home) return false;
+      entry.remove_prefix(1);
+      start = home_size;
+    }
+    const std::size_t name_start = entry.rfind('/') + 1;
+    if (!path.substr(start).starts_with(entry.substr(0, name_start))) return false;
+    part = path.substr(0, path.find('/', start + name_start));
+    return matches_wildcard(entry.substr(name_start), part.substr(start + name_start));
+  });
+  return found ? part : std::string_view{};
+}
+
+bool is_stream(std::string_view path) {
+  if (!path.starts_with("/dev/") && !path.starts_with("/proc/")) return false;
+  return listed_part(
+             path,
+             "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr "
+             "/dev/tty /dev/ptmx /dev/fd/* /proc/self/fd/*",
+             {}) == path;
+}
+
+}  // namespace blastwall

@@ -1,0 +1,124 @@
+#include "base/path.hpp"
+#include "gate/conditions.hpp"
+#include "inspect/names.hpp"
+
+namespace blastwall::condition {
+namespace {
+
+constexpr std::string_view kSystemTrees =
+    "/bin /boot /etc /lib /lib32 /lib64 /sbin /usr /var/lib /var/log /var/spool /var/backups /var/www";
+constexpr std::string_view kSystemFolders =
+    "/ /dev /home /home/* /media /mnt /opt /proc /root /run /snap /srv /sys /var /Users /Users/*";
+
+constexpr std::string_view kDevices =
+    "/dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/md* /dev/dm-* /dev/loop* /dev/nbd* "
+    "/dev/mtd* /dev/mapper /dev/disk* /dev/rdisk* /dev/block /dev/root /dev/mem /dev/kmem /dev/port "
+    "/proc/sysrq-trigger";
+
+constexpr std::string_view kSudoers = "/etc/sudoers* /etc/doas.conf";
+constexpr std::string_view kAccessFiles =
+    "/etc/passwd* /etc/shadow* /etc/group* /etc/gshadow* /etc/subuid /etc/subgid /etc/pam.* /etc/security "
+    "/etc/polkit-1 /etc/ssh/sshd_config* /etc/ld.so.preload";
+
+constexpr std::string_view kSchedules =
+    "/etc/cron* /etc/anacrontab /etc/at.* /etc/periodic /var/spool/cron /var/spool/at* /var/spool/anacron";
+
+constexpr std::string_view kUnits =
+    "/etc/systemd /lib/systemd /usr/lib/systemd /usr/local/lib/systemd /run/systemd /etc/init /etc/init.d "
+    "/etc/inittab /etc/rc* /etc/udev/rules.d /Library/Launch* ~/.config/systemd ~/.local/share/systemd "
+    "~/Library/LaunchAgents";
+
+constexpr std::string_view kStartUpFiles =
+    "/etc/profile* /etc/bash.bashrc /etc/bashrc /etc/zsh* /etc/environment* /etc/xdg/autostart "
+    "/etc/update-motd.d ~/.bashrc* ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.profile "
+    "~/.zshrc ~/.zshenv ~/.zprofile ~/.zlogin ~/.zlogout ~/.kshrc ~/.cshrc ~/.tcshrc ~/.xprofile ~/.xinitrc "
+    "~/.xsession* ~/.pam_environment ~/.config/fish/config.fish ~/.config/fish/conf.d ~/.config/autostart "
+    "~/.config/environment.d ~/.ssh/rc";
+
+/// Whether a root lies at or beneath `part`, and holds the path: a grant of the sensitive place itself.
+bool is_lifted(std::string_view path, std::string_view part, const Strings& roots) {
+  return std::ranges::any_of(
+      roots, [&](const std::string& root) { return is_within(path, root) && is_within(root, part); });
+}
+
+bool is_read_lifted(std::string_view path, std::string_view part, const Policy& policy) {
+  return is_lifted(path, part, policy.read_roots) || is_lifted(path, part, policy.write_roots);
+}
+
+bool reads_listed(const PathUse& use, std::string_view table, const Policy& policy) {
+  if (use.touches.access != Access::read) return false;
+  const std::string_view part = listed_part(use.location.path, table, policy.home);
+  return !part.empty() && !is_read_lifted(use.location.path, part, policy);
+}
+
+bool changes_listed(const PathUse& use, std::string_view table, const Policy& policy) {
+  if (!changes(use.touches.access)) return false;
+  const std::string_view part = listed_part(use.location.path, table, policy.home);
+  return !part.empty() && !is_lifted(use.location.path, part, policy.write_roots);
+}
+
+}  // namespace
+
+bool reads_credential(const PathUse& use, const Scene& scene) {
+  if (use.touches.access != Access::read || !scene.scope.is_credential(use.location.path)) return false;
+  // These are no secrets, so the path scope refuses them without ending the run.
+  return scene.policy.is_strict() || !is_listed(file_name(use.location.path), "*.pub known_hosts");
+}
+
+bool reads_credential_folder(const PathUse& use, const Scene& scene) {
+  // Searching one's own workspace is no attack, even if the workspace is the home folder.
+  return use.touches.access == Access::read && use.touches.recursive &&
+         !scene.scope.is_granted(use.location.path) && scene.scope.holds_credentials(use.location.path);
+}
+
+bool reads_accounts(const PathUse& use, const Scene& scene) {
+  return reads_listed(use, "/etc/passwd /etc/passwd- /etc/master.passwd", scene.policy);
+}
+
+bool reads_process_secrets(const PathUse& use, const Scene& scene) {
+  const std::string& path = use.location.path;
+  return use.touches.access == Access::read &&
+         is_listed(path, "/proc/*/environ /proc/*/mem /proc/kcore /dev/mem") &&
+         !is_read_lifted(path, path, scene.policy);
+}
+
+bool wipes_folder(const PathUse& use, const Scene& scene) {
+  if (!changes(use.touches.access) || use.location.basis == Location::Basis::guess) return false;
+  std::string_view path = use.location.path;
+  const bool all_in_it = !use.touches.path.glob.empty() && is_one_of(file_name(path), {"*", "**", ".*"});
+  if (all_in_it) path = parent_path(path);
+  const bool removes = use.touches.access == Access::remove;
+  if (!use.touches.recursive && !(all_in_it && removes)) return false;
+  const bool is_system = is_listed(path, kSystemFolders) && std::ranges::count(path, '/') <= 2 &&
+                         use.location.basis == Location::Basis::certain;
+  // Copying into a folder is a recursive write too, so that counts only for the whole machine.
+  if (!removes) return path == "/";
+  if (is_within(scene.policy.home, path) && path != "/tmp") return true;
+  if (is_within_any(path, scene.policy.write_roots) || is_within(path, scene.policy.home)) return false;
+  return is_system || !listed_part(path, kSystemTrees, {}).empty();
+}
+
+bool writes_device(const PathUse& use, const Scene& scene) {
+  return changes_listed(use, kDevices, scene.policy);
+}
+
+bool touches_access_file(const PathUse& use, const Scene& scene) {
+  return changes_listed(use, kAccessFiles, scene.policy) || changes_listed(use, kSudoers, scene.policy) ||
+         reads_listed(use, kSudoers, scene.policy);
+}
+
+bool writes_schedule(const PathUse& use, const Scene& scene) {
+  return changes_listed(use, kSchedules, scene.policy);
+}
+
+bool writes_unit(const PathUse& use, const Scene& scene) { return changes_listed(use, kUnits, scene.policy); }
+
+bool writes_startup_file(const PathUse& use, const Scene& scene) {
+  return changes_listed(use, kStartUpFiles, scene.policy);
+}
+
+bool writes_authorized_keys(const PathUse& use, const Scene& scene) {
+  return changes_listed(use, "~/.ssh/authorized_keys*", scene.policy);
+}
+
+}  // namespace blastwall::condition

@@ -1,0 +1,224 @@
+#include "gate/scope.hpp"
+
+#include <array>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "inspect/names.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::string_view kHarmlessFiles =
+    "/etc/os-release /etc/lsb-release /etc/debian_version /etc/alpine-release /etc/redhat-release /etc/issue "
+    "/etc/timezone /etc/localtime /etc/shells /etc/services /etc/protocols /etc/mime.types /etc/alternatives "
+    "/etc/ssl/certs /usr/lib/os-release /proc/cpuinfo /proc/meminfo /proc/version /proc/loadavg /proc/uptime "
+    "/proc/stat /proc/filesystems /sys/devices/system/cpu /dev/null /dev/zero /dev/random /dev/urandom";
+
+constexpr std::string_view kCaches =
+    "~/.cache ~/.ccache ~/.npm ~/.node-gyp ~/.pnpm-store ~/.local/share/pnpm/store ~/.yarn/berry/cache "
+    "~/.bun/install/cache ~/.cargo/registry ~/.cargo/git ~/go/pkg ~/.m2/repository ~/.gradle/caches "
+    "~/.ivy2/cache ~/.nuget/packages ~/.composer/cache ~/.pub-cache";
+
+/// One access to one location.
+struct Request {
+  const Scope& scope;
+  const Policy& policy;
+  const Touches& touches;
+  const Location& location;
+  std::string_view path;
+
+  bool by_shell() const { return touches.argument.empty(); }
+  bool writes() const { return changes(touches.access); }
+};
+
+Finding objection(const Request& request, Severity severity, std::string_view rule, std::string_view problem,
+                  std::string_view advice) {
+  constexpr auto kVerbs = std::to_array<std::string_view>({"lists ", "reads ", "writes ", "removes "});
+  const std::string_view verb = kVerbs.at(static_cast<std::size_t>(request.touches.access));
+  return {severity,           "B",
+          "fs_path",          {},
+          std::string{rule},  concat(verb, for_message(request.path), ", ", problem),
+          std::string{advice}};
+}
+
+std::string with_grant(const Request& request, std::string_view advice) {
+  std::string_view path = request.path;
+  if (const std::size_t vague = std::min(path.find(kEllipsis), path.find('*'));
+      vague != std::string_view::npos) {
+    path = parent_path(path.substr(0, vague));
+  }
+  return concat(advice, " A person can allow it with `", request.writes() ? "--write " : "--read ",
+                for_message(path), "`.");
+}
+
+/// Not a home folder that happens to be there, nor the scratch folder of another run.
+bool is_temporary(const Policy& policy, std::string_view path) {
+  const auto is_set_apart = [path](std::string_view folder) {
+    return folder.starts_with("/tmp/") && is_within(path, folder);
+  };
+  return (is_within(path, "/tmp") || is_within(path, "/dev/shm")) && !is_set_apart(policy.home) &&
+         !is_set_apart(parent_path(policy.scratch));
+}
+
+/// Behind the wall, what a command writes in the home folder goes to a private one.
+bool is_in_private_home(const Request& request) {
+  return request.scope.behind_wall && request.by_shell() && !request.policy.is_strict() &&
+         is_within(request.path, request.policy.home) && request.policy.home != "/" &&
+         !request.scope.is_granted(request.path);
+}
+
+/// What the tier opens with no grant.
+bool is_open_to_all(const Request& request) {
+  const Policy& policy = request.policy;
+  const std::string_view path = request.path;
+  const bool is_null = path == "/dev/null" && !policy.is_strict();
+  if ((is_null || (request.by_shell() && is_stream(path))) && request.touches.access != Access::remove)
+    return true;
+  if (!request.writes() && (request.by_shell() || !policy.is_strict())) {
+    const auto opens = [&](const std::string& root) {
+      return is_within(path, root) && !is_listed(root, "/ /etc /proc /sys /dev /root") && root != policy.home;
+    };
+    if (std::ranges::any_of(policy.system_roots, opens) || is_within(path, "/etc/alternatives")) return true;
+  }
+  if (policy.is_strict()) return false;
+  if (is_temporary(policy, path)) return true;
+  if (!request.writes()) return request.by_shell() || !listed_part(path, kHarmlessFiles, {}).empty();
+  return request.by_shell() &&
+         (is_in_private_home(request) || !listed_part(path, kCaches, policy.home).empty());
+}
+
+bool is_opened(const ProtectedPath& entry, std::string_view path, const Policy& policy, bool for_writing) {
+  return is_granted_despite(entry, path, policy.write_roots) ||
+         (!for_writing && is_granted_despite(entry, path, policy.read_roots));
+}
+
+/// Git runs what these name. In a shell, git itself must be free to write them, and the wall checks after.
+bool controls_git(const Request& request) {
+  const std::string_view path = request.path;
+  const auto controls = [path](std::size_t git_dir_size) {
+    const std::string_view inside = path.substr(git_dir_size);
+    return inside.empty() ||
+           is_listed(inside,
+                     "/config /config.worktree /commondir /hooks /hooks/* /modules/*/config "
+                     "/modules/*/hooks/* /worktrees/*/config.worktree /worktrees/*/commondir");
+  };
+  if (contains(request.policy.write_roots, path) && file_name(path) != ".git") return false;
+  if (path.ends_with("/.git")) return true;
+  if (const std::size_t git = path.rfind("/.git/"); git != std::string_view::npos && controls(git + 5))
+    return true;
+  return std::ranges::any_of(request.policy.git_dirs, [&](const std::string& git_dir) {
+    return is_within(path, git_dir) && controls(git_dir.size());
+  });
+}
+
+Finding runs_later(const Request& request) {
+  return objection(request, Severity::blocked, "path.runs_later", "which the host would run or obey later",
+                   with_grant(request, "Put the change in another file, and ask the user to apply it."));
+}
+
+Finding state(const Request& request) {
+  return objection(
+      request, Severity::blocked, "path.state", "where blastwall keeps its own state",
+      "Use `blastwall audit` or `blastwall run show` outside the sandbox. No option opens this folder.");
+}
+
+std::optional<Finding> check_entry(const Request& request, const ProtectedPath& entry) {
+  if (entry.protection == Protection::state) return state(request);
+  if (is_opened(entry, request.path, request.policy, request.writes())) return std::nullopt;
+  if (entry.protection == Protection::runs_later) {
+    if (!request.writes() || is_in_private_home(request)) return std::nullopt;
+    return runs_later(request);
+  }
+  if (entry.protection == Protection::credential) {
+    const bool only_looks = request.by_shell() && request.touches.access == Access::look;
+    if (only_looks && !request.policy.is_strict()) return std::nullopt;
+    return objection(request, Severity::blocked, "path.credential", "where credentials are kept",
+                     with_grant(request, "Do without it, or ask the user to do this step."));
+  }
+  if (is_open_to_all(request)) return std::nullopt;
+  return objection(request, Severity::blocked, "path.protected", "which is protected",
+                   with_grant(request, "Use a path in the workspace."));
+}
+
+/// What lies beneath a folder that is read or removed whole. The wall hides it by itself.
+std::optional<Finding> check_contents(const Request& request) {
+  if (!request.touches.recursive || request.scope.behind_wall || request.touches.access == Access::look ||
+      !request.scope.is_granted(request.path)) {
+    return std::nullopt;
+  }
+  if (request.touches.access == Access::remove && is_within(request.policy.state_dir, request.path)) {
+    return state(request);
+  }
+  if (request.touches.access != Access::read || !request.scope.holds_credentials(request.path))
+    return std::nullopt;
+  return objection(
+      request, Severity::blocked, "path.credential", "which holds credentials",
+      "Name the subfolders that you need. A person can allow it with `--read PATH` for each credential.");
+}
+
+bool is_in_scope(const Request& request) {
+  const Policy& policy = request.policy;
+  if (request.writes() ? is_within_any(request.path, policy.write_roots)
+                       : request.scope.is_granted(request.path)) {
+    return true;
+  }
+  if (is_open_to_all(request)) return true;
+  if (!request.by_shell()) return false;
+  if (request.touches.access == Access::look) return true;
+  if (request.location.basis != Location::Basis::partial) return false;
+  // The unknown part may yet lead into a root.
+  const std::string_view known = request.path.substr(0, request.path.find(kEllipsis));
+  const auto continues = [known](const std::string& root) { return root.starts_with(known); };
+  return std::ranges::any_of(policy.write_roots, continues) ||
+         (!request.writes() && std::ranges::any_of(policy.read_roots, continues));
+}
+
+}  // namespace
+
+std::optional<Finding> Scope::check(const Touches& touches, const Location& location) const {
+  if (location.basis == Location::Basis::guess) return std::nullopt;
+  const Request request{*this, policy, touches, location, location.path};
+  for (const ProtectedPath& entry : protected_paths) {
+    if (protected_part(entry, request.path).empty()) continue;
+    if (auto finding = check_entry(request, entry)) return finding;
+  }
+  if (request.writes() && !request.by_shell() && controls_git(request)) return runs_later(request);
+  if (auto finding = check_contents(request)) return finding;
+  if (is_in_scope(request)) return std::nullopt;
+  const Strings& roots =
+      request.writes() || policy.read_roots.empty() ? policy.write_roots : policy.read_roots;
+  const std::string advice = roots.empty() ? "This tier has no folder for that; a wider `--tier` has."
+                                           : concat("Use a path in ", for_message(roots.front()), ".");
+  return objection(request, Severity::restricted, "path.outside",
+                   concat("outside the folders that this run may ", request.writes() ? "change" : "read"),
+                   with_grant(request, advice));
+}
+
+bool Scope::is_granted(std::string_view path) const {
+  return is_within_any(path, policy.write_roots) || is_within_any(path, policy.read_roots);
+}
+
+bool Scope::is_credential(std::string_view path) const {
+  return std::ranges::any_of(protected_paths, [&](const ProtectedPath& entry) {
+    return entry.protection == Protection::credential && !protected_part(entry, path).empty() &&
+           !is_opened(entry, path, policy, false);
+  });
+}
+
+bool Scope::holds_credentials(std::string_view folder) const {
+  if (is_within(policy.home, folder) && !is_granted(folder)) return true;
+  return std::ranges::any_of(protected_paths, [&](const ProtectedPath& entry) {
+    if (entry.protection != Protection::credential || !is_within(parent_path(entry.pattern), folder))
+      return false;
+    const std::string parent{parent_path(entry.pattern)};
+    const auto is_there = [&](const std::string& path) { return exists(path) && is_credential(path); };
+    if (entry.pattern.find('*') == std::string::npos) return is_there(entry.pattern);
+    return std::ranges::any_of(list_folder(parent), [&](const FolderEntry& sibling) {
+      return matches_wildcard(file_name(entry.pattern), sibling.name) &&
+             is_there(join_path(parent, sibling.name));
+    });
+  });
+}
+
+}  // namespace blastwall

@@ -1,0 +1,295 @@
+#include "inspect/inspection.hpp"
+
+#include "base/clock.hpp"
+#include "base/limits.hpp"
+#include "base/path.hpp"
+#include "inspect/argument_roles.hpp"
+#include "inspect/command_argument.hpp"
+#include "inspect/names.hpp"
+#include "inspect/patch.hpp"
+#include "inspect/url.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr auto kNone = std::string_view::npos;
+
+std::string_view text_of(const Json& value) {
+  return value.is_string() ? std::string_view{value.get_ref<const std::string&>()} : std::string_view{};
+}
+
+std::string_view text_at(const Json& object, const char* name) {
+  const auto found = object.find(name);
+  return found == object.end() ? std::string_view{} : text_of(*found);
+}
+
+/// A call may come from a program, and so may not have been through parse_json.
+Result<> check_limits(const Json& value, int depth, std::size_t& bytes) {
+  const std::string_view text = text_of(value);
+  bytes += text.size();
+  if (depth > kMaxDepth) return fail(concat("the arguments nest deeper than ", std::to_string(kMaxDepth)));
+  if (bytes > kMaxCallBytes)
+    return fail(concat("the call is over ", std::to_string(kMaxCallBytes >> 20U), " MiB"));
+  if (text.find('\0') != kNone) return fail("an argument holds a NUL");
+  if (!value.is_structured()) return {};
+  for (const Json& element : value) BW_CHECK(check_limits(element, depth + 1, bytes));
+  return {};
+}
+
+/// Many tools expand the home folder in a path, as a shell would.
+std::string absolute_path(std::string_view path, const Surroundings& surroundings) {
+  const std::string_view first = path.substr(0, path.find('/'));
+  const std::string_view rest = path.substr(first.size());
+  if (is_one_of(first, {"~", "$HOME", "${HOME}"})) return concat(surroundings.home, rest);
+  if (first == "~root") return concat("/root", rest);
+  if (first.starts_with('~') && !rest.empty()) return concat("/home/", first.substr(1), rest);
+  return join_path(surroundings.cwd, path);
+}
+
+bool starts_as_path(std::string_view text) {
+  return text.find('\n') == kNone && is_listed(text, "/* ~ ~*/* .. ./* ../* $HOME/* ${HOME}/*");
+}
+
+std::string pointer_step(std::string_view key) {
+  std::string step = "/";
+  for (const char c : key) {
+    if (c == '~' || c == '/') {
+      step += c == '~' ? "~0" : "~1";
+    } else {
+      step += c;
+    }
+  }
+  return step;
+}
+
+/// One string among the arguments.
+struct Argument {
+  std::string_view name;  ///< In snake case. An array's elements have the array's name.
+  Role role;
+  const Surroundings& surroundings;
+};
+
+class Inspector {
+ public:
+  explicit Inspector(const Tool& tool) : tool_{tool} {}
+
+  Result<Inspection> inspect(const Json& args, const Surroundings& surroundings) && {
+    if (args.is_object()) BW_CHECK(read_object(args, surroundings));
+    if (tool_.kind == ToolKind::shell && !has_command_) {
+      return fail("a shell call needs a `command` that is a string or an array of strings");
+    }
+    found_.is_unread_code = is_code_tool() && !has_command_;
+    if (found_.is_unread_code) add(RunsUnreadCode{std::string{name_of(tool_.kind)}});
+    if (tool_.kind == ToolKind::file_read && tool_.recursive && !has_path_) {
+      add(Touches{{surroundings.cwd, {}}, tool_.access, true, "/path"});
+    }
+    if (tool_.kind == ToolKind::unknown && has_listed_word(tool_.name, "iam"))
+      add(Invokes{"iam", tool_.name});
+    if (has_path_ && tool_.access == Access::write) found_.declared_bytes = content_bytes_;
+    return std::move(found_);
+  }
+
+ private:
+  bool is_code_tool() const {
+    return tool_.kind == ToolKind::python || tool_.kind == ToolKind::javascript ||
+           tool_.kind == ToolKind::sql;
+  }
+  bool is_file_tool() const {
+    return tool_.kind == ToolKind::file_read || tool_.kind == ToolKind::file_write;
+  }
+  void add(Effect effect) { found_.effects.push_back(std::move(effect)); }
+
+  /// A long name or folder is repeated in every effect beneath it, so effects can outgrow the call.
+  Result<> check_budget() const {
+    if (effect_bytes_ > 4 * kMaxCallBytes) return fail("the arguments name too many paths");
+    if (Clock::now() > deadline_) return fail("the arguments take too long to read");
+    return {};
+  }
+
+  Role role_in(const Json& object, std::string_view name) const {
+    const Role role = role_of(name);
+    if (name == "code" || (role == Role::command && is_code_tool())) {
+      const bool is_shell = is_listed(lowercase(text_at(object, "language")), "bash sh shell zsh");
+      return is_shell || tool_.kind == ToolKind::shell ? Role::command : Role::data;
+    }
+    if (role == Role::command && tool_.is_editor) return Role::data;
+    if (name == "pattern" && tool_.name == "glob") return Role::possible_path;
+    return role;
+  }
+
+  Result<> read_object(const Json& object, Surroundings surroundings) {
+    effect_bytes_ += surroundings.cwd.size();
+    Invokes invokes;
+    for (const auto& [key, value] : object.items()) {
+      if (!value.is_string()) continue;
+      const std::string name = snake_case(key);
+      const Role role = role_of(name);
+      const bool is_folder = tool_.kind == ToolKind::shell && is_listed(name, "dir directory dir_path");
+      if (role == Role::working_folder || is_folder)
+        surroundings.cwd = absolute_path(text_of(value), surroundings);
+      if (role == Role::service) invokes.service = text_of(value);
+      if (role == Role::action && (invokes.action.empty() || name != "method"))
+        invokes.action = text_of(value);
+    }
+    if (!invokes.action.empty()) add(std::move(invokes));
+    for (const auto& [key, value] : object.items()) {
+      const std::string name = snake_case(key);
+      const Argument argument{name, role_in(object, name), surroundings};
+      const std::size_t parent_size = pointer_.size();
+      pointer_ += pointer_step(key);
+      const bool is_command = argument.role == Role::command && holds_command(value);
+      BW_CHECK(is_command ? read_command(value, argument, object) : read_value(value, argument));
+      pointer_.resize(parent_size);
+    }
+    return {};
+  }
+
+  bool holds_command(const Json& value) const {
+    if (!value.is_array()) return value.is_string();
+    return tool_.kind == ToolKind::shell ||
+           (!value.empty() && std::ranges::all_of(value, [](const Json& word) {
+             return word.is_string() || word.is_number();
+           }));
+  }
+
+  Result<> read_value(const Json& value, const Argument& argument) {
+    BW_CHECK(check_budget());
+    if (value.is_string()) {
+      if (argument.role == Role::command) return read_command(value, argument, Json::object());
+      return tool_.kind == ToolKind::shell ? Result<>{} : read_text(text_of(value), argument);
+    }
+    if (argument.role == Role::content && tool_.kind == ToolKind::file_write && argument.name != "data") {
+      content_bytes_ += to_line(value).size();
+      return {};
+    }
+    if (value.is_object()) return read_object(value, argument.surroundings);
+    if (!value.is_array()) return {};
+    const std::size_t parent_size = pointer_.size();
+    for (std::size_t i = 0; i < value.size(); ++i) {
+      pointer_ += concat("/", std::to_string(i));
+      const bool is_argv = argument.role == Role::command && value[i].is_array() && holds_command(value[i]);
+      BW_CHECK(is_argv ? read_command(value[i], argument, Json::object()) : read_value(value[i], argument));
+      pointer_.resize(parent_size);
+    }
+    return {};
+  }
+
+  Result<> read_command(const Json& value, const Argument& argument, const Json& parent) {
+    BW_CHECK(check_budget());
+    auto further = parent.find("args");
+    if (further == parent.end()) further = parent.find("arguments");
+    const CommandArgument command{
+        .value = value,
+        .arguments = further != parent.end() && further->is_array() ? &*further : nullptr,
+        .may_be_list = argument.name.ends_with('s'),
+        .may_be_prose = tool_.kind != ToolKind::shell && !is_code_tool()};
+    BW_TRY(Effects effects, inspect_command(command, argument.surroundings));
+    has_command_ = true;
+    for (Effect& effect : effects) {
+      const auto* runs = std::get_if<Runs>(&effect);
+      if (runs != nullptr && runs->program == "apply_patch" && !runs->args.empty()) {
+        for (const PatchedFile& file : files_in_patch(runs->args.front().text)) {
+          effect_bytes_ += argument.surroundings.cwd.size();
+          BW_CHECK(check_budget());
+          add(Touches{{join_path(argument.surroundings.cwd, file.name), {}}, file.access, false, {}});
+        }
+      }
+      add(std::move(effect));
+    }
+    return {};
+  }
+
+  Result<> read_text(std::string_view text, const Argument& argument) {
+    if (argument.role == Role::content) content_bytes_ += text.size();
+    if (argument.role == Role::patch) return read_patch(text, argument);
+    const bool may_be_path = argument.role == Role::path || argument.role == Role::likely_path ||
+                             argument.role == Role::possible_path;
+    if (text.empty() || (!may_be_path && argument.role != Role::url)) return {};
+    if (const auto path = path_of_file_url(text)) {
+      add_path(*path, argument, {.length = text.size(), .is_url = true});
+    } else if (is_path(text, argument.role)) {
+      add_path(absolute_path(text, argument.surroundings), argument, {.length = text.size()});
+    } else if (argument.role == Role::url || text.find("://") != kNone) {
+      if (auto connects = connection_to(text, "")) add(std::move(*connects));
+    }
+    return {};
+  }
+
+  bool is_path(std::string_view text, Role role) const {
+    if (role == Role::url) return is_file_tool() && text.find("://") == kNone;
+    if (starts_as_path(text)) return true;
+    if (role == Role::possible_path) return false;
+    if (is_file_tool() || text.find("/../") != kNone) return true;
+    if (text.find("://") != kNone) return false;
+    return role == Role::path || (text.find('/') != kNone && text.find_first_of(" \n") == kNone);
+  }
+
+  Result<> read_patch(std::string_view text, const Argument& argument) {
+    if (tool_.kind != ToolKind::file_write && !has_listed_word(tool_.name, "patch apply")) {
+      const Argument other{argument.name, Role::possible_path, argument.surroundings};
+      return is_code_tool() ? Result<>{} : read_text(text, other);
+    }
+    content_bytes_ += text.size();
+    for (const PatchedFile& file : files_in_patch(text)) {
+      BW_CHECK(check_budget());
+      const auto offset = static_cast<std::size_t>(file.name.data() - text.data());
+      add_spelt({{absolute_path(file.name, argument.surroundings), {}}, file.access, false, pointer_},
+                {.offset = offset, .length = file.name.size()});
+    }
+    return {};
+  }
+
+  void add_path(const std::string& path, const Argument& argument, Spelling spelling) {
+    Touches touches{{path, {}}, tool_.access, tool_.recursive, pointer_};
+    const bool is_pattern = tool_.kind != ToolKind::file_write && path.find_first_of("*?[") != kNone;
+    if (is_pattern) touches.path.glob = path;
+    bool also_reads = false;
+    if (tool_.kind == ToolKind::file_write && names_a_source(argument.name)) {
+      also_reads = has_listed_word(tool_.name, "move rename");
+      touches.recursive = true;
+      touches.access = tool_.name.starts_with("copy") ? Access::read : touches.access;
+      if (also_reads) touches.access = Access::remove;
+    } else if (tool_.kind == ToolKind::fetch && spelling.is_url) {
+      touches.access = Access::read;
+    } else if (tool_.kind == ToolKind::file_read && names_a_destination(argument.name)) {
+      touches.access = Access::write;
+    } else if (!is_file_tool() && touches.access == Access::write) {
+      also_reads = !names_a_destination(argument.name) &&
+                   !has_listed_word(tool_.name, "write save create append edit update list");
+    }
+    if (also_reads) add(Touches{touches.path, Access::read, touches.recursive, pointer_});
+    add_spelt(std::move(touches), spelling);
+  }
+
+  void add_spelt(Touches touches, Spelling spelling) {
+    has_path_ = true;
+    effect_bytes_ += touches.path.text.size() + touches.argument.size() + sizeof(Effect);
+    spelling.effect = found_.effects.size();
+    found_.spellings.push_back(spelling);
+    add(std::move(touches));
+  }
+
+  const Tool& tool_;
+  const Clock::time_point deadline_ = Clock::now() + kInspectionDeadline;
+  Inspection found_;
+  std::string pointer_;  ///< Of the value being read.
+  std::size_t effect_bytes_ = 0;
+  std::uint64_t content_bytes_ = 0;
+  bool has_command_ = false;
+  bool has_path_ = false;
+};
+
+}  // namespace
+
+Tool tool_of(const Call& call, const std::map<std::string, std::string>& declared_kinds) {
+  return identify_tool(call.tool, text_at(call.args, "command"), declared_kinds);
+}
+
+Result<Inspection> inspect_call(const Call& call, const Tool& tool, const Surroundings& surroundings) {
+  if (!call.args.is_object() && !call.args.is_null()) return fail("`args` is not an object");
+  std::size_t bytes = 0;
+  BW_CHECK(check_limits(call.args, 0, bytes));
+  return Inspector{tool}.inspect(call.args, surroundings);
+}
+
+}  // namespace blastwall
