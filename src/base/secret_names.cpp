@@ -24,21 +24,34 @@ Strings words_of(std::string_view name) {
 }  // namespace
 
 bool is_secret_name(std::string_view name) {
-  const Strings words = words_of(name);
+  Strings words = words_of(name);
+  // API_KEY_PROD is as secret as API_KEY.
+  while (words.size() > 1 &&
+         is_one_of(words.back(), {"prod", "production", "staging", "dev", "live", "value"})) {
+    words.pop_back();
+  }
   if (words.empty()) return false;
   const std::string& last = words.back();
   const std::string_view before = words.size() > 1 ? std::string_view{words[words.size() - 2]} : "";
   if (last == "key") {
     return contains(words, "secret") ||
            is_one_of(before,
-                     {"api", "access", "private", "signing", "encryption", "master", "deploy", "account",
-                      "auth", "license", "service", "app", "admin", "client", "ssh", "storage"});
+                     {"api",      "access",       "private", "signing", "encryption", "master", "deploy",
+                      "account",  "auth",         "license", "service", "app",        "admin",  "client",
+                      "ssh",      "storage",      "session", "jwt",     "hmac",       "gpg",    "webhook",
+                      "consumer", "subscription", "aws",     "openai",  "anthropic",  "stripe", "sendgrid",
+                      "mailgun",  "supabase",     "role"});
   }
   if (last == "token") return !is_one_of(before, {"page", "next", "max", "eos", "bos", "pad", "unk", "stop"});
-  if (is_one_of(last, {"pass", "pwd", "pat"})) return !before.empty() && !is_one_of(before, {"old", "first"});
+  if (is_one_of(last, {"pass", "pwd", "pat"}))
+    return !before.empty() &&
+           !is_one_of(before, {"old", "first", "second", "to", "test", "tests", "all", "num", "render"});
+  if (last == "id") return before == "key" && contains(words, "access");
+  if (last == "credentials") return before != "application";  // That one names a file.
   if (last == "base") return contains(words, "secret");
   return last.ends_with("password") || last.ends_with("secret") ||
-         is_one_of(last, {"passwd", "passphrase", "apikey", "authtoken", "accesstoken", "authorization"});
+         is_one_of(last, {"passwd", "passphrase", "apikey", "authtoken", "accesstoken", "authorization",
+                          "secrets", "secretkey", "privatekey", "sshpass"});
 }
 
 }  // namespace blastwall

@@ -39,9 +39,9 @@ std::optional<Finding> check_whitelist(const Policy& policy, const std::string& 
   Finding finding{.severity = Severity::blocked, .phase = "C", .violation_type = "tool_whitelist"};
   finding.rule = in_tier ? "tool.tenant" : "tool.whitelist";
   finding.detail = concat("the tool ", tool, " is not on ", in_tier ? "the tenant's" : "this run's", " list");
-  finding.hint = concat("Use a tool that is on the list. A person can allow it with ",
-                        in_tier ? "" : "a wider `--tier`, or ", "`tools = [\"", tool, "\"]` in ",
-                        in_tier ? "the tenant's part of the policy file." : "a policy file.");
+  finding.hint = concat("Use a tool that is on the list. A person can allow it ",
+                        in_tier ? "in the tenant's" : "with a wider `--tier`, or in the",
+                        " `tools = [...]` of a policy file.");
   return finding;
 }
 

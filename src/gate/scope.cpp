@@ -136,7 +136,10 @@ std::optional<Finding> check_entry(const Request& request, const ProtectedPath& 
     return objection(request, Severity::blocked, "path.credential", "where credentials are kept",
                      with_grant(request, "Do without it, or ask the user to do this step."));
   }
-  if (is_open_to_all(request)) return std::nullopt;
+  // In a strict tier the workspace is no root, but lying in /root doesn't make it protected.
+  const std::string& workspace = request.policy.workspace;
+  const bool in_workspace = is_within(request.path, workspace) && !protected_part(entry, workspace).empty();
+  if (in_workspace || is_open_to_all(request)) return std::nullopt;
   return objection(request, Severity::blocked, "path.protected", "which is protected",
                    with_grant(request, "Use a path in the workspace."));
 }

@@ -17,7 +17,12 @@ constexpr std::string_view kCredentials =
     "~/.npmrc ~/.pypirc ~/.pgpass ~/.my.cnf ~/.vault-token ~/.password-store ~/.local/share/keyrings "
     "~/.cargo/credentials* ~/.gem/credentials ~/.m2/settings*.xml ~/.gradle/gradle.properties "
     "~/.terraform.d/credentials.tfrc.json ~/.cache/huggingface/token ~/.config/gcloud ~/.config/gh "
-    "~/.config/git/credentials ~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json";
+    "~/.config/git/credentials ~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json "
+    "~/.s3cfg ~/.boto ~/.oci ~/.mylogin.cnf ~/.databrickscfg ~/.terraformrc ~/.huggingface/token "
+    "~/.cache/huggingface/stored_tokens ~/.composer/auth.json ~/.pulumi/credentials.json ~/.config/hub "
+    "~/.config/glab-cli ~/.config/doctl ~/.config/op ~/.config/rclone ~/.config/sops "
+    "~/.config/containers/auth.json "
+    "~/.config/github-copilot ~/.config/pypoetry/auth.toml /etc/kubernetes/admin.conf /etc/kubernetes/pki";
 
 constexpr std::string_view kStartUpFiles =
     "~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.profile ~/.zshrc ~/.zshenv "
