@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace blastwall::shell {
+
+/// Ends an inspection. It never leaves this folder: shell.cpp turns it into a Failure.
+struct LimitPassed : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The hard limits of one inspection, shared by the script and every script nested in it.
+class Budget {
+ public:
+  /// Holds one level of nesting.
+  class Level {
+   public:
+    explicit Level(Budget& budget) : budget_{budget} {
+      if (++budget_.depth_ > kMaxDepth) {
+        throw LimitPassed{concat("the command nests past the depth limit of ", std::to_string(kMaxDepth))};
+      }
+    }
+    Level(const Level&) = delete;
+    Level& operator=(const Level&) = delete;
+    ~Level() { --budget_.depth_; }
+
+   private:
+    Budget& budget_;
+  };
+
+  /// Accounts for work on this many bytes.
+  void work(std::size_t bytes) {
+    unclocked_ += bytes + 1;
+    if (unclocked_ < kBytesPerClockReading) return;
+    unclocked_ = 0;
+    if (Clock::now() > deadline_) {
+      throw LimitPassed{concat("reading the command passed the deadline of ",
+                               std::to_string(kInspectionDeadline.count()), " ms")};
+    }
+  }
+
+  /// Accounts for memory. Nothing is given back, so this also bounds copying.
+  void allocate(std::size_t bytes) {
+    allocated_ += bytes;
+    if (allocated_ > kMaxAllocated) {
+      throw LimitPassed{concat("reading the command passed the memory limit of ",
+                               std::to_string(kMaxAllocated >> 20), " MiB")};
+    }
+    work(bytes);
+  }
+
+ private:
+  static constexpr std::size_t kBytesPerClockReading = std::size_t{64} << 10;
+  static constexpr std::size_t kMaxAllocated = 16 * kMaxCallBytes;
+
+  Clock::time_point deadline_ = Clock::now() + kInspectionDeadline;
+  std::size_t unclocked_ = 0;
+  std::size_t allocated_ = 0;
+  int depth_ = 0;
+};
+
+}  // namespace blastwall::shell

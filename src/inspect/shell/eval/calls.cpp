@@ -1,0 +1,188 @@
+// Simple commands: assignments, and finding the alias, function or program that a name means.
+
+#include <utility>
+
+#include "inspect/shell/eval/expander.hpp"
+#include "inspect/shell/programs/programs.hpp"
+
+namespace blastwall::shell {
+namespace {
+
+bool is_empty_string(const Parts& word) {
+  return word.size() == 1 && word[0].kind == Part::Kind::text && word[0].text.empty();
+}
+
+/// Whether a test uses this word only to see if it is empty.
+bool tests_presence(const std::vector<Parts>& words, std::size_t index) {
+  const auto text = [&](std::size_t i) { return i < words.size() ? plain_text(words[i]) : "]"; };
+  const std::string_view before = index > 0 ? text(index - 1) : "[";
+  const std::string_view after = text(index + 1);
+  if (is_listed("-n -z", before)) return true;
+  if (is_listed("= == !=", after)) return index + 2 < words.size() && is_empty_string(words[index + 2]);
+  return is_listed("[ test ! && -a -o", before) && is_listed("] && -a -o", after);
+}
+
+void set_item(Value& array, const std::string& key, Word item, bool appends) {
+  for (std::size_t i = array.keys.size(); i < array.items.size(); ++i)
+    array.keys.push_back(std::to_string(i));
+  const auto found = std::ranges::find(array.keys, key);
+  if (found == array.keys.end()) {
+    array.keys.push_back(key);
+    array.items.push_back(std::move(item));
+  } else if (appends) {
+    append(array.items[found - array.keys.begin()], item);
+  } else {
+    array.items[found - array.keys.begin()] = std::move(item);
+  }
+}
+
+void add_elements(Evaluator& shell, const Parts& element, Value& array) {
+  if (element.empty() || element[0].quoted || !element[0].text.starts_with('[')) {
+    Expander::fields(shell, element, array.items);
+    while (!array.keys.empty() && array.keys.size() < array.items.size()) {
+      array.keys.push_back(std::to_string(array.keys.size()));
+    }
+    return;
+  }
+  const Word entry = Expander::value(shell, element);
+  const std::size_t end = entry.text.find("]=");
+  shell.budget().work(array.items.size());
+  if (end == kNowhere) {
+    set_item(array, std::to_string(array.items.size()), entry, false);
+  } else {
+    set_item(array, entry.text.substr(1, end - 1), slice(entry, end + 2), false);
+  }
+}
+
+std::string as_source(Words words) {
+  std::string source;
+  for (const Word& word : words)
+    source.append(" ").append(word.glob.empty() ? single_quoted(word.text) : word.glob);
+  return source;
+}
+
+}  // namespace
+
+void Evaluator::run_simple(const Command& command, Streams streams) {
+  std::vector<Word> argv = expand_words(command);
+  Redirected redirected{streams};
+  redirect(command, redirected);
+  Saved overridden;
+  if (command.kind == Command::Kind::declaration) {
+    declare(command, argv);
+  } else {
+    for (const Assignment& assignment : command.assignments) {
+      if (!argv.empty()) overridden.emplace_back(assignment.name, variables_.alternatives(assignment.name));
+      assign(assignment);
+    }
+  }
+  if (!argv.empty()) dispatch(argv, redirected.streams);
+  restore(overridden, 0);
+  if (redirected.output_file) files_.write(*redirected.output_file, std::move(redirected.output));
+}
+
+std::vector<Word> Evaluator::expand_words(const Command& command) {
+  const bool is_simple = command.kind == Command::Kind::simple && !command.words.empty();
+  const std::string_view name = is_simple ? plain_text(command.words[0]) : "";
+  const bool in_brackets = command.kind == Command::Kind::test;
+  const bool is_test = in_brackets || name == "[" || name == "test";
+  std::vector<Word> words;
+  words.reserve(command.words.size());
+  for (std::size_t i = 0; i < command.words.size(); ++i) {
+    const bool only_presence = name == ":" || (is_test && tests_presence(command.words, i));
+    const auto use = only_presence ? Expander::Use::presence : Expander::Use::value;
+    if (in_brackets) {
+      words.push_back(Expander::pattern(*this, command.words[i], use));
+    } else {
+      Expander::fields(*this, command.words[i], words, use);
+    }
+  }
+  return words;
+}
+
+void Evaluator::assign(const Assignment& assignment) {
+  const bool has_subscript = !assignment.subscript.empty();
+  if (!assignment.appends && !assignment.is_array && !has_subscript) {
+    variables_.set(assignment.name, Expander::value(*this, assignment.values[0]));
+    return;
+  }
+  const ValuePointer before = assignment.appends || has_subscript ? variables_.get(assignment.name) : nullptr;
+  Value value = before ? Value{before->items, before->keys} : Value{};
+  if (assignment.is_array) {
+    for (const Parts& element : assignment.values) add_elements(*this, element, value);
+  } else {
+    const std::string key = has_subscript ? Expander::value(*this, assignment.subscript).text : "0";
+    set_item(value, key, Expander::value(*this, assignment.values[0]), assignment.appends);
+  }
+  variables_.set(assignment.name, std::move(value));
+}
+
+void Evaluator::declare(const Command& command, std::vector<Word>& argv) {
+  const bool is_local = !is_listed("export readonly", argv[0].text) &&
+                        std::ranges::none_of(argv, [](const Word& word) { return word.text == "-g"; });
+  for (const Assignment& assignment : command.assignments) {
+    if (is_local) make_local(assignment.name);
+    assign(assignment);
+    // The builtin gets the name with a value it can't use, so that it doesn't assign it again.
+    argv.push_back(literal(concat(assignment.name, "=", kUnknownText)));
+  }
+}
+
+void Evaluator::dispatch(Words argv, Streams streams) {
+  const std::string& name = argv[0].text;
+  const ValuePointer alias = variables_.get(alias_key(name));
+  if (alias && !contains(active_aliases_, name) && may_repeat()) {
+    active_aliases_.push_back(name);
+    run_text(alias->items[0].text + as_source(argv.subspan(1)), streams, OnSyntaxError::carry_on);
+    active_aliases_.pop_back();
+    // Without `shopt -s expand_aliases` the name keeps its own meaning, so that is judged too.
+  }
+  const ValuePointer definition = variables_.get(function_key(name));
+  if (!definition || !definition->function) {
+    run_program(argv, streams);
+    return;
+  }
+  const Command* function = definition->function;
+  if (contains(active_functions_, function)) {
+    emit(Unknowable{"a function that calls itself"});
+    print(streams, kUnknownText);
+  } else if (!called_functions_.contains(function) || may_repeat()) {
+    call(*function, argv.subspan(1), streams);
+  } else {
+    print(streams, kUnknownText);
+  }
+}
+
+void Evaluator::call(const Command& function, Words args, Streams streams) {
+  called_functions_.insert(&function);
+  active_functions_.push_back(&function);
+  const std::size_t outer_locals = locals_.size();
+  make_local(kArguments);
+  variables_.set(kArguments, Value{{args.begin(), args.end()}});
+  run(function.bodies[0], streams);
+  restore(locals_, outer_locals);
+  active_functions_.pop_back();
+}
+
+void Evaluator::make_local(std::string_view name) {
+  if (!active_functions_.empty()) locals_.emplace_back(name, variables_.alternatives(name));
+}
+
+void Evaluator::restore(Saved& saved, std::size_t keep) {
+  for (; saved.size() > keep; saved.pop_back()) {
+    variables_.set_alternatives(saved.back().first, std::move(saved.back().second));
+  }
+}
+
+void Evaluator::run_program(Words argv, Streams streams) {
+  if (argv.empty()) return;
+  const Word name = last_component(argv[0]);
+  const Words args = argv.subspan(1);
+  if (!name.is_known() || !name.glob.empty())
+    emit(Unknowable{"a program that is named when the command runs"});
+  for (const Word& arg : args) budget_.allocate(sizeof(Word) + arg.text.size());
+  emit(Runs{name.text, {args.begin(), args.end()}, elevated_, pipeline_});
+  describe({*this, name.text, argv[0], args, streams});
+}
+
+}  // namespace blastwall::shell

@@ -1,0 +1,66 @@
+#include "inspect/shell/programs/programs.hpp"
+
+#include "inspect/url.hpp"
+
+namespace blastwall::shell {
+namespace {
+
+// After one of these, even `/etc/passwd` is a message, a pattern or a name.
+constexpr std::string_view kTextOptions =
+    "-m -k --message --title --body --description --comment --notes --subject --text --label --name --grep "
+    "--filter --pattern --regex --query --exclude --ignore --ignore-pattern --prompt";
+
+bool is_plainly_a_path(std::string_view text) {
+  if (text.find_first_of("\n|<>\"(") != kNowhere || text.find("://") != kNowhere) return false;
+  if (text.starts_with('/') || text.starts_with("./") || text.starts_with("../")) return true;
+  return !text.starts_with('-') && text.find_first_of(" =") == kNowhere &&
+         (text.starts_with('.') || has(text, '/'));
+}
+
+}  // namespace
+
+void describe(const Invocation& call) {
+  run_known_script(call);
+  if (describe_builtin(call) || describe_wrapper(call) || describe_shell(call) || describe_batch(call))
+    return;
+  if (call.streams.output) {
+    const auto output = known_output(call);
+    call.shell.print(call.streams, output ? *output : kUnknownText);
+  }
+  const bool is_described = describe_git(call) || describe_interpreter(call) || describe_file_program(call) ||
+                            describe_copier(call) || describe_archiver(call) || describe_network_client(call);
+  if (!is_described) read_plain_paths(call.shell, call.args);
+}
+
+void read_plain_paths(Evaluator& shell, Words args) {
+  for (std::size_t i = 0; i < args.size(); ++i) {
+    const std::string_view text = args[i].text;
+    const std::size_t equals = text.starts_with('-') ? text.find('=') : kNowhere;
+    if (is_listed(kTextOptions, text.substr(0, equals))) {
+      if (equals == kNowhere) ++i;
+      continue;
+    }
+    Word path = slice(args[i], equals + 1);
+    if (path.text.starts_with('@')) path = slice(path, 1);
+    // The shell leaves the tilde of `--key=~/x`, and most programs expand it themselves.
+    if (equals != kNowhere && path.text.starts_with("~/")) {
+      path = path_beneath(literal(shell.surroundings().home), slice(path, 2));
+    }
+    if (is_plainly_a_path(path.text)) shell.touch(path, Access::read);
+  }
+}
+
+void connect(const Invocation& call, std::string_view address, Access access) {
+  if (const auto path = path_of_file_url(address)) {
+    call.shell.touch(literal(*path), access);
+  } else if (auto connection = connection_to(address, call.program)) {
+    call.shell.emit(std::move(*connection));
+  }
+}
+
+const std::string* content_of(const Invocation& call, const Word& path) {
+  if (is_listed("- /dev/stdin /dev/fd/0 /proc/self/fd/0", path.text)) return call.streams.input;
+  return call.shell.files().find(call.shell.absolute(path));
+}
+
+}  // namespace blastwall::shell

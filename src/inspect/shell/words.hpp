@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "inspect/effects.hpp"
+
+namespace blastwall::shell {
+
+using Words = std::span<const Word>;
+
+inline constexpr std::size_t kNowhere = std::string_view::npos;
+inline constexpr std::string_view kUnknownText{&kUnknownPart, 1};
+
+[[nodiscard]] constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+[[nodiscard]] constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+[[nodiscard]] constexpr bool has(std::string_view text, char c) { return text.find(c) != kNowhere; }
+[[nodiscard]] constexpr bool is_known(std::string_view text) { return !has(text, kUnknownPart); }
+
+/// Whether `name` is in a list separated by spaces, which is how the tables spell sets.
+[[nodiscard]] bool is_listed(std::string_view list, std::string_view name);
+/// The length of the variable name that `text` starts with.
+[[nodiscard]] std::size_t name_length(std::string_view text);
+[[nodiscard]] bool is_name(std::string_view text);
+/// The value of a text that is nothing but a decimal number.
+[[nodiscard]] std::optional<int> to_number(std::string_view text);
+
+[[nodiscard]] Word literal(std::string_view text);
+[[nodiscard]] Word unknown_word();
+/// A word whose wildcards, if it has any, are live.
+[[nodiscard]] Word with_wildcards(std::string_view text);
+void append(Word& word, const Word& tail);
+[[nodiscard]] Word slice(const Word& word, std::size_t from, std::size_t length = kNowhere);
+[[nodiscard]] Word path_beneath(const Word& folder, const Word& name);
+/// What follows the last slash, trailing slashes aside.
+[[nodiscard]] Word last_component(const Word& path);
+[[nodiscard]] std::string joined(Words words, std::string_view separator = " ");
+/// Shell source that yields exactly this text.
+[[nodiscard]] std::string single_quoted(std::string_view text);
+[[nodiscard]] std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
+}  // namespace blastwall::shell
