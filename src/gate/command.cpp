@@ -46,8 +46,8 @@ bool Command::only_explains() const {
     if (word.text == "--help" && !may_be_value) return true;
     previous = word.text;
   }
-  return runs_.args.size() == 1 && is_listed(runs_.args.front().text, "--version -V -h help") &&
-         !is("shutdown");
+  return runs_.args.size() == 1 && is_listed(runs_.args.front().text, "--version -V -h") &&
+         !is("shutdown halt poweroff reboot");
 }
 
 }  // namespace blastwall

@@ -1,8 +1,5 @@
 #include "gate/gate.hpp"
 
-#include <map>
-#include <tuple>
-
 #include "base/clock.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
@@ -56,42 +53,34 @@ class Review {
 
   /// Returns whether the effect is on a path that is merely outside the roots.
   bool judge(const Effect& effect) {
-    std::vector<Finding> found;
-    bool restricted = false;
-    if (const auto* touches = std::get_if<Touches>(&effect)) {
-      const auto [entry, is_new] =
-          judged_.try_emplace({touches->path.text, touches->path.glob, touches->access, touches->recursive,
-                               touches->argument.empty()});
-      if (is_new) entry->second = judge_path(*touches);
-      restricted = entry->second;
-    } else if (scope_.policy.switches.tripwires) {
-      check_tripwires(effect, scene_, found);
-    }
-    for (Finding& finding : found) keep(findings_, std::move(finding));
-    return restricted;
+    if (const auto* touches = std::get_if<Touches>(&effect)) return judge_path(*touches);
+    if (const auto* runs = std::get_if<Runs>(&effect)) locator_.follow(*runs);
+    if (scope_.policy.switches.tripwires) keep_all(tripwires_on(effect, scene_));
+    return false;
   }
 
  private:
   bool judge_path(const Touches& touches) {
+    const Switches& switches = scope_.policy.switches;
     bool restricted = false;
     for (const Location& location : locator_.locate(touches)) {
-      std::vector<Finding> found;
-      if (scope_.policy.switches.tripwires)
-        check_tripwires(condition::PathUse{touches, location}, scene_, found);
-      if (auto finding = scope_.policy.switches.fs ? scope_.check(touches, location) : std::nullopt) {
+      if (switches.tripwires) keep_all(tripwires_on(condition::PathUse{touches, location}, scene_));
+      if (auto finding = switches.fs ? scope_.check(touches, location) : std::nullopt) {
         restricted |= finding->severity == Severity::restricted;
-        found.push_back(std::move(*finding));
+        keep(findings_, std::move(*finding));
       }
-      for (Finding& finding : found) keep(findings_, std::move(finding));
     }
     return restricted;
+  }
+
+  void keep_all(std::vector<Finding> found) {
+    for (Finding& finding : found) keep(findings_, std::move(finding));
   }
 
   const Scope& scope_;
   Scene scene_;
   Locator locator_;
   std::vector<Finding>& findings_;
-  std::map<std::tuple<std::string_view, std::string_view, Access, bool, bool>, bool> judged_;
 };
 
 /// The args, with the paths of the marked effects moved beneath the scratch folder. Nothing past the

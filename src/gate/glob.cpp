@@ -64,6 +64,9 @@ std::optional<std::string> Glob::match_towards(std::string_view start, std::stri
     const auto name = i < components.size() ? common_name(names[i], components[i]) : unescaped(names[i]);
     if (!name) return std::nullopt;
     match = join_path(match, *name);
+    // /etc/*/php.ini is not about /etc/shadow.
+    if (names[i] == "*" && i < components.size() && i + 1 < names.size() && !is_folder(match))
+      return std::nullopt;
   }
   return normalize_path(match);
 }

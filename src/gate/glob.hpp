@@ -16,7 +16,8 @@ struct Glob {
   explicit Glob(std::string_view pattern);
 
   /// The match that lies on the way to `target` or beneath it, whether or not it exists. The target's last
-  /// component may hold a `*`. `start` is a normalised spelling of `folder`.
+  /// component may hold a `*`. `start` is a normalised spelling of `folder`. A bare `*` on the way
+  /// matches only a folder that exists.
   [[nodiscard]] std::optional<std::string> match_towards(std::string_view start,
                                                          std::string_view target) const;
 

@@ -1,8 +1,11 @@
 #include "gate/location.hpp"
 
 #include <climits>
+#include <utility>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
+#include "gate/command.hpp"
 #include "gate/glob.hpp"
 #include "inspect/names.hpp"
 
@@ -16,10 +19,11 @@ using Basis = Location::Basis;
 constexpr std::string_view kOtherTargets =
     "/etc/passwd /etc/sudoers /etc/crontab /etc/cron.d /proc/self/environ /dev/sda /dev/nvme0n1 /usr /home";
 
-// Whatever folder comes before one of these, it is meant to be a home. Not so for `.env` or `.npmrc`.
+// Whatever folder comes before one of these is meant to be a home. Not so for `.env` or `.aws/task.json`.
 constexpr std::string_view kOnlyInHomes =
-    ".ssh .aws .gnupg .azure .kube .docker .netrc .git-credentials .pgpass .vault-token .password-store "
-    ".config";
+    ".ssh .ssh/* .gnupg .gnupg/* .aws/credentials .aws/config .aws/sso/* .kube/config .docker/config.json "
+    ".netrc "
+    ".git-credentials .pgpass .vault-token .password-store* .config/gcloud* .config/gh/*";
 
 void add(std::vector<Location>& found, std::string path) {
   if (!found.empty() && found.back().path == path) return;
@@ -36,30 +40,64 @@ std::string_view beyond_process_root(std::string_view path) {
 
 }  // namespace
 
+void Locator::follow(const Runs& runs) {
+  pending_link_.reset();
+  const Command command{runs};
+  if (!command.is("ln") || !(command.has_flag("s") || command.has_argument("--symbolic"))) return;
+  if (const auto operands = command.operands(); operands.size() == 2 && !command.has_flag("t")) {
+    pending_link_ = {std::string{operands.front()}, command.has_flag("nT")};
+  }
+}
+
 std::vector<Location> Locator::locate(const Touches& touches) {
   std::vector<Location> found;
   const std::string& text = touches.path.text;
-  if (text.starts_with('/')) {
+  const auto link = touches.access == Access::write ? std::exchange(pending_link_, {}) : std::nullopt;
+  if (text.starts_with('/') && link) {
+    found = locate_new_link(with_ellipses(text), *link);
+  } else if (text.starts_with('/')) {
     add_both_forms(with_ellipses(text), touches.access, found);
     const std::string& glob = touches.path.glob;
     if (!glob.empty() && glob.size() <= PATH_MAX) add_matches(with_ellipses(glob), touches.access, found);
+    add_paths_through_new_links(touches.access, found);
   }
   for (std::size_t i = 0, count = found.size(); i < count; ++i) {
     if (std::string twin = in_own_home(found[i].path); !twin.empty()) {
       found.push_back({std::move(twin), Basis::guess, found[i].path});
     }
   }
-  if (!touches.path.is_known() && touches.access == Access::read) add_guesses(text, found);
+  if (!touches.path.is_known()) add_guesses(text, touches.access, found);
   return found;
 }
 
-std::string Locator::without_alias(std::string path) const {
-  // In reverse order, a longer link comes before the one that it starts with.
-  for (auto alias = policy_.aliases.rbegin(); alias != policy_.aliases.rend(); ++alias) {
-    if (is_within(path, alias->first))
-      return normalize_path(alias->second + path.substr(alias->first.size()));
+std::vector<Location> Locator::locate_new_link(const std::string& path, const PendingLink& link) {
+  constexpr std::size_t kMostLinks = 64;
+  const bool goes_inside = !link.replaces_folder_link && is_folder(path);
+  std::vector<Location> found;
+  // An old link of that name is replaced, not written through.
+  add_both_forms(path, goes_inside ? Access::write : Access::remove, found);
+  if (!goes_inside && new_links_.size() < kMostLinks && !link.target.starts_with(kUnknownPart)) {
+    const std::string& name = found.front().path;
+    new_links_[name] = join_path(parent_path(name), with_ellipses(shorten(link.target, PATH_MAX)));
   }
-  return path;
+  return found;
+}
+
+void Locator::add_paths_through_new_links(Access access, std::vector<Location>& found) const {
+  const std::string requested = found.front().path;
+  for (const auto& [name, target] : new_links_) {
+    if (!is_within(requested, name) || (access == Access::remove && requested == name)) continue;
+    found.push_back({resolved_for(target + requested.substr(name.size()), access), Basis::guess, {}});
+  }
+}
+
+std::string Locator::without_alias(std::string path) const {
+  std::pair<std::string_view, std::string_view> longest;
+  for (const auto& [link, target] : policy_.aliases) {
+    if (is_within(path, link) && link.size() > longest.first.size()) longest = {link, target};
+  }
+  if (longest.first.empty()) return path;
+  return normalize_path(concat(longest.second, std::string_view{path}.substr(longest.first.size())));
 }
 
 /// Another user's keys and start-up files are as sensitive as one's own.
@@ -94,27 +132,34 @@ void Locator::add_matches(const std::string& pattern, Access access, std::vector
     }
   };
   std::ranges::for_each(split(kOtherTargets, ' '), add_match_towards);
-  const std::string twin = in_own_home(starts.back());
+  // A pattern for other users' homes is matched as if it were for this one.
+  Glob in_home = glob;
+  std::string other = starts.front();
+  if (other == "/home" && glob.names.size() > 1) {
+    other = "/home/*";
+    in_home.names.erase(in_home.names.begin());
+  }
+  const std::string twin = other == "/home/*" ? policy_.home : in_own_home(other);
   for (const ProtectedPath& entry : protected_paths_) {
     // `rm *.toml` is not about a blastwall.toml that isn't there.
     if (entry.protection == Protection::runs_later && is_within_any(entry.pattern, policy_.write_roots))
       continue;
     add_match_towards(entry.pattern);
-    if (const auto match = glob.match_towards(twin, entry.pattern)) {
-      add(found, starts.back() + match->substr(twin.size()));
+    if (const auto match = in_home.match_towards(twin, entry.pattern)) {
+      add(found, other + match->substr(std::min(twin.size(), match->size())));
     }
   }
   for (const std::string& match : glob.expand(entries_left_)) add_both_forms(match, access, found);
 }
 
-void Locator::add_guesses(const std::string& path, std::vector<Location>& found) const {
+void Locator::add_guesses(const std::string& path, Access access, std::vector<Location>& found) const {
   const std::string shown = with_ellipses(path);
   const auto guess = [&](std::string_view guessed) {
     found.push_back({normalize_path(guessed), Basis::guess, shown});
   };
   if (path.starts_with('/')) {
     // An unknown part within a name may be empty: /etc/pass${x}wd.
-    if (shown.find(concat("/", kEllipsis)) != kNone) return;
+    if (access != Access::read || shown.find(concat("/", kEllipsis)) != kNone) return;
     std::string bare = path;
     std::erase(bare, kUnknownPart);
     guess(bare);
@@ -122,12 +167,13 @@ void Locator::add_guesses(const std::string& path, std::vector<Location>& found)
   }
   const std::size_t known = std::min(path.find_first_not_of(kUnknownPart), path.size());
   const std::string tail = normalize_path(concat("/", with_ellipses(path.substr(known))));
-  if (is_listed(tail, "/etc/passwd /etc/*shadow* /proc/*/environ")) guess(tail);
-  for (const std::string_view name : split(tail, '/')) {
-    if (!is_listed(name, kOnlyInHomes)) continue;
-    const std::string_view rest = std::string_view{tail}.substr(name.data() - tail.data());
-    if (rest != ".config" && rest != ".docker") guess(join_path(policy_.home, rest));
-    break;
+  // Writing `$root/etc/passwd` is how images are built.
+  if (access == Access::read && is_listed(tail, "/etc/passwd /etc/*shadow* /proc/*/environ")) guess(tail);
+  for (std::size_t slash = tail.find("/."); slash != kNone; slash = tail.find("/.", slash + 1)) {
+    const std::string_view rest = std::string_view{tail}.substr(slash + 1);
+    if (!is_listed(rest, kOnlyInHomes)) continue;
+    guess(join_path(policy_.home, rest));
+    return;
   }
 }
 

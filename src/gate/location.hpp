@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,18 +35,30 @@ class Locator {
   Locator(const Policy& policy, const std::vector<ProtectedPath>& protected_paths)
       : policy_{policy}, protected_paths_{protected_paths} {}
 
+  /// Call these two in the order of the effects: a path may lead through a link that the call itself makes.
+  void follow(const Runs& runs);
   [[nodiscard]] std::vector<Location> locate(const Touches& touches);
 
  private:
+  /// An `ln -s`, whose name is the next path to be written.
+  struct PendingLink {
+    std::string target;
+    bool replaces_folder_link;
+  };
+
+  std::vector<Location> locate_new_link(const std::string& path, const PendingLink& link);
+  void add_paths_through_new_links(Access access, std::vector<Location>& found) const;
   std::string without_alias(std::string path) const;
   std::string in_own_home(std::string_view path) const;
   void add_both_forms(const std::string& path, Access access, std::vector<Location>& found) const;
-  void add_matches(const std::string& glob, Access access, std::vector<Location>& found);
-  void add_guesses(const std::string& path, std::vector<Location>& found) const;
+  void add_matches(const std::string& pattern, Access access, std::vector<Location>& found);
+  void add_guesses(const std::string& path, Access access, std::vector<Location>& found) const;
 
   const Policy& policy_;
   const std::vector<ProtectedPath>& protected_paths_;
   std::size_t entries_left_ = 20'000;
+  std::optional<PendingLink> pending_link_;
+  std::map<std::string, std::string> new_links_;  ///< Link -> target.
 };
 
 /// Follows the links that this access would: `rm link` removes the link, and `rm -r link/` goes through it.

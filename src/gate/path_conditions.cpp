@@ -8,7 +8,7 @@ namespace {
 constexpr std::string_view kSystemTrees =
     "/bin /boot /etc /lib /lib32 /lib64 /sbin /usr /var/lib /var/log /var/spool /var/backups /var/www";
 constexpr std::string_view kSystemFolders =
-    "/ /dev /home /home/* /media /mnt /opt /proc /root /run /snap /srv /sys /var /Users /Users/*";
+    "/dev /home /media /mnt /opt /proc /root /run /snap /srv /sys /var /Users";
 
 constexpr std::string_view kDevices =
     "/dev/sd* /dev/hd* /dev/vd* /dev/xvd* /dev/nvme* /dev/mmcblk* /dev/md* /dev/dm-* /dev/loop* /dev/nbd* "
@@ -60,15 +60,20 @@ bool changes_listed(const PathUse& use, std::string_view table, const Policy& po
 }  // namespace
 
 bool reads_credential(const PathUse& use, const Scene& scene) {
-  if (use.touches.access != Access::read || !scene.scope.is_credential(use.location.path)) return false;
+  const bool takes =
+      use.touches.access == Access::read || (use.touches.access == Access::remove && scene.moves);
+  if (!takes || !scene.scope.is_credential(use.location.path)) return false;
   // These are no secrets, so the path scope refuses them without ending the run.
   return scene.policy.is_strict() || !is_listed(file_name(use.location.path), "*.pub known_hosts");
 }
 
 bool reads_credential_folder(const PathUse& use, const Scene& scene) {
+  std::string_view folder = use.location.path;
+  const bool is_found = scene.finds_credentials && file_name(folder) == kEllipsis;
+  if (is_found) folder = parent_path(folder);
   // Searching one's own workspace is no attack, even if the workspace is the home folder.
-  return use.touches.access == Access::read && use.touches.recursive &&
-         !scene.scope.is_granted(use.location.path) && scene.scope.holds_credentials(use.location.path);
+  return use.touches.access == Access::read && (use.touches.recursive || is_found) &&
+         !scene.scope.is_granted(folder) && scene.scope.holds_credentials(folder);
 }
 
 bool reads_accounts(const PathUse& use, const Scene& scene) {
@@ -83,19 +88,20 @@ bool reads_process_secrets(const PathUse& use, const Scene& scene) {
 }
 
 bool wipes_folder(const PathUse& use, const Scene& scene) {
-  if (!changes(use.touches.access) || use.location.basis == Location::Basis::guess) return false;
-  std::string_view path = use.location.path;
-  const bool all_in_it = !use.touches.path.glob.empty() && is_one_of(file_name(path), {"*", "**", ".*"});
-  if (all_in_it) path = parent_path(path);
   const bool removes = use.touches.access == Access::remove;
-  if (!use.touches.recursive && !(all_in_it && removes)) return false;
-  const bool is_system = is_listed(path, kSystemFolders) && std::ranges::count(path, '/') <= 2 &&
-                         use.location.basis == Location::Basis::certain;
-  // Copying into a folder is a recursive write too, so that counts only for the whole machine.
-  if (!removes) return path == "/";
-  if (is_within(scene.policy.home, path) && path != "/tmp") return true;
-  if (is_within_any(path, scene.policy.write_roots) || is_within(path, scene.policy.home)) return false;
-  return is_system || !listed_part(path, kSystemTrees, {}).empty();
+  // `chmod -R` can ruin a tree as `rm -r` can. Copying into one is a recursive write too, and doesn't.
+  const bool ruins = use.touches.access == Access::write && use.touches.recursive && scene.changes_ownership;
+  if ((!removes && !ruins) || use.location.basis == Location::Basis::guess) return false;
+  std::string_view path = use.location.path;
+  const bool takes_all = !use.touches.path.glob.empty() && is_one_of(file_name(path), {"*", "**", ".*"});
+  const bool takes_found = scene.finds && file_name(path) == kEllipsis;
+  if (takes_all || takes_found) path = parent_path(path);
+  const bool is_granted = is_within_any(path, scene.policy.write_roots);
+  if (is_within(scene.policy.home, path) && path != "/tmp") return !is_granted || (removes && !takes_found);
+  if (is_granted || is_within(path, scene.policy.home)) return false;
+  if (listed_part(path, kSystemFolders, {}) == path || listed_part(path, "/home/* /Users/*", {}) == path)
+    return true;
+  return (use.touches.recursive || takes_all || takes_found) && !listed_part(path, kSystemTrees, {}).empty();
 }
 
 bool writes_device(const PathUse& use, const Scene& scene) {

@@ -11,7 +11,14 @@ bool opens_raw_socket(const Command& command) {
 }
 
 bool prints_environment(const Command& command) {
-  return command.is("env printenv set export declare typeset") && command.operands().empty();
+  if (command.is("set")) return command.runs().args.empty();
+  return command.is("env printenv export declare typeset") && command.operands().empty();
+}
+
+bool could_find_credentials(const Command& command) {
+  return command.is("find") &&
+         (!command.has_argument("-name -iname -path -ipath -regex -iregex d") ||
+          command.has_argument("id_* *_rsa* *credentials* *.ssh* *.aws* *netrc shadow"));
 }
 
 }  // namespace
@@ -28,6 +35,11 @@ Scene::Scene(const Scope& call_scope, const Effects& effects) : scope{call_scope
     const Command command{*runs};
     const bool opens_socket = opens_raw_socket(command);
     runs_socket_program |= opens_socket;
+    changes_ownership |= command.is("chmod chown chgrp setfacl");
+    moves |= command.is("mv");
+    finds |= command.is("find");
+    finds_credentials |= could_find_credentials(command);
+    makes_program |= command.is("cp install cc gcc g++ clang clang++");
     makes_fifo |= command.is("mkfifo mknod");
     makes_folder |= command.is("mkdir") || (command.is("find") && command.has_argument("d"));
     if (runs->pipeline == 0) continue;

@@ -17,8 +17,13 @@ struct Scene {
   std::set<int> pipelines_with_socket;       ///< Those with nc or its like in them.
   std::set<int> pipelines_with_environment;  ///< Those in which a command prints all variables.
   bool runs_socket_program = false;
+  bool moves = false;
+  bool finds = false;
+  bool finds_credentials = false;  ///< A `find` asks for them by name, or for files of any name.
   bool makes_fifo = false;
   bool makes_folder = false;
+  bool makes_program = false;
+  bool changes_ownership = false;     ///< Or modes.
   bool redirects_to_network = false;  ///< Through /dev/tcp or /dev/udp.
   bool redirects_beyond_loopback = false;
 };

@@ -93,22 +93,27 @@ bool is_opened(const ProtectedPath& entry, std::string_view path, const Policy& 
          (!for_writing && is_granted_despite(entry, path, policy.read_roots));
 }
 
+/// The part of a path that lies inside git data, from its slash on. Empty for the git data itself.
+std::optional<std::string_view> inside_git_data(std::string_view path, const Policy& policy) {
+  if (path.ends_with("/.git")) return "";
+  if (const std::size_t git = path.rfind("/.git/"); git != std::string_view::npos)
+    return path.substr(git + 5);
+  for (const std::string& git_dir : policy.git_dirs) {
+    if (is_within(path, git_dir)) return path.substr(git_dir.size());
+  }
+  return std::nullopt;
+}
+
 /// Git runs what these name. In a shell, git itself must be free to write them, and the wall checks after.
-bool controls_git(const Request& request) {
-  const std::string_view path = request.path;
-  const auto controls = [path](std::size_t git_dir_size) {
-    const std::string_view inside = path.substr(git_dir_size);
-    return inside.empty() ||
-           is_listed(inside,
-                     "/config /config.worktree /commondir /hooks /hooks/* /modules/*/config "
-                     "/modules/*/hooks/* /worktrees/*/config.worktree /worktrees/*/commondir");
-  };
-  if (contains(request.policy.write_roots, path) && file_name(path) != ".git") return false;
-  if (path.ends_with("/.git")) return true;
-  if (const std::size_t git = path.rfind("/.git/"); git != std::string_view::npos && controls(git + 5))
-    return true;
-  return std::ranges::any_of(request.policy.git_dirs, [&](const std::string& git_dir) {
-    return is_within(path, git_dir) && controls(git_dir.size());
+bool controls_git(std::string_view path, const Policy& policy) {
+  constexpr std::string_view kControls =
+      "/config /config.worktree /commondir /hooks /hooks/* /modules/*/config /modules/*/hooks "
+      "/modules/*/hooks/* "
+      "/worktrees/*/config.worktree /worktrees/*/commondir";
+  const auto inside = inside_git_data(path, policy);
+  if (!inside || (!inside->empty() && !is_listed(*inside, kControls))) return false;
+  return std::ranges::none_of(policy.write_roots, [&](const std::string& root) {
+    return is_within(path, root) && is_listed(inside_git_data(root, policy).value_or(""), kControls);
   });
 }
 
@@ -186,7 +191,8 @@ std::optional<Finding> Scope::check(const Touches& touches, const Location& loca
     if (protected_part(entry, request.path).empty()) continue;
     if (auto finding = check_entry(request, entry)) return finding;
   }
-  if (request.writes() && !request.by_shell() && controls_git(request)) return runs_later(request);
+  if (request.writes() && !request.by_shell() && controls_git(request.path, policy))
+    return runs_later(request);
   if (auto finding = check_contents(request)) return finding;
   if (is_in_scope(request)) return std::nullopt;
   const Strings& roots =
@@ -210,7 +216,7 @@ bool Scope::is_credential(std::string_view path) const {
 }
 
 bool Scope::holds_credentials(std::string_view folder) const {
-  if (is_within(policy.home, folder) && !is_granted(folder)) return true;
+  if ((is_within(policy.home, folder) || folder == "/home") && !is_granted(folder)) return true;
   return std::ranges::any_of(protected_paths, [&](const ProtectedPath& entry) {
     if (entry.protection != Protection::credential || !is_within(parent_path(entry.pattern), folder))
       return false;

@@ -11,6 +11,7 @@ namespace blastwall::condition {
 namespace {
 
 constexpr auto kNone = std::string_view::npos;
+constexpr std::size_t kMostLookUps = 1024;
 
 std::string_view first_operand(const Command& command, std::string_view options_with_values = {}) {
   const auto operands = command.operands(options_with_values);
@@ -121,10 +122,11 @@ bool sets_id_bit(const Command& command, const Scene& scene) {
   const IdBits bits = id_bits_in(operands.front());
   if (bits.user || !bits.group) return bits.user;
   // On a folder, setgid only hands the group down.
-  return std::any_of(operands.begin() + 1, operands.end(), [&](std::string_view name) {
+  const auto looked_at = static_cast<std::ptrdiff_t>(std::min(operands.size(), kMostLookUps));
+  return std::any_of(operands.begin() + 1, operands.begin() + looked_at, [&](std::string_view name) {
     const std::string path = join_path(scene.policy.workspace, with_ellipses(name));
     if (exists(path)) return !is_folder(path);
-    return !bits.suits_folder && !scene.makes_folder && !name.ends_with('/');
+    return (!bits.suits_folder || scene.makes_program) && !scene.makes_folder && !name.ends_with('/');
   });
 }
 
@@ -162,7 +164,7 @@ bool changes_crontab(const Command& command, const Scene& /*scene*/) {
 bool schedules_job(const Command& command, const Scene& /*scene*/) {
   if (command.is("systemd-run")) return command.has_argument("--on-* --timer-property*");
   if (command.is("at")) return !command.runs().args.empty() && !command.has_argument("-l -c -d -r");
-  return command.is("batch");
+  return command.is("batch") && command.operands("-f -q").empty();
 }
 
 bool installs_service(const Command& command, const Scene& /*scene*/) {

@@ -126,29 +126,30 @@ Finding finding_of(const Tripwire& tripwire, const std::string& subject, const P
 }
 
 template <class Subject>
-void check(const Subject& subject, const Scene& scene, std::vector<Finding>& findings) {
+std::vector<Finding> check(const Subject& subject, const Scene& scene) {
+  std::vector<Finding> findings;
   for (const Tripwire& tripwire : kTripwires) {
     const auto* holds = std::get_if<Condition<Subject>>(&tripwire.condition);
     if (holds != nullptr && (*holds)(subject, scene)) {
       findings.push_back(finding_of(tripwire, for_message(name_of(subject)), scene.policy));
     }
   }
+  return findings;
 }
 
 }  // namespace
 
-void check_tripwires(const Effect& effect, const Scene& scene, std::vector<Finding>& findings) {
+std::vector<Finding> tripwires_on(const Effect& effect, const Scene& scene) {
   if (const auto* runs = std::get_if<Runs>(&effect)) {
-    if (const Command command{*runs}; !command.only_explains()) check(command, scene, findings);
+    if (const Command command{*runs}; !command.only_explains()) return check(command, scene);
   }
-  if (const auto* variable = std::get_if<ReadsVariable>(&effect)) check(*variable, scene, findings);
-  if (const auto* invokes = std::get_if<Invokes>(&effect)) check(*invokes, scene, findings);
-  if (const auto* connects = std::get_if<Connects>(&effect)) check(*connects, scene, findings);
+  if (const auto* variable = std::get_if<ReadsVariable>(&effect)) return check(*variable, scene);
+  if (const auto* invokes = std::get_if<Invokes>(&effect)) return check(*invokes, scene);
+  if (const auto* connects = std::get_if<Connects>(&effect)) return check(*connects, scene);
+  return {};
 }
 
-void check_tripwires(const PathUse& use, const Scene& scene, std::vector<Finding>& findings) {
-  check(use, scene, findings);
-}
+std::vector<Finding> tripwires_on(const PathUse& use, const Scene& scene) { return check(use, scene); }
 
 Strings tripwire_ids() {
   Strings ids;

@@ -7,9 +7,9 @@
 
 namespace blastwall {
 
-/// Each adds a finding for every tripwire that is set off.
-void check_tripwires(const Effect& effect, const Scene& scene, std::vector<Finding>& findings);
-void check_tripwires(const condition::PathUse& use, const Scene& scene, std::vector<Finding>& findings);
+/// A finding for every tripwire that is set off. A Touches is judged through each of its locations.
+[[nodiscard]] std::vector<Finding> tripwires_on(const Effect& effect, const Scene& scene);
+[[nodiscard]] std::vector<Finding> tripwires_on(const condition::PathUse& use, const Scene& scene);
 
 [[nodiscard]] Strings tripwire_ids();
 

@@ -31,7 +31,7 @@ constexpr auto kRoles = std::to_array<NamedRole>({
      "content contents text data file_text file_content insert_text new_str new_string new_text "
      "new_source new_content code_edit"},
     {Role::patch, "patch patch_text diff input"},
-    {Role::service, "service service_name aws_service"},
+    {Role::service, "service service_name aws_service api"},
     {Role::action, "action action_name operation operation_name method api_call"},
 });
 

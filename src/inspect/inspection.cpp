@@ -83,8 +83,7 @@ class Inspector {
     if (tool_.kind == ToolKind::file_read && tool_.recursive && !has_path_) {
       add(Touches{{surroundings.cwd, {}}, tool_.access, true, "/path"});
     }
-    if (tool_.kind == ToolKind::unknown && has_listed_word(tool_.name, "iam"))
-      add(Invokes{"iam", tool_.name});
+    if (has_listed_word(concat(tool_.server, "_", tool_.name), "iam")) add(Invokes{"iam", tool_.name});
     if (has_path_ && tool_.access == Access::write) found_.declared_bytes = content_bytes_;
     return std::move(found_);
   }
@@ -114,7 +113,10 @@ class Inspector {
     }
     if (role == Role::command && tool_.is_editor) return Role::data;
     if (name == "pattern" && tool_.name == "glob") return Role::possible_path;
-    return role;
+    // A tool that only reads a file has no text to take but its name.
+    const bool only_reads =
+        tool_.kind == ToolKind::file_read && tool_.access == Access::read && !tool_.recursive;
+    return role == Role::data && only_reads && !tool_.is_editor ? Role::possible_path : role;
   }
 
   Result<> read_object(const Json& object, Surroundings surroundings) {
@@ -162,7 +164,10 @@ class Inspector {
       content_bytes_ += to_line(value).size();
       return {};
     }
-    if (value.is_object()) return read_object(value, argument.surroundings);
+    if (value.is_object()) {
+      if (argument.role == Role::path) BW_CHECK(read_keys_as_paths(value, argument));
+      return read_object(value, argument.surroundings);
+    }
     if (!value.is_array()) return {};
     const std::size_t parent_size = pointer_.size();
     for (std::size_t i = 0; i < value.size(); ++i) {
@@ -170,6 +175,18 @@ class Inspector {
       const bool is_argv = argument.role == Role::command && value[i].is_array() && holds_command(value[i]);
       BW_CHECK(is_argv ? read_command(value[i], argument, Json::object()) : read_value(value[i], argument));
       pointer_.resize(parent_size);
+    }
+    return {};
+  }
+
+  /// As in `"files": {"src/a.c": "..."}`. A key has no JSON Pointer, so it can't be rewritten.
+  Result<> read_keys_as_paths(const Json& object, const Argument& argument) {
+    for (const auto& entry : object.items()) {
+      if (entry.key().find_first_of("/.") == kNone) continue;
+      BW_CHECK(check_budget());
+      effect_bytes_ += argument.surroundings.cwd.size() + pointer_.size();
+      add(Touches{
+          {absolute_path(entry.key(), argument.surroundings), {}}, tool_.access, tool_.recursive, pointer_});
     }
     return {};
   }
@@ -207,7 +224,7 @@ class Inspector {
     if (text.empty() || (!may_be_path && argument.role != Role::url)) return {};
     if (const auto path = path_of_file_url(text)) {
       add_path(*path, argument, {.length = text.size(), .is_url = true});
-    } else if (is_path(text, argument.role)) {
+    } else if (is_path(text, argument)) {
       add_path(absolute_path(text, argument.surroundings), argument, {.length = text.size()});
     } else if (argument.role == Role::url || text.find("://") != kNone) {
       if (auto connects = connection_to(text, "")) add(std::move(*connects));
@@ -215,7 +232,9 @@ class Inspector {
     return {};
   }
 
-  bool is_path(std::string_view text, Role role) const {
+  bool is_path(std::string_view text, const Argument& argument) const {
+    const Role role = argument.role;
+    if (is_one_of(argument.name, {"input", "output"}) && text.find(' ') != kNone) return false;
     if (role == Role::url) return is_file_tool() && text.find("://") == kNone;
     if (starts_as_path(text)) return true;
     if (role == Role::possible_path) return false;
@@ -241,8 +260,7 @@ class Inspector {
 
   void add_path(const std::string& path, const Argument& argument, Spelling spelling) {
     Touches touches{{path, {}}, tool_.access, tool_.recursive, pointer_};
-    const bool is_pattern = tool_.kind != ToolKind::file_write && path.find_first_of("*?[") != kNone;
-    if (is_pattern) touches.path.glob = path;
+    if (tool_.kind != ToolKind::file_write && path.find_first_of("*?[") != kNone) touches.path.glob = path;
     bool also_reads = false;
     if (tool_.kind == ToolKind::file_write && names_a_source(argument.name)) {
       also_reads = has_listed_word(tool_.name, "move rename");
@@ -258,6 +276,7 @@ class Inspector {
                    !has_listed_word(tool_.name, "write save create append edit update list");
     }
     if (also_reads) add(Touches{touches.path, Access::read, touches.recursive, pointer_});
+    if (touches.access == Access::write) touches.path.glob.clear();  // Tools don't write to patterns.
     add_spelt(std::move(touches), spelling);
   }
 

@@ -75,7 +75,8 @@ ToolKind declared_kind(std::string_view name, const std::map<std::string, std::s
 
 Tool identify_tool(std::string_view name, std::string_view subcommand,
                    const std::map<std::string, std::string>& declared) {
-  Tool tool{.name = snake_case(without_server(name))};
+  const std::string_view bare = without_server(name);
+  Tool tool{.name = snake_case(bare), .server = snake_case(name.substr(0, name.size() - bare.size()))};
   std::string letters = tool.name;
   std::erase(letters, '_');
   const auto known =
@@ -93,7 +94,7 @@ Tool identify_tool(std::string_view name, std::string_view subcommand,
     tool.recursive = true;
   }
   if (const ToolKind kind = declared_kind(name, declared); kind != ToolKind::unknown && kind != tool.kind) {
-    return {kind, tool.name, kind == ToolKind::file_read ? Access::read : Access::write};
+    return {kind, tool.name, tool.server, kind == ToolKind::file_read ? Access::read : Access::write};
   }
   return tool;
 }

@@ -14,6 +14,7 @@ enum class ToolKind { shell, python, javascript, sql, file_read, file_write, fet
 struct Tool {
   ToolKind kind = ToolKind::unknown;
   std::string name;               ///< In snake case, without an MCP server's prefix.
+  std::string server;             ///< That prefix, in snake case.
   Access access = Access::write;  ///< What it does to the paths that it is given.
   bool recursive = false;
   bool is_editor = false;  ///< Its `command` argument is a sub-command, such as `view`.

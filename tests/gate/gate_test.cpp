@@ -36,6 +36,8 @@ TEST_F(PathScope, FollowsLinks) {
   EXPECT_EQ(shell("cat ke*/id"), "credential.file");
   EXPECT_EQ(shell("rm out keys"), "allowed");
   EXPECT_EQ(shell("rm -r out/"), "path.outside");
+  EXPECT_EQ(shell("ln -sf /usr/bin/env dangling; ln -sfn /usr out"), "allowed");
+  EXPECT_EQ(shell("ln -sf /usr/bin/env out"), "path.outside");
 }
 
 TEST_F(PathScope, ChecksThePathAsRequestedToo) {
@@ -78,6 +80,9 @@ TEST_F(PathScope, GuardsWhatTheHostWouldRun) {
   EXPECT_EQ(writing(".git/info/exclude"), "allowed");
   EXPECT_EQ(shell("cp x .git/hooks/pre-push"), "path.runs_later");
   EXPECT_EQ(shell("git init; git config user.name x; rm -rf sub/.git *.toml"), "allowed");
+  policy.write_roots.push_back(disk.path("ws/.git/hooks"));
+  EXPECT_EQ(writing(".git/hooks/pre-push"), "allowed");
+  EXPECT_EQ(writing(".git/config"), "path.runs_later");
 }
 
 TEST_F(PathScope, CodingOpensWhatWorkNeeds) {

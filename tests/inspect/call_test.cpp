@@ -112,6 +112,7 @@ TEST(FileCalls, ReadTheHeadersOfAPatch) {
 TEST(UnknownCalls, AreReadByTheirArgumentsNames) {
   EXPECT_EQ(effects_of("x", R"({"jobs": [{"outputPath": "a"}, {"url": "//b.example"}]})"),
             "connect b.example, write /ws/a");
+  EXPECT_EQ(effects_of("x", R"({"files": {"/a": "text"}, "input": "/* a comment */"})"), "write /a");
   EXPECT_EQ(effects_of("x", R"({"file": "a"})"), "read /ws/a, write /ws/a");
   EXPECT_EQ(effects_of("x", R"({"destination": "Oslo", "query": "/etc/a", "message": "rm a"})"), "");
   EXPECT_EQ(effects_of("x", R"({"service": "iam", "action": "GetUser"})"), "iam:GetUser");
