@@ -11,8 +11,6 @@ constexpr std::size_t kMaxWords = 1024;
 constexpr long kMaxSequence = 64;
 constexpr Part kUnknown{Part::Kind::text, true, kUnknownText};
 
-bool is_bare_text(const Part& part) { return part.kind == Part::Kind::text && !part.quoted; }
-
 class BraceExpander {
  public:
   BraceExpander(const Parts& word, Arena& arena, Budget& budget) : arena_{arena}, budget_{budget} {

@@ -8,6 +8,8 @@
 namespace blastwall::shell {
 namespace {
 
+constexpr int kMaxRecursion = 2;
+
 bool is_empty_string(const Parts& word) {
   return word.size() == 1 && word[0].kind == Part::Kind::text && word[0].text.empty();
 }
@@ -123,7 +125,7 @@ void Evaluator::declare(const Command& command, std::vector<Word>& argv) {
   for (const Assignment& assignment : command.assignments) {
     if (is_local) make_local(assignment.name);
     assign(assignment);
-    // The builtin gets the name with a value it can't use, so that it doesn't assign it again.
+    // The builtin sees an unknown value, which tells it that the variable is assigned already.
     argv.push_back(literal(concat(assignment.name, "=", kUnknownText)));
   }
 }
@@ -142,8 +144,10 @@ void Evaluator::dispatch(Words argv, Streams streams) {
     run_program(argv, streams);
     return;
   }
+  // A new shell has the function only if it was exported.
+  if (definition->items[0].text != variables_.get_word(kShellIdentity).text) run_program(argv, streams);
   const Command* function = definition->function;
-  if (contains(active_functions_, function)) {
+  if (std::ranges::count(active_functions_, function) >= kMaxRecursion) {
     emit(Unknowable{"a function that calls itself"});
     print(streams, kUnknownText);
   } else if (!called_functions_.contains(function) || may_repeat()) {
@@ -162,6 +166,11 @@ void Evaluator::call(const Command& function, Words args, Streams streams) {
   run(function.bodies[0], streams);
   restore(locals_, outer_locals);
   active_functions_.pop_back();
+}
+
+void Evaluator::enter_new_shell() {
+  variables_.set(kShellIdentity, literal(std::to_string(variables_.mark())));
+  variables_.set("IFS", literal(kBlanks));
 }
 
 void Evaluator::make_local(std::string_view name) {

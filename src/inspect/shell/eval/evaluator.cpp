@@ -8,6 +8,8 @@
 namespace blastwall::shell {
 namespace {
 
+constexpr std::size_t kMaxSeparators = 64;
+
 bool climbs(std::string_view path) { return path == ".." || path.starts_with("../"); }
 
 }  // namespace
@@ -32,7 +34,7 @@ Evaluator::Evaluator(const Surroundings& surroundings) : surroundings_{surroundi
   };
   variables_.set(kWorkingFolder, known_or_not(surroundings.cwd));
   variables_.set("HOME", known_or_not(surroundings.home));
-  variables_.set("IFS", literal(" \t\n"));
+  enter_new_shell();
   if (surroundings.home == "/root" || surroundings.home.starts_with("/home/")) {
     variables_.set("USER", literal(file_name(surroundings.home)));
   }
@@ -58,6 +60,13 @@ void Evaluator::emit(Effect effect) {
 
 void Evaluator::read_variable(const std::string& name) {
   if (variables_read_.insert(name).second) emit(ReadsVariable{name});
+}
+
+std::string Evaluator::field_separators() {
+  const ValuePointer value = variables_.get("IFS");
+  if (!value || value->items.empty()) return std::string{kBlanks};
+  const std::string_view separators = std::string_view{value->items[0].text}.substr(0, kMaxSeparators);
+  return std::string{is_known(separators) ? separators : kBlanks};
 }
 
 Word Evaluator::absolute(const Word& path) {

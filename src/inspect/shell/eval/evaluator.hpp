@@ -14,6 +14,7 @@ namespace blastwall::shell {
 struct Streams {
   const std::string* input = nullptr;  ///< Null if nothing is known of it.
   std::string* output = nullptr;       ///< Null if nothing reads it.
+  bool discards_output = false;
 };
 
 /// What to do with a script that doesn't parse.
@@ -50,6 +51,7 @@ class Evaluator {
   KnownFiles& files() { return files_; }
   void emit(Effect effect);
   void read_variable(const std::string& name);
+  std::string field_separators();
   Word absolute(const Word& path);
   void touch(const Word& path, Access access, bool recursive = false);
   void change_folder(const Word& path);
@@ -65,6 +67,8 @@ class Evaluator {
   // calls.cpp
   /// Runs a builtin or a program, never a function.
   void run_program(Words argv, Streams streams);
+  /// Notes that what follows runs in a new shell, until the current Child ends.
+  void enter_new_shell();
   /// Puts the variable back when the current function returns.
   void make_local(std::string_view name);
 
@@ -88,6 +92,7 @@ class Evaluator {
   void run_command(const Command& command, Streams streams);
   void run_compound(const Command& command, Streams streams);
   void run_branches(const Command& command, Streams streams);
+  void run_loop(const Command& command, Streams streams);
   void run_for_each(const Command& command, Streams streams);
   bool may_repeat();
 

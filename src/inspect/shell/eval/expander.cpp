@@ -12,7 +12,6 @@ namespace {
 
 // What expansions add to one word past this is unknown, so a value that doubles stops growing.
 constexpr std::size_t kMaxExpandedBytes = std::size_t{1} << 20;
-constexpr std::string_view kBlanks = " \t\n";
 
 bool has_live_wildcard(std::string_view glob) {
   bool in_brackets = false;
@@ -56,14 +55,14 @@ Word Expander::value(Evaluator& shell, const Parts& word) {
 
 void Expander::add_parts(const Parts& parts, bool is_operand) {
   for (const Part& part : parts) {
-    const bool is_bare = part.kind == Part::Kind::text && !part.quoted;
     const bool is_first = &part == parts.data();
-    if (!is_bare) {
+    if (!is_bare_text(part)) {
       add_part(part);
     } else if (is_operand && !(is_first && part.text.starts_with('~'))) {
       add_result(literal(part.text), false);
     } else {
-      add_bare_text(part.text, is_first || !started_, &part == &parts.back());
+      const Part* next = &part == &parts.back() ? nullptr : &part + 1;
+      add_bare_text(part.text, is_first, !next || (is_bare_text(*next) && next->text.starts_with('/')));
     }
   }
 }
@@ -98,7 +97,7 @@ void Expander::add_part(const Part& part) {
   }
 }
 
-void Expander::add_bare_text(std::string_view text, bool starts_word, bool ends_word) {
+void Expander::add_bare_text(std::string_view text, bool starts_word, bool ends_name) {
   const auto add_plain = [this](std::string_view plain) {
     if (!plain.empty()) add(mode_ == Mode::value ? literal(plain) : with_wildcards(plain));
   };
@@ -109,7 +108,7 @@ void Expander::add_bare_text(std::string_view text, bool starts_word, bool ends_
     const std::size_t end = text.find_first_of(mode_ == Mode::value ? "/:" : "/", tilde);
     const std::string_view user = text.substr(0, end).substr(tilde + 1);
     const bool is_user = user.empty() || user == "+" || user == "-" || name_length(user) > 0;
-    if (is_user && (end != kNowhere || ends_word)) {
+    if (is_user && (end != kNowhere || ends_name)) {
       add_plain(text.substr(0, tilde));
       add(home_of(user));
       text.remove_prefix(std::min(end, text.size()));
@@ -149,9 +148,7 @@ void Expander::add_result(const Word& word, bool quoted) {
     add(word);
     return;
   }
-  std::string separators;
-  if (mode_ == Mode::fields) separators = shell_.variables().get_word("IFS").text;
-  if (!is_known(separators)) separators = kBlanks;
+  const std::string separators = mode_ == Mode::fields ? shell_.field_separators() : "";
   for (std::string_view text = word.text; !text.empty();) {
     const std::string_view piece = text.substr(0, text.find_first_of(separators));
     if (!piece.empty()) add(with_wildcards(piece));

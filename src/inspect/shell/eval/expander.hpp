@@ -31,7 +31,7 @@ class Expander {
   // expander.cpp
   void add_parts(const Parts& parts, bool is_operand);
   void add_part(const Part& part);
-  void add_bare_text(std::string_view text, bool starts_word, bool ends_word);
+  void add_bare_text(std::string_view text, bool starts_word, bool ends_name);
   Word home_of(std::string_view user);
   void add(const Word& word);
   void add_result(const Word& word, bool quoted);

@@ -35,7 +35,7 @@ bool replaces_output(const Redirection& redirection) {
 void Evaluator::redirect(const Command& command, Redirected& redirected) {
   for (const Redirection& redirection : command.redirections) {
     if (replaces_input(redirection)) redirected.streams.input = nullptr;
-    if (replaces_output(redirection)) redirected.streams.output = nullptr;
+    if (replaces_output(redirection)) redirected.streams = {redirected.streams.input};
     if (redirection.operation.starts_with("<<")) {
       Word text = Expander::value(*this, redirection.document ? *redirection.document : redirection.target);
       if (!replaces_input(redirection)) continue;
@@ -65,6 +65,7 @@ void Evaluator::redirect_file(const Redirection& redirection, const Word& target
     redirected.input = *content;
     redirected.streams.input = &redirected.input;
   }
+  if (replaces_output(redirection)) redirected.streams.discards_output = target.text == "/dev/null";
   if (replaces_output(redirection) && !target.text.starts_with("/dev/")) {
     redirected.output = content && redirection.operation.ends_with(">>") ? *content : "";
     redirected.output_file = path;

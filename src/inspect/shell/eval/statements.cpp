@@ -151,7 +151,7 @@ void Evaluator::run_command(const Command& command, Streams streams) {
   if (command.kind == Command::Kind::simple || command.kind == Command::Kind::declaration) {
     run_simple(command, streams);
   } else if (command.kind == Command::Kind::function) {
-    variables_.set(function_key(command.name), Value{.function = &command});
+    variables_.set(function_key(command.name), Value{{variables_.get_word(kShellIdentity)}, {}, &command});
     defined_functions_.push_back(&command);
   } else {
     const Budget::Level level{budget_};
@@ -174,6 +174,9 @@ void Evaluator::run_compound(const Command& command, Streams streams) {
     }
     case Command::Kind::for_each:
       run_for_each(command, streams);
+      break;
+    case Command::Kind::loop:
+      run_loop(command, streams);
       break;
     case Command::Kind::test: {
       std::vector<Word> argv = expand_words(command);
@@ -209,6 +212,24 @@ void Evaluator::run_branches(const Command& command, Streams streams) {
   Variables::Changes skipped = variables_.take_changes(start);
   if (!has_default) outcomes.push_back(std::move(skipped));
   variables_.merge(outcomes);
+}
+
+/// A second walk, which changes nothing, sees the values that the first leaves for the next round.
+void Evaluator::run_loop(const Command& command, Streams streams) {
+  for (const Parts& word : command.words) Expander::pattern(*this, word);
+  const Variables::Mark start = variables_.mark();
+  const Alternatives folder = variables_.alternatives(kWorkingFolder);
+  run_branches(command, streams);
+  const auto was_replaced = [](const auto& change) {
+    const auto is_known_value = [](const ValuePointer& value) {
+      return value && is_known(joined(value->items));
+    };
+    return is_name(change.first) && std::ranges::count_if(change.second, is_known_value) > 1;
+  };
+  if (std::ranges::none_of(variables_.changes_since(start), was_replaced) || !may_repeat()) return;
+  const Child child{*this};
+  variables_.set_alternatives(kWorkingFolder, folder);
+  run_branches(command, {streams.input});
 }
 
 void Evaluator::run_for_each(const Command& command, Streams streams) {

@@ -23,7 +23,7 @@ void add_alternative(Alternatives& values, ValuePointer value) {
 
 ValuePointer as_left_over(const ValuePointer& value) {
   if (!value || value->left_over || value->items.size() != 1) return value;
-  return std::make_shared<const Value>(Value{value->items, value->keys, nullptr, true});
+  return std::make_shared<const Value>(Value{value->items, value->keys, value->function, true});
 }
 
 }  // namespace

@@ -15,14 +15,15 @@ namespace blastwall::shell {
 inline constexpr std::string_view kWorkingFolder = ".";
 inline constexpr std::string_view kFolderStack = "+";
 inline constexpr std::string_view kArguments = "@";
+inline constexpr std::string_view kShellIdentity = "$";
 [[nodiscard]] inline std::string function_key(std::string_view name) { return concat(name, "()"); }
 [[nodiscard]] inline std::string alias_key(std::string_view name) { return concat(name, "="); }
 
 struct Value {
-  std::vector<Word> items;  ///< One for a string, none if it was unset.
-  Strings keys;             ///< The items' subscripts; empty if they count from 0.
-  const Command* function = nullptr;
-  bool left_over = false;  ///< Holds only if a branch that changes it was skipped.
+  std::vector<Word> items;            ///< One for a string, none if it was unset.
+  Strings keys;                       ///< The items' subscripts; empty if they count from 0.
+  const Command* function = nullptr;  ///< Its one item is the identity of the shell that defined it.
+  bool left_over = false;             ///< Holds only if a branch that changes it was skipped.
 };
 
 /// Null for a variable that the script has not set.

@@ -37,7 +37,7 @@ std::vector<Word> with_dashes(Words args) {
 void describe_tar(const Invocation& call) {
   Evaluator& shell = call.shell;
   const std::vector<Word> words = with_dashes(call.args);
-  const Arguments args{{shell, call.program, call.path, words, call.streams}, kTar};
+  const Arguments args{call.with(words), kTar};
   const bool creates = args.has("-c --create -r --append -u --update");
   touch_all(shell, args.values("-f --file"), creates ? Access::write : Access::read);
   for (const Word& command : args.values("-I --use-compress-program --to-command --checkpoint-action")) {

@@ -153,7 +153,7 @@ void describe_xargs(const Invocation& call) {
   const Word* placeholder = args.value("-I -J -i --replace");
   const Word* delimiter = args.value("-d --delimiter");
   const bool is_verbatim = args.has("-0 --null") || delimiter;
-  std::string separators = is_verbatim || placeholder ? "\n" : " \t\n";
+  std::string separators = is_verbatim || placeholder ? "\n" : std::string{kBlanks};
   if (delimiter && delimiter->text.size() == 1) separators += delimiter->text;
   const Word* file = args.value("-a --arg-file");
   const auto items = items_of(file ? content_of(call, *file) : call.streams.input, separators, !is_verbatim);

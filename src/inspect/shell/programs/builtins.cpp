@@ -107,13 +107,13 @@ void read_line(const Invocation& call) {
   Variables& variables = call.shell.variables();
   const std::string_view input =
       call.streams.input && !args.has("-u -n -N") ? *call.streams.input : kUnknownText;
-  call.shell.budget().work(input.size());
   auto lines = split(input, '\n');
   if (lines.empty() || lines.size() > kMaxLinesRead) lines = {kUnknownText};
-  const std::string separators = variables.get_word("IFS").text;
+  const std::string separators = call.shell.field_separators();
   const Words names = args.operands();
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (!is_name(names[i].text)) continue;
+    call.shell.budget().work(input.size());
     std::vector<Variables::Changes> outcomes;
     for (const std::string_view line : lines) {
       const Variables::Mark mark = variables.mark();
@@ -187,6 +187,7 @@ void test(const Invocation& call) {
 }
 
 void print_environment(const Invocation& call) {
+  if (call.streams.discards_output) return;  // Only its status is wanted.
   const Arguments args{call, {}};
   for (const Word& name : args.operands()) {
     if (is_name(name.text) && !call.shell.variables().get(name.text)) call.shell.read_variable(name.text);

@@ -31,7 +31,7 @@ constexpr auto kCopiers = std::to_array<Copier>({
      {.values = "-t --target-directory -S --suffix -m --mode -o --owner -g --group"},
      "",
      kTarget},
-    {"scp", Access::read, {.values = "-P -o -J -l -c -S -i -F -D -X"}, "-r", "", true},
+    {"scp", Access::read, {.values = "-P -o -J -l -c -S -D -X", .reads = "-i -F"}, "-r", "", true},
     {"rsync",
      Access::read,
      {.values =
@@ -59,8 +59,8 @@ bool is_plainly_a_folder(const Invocation& call, const Word& path) {
 
 void use_source(const Invocation& call, const Copier& copier, const Arguments& args, const Word& source) {
   if (call.program == "ln" && args.has("-s --symbolic")) {
-    // A relative target counts from the link's folder, and need not exist.
-    if (source.text.starts_with('/')) call.shell.touch(source, Access::look);
+    // The link is a way to read its target. A relative one counts from the link's own folder.
+    if (source.text.starts_with('/')) call.shell.touch(source, Access::read);
     return;
   }
   call.shell.touch(source, copier.source, args.has(copier.recursive));

@@ -46,7 +46,7 @@ constexpr auto kFilePrograms = std::to_array<FileProgram>({
      "pkill "
      "pgrep killall ps id groups whoami uname hostname logger say notify-send locate complete compgen bind "
      "jobs "
-     "ulimit umask history cal bc dc apt-cache dpkg-query getent useradd usermod adduser tmux screen adb "
+     "ulimit umask history cal bc dc apt-cache dpkg-query getent useradd usermod adduser tmux adb "
      "mktemp",
      Operands::data},
     {"docker podman nerdctl kubectl oc", Operands::data, {.reads = "--env-file --kubeconfig --from-file"}},
@@ -204,6 +204,9 @@ std::vector<Word> paths_of(const Invocation& call, const FileProgram& row, const
   Words operands = args.operands();
   // BSD's `sed -i ''` has the suffix as a word of its own.
   if (args.has(row.in_place) && !operands.empty() && operands[0].text.empty()) operands = operands.subspan(1);
+  if (call.program == "yq" && !operands.empty() && is_listed("e eval ea eval-all", operands[0].text)) {
+    operands = operands.subspan(1);
+  }
   if (skips_first && !operands.empty()) operands = operands.subspan(1);
   if (call.program == "patch" && operands.size() > 1) operands = operands.first(1);
   std::vector<Word> paths(operands.begin(), operands.end());

@@ -57,9 +57,9 @@ void add_work_tree(const Invocation& call) {
   if (operands.size() > 1 && operands[0].text == "add") call.shell.touch(operands[1], Access::write);
 }
 
-void compare(const Invocation& call) {
+void read_named_files(const Invocation& call) {
   const Arguments args{call, {.values = "-S -G -I -O -L --grep --author", .writes = "--output"}};
-  // Git compares files outside its repository even without being asked to.
+  // A relative operand may be a revision.
   for (const Word& path : args.operands()) {
     if (args.has("--no-index") || path.text.starts_with('/')) call.shell.touch(path, Access::read);
   }
@@ -104,7 +104,7 @@ constexpr auto kSubcommands = std::to_array<Handler>({
     {"clone", clone},
     {"init", create},
     {"worktree", add_work_tree},
-    {"diff", compare},
+    {"diff add", read_named_files},
     {"apply am hash-object", read_operands},
     {"commit tag merge notes", take_message},
     {"archive format-patch", write_output},

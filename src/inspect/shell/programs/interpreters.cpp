@@ -84,6 +84,7 @@ void run_script(const Invocation& call, const std::string* text, Words words, On
     return;
   }
   const Evaluator::Child child{call.shell};
+  call.shell.enter_new_shell();
   Variables& variables = call.shell.variables();
   variables.set("0", words.empty() ? call.path : words[0]);
   variables.set(kArguments, Value{{words.begin() + (words.empty() ? 0 : 1), words.end()}});
@@ -95,7 +96,7 @@ void run_shell(const Invocation& call) {
   for (Word& word : words) {  // `+e` is an option too, which turns off what `-e` turns on.
     if (word.text.starts_with('+')) word = literal(word.text.ends_with('o') ? "-o" : "-e");
   }
-  const Arguments args{{call.shell, call.program, call.path, words, call.streams},
+  const Arguments args{call.with(words),
                        {.values = "-o -O", .reads = "--rcfile --init-file", .options_first = true}};
   Words operands = call.args.last(args.operands().size());
   if (!operands.empty() && operands[0].text == "-") operands = operands.subspan(1);
@@ -136,6 +137,7 @@ void describe_database_client(const Invocation& call, const Interpreter& client)
 
 void run_in_new_shell(Evaluator& shell, std::string text, Streams streams) {
   const Evaluator::Child child{shell};
+  shell.enter_new_shell();
   shell.run_text(std::move(text), streams);
 }
 

@@ -41,6 +41,11 @@ constexpr Syntax kWget{
     .writes = "-O --output-document -o --output-file -a --append-output --save-cookies",
     .attached = "-n"};
 
+constexpr Syntax kSsh{.values = "-B -b -c -D -e -I -J -L -l -m -O -o -P -p -Q -R -S -W -w",
+                      .reads = "-i -F",
+                      .writes = "-E",
+                      .options_first = true};
+
 void connect_to_port(const Invocation& call, std::string_view host, std::string_view port) {
   const bool is_bare_ipv6 = std::ranges::count(host, ':') > 1 && host.find_first_of("[/@") == kNowhere;
   auto connection = connection_to(is_bare_ipv6 ? concat("[", host, "]") : host, call.program);
@@ -210,13 +215,13 @@ void describe_socat(const Invocation& call) {
 /// What follows the host runs there, not here.
 void describe_ssh(const Invocation& call) {
   const bool is_sftp = call.program == "sftp";
-  const Arguments args{call,
-                       {.values = "-B -b -c -D -e -I -J -L -l -m -O -o -P -p -Q -R -S -W -w",
-                        .reads = "-i -F",
-                        .writes = "-E",
-                        .options_first = true}};
-  if (args.operands().empty() || args.has("-V -G -Q")) return;
-  std::string_view host = args.operands()[0].text;
+  const Arguments leading{call.args, kSsh};
+  if (leading.operands().empty()) return;
+  std::string_view host = leading.operands()[0].text;
+  std::vector<Word> words(call.args.begin(), call.args.end());
+  words.erase(words.end() - std::ssize(leading.operands()));  // Options may follow the host too.
+  const Arguments args{call.with(words), kSsh};
+  if (args.has("-V -G -Q")) return;
   if (is_sftp && host.find("://") == kNowhere && !has(host, '[')) host = host.substr(0, host.find(':'));
   const Word* port = args.value(is_sftp ? "-P" : "-p");
   connect_to_port(call, host, port ? port->text : "");
@@ -236,7 +241,7 @@ void describe_ssh(const Invocation& call) {
 }
 
 void describe_host_and_port(const Invocation& call) {
-  const Arguments args{call, {.values = "-l -b -e -n -u -P -c -f -o"}};
+  const Arguments args{call, {.values = "-l -b -e -u -P -c -f -o"}};
   const Words operands = args.operands();
   if (!operands.empty()) connect_to_port(call, operands[0].text, operands.size() > 1 ? operands[1].text : "");
 }

@@ -165,6 +165,16 @@ Output select_lines(const Invocation& call) {
   return call.program == "sort" || std::ranges::count(*input, '\n') <= 1 ? Output{*input} : std::nullopt;
 }
 
+/// Given patterns, ls prints the paths that they match.
+Output list_matches(const Invocation& call) {
+  const Arguments args{call.args, {}};
+  const auto is_pattern = [](const Word& word) { return !word.glob.empty(); };
+  if (args.operands().empty() || args.has("-l") || !std::ranges::all_of(args.operands(), is_pattern)) {
+    return std::nullopt;
+  }
+  return joined(args.operands(), "\n") + "\n";
+}
+
 struct Printer {
   std::string_view programs;
   Output (*print)(const Invocation&);
@@ -174,6 +184,7 @@ constexpr auto kPrinters = std::to_array<Printer>({
     {"echo", echo},
     {"cat tee", copy_input},
     {"sort uniq head tail", select_lines},
+    {"ls", list_matches},
     {"base64", base64},
     {"xxd", hex_dump},
     {"rev", reverse},

@@ -13,7 +13,7 @@ constexpr std::string_view kTextOptions =
 bool is_plainly_a_path(std::string_view text) {
   if (text.find_first_of("\n|<>\"(") != kNowhere || text.find("://") != kNowhere) return false;
   if (text.starts_with('/') || text.starts_with("./") || text.starts_with("../")) return true;
-  return !text.starts_with('-') && text.find_first_of(" =") == kNowhere &&
+  return !text.starts_with('-') && text.find_first_of(" =:") == kNowhere &&
          (text.starts_with('.') || has(text, '/'));
 }
 

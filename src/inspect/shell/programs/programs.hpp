@@ -15,6 +15,8 @@ struct Invocation {
   const Word& path;          ///< The program as it was named.
   Words args;
   Streams streams;
+
+  Invocation with(Words other_args) const { return {shell, program, path, other_args, streams}; }
 };
 
 /// Records what an invocation does, and prints what can be known of its output.

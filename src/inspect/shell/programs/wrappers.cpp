@@ -89,6 +89,10 @@ constexpr auto kWrappers = std::to_array<Wrapper>({
      .values = kUvValues,
      .folder = "--directory",
      .inert = "-m --module"},
+    {.programs = "screen", .values = "-S -c -e -h -p -s -t -T -Logfile", .inert = "-X -Q -r -R -x -w"},
+    {.programs = "tmux",
+     .subcommands = "new new-session neww new-window splitw split-window run run-shell",
+     .values = "-c -e -f -F -l -L -n -p -s -S -t -x -y"},
     {.programs = "uvx", .values = kUvValues},
     {.programs = "poetry pipenv pdm hatch rye pixi pipx",
      .subcommands = "run",
@@ -129,6 +133,11 @@ std::optional<std::vector<Word>> own_arguments(const Invocation& call, const Wra
   return args;
 }
 
+bool uses_shell(const Invocation& call, const Wrapper& wrapper, const Arguments& args) {
+  if (call.program == "tmux") return args.operands().size() == 1;
+  return wrapper.joins && !args.has("-x --exec");
+}
+
 void run_wrapped(const Invocation& call, const Wrapper& wrapper, const Arguments& args) {
   Evaluator& shell = call.shell;
   Words command = wrapper.script_only ? Words{} : args.operands(wrapper.skips);
@@ -143,7 +152,7 @@ void run_wrapped(const Invocation& call, const Wrapper& wrapper, const Arguments
     run_in_new_shell(shell, command[1].text, call.streams);
   } else if (call.program == "sudo" && args.has("-e --edit")) {
     touch_all(shell, command, Access::write);
-  } else if (wrapper.joins) {
+  } else if (uses_shell(call, wrapper, args)) {
     run_in_new_shell(shell, joined(command), call.streams);
   } else if (!command.empty()) {
     shell.run_program(command, call.streams);
@@ -162,7 +171,7 @@ bool describe_wrapper(const Invocation& call) {
   const auto own = own_arguments(call, *wrapper);
   if (!own) return false;
   const Arguments args{
-      {call.shell, call.program, call.path, *own, call.streams},
+      call.with(*own),
       {.values = wrapper->values, .writes = wrapper->writes, .options_first = !wrapper->script_only}};
   if (args.has(wrapper->inert) || args.asks_for_help()) {
     call.shell.print(call.streams, kUnknownText);

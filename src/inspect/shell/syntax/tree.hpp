@@ -102,9 +102,13 @@ struct SyntaxError : std::runtime_error {
 /// it.
 void parse(std::string_view source, List& commands, Arena& arena, Budget& budget);
 
+[[nodiscard]] inline bool is_bare_text(const Part& part) {
+  return part.kind == Part::Kind::text && !part.quoted;
+}
+
 /// The text of a word that is one piece without quotes; otherwise empty.
 [[nodiscard]] inline std::string_view plain_text(const Parts& word) {
-  return word.size() == 1 && word[0].kind == Part::Kind::text && !word[0].quoted ? word[0].text : "";
+  return word.size() == 1 && is_bare_text(word[0]) ? word[0].text : "";
 }
 
 }  // namespace blastwall::shell
