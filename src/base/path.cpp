@@ -51,6 +51,18 @@ std::string join_path(std::string_view folder, std::string_view path) {
 std::string normalize_path(std::string_view path) { return walk_from_root(path, 0); }
 std::string resolve_path(std::string_view path) { return walk_from_root(path, kMaxLinks); }
 
+std::vector<Link> links_in_path(std::string_view path) {
+  std::vector<Link> links;
+  if (resolve_path(path) == path) return links;
+  std::string walked = "/";
+  for (const std::string_view name : split(path, '/')) {
+    std::string written = normalize_path(join_path(walked, name));
+    walked = resolve_path(written);
+    if (walked != written) links.push_back({std::move(written), walked});
+  }
+  return links;
+}
+
 std::string expand_home(std::string_view path, std::string_view home) {
   return path == "~" || path.starts_with("~/") ? concat(home, path.substr(1)) : std::string{path};
 }

@@ -13,6 +13,12 @@ namespace blastwall {
 [[nodiscard]] std::string normalize_path(std::string_view path);
 /// Follows the links in an absolute path as the kernel would, dangling ones too. What doesn't exist is kept.
 [[nodiscard]] std::string resolve_path(std::string_view path);
+struct Link {
+  std::string path;    ///< Where the link itself is, with no other link in it.
+  std::string target;  ///< Fully resolved.
+};
+/// The components of an absolute path that are links.
+[[nodiscard]] std::vector<Link> links_in_path(std::string_view path);
 /// Replaces a leading `~` or `~/`.
 [[nodiscard]] std::string expand_home(std::string_view path, std::string_view home);
 

@@ -96,6 +96,7 @@ struct Policy {
   Strings allowed_hosts;     ///< Lower case: `name`, `*.name` or `[IPv6]`, each with an optional `:port`.
   /// Category or rule id -> action. Holds every category; a rule's own entry wins.
   std::map<std::string, Action, std::less<>> actions;
+  Strings notices;  ///< What was asked for and is not in force, for the user to read.
 
   bool is_strict() const { return tier != Tier::coding; }
 };

@@ -13,7 +13,7 @@ enum class Protection {
   credential,  ///< Keys and tokens. Hidden in the sandbox.
   personal,    ///< Settings in the home folder, which may hold anything. Hidden in the sandbox.
   system,      ///< The host's own folders. The sandbox has its own, or none.
-  runs_later,  ///< The host would run it. Readable where it is granted, never writable.
+  runs_later,  ///< The host would run it. Writable only by a grant of that very path.
 };
 
 struct ProtectedPath {

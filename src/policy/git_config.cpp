@@ -1,0 +1,203 @@
+#include "policy/git_config.hpp"
+
+#include <fnmatch.h>
+
+#include <cctype>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace blastwall {
+namespace {
+
+class ConfigParser {
+ public:
+  explicit ConfigParser(std::string_view text) : text_{text}, at_{text.size() - without_bom(text).size()} {}
+
+  std::vector<GitSetting> parse() {
+    std::vector<GitSetting> settings;
+    while (at_ < text_.size()) {
+      current_.begin = at_;
+      const char c = next();
+      if (c == '#' || c == ';') {
+        skip_line();
+      } else if (c == '[') {
+        if (!read_header()) break;
+      } else if (std::isalpha(static_cast<unsigned char>(c))) {
+        if (!read_setting(c)) break;
+        current_.end = text_[at_ - 1] == '\n' ? at_ - 1 : at_;
+        settings.push_back(current_);
+      } else if (!is_space(c)) {
+        break;
+      }
+    }
+    return settings;
+  }
+
+ private:
+  static bool is_space(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
+  static bool is_name_part(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '-'; }
+
+  /// CRLF and the end of the text both read as a line feed.
+  char next() {
+    if (text_.substr(at_).starts_with("\r\n")) ++at_;
+    return at_ < text_.size() ? text_[at_++] : '\n';
+  }
+
+  void skip_line() {
+    while (next() != '\n') {
+    }
+  }
+
+  bool read_header() {
+    std::string name;
+    char c = next();
+    for (; is_name_part(c) || c == '.'; c = next()) name += c;
+    name = lowercase(name);
+    if (c != ']') {
+      name += '.';
+      while (c != '\n' && is_space(c)) c = next();
+      if (c != '"') return false;
+      for (c = next(); c != '"'; c = next()) {
+        if (c == '\\') c = next();
+        if (c == '\n') return false;
+        name += c;
+      }
+      if (next() != ']') return false;
+    }
+    const auto dot = name.find('.');
+    current_.section = name.substr(0, dot);
+    current_.subsection = dot == std::string::npos ? "" : name.substr(dot + 1);
+    return true;
+  }
+
+  bool read_setting(char c) {
+    std::string name;
+    for (; is_name_part(c); c = next()) name += c;
+    while (c == ' ' || c == '\t') c = next();
+    current_.name = lowercase(name);
+    current_.value = c == '\n' ? "true" : "";
+    return c == '\n' || (c == '=' && read_value(current_.value));
+  }
+
+  bool read_value(std::string& value) {
+    bool is_quoted = false;
+    std::string spaces;
+    for (char c = next(); c != '\n'; c = next()) {
+      if (!is_quoted && (c == '#' || c == ';')) {
+        skip_line();
+        break;
+      }
+      if (!is_quoted && is_space(c)) {
+        if (!value.empty()) spaces += c;
+        continue;
+      }
+      value += std::exchange(spaces, "");
+      if (c == '"') {
+        is_quoted = !is_quoted;
+      } else if (c != '\\') {
+        value += c;
+      } else if (c = next(); c != '\n') {
+        const auto escape = std::string_view{"tbn\\\""}.find(c);
+        if (escape == std::string_view::npos) return false;
+        value += "\t\b\n\\\""[escape];
+      }
+    }
+    return !is_quoted;
+  }
+
+  std::string_view text_;
+  std::size_t at_;
+  GitSetting current_;
+};
+
+bool is_included(const GitSetting& setting, const std::string& home, const std::string& git_dir) {
+  if (setting.name != "path") return false;
+  if (setting.section == "include") return true;
+  const std::string& condition = setting.subsection;
+  const bool ignores_case = condition.starts_with("gitdir/i:");
+  if (setting.section != "includeif" || (!ignores_case && !condition.starts_with("gitdir:"))) return false;
+  const std::string pattern = expand_home(condition.substr(condition.find(':') + 1), home);
+  return fnmatch(
+             concat(pattern.starts_with('/') ? "" : "*/", pattern, pattern.ends_with('/') ? "*" : "").c_str(),
+             git_dir.c_str(), ignores_case ? FNM_CASEFOLD : 0) == 0;
+}
+
+void load(const std::string& path, const std::string& home, const std::string& git_dir, int& files_left,
+          std::vector<GitSetting>& settings) {
+  if (--files_left < 0) return;
+  for (const GitSetting& setting : parse_git_config(read_file(path, kMaxGitConfigBytes).value_or(""))) {
+    settings.push_back(setting);
+    if (is_included(setting, home, git_dir)) {
+      load(join_path(parent_path(path), expand_home(setting.value, home)), home, git_dir, files_left,
+           settings);
+    }
+  }
+}
+
+std::string quoted(std::string_view text) {
+  std::string result = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\' || c == '\n') result += '\\';
+    result += c == '\n' ? 'n' : c;
+  }
+  return result + '"';
+}
+
+bool is_boolean(std::string_view value) {
+  return is_one_of(lowercase(value), {"", "true", "false", "yes", "no", "on", "off", "0", "1"});
+}
+
+/// An alias is harmless if it names a built-in command that none of its options can make start a program.
+bool is_plain_alias(std::string_view value) {
+  const auto words = split(value, ' ');
+  return !words.empty() && value.find_first_of("\t\n\r") == std::string_view::npos &&
+         value.find("output") == std::string_view::npos &&
+         is_one_of(words[0], {"add", "blame", "branch", "checkout", "cherry-pick", "commit", "diff", "log",
+                              "merge", "reset", "restore", "show", "stash", "status", "switch", "tag"});
+}
+
+}  // namespace
+
+std::string GitSetting::key() const {
+  return concat(section, ".", subsection, subsection.empty() ? "" : ".", name);
+}
+
+std::string GitSetting::fingerprint() const { return sha256_hex(format_git_setting(*this)); }
+
+std::vector<GitSetting> parse_git_config(std::string_view text) { return ConfigParser{text}.parse(); }
+
+std::vector<GitSetting> load_git_config(const std::string& path, const std::string& home,
+                                        const std::string& git_dir) {
+  std::vector<GitSetting> settings;
+  int files_left = 32;
+  load(path, home, git_dir, files_left, settings);
+  return settings;
+}
+
+std::string format_git_setting(const GitSetting& setting) {
+  return concat("[", setting.section, setting.subsection.empty() ? "" : " " + quoted(setting.subsection),
+                "]\n\t", setting.name, " = ", quoted(setting.value), "\n");
+}
+
+bool starts_program(const GitSetting& setting) {
+  // Matched against section.name, whatever the subsection.
+  constexpr std::string_view kPatterns =
+      "*cmd *command *program *helper *editor *pager *tool *browser *hook hook.* include.* includeif.* "
+      "core.hookspath core.askpass core.gitproxy core.fsmonitor init.templatedir pager.* "
+      "filter.clean filter.smudge filter.process diff.external diff.textconv merge.driver difftool.path "
+      "mergetool.path browser.path man.* interactive.difffilter remote.uploadpack remote.receivepack "
+      "remote.vcs protocol.allow sendemail.smtpserver* imap.tunnel instaweb.* lfs.path lfs.clean lfs.smudge "
+      "lfs.args lfs.standalonetransferagent";
+  if (setting.section == "alias") return !is_plain_alias(setting.value);
+  const std::string key = concat(setting.section, ".", setting.name);
+  if (key == "submodule.update") return setting.value.starts_with('!');
+  if ((key == "core.fsmonitor" || setting.section == "pager") && is_boolean(setting.value)) return false;
+  if (setting.value.starts_with("ext::") || setting.subsection.starts_with("ext::")) return true;
+  return std::ranges::any_of(split(kPatterns, ' '),
+                             [&](std::string_view pattern) { return matches_wildcard(pattern, key); });
+}
+
+}  // namespace blastwall

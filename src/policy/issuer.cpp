@@ -1,0 +1,232 @@
+#include "policy/issuer.hpp"
+
+#include <fcntl.h>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "base/path.hpp"
+#include "policy/narrowing.hpp"
+#include "policy/policy_file.hpp"
+#include "policy/tiers.hpp"
+#include "policy/toolchains.hpp"
+#include "policy/trust.hpp"
+
+namespace blastwall {
+namespace {
+
+using Values = std::vector<std::pair<const Setting*, Given>>;
+
+std::string flag_of(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return "--" + name;
+}
+
+class Issuer {
+ public:
+  Issuer(const Options& options, const RuleIds& rule_ids) : options_{options}, rule_ids_{rule_ids} {}
+
+  Result<Policy> issue() {
+    BW_CHECK(find_places());
+    BW_CHECK(load_file());
+    BW_TRY(const Values values, gather_settings());
+    // The tier is one of the settings, and gives the defaults that the others replace.
+    BW_CHECK(apply(values));
+    apply_tier(policy_);
+    BW_CHECK(apply(values));
+    BW_CHECK(grant_paths(file_.top.read, options_.read, "--read", policy_.read_roots));
+    BW_CHECK(grant_paths(file_.top.write, options_.write, "--write", policy_.write_roots));
+    BW_CHECK(grant_the_rest());
+    add_system_roots(variable("PATH"), policy_);
+    BW_CHECK(apply_tenant());
+    add_notices();
+    return std::move(policy_);
+  }
+
+  Result<std::string> trust() {
+    BW_CHECK(find_places());
+    const std::string path = join_path(policy_.workspace, kWorkspacePolicyName);
+    BW_TRY(const std::string text, read_file(path, kMaxPolicyFileBytes));
+    BW_CHECK(parse_policy_file(text, path, rule_ids_()));
+    BW_CHECK(record_trust(policy_.state_dir, path, text));
+    return path;
+  }
+
+ private:
+  std::string absolute(std::string_view folder, std::string_view path) const {
+    return join_path(folder, expand_home(path, policy_.home));
+  }
+
+  Result<> find_places() {
+    policy_.run_id = new_uuid();
+    policy_.tenant_id = options_.tenant;
+    policy_.agent_id = options_.agent;
+    policy_.scratch = resolve_path("/tmp") + "/agent/" + policy_.run_id;
+    policy_.home = resolve_with_aliases(home_folder(), policy_);
+    // Service accounts have homes like these. A private copy there would cover the system's programs.
+    if (is_one_of(policy_.home,
+                  {"/", "/usr", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/dev", "/dev/null"})) {
+      policy_.home = "/home/blastwall";
+    }
+    BW_TRY(policy_.state_dir, state_folder());
+    BW_TRY(cwd_, current_folder());
+    // The shell's name for the current folder may lead through links, and commands will use that name.
+    if (const std::string named = variable("PWD"); named.starts_with('/') && resolve_path(named) == cwd_) {
+      cwd_ = named;
+    }
+    policy_.workspace =
+        resolve_with_aliases(options_.workspace.empty() ? cwd_ : absolute(cwd_, options_.workspace), policy_);
+    if (!is_folder(policy_.workspace)) {
+      return fail(concat("the workspace ", policy_.workspace, " is not a folder; name one with --workspace"));
+    }
+    if (policy_.workspace == "/" || is_within(policy_.workspace, policy_.state_dir)) {
+      return fail(concat(policy_.workspace,
+                         " can't be the workspace; change to a project's folder, or name one "
+                         "with --workspace"));
+    }
+    return {};
+  }
+
+  Result<> load_file() {
+    std::string path = join_path(policy_.workspace, kWorkspacePolicyName);
+    std::string text;
+    if (!options_.policy_file.empty()) {
+      path = absolute(cwd_, options_.policy_file);
+      BW_TRY(const Fd file, open_file(path, O_RDONLY));  // A pipe is fine here: the user named it.
+      BW_TRY(text, read_all(file, path, kMaxPolicyFileBytes));
+    } else if (link_status(path)) {
+      BW_TRY(text, read_file(path, kMaxPolicyFileBytes));
+      BW_CHECK(require_trust(policy_.state_dir, path, text));
+    } else {
+      return {};
+    }
+    BW_TRY(file_, parse_policy_file(text, path, rule_ids_()));
+    policy_.policy_file = join_path(resolve_path(parent_path(path)), file_name(path));
+    return {};
+  }
+
+  /// The weakest first.
+  Result<Values> gather_settings() const {
+    Values values = file_.top.settings;
+    for (const Setting& setting : all_settings()) {
+      if (auto value = from_environment(setting)) values.emplace_back(&setting, std::move(*value));
+    }
+    for (const auto& [name, text] : options_.settings) {
+      const Setting* setting = find_setting(name);
+      if (setting == nullptr) return fail(concat(name, ": no such setting"));
+      values.emplace_back(setting, Given{text, flag_of(name)});
+    }
+    if (!options_.tier.empty()) values.emplace_back(find_setting("tier"), Given{options_.tier, "--tier"});
+    return values;
+  }
+
+  Result<> apply(const Values& values) {
+    for (const auto& [setting, value] : values) BW_CHECK(apply_setting(*setting, value, policy_));
+    return {};
+  }
+
+  /// A path in the policy file is relative to that file.
+  Result<std::string> path_from_file(const Given& path) {
+    const std::string requested = absolute(parent_path(policy_.policy_file), path.text);
+    std::string resolved = resolve_with_aliases(requested, policy_);
+    if (is_within(normalize_path(requested), policy_.workspace) && !is_within(resolved, policy_.workspace)) {
+      return fail(concat(path.origin, ": ", path.text,
+                         " is a link out of the workspace, which an agent could "
+                         "have made; name its target instead"));
+    }
+    return resolved;
+  }
+
+  Result<> grant_paths(const GivenList& from_file, const Strings& from_flags, const std::string& flag,
+                       Strings& roots) {
+    std::vector<Given> grants = from_file.value_or(std::vector<Given>{});
+    for (Given& grant : grants) {
+      BW_TRY(grant.text, path_from_file(grant));
+    }
+    for (const std::string& path : from_flags) {
+      if (path.empty()) return fail(flag + ": the path is empty");
+      grants.push_back({resolve_with_aliases(absolute(cwd_, path), policy_), flag});
+      if (!exists(grants.back().text)) return fail(concat(flag, ": ", path, " doesn't exist; make it first"));
+    }
+    for (const Given& grant : grants) {
+      if (is_within(grant.text, policy_.state_dir)) {
+        return fail(
+            concat(grant.origin, ": ", grant.text, " is blastwall's own state, which no sandbox may see"));
+      }
+      if (!contains(roots, grant.text)) roots.push_back(grant.text);
+    }
+    return {};
+  }
+
+  static std::vector<Given> merged(const GivenList& from_file, const Strings& from_flags, const char* flag) {
+    std::vector<Given> values = from_file.value_or(std::vector<Given>{});
+    for (const std::string& text : from_flags) values.push_back({text, flag});
+    return values;
+  }
+
+  Result<> grant_the_rest() {
+    for (const Given& name : merged(file_.top.env, options_.env, "--env")) {
+      BW_TRY(policy_.passed_variables.emplace_back(), read_variable_name(name));
+    }
+    for (const Given& host : merged(file_.top.allow_hosts, options_.allow_hosts, "--allow-host")) {
+      BW_TRY(policy_.allowed_hosts.emplace_back(), read_host(host));
+      policy_.switches.egress = true;
+    }
+    if (file_.top.tools) {
+      policy_.tools.clear();
+      for (const Given& tool : *file_.top.tools) policy_.tools.push_back(tool.text);
+    }
+    for (const auto& [rule, action] : file_.actions) policy_.actions[rule] = action;
+    policy_.tool_kinds = file_.tool_kinds;
+    return {};
+  }
+
+  Result<> apply_tenant() {
+    const auto found = file_.tenants.find(policy_.tenant_id);
+    if (found == file_.tenants.end()) return {};
+    if (!policy_.switches.tenant_override) {
+      policy_.notices.push_back(concat("the overrides for tenant ", policy_.tenant_id,
+                                       " are not applied; set policy_tenant_override = true"));
+      return {};
+    }
+    Section& tenant = found->second;
+    for (GivenList* paths : {&tenant.read, &tenant.write}) {
+      if (!*paths) continue;
+      for (Given& path : **paths) {
+        BW_TRY(path.text, path_from_file(path));
+      }
+      (*paths)->push_back({policy_.scratch, ""});  // The tenant can't know its name.
+    }
+    return narrow(tenant, policy_);
+  }
+
+  void add_notices() {
+    const auto notice = [&](bool applies, const char* text) {
+      if (applies) policy_.notices.emplace_back(text);
+    };
+    const Switches& switches = policy_.switches;
+    notice(!switches.enabled,
+           "the master switch is off: calls are not judged, and programs run with no sandbox");
+    notice(switches.egress,
+           "this release has no egress proxy: allowed hosts pass the gate, but a sandbox has no network");
+    notice(switches.judge, "this release has no judge: calls proceed without one");
+  }
+
+  const Options& options_;
+  const RuleIds& rule_ids_;
+  std::string cwd_;
+  PolicyFile file_;
+  Policy policy_;
+};
+
+}  // namespace
+
+Result<Policy> issue_policy(const Options& options, const RuleIds& rule_ids) {
+  return Issuer{options, rule_ids}.issue();
+}
+
+Result<std::string> trust_workspace(const std::string& workspace, const RuleIds& rule_ids) {
+  const Options options{.workspace = workspace};
+  return Issuer{options, rule_ids}.trust();
+}
+
+}  // namespace blastwall

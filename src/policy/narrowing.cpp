@@ -1,0 +1,82 @@
+#include "policy/narrowing.hpp"
+
+#include "base/path.hpp"
+#include "policy/protected_paths.hpp"
+
+namespace blastwall {
+namespace {
+
+Strings texts_of(const std::vector<Given>& values) {
+  Strings texts;
+  for (const Given& value : values) texts.push_back(value.text);
+  return texts;
+}
+
+/// The narrower of each pair in which one covers the other.
+template <class Covers>
+Strings intersect(const Strings& ours, const Strings& theirs, const Covers& covers) {
+  Strings both;
+  for (const std::string& our : ours) {
+    for (const std::string& their : theirs) {
+      const bool keeps_ours = covers(their, our);
+      const std::string& narrower = keeps_ours ? our : their;
+      if ((keeps_ours || covers(our, their)) && !contains(both, narrower)) both.push_back(narrower);
+    }
+  }
+  return both;
+}
+
+bool host_covers(std::string_view wide, std::string_view narrow) {
+  const auto port_start = [](std::string_view host) {
+    return std::min(host.find(':', host.starts_with('[') ? host.find(']') : 0), host.size());
+  };
+  if (port_start(wide) == wide.size()) narrow = narrow.substr(0, port_start(narrow));
+  return matches_wildcard(wide, narrow);
+}
+
+void narrow_paths(const Section& tenant, Policy& policy) {
+  const std::vector<ProtectedPath> protected_ones = protected_paths(policy);
+  // As a root, ~/.ssh would open what the root ~ keeps closed.
+  const auto covers = [&](const std::string& wide, const std::string& path) {
+    return is_within(path, wide) && std::ranges::all_of(protected_ones, [&](const ProtectedPath& entry) {
+             return protected_part(entry, path).empty() || !protected_part(entry, wide).empty();
+           });
+  };
+  Strings readable = policy.read_roots;
+  readable.insert(readable.end(), policy.write_roots.begin(), policy.write_roots.end());
+  Strings listed = texts_of(tenant.read.value_or(std::vector<Given>{}));
+  if (tenant.write) {
+    const Strings writable = texts_of(*tenant.write);
+    listed.insert(listed.end(), writable.begin(), writable.end());
+    policy.write_roots = intersect(policy.write_roots, writable, covers);
+  } else if (tenant.read) {
+    policy.write_roots = intersect(policy.write_roots, listed, covers);  // What can be written can be read.
+  }
+  policy.read_roots = tenant.read ? intersect(readable, listed, covers) : readable;
+}
+
+}  // namespace
+
+Result<> narrow(const Section& tenant, Policy& policy) {
+  for (const auto& [setting, value] : tenant.settings) {
+    const auto cap = std::get<CapField>(setting->field).member;
+    const std::uint64_t before = policy.caps.*cap;
+    BW_CHECK(apply_setting(*setting, value, policy));
+    policy.caps.*cap = std::min(before, policy.caps.*cap);
+  }
+  if (tenant.tools) policy.tenant_tools = texts_of(*tenant.tools);
+  if (tenant.read || tenant.write) narrow_paths(tenant, policy);
+  if (tenant.env) {
+    policy.passed_variables = intersect(policy.passed_variables, texts_of(*tenant.env), std::equal_to{});
+  }
+  if (tenant.allow_hosts) {
+    Strings hosts;
+    for (const Given& host : *tenant.allow_hosts) {
+      BW_TRY(hosts.emplace_back(), read_host(host));
+    }
+    policy.allowed_hosts = intersect(policy.allowed_hosts, hosts, host_covers);
+  }
+  return {};
+}
+
+}  // namespace blastwall

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/settings.hpp"
+
+namespace blastwall {
+
+using GivenList = std::optional<std::vector<Given>>;
+
+/// What a policy file says at its top level, or for one tenant.
+struct Section {
+  std::vector<std::pair<const Setting*, Given>> settings;
+  GivenList read;
+  GivenList write;
+  GivenList env;
+  GivenList allow_hosts;
+  GivenList tools;
+};
+
+struct PolicyFile {
+  Section top;
+  std::map<std::string, Section> tenants;
+  std::map<std::string, Action> actions;
+  std::map<std::string, std::string> tool_kinds;
+};
+
+inline constexpr std::size_t kMaxPolicyFileBytes = std::size_t{1} << 20;
+
+/// Checks every key and value. A failure names the file, the line and the setting.
+[[nodiscard]] Result<PolicyFile> parse_policy_file(std::string_view text, const std::string& path,
+                                                   const Strings& rule_ids);
+
+/// The lower-case form of HOST[:PORT] or *.DOMAIN[:PORT].
+[[nodiscard]] Result<std::string> read_host(const Given& host);
+[[nodiscard]] Result<std::string> read_variable_name(const Given& name);
+
+}  // namespace blastwall

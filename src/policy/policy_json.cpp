@@ -1,0 +1,97 @@
+#include "policy/policy_json.hpp"
+
+#include "policy/settings.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+template <class T>
+using Field = std::pair<const char*, T Policy::*>;
+
+constexpr auto kTexts = std::to_array<Field<std::string>>({
+    {"run_id", &Policy::run_id},
+    {"tenant_id", &Policy::tenant_id},
+    {"agent_id", &Policy::agent_id},
+    {"workspace", &Policy::workspace},
+    {"home", &Policy::home},
+    {"state_dir", &Policy::state_dir},
+    {"scratch", &Policy::scratch},
+    {"policy_file", &Policy::policy_file},
+});
+constexpr auto kLists = std::to_array<Field<Strings>>({
+    {"read", &Policy::read_roots},
+    {"write", &Policy::write_roots},
+    {"system", &Policy::system_roots},
+    {"git_dirs", &Policy::git_dirs},
+    {"tools", &Policy::tools},
+    {"tenant_tools", &Policy::tenant_tools},
+    {"env", &Policy::passed_variables},
+    {"allow_hosts", &Policy::allowed_hosts},
+    {"notices", &Policy::notices},
+});
+constexpr auto kMaps = std::to_array<Field<std::map<std::string, std::string>>>({
+    {"aliases", &Policy::aliases},
+    {"tool_kinds", &Policy::tool_kinds},
+});
+
+struct SettingValue {
+  const Policy& policy;
+
+  static Json number(std::uint64_t value, Unit unit) {
+    if (unit != Unit::millionths) return value;
+    return value % kMillion == 0 ? Json(value / kMillion) : Json(static_cast<double>(value) / kMillion);
+  }
+  Json operator()(SwitchField field) const { return policy.switches.*field.member; }
+  Json operator()(CapField field) const { return number(policy.caps.*field.member, field.unit); }
+  Json operator()(TuningField field) const { return number(policy.tuning.*field.member, field.unit); }
+  Json operator()(TierField) const { return kTierNames[static_cast<std::size_t>(policy.tier)]; }
+  Json operator()(RuntimeField) const { return join(policy.runtimes, ","); }
+};
+
+Result<Policy> decode(const Json& stored) {
+  if (stored.at("version") != kFormatVersion) {
+    return fail("the run's policy was stored by a later release; upgrade blastwall");
+  }
+  Policy policy;
+  for (const auto& [name, member] : kTexts) stored.at(name).get_to(policy.*member);
+  for (const auto& [name, member] : kLists) stored.at(name).get_to(policy.*member);
+  for (const auto& [name, member] : kMaps) stored.at(name).get_to(policy.*member);
+  for (const Setting& setting : all_settings()) {
+    const Json& value = stored.at(setting.name);
+    const Given given{value.is_string() ? value.get<std::string>() : value.dump(), std::string{setting.name}};
+    BW_CHECK(apply_setting(setting, given, policy));
+  }
+  for (const auto& [rule, name] : stored.at("rules").items()) {
+    BW_TRY(const std::size_t action, choose({name.get<std::string>(), rule}, kActionNames));
+    policy.actions.emplace(rule, static_cast<Action>(action));
+  }
+  return policy;
+}
+
+}  // namespace
+
+Json policy_to_json(const Policy& policy) {
+  Json stored = Json::object();
+  stored["version"] = kFormatVersion;
+  for (const auto& [name, member] : kTexts) stored[name] = policy.*member;
+  for (const auto& [name, member] : kLists) stored[name] = policy.*member;
+  for (const auto& [name, member] : kMaps) stored[name] = policy.*member;
+  for (const Setting& setting : all_settings())
+    stored[setting.name] = std::visit(SettingValue{policy}, setting.field);
+  Json& rules = stored["rules"] = Json::object();
+  for (const auto& [rule, action] : policy.actions)
+    rules[rule] = kActionNames[static_cast<std::size_t>(action)];
+  return stored;
+}
+
+Result<Policy> policy_from_json(const Json& stored) {
+  try {
+    return decode(stored);
+  } catch (const Json::exception& error) {
+    return fail(concat("the run's stored policy is damaged (", error.what(), "); start a new run"));
+  }
+}
+
+}  // namespace blastwall
