@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "base/json.hpp"
+#include "blastwall/types.hpp"
+
+namespace blastwall {
+
+inline constexpr std::array<std::string_view, 3> kStatusNames{"running", "completed", "killed_sandbox"};
+inline constexpr std::array<std::string_view, 3> kVerdictNames{"allowed", "restricted", "blocked"};
+
+constexpr std::string_view name_of(Status status) { return kStatusNames[static_cast<std::size_t>(status)]; }
+constexpr std::string_view name_of(Verdict verdict) {
+  return kVerdictNames[static_cast<std::size_t>(verdict)];
+}
+
+inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+/// A row of run_sandboxes.
+struct RunRecord {
+  std::string id;
+  Status status = Status::running;
+  std::string created_at;
+  std::string kill_reason;
+  Json policy;
+  Usage usage;
+};
+
+/// What a row of sandbox_violations says of one call. The store adds the rest, and redacts all of it.
+struct Violation {
+  Decision decision;
+  std::string tool;
+  const Json& args;
+  Json metadata = Json::object();
+};
+
+}  // namespace blastwall

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+
+namespace blastwall {
+
+/// Removes secrets from what is stored about one call: those known by their shape, by the name before them,
+/// by the argument that held them, or as the value of one of this process's secret variables.
+/// A secret with none of these marks can't be recognised.
+class Redactor {
+ public:
+  explicit Redactor(const Json& args);
+
+  [[nodiscard]] std::string text(std::string_view original) const;
+  [[nodiscard]] Json json(const Json& original) const;
+
+ private:
+  void learn(const Json& value, bool is_secret);
+  void remember(std::string_view secret);
+
+  Strings secrets_;
+};
+
+}  // namespace blastwall
