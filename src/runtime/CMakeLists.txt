@@ -1,0 +1,1 @@
+blastwall_library(runtime blastwall_policy)

@@ -1,0 +1,80 @@
+#include "runtime/environment.hpp"
+
+#include <grp.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "base/path.hpp"
+#include "base/secret_names.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::string_view kKeptVariables =
+    "PATH SHELL TERM COLORTERM COLUMNS LINES LANG LANGUAGE LC_* TZ NO_COLOR FORCE_COLOR CI";
+
+/// These choose and configure a toolchain.
+constexpr std::string_view kKeptForCoding =
+    "CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LD_LIBRARY_PATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH "
+    "SOURCE_DATE_EPOCH "
+    "VIRTUAL_ENV CONDA_PREFIX CONDA_DEFAULT_ENV PYENV_ROOT PYENV_VERSION PYTHONPATH PYTHONUNBUFFERED "
+    "PYTHONDONTWRITEBYTECODE PYTHONIOENCODING NODE_ENV NODE_PATH NVM_DIR NVM_BIN VOLTA_HOME CARGO_HOME "
+    "RUSTUP_HOME RUSTUP_TOOLCHAIN RUST_BACKTRACE GOROOT GOPATH GOFLAGS GOTOOLCHAIN JAVA_HOME RBENV_ROOT "
+    "GEM_HOME GEM_PATH ASDF_DIR ASDF_DATA_DIR EDITOR VISUAL PAGER GIT_EDITOR GIT_PAGER GIT_AUTHOR_* "
+    "GIT_COMMITTER_* EMAIL";
+
+}  // namespace
+
+Account current_account() {
+  Account account{.user = "user", .group = "user"};
+  std::array<char, 8192> buffer;
+  passwd user{};
+  passwd* found_user = nullptr;
+  getpwuid_r(geteuid(), &user, buffer.data(), buffer.size(), &found_user);
+  if (found_user != nullptr) account = {user.pw_name, user.pw_name, user.pw_gecos};
+  group its_group{};
+  group* found_group = nullptr;
+  getgrgid_r(getegid(), &its_group, buffer.data(), buffer.size(), &found_group);
+  if (found_group != nullptr) account.group = its_group.gr_name;
+  return account;
+}
+
+Strings sandbox_environment(const Policy& policy, const Account& account, const std::string& cwd) {
+  const std::string named_cwd = variable("PWD");
+  const bool is_aliased = std::ranges::any_of(
+      policy.aliases, [&](const auto& alias) { return is_within(named_cwd, alias.first); });
+  std::map<std::string_view, std::string> variables{
+      {"HOME", policy.home},
+      {"USER", account.user},
+      {"LOGNAME", account.user},
+      {"PATH", "/usr/local/bin:/usr/bin:/bin"},
+      {"PWD", is_aliased && resolve_path(named_cwd) == cwd ? named_cwd : cwd},
+  };
+  std::vector<std::string_view> kept = split(kKeptVariables, ' ');
+  if (!policy.is_strict()) std::ranges::copy(split(kKeptForCoding, ' '), std::back_inserter(kept));
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view pair = *entry;
+    const std::string_view name = pair.substr(0, pair.find('='));
+    if (name.size() == pair.size()) continue;
+    const auto names_it = [&](std::string_view pattern) { return matches_wildcard(pattern, name); };
+    if (contains(policy.passed_variables, name) ||
+        (std::ranges::any_of(kept, names_it) && !is_secret_name(name))) {
+      variables[name] = pair.substr(name.size() + 1);
+    }
+  }
+  Strings environment;
+  for (const auto& [name, value] : variables) environment.push_back(concat(name, "=", value));
+  return environment;
+}
+
+std::vector<char*> exec_array(const Strings& strings) {
+  std::vector<char*> pointers;
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace blastwall

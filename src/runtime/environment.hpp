@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/policy.hpp"
+
+namespace blastwall {
+
+/// The account that this process runs as.
+struct Account {
+  std::string user;
+  std::string group;
+  std::string full_name;
+};
+[[nodiscard]] Account current_account();
+
+/// A sandbox's environment as NAME=value, built from a short list and the variables that the policy passes.
+[[nodiscard]] Strings sandbox_environment(const Policy& policy, const Account& account,
+                                          const std::string& cwd);
+
+/// The array that exec takes. It points into `strings`.
+[[nodiscard]] std::vector<char*> exec_array(const Strings& strings);
+
+}  // namespace blastwall

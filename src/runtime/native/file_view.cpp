@@ -1,0 +1,230 @@
+#include "runtime/native/file_view.hpp"
+
+#include <ranges>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "policy/protected_paths.hpp"
+#include "runtime/native/system_files.hpp"
+
+namespace blastwall::native {
+namespace {
+
+/// Holds what the `own` and `cover` mounts show.
+constexpr std::string_view kBackstage = "/.blastwall";
+
+/// Files in /proc that show or steer the whole host, and that are open to uid 0 without any capability.
+constexpr std::string_view kRootOnlyInProc =
+    "kcore keys key-users kmsg kpagecgroup kpagecount kpageflags pagetypeinfo slabinfo sysrq-trigger "
+    "timer_list "
+    "vmallocinfo";
+
+/// A grant of `/` means its entries, less those that the sandbox has of its own or never sees.
+Strings without_root_folder(Strings roots) {
+  if (std::erase(roots, "/") == 0) return roots;
+  for (const FolderEntry& entry : list_folder("/")) {
+    if (!entry.is_link && !is_one_of(entry.name, {"proc", "sys", "dev", "etc", "root", "tmp", "run"})) {
+      roots.push_back("/" + entry.name);
+    }
+  }
+  return roots;
+}
+
+class Planner {
+ public:
+  explicit Planner(const Launch& launch)
+      : policy_{launch.policy},
+        readable_{without_root_folder(policy_.read_roots)},
+        writable_{without_root_folder(policy_.write_roots)} {}
+
+  void add_roots() {
+    for (const std::string& root : policy_.system_roots) add_host(root, false, is_within(root, policy_.home));
+    for (const std::string& root : readable_) add_host(root, false, true);
+    for (const std::string& root : writable_) {
+      if (root != policy_.scratch) add_host(root, true, true);
+    }
+    if (!contains(writable_, policy_.scratch)) return;
+    // Anyone can make names in /tmp, so the host's folder is used only if it is the user's own.
+    const auto scratch = link_status(policy_.scratch);
+    if (scratch && S_ISDIR(scratch->st_mode) && scratch->st_uid == geteuid()) {
+      add_host(policy_.scratch, true, true);
+    } else {
+      wanted_nodes_.push_back({.path = policy_.scratch, .mode = 0700});
+    }
+  }
+
+  void add_private_folders() {
+    for (const std::string& folder : Strings{"/tmp", "/var/tmp", "/dev/shm", policy_.home}) {
+      if (is_within_any(folder, writable_)) continue;
+      const bool is_home = folder == policy_.home;
+      if (is_home ? is_within_any(folder, readable_) : contains(readable_, folder)) continue;
+      const std::string source = backstage_node(Node::Kind::folder, is_home ? 0700 : 01777);
+      wanted_.push_back({.kind = Mount::Kind::own, .target = folder, .source = source, .is_writable = true});
+    }
+  }
+
+  void add_system_files(const Account& account, bool is_host_root) {
+    SystemFiles files = system_files(policy_, account);
+    for (const std::string& path : files.from_host) add_host(path, is_within(path, "/dev"), false);
+    std::ranges::move(files.made, std::back_inserter(wanted_nodes_));
+    wanted_.push_back({.kind = Mount::Kind::proc, .target = "/proc", .is_writable = !is_host_root});
+    wanted_.push_back(
+        {.kind = Mount::Kind::devpts, .target = "/dev/pts", .is_writable = true, .is_device = true});
+    if (!is_host_root) return;
+    for (const std::string_view name : split(kRootOnlyInProc, ' ')) add_cover(join_path("/proc", name));
+  }
+
+  void add_input(const std::string& file) {
+    wanted_.push_back({.target = kInputPath, .source = file, .is_folder = false, .is_users = true});
+  }
+
+  void hide_protected_paths() {
+    for (const ProtectedPath& entry : protected_paths(policy_)) {
+      if (entry.protection == Protection::runs_later) continue;
+      if (entry.pattern.find('*') == std::string::npos) {
+        hide(entry.pattern);
+      } else if (const std::string folder{parent_path(entry.pattern)}; is_shown(folder)) {
+        for (const FolderEntry& found : list_folder(folder)) {
+          if (matches_wildcard(file_name(entry.pattern), found.name)) hide(join_path(folder, found.name));
+        }
+      }
+    }
+  }
+
+  void seal(const std::string& path) {
+    wanted_.push_back({.kind = Mount::Kind::seal, .target = path});
+    // Git moves files in and out of .git, which a mount point would stop.
+    if (path.find("/.git/") == std::string::npos) pin_parents(path);
+  }
+
+  FileView finish() {
+    std::ranges::stable_sort(wanted_, [](const Mount& a, const Mount& b) {
+      return std::tie(a.target, a.kind, a.is_writable) < std::tie(b.target, b.kind, b.is_writable);
+    });
+    for (Mount& mount : wanted_) {
+      if (!is_needed(mount, mount_above(mount.target))) continue;
+      create({.kind = mount.is_folder ? Node::Kind::folder : Node::Kind::file, .path = mount.target});
+      view_.mounts.push_back(std::move(mount));
+    }
+    // The working folder must exist even in a tier that shows only parts of it.
+    wanted_nodes_.push_back({.path = policy_.workspace});
+    for (const auto& [link, target] : policy_.aliases)
+      wanted_nodes_.push_back({Node::Kind::link, link, target});
+    for (const Node& node : wanted_nodes_) create(node);
+    return std::move(view_);
+  }
+
+ private:
+  void add_host(const std::string& path, bool is_writable, bool is_users) {
+    const auto status = link_status(path);
+    if (!status) return;
+    wanted_.push_back({.target = path,
+                       .source = path,
+                       .is_writable = is_writable,
+                       .is_folder = S_ISDIR(status->st_mode),
+                       .is_device = S_ISCHR(status->st_mode),
+                       .is_users = is_users && !S_ISCHR(status->st_mode)});
+  }
+
+  std::string backstage_node(Node::Kind kind, mode_t mode) {
+    std::string path = join_path(kBackstage, std::to_string(++backstage_count_));
+    create_at({.kind = kind, .path = path, .mode = mode});
+    return path;
+  }
+
+  void add_cover(const std::string& path) {
+    const bool covers_folder = is_folder(path);
+    const std::string source =
+        covers_folder ? backstage_node(Node::Kind::folder, 0111) : backstage_node(Node::Kind::file, 0);
+    wanted_.push_back(
+        {.kind = Mount::Kind::cover, .target = path, .source = source, .is_folder = covers_folder});
+  }
+
+  bool is_shown(std::string_view path) const {
+    return is_within_any(path, writable_) || is_within_any(path, readable_) ||
+           is_within_any(path, policy_.system_roots);
+  }
+
+  /// A root at or beneath the path is mounted over its cover, and so beats it.
+  void hide(const std::string& requested) {
+    if (!exists(requested)) return;
+    const std::string path = resolve_path(requested);
+    if (!is_shown(parent_path(path))) return;
+    add_cover(path);
+    pin_parents(path);
+  }
+
+  /// Otherwise one call could rename a parent, and the next would find the path unprotected.
+  void pin_parents(std::string_view path) {
+    for (path = parent_path(path); path != "/" && is_within_any(path, writable_); path = parent_path(path)) {
+      wanted_.push_back({.kind = Mount::Kind::pin, .target = std::string{path}, .is_writable = true});
+    }
+  }
+
+  const Mount* mount_above(std::string_view path) const {
+    for (const Mount& mount : std::ranges::reverse_view{view_.mounts}) {
+      if (is_within(path, mount.target)) return &mount;
+    }
+    return nullptr;
+  }
+
+  static bool is_own(const Mount* mount) {
+    return mount == nullptr || mount->kind == Mount::Kind::own || mount->kind == Mount::Kind::cover;
+  }
+
+  static bool is_needed(const Mount& mount, const Mount* above) {
+    switch (mount.kind) {
+      case Mount::Kind::host:
+        return is_own(above) || (mount.is_writable && !above->is_writable);
+      case Mount::Kind::cover:
+        return !is_own(above);
+      case Mount::Kind::pin:
+        return !is_own(above) && above->is_writable && above->target != mount.target;
+      case Mount::Kind::seal:
+        return !is_own(above) && above->is_writable;
+      default:
+        return true;
+    }
+  }
+
+  /// Creates a node where the sandbox will see it, unless a part of the host is there: nothing is added to
+  /// that.
+  void create(Node node) {
+    const Mount* above = mount_above(node.path);
+    if (!is_own(above)) return;
+    if (above != nullptr) node.path.replace(0, above->target.size(), above->source);
+    create_at(std::move(node));
+  }
+
+  void create_at(Node node) {
+    if (node.path == "/" || !created_.insert(node.path).second) return;
+    create_at({.path = std::string{parent_path(node.path)}});
+    view_.nodes.push_back(std::move(node));
+  }
+
+  const Policy& policy_;
+  Strings readable_;
+  Strings writable_;
+  std::vector<Mount> wanted_;
+  std::vector<Node> wanted_nodes_;
+  std::set<std::string> created_;
+  int backstage_count_ = 0;
+  FileView view_;
+};
+
+}  // namespace
+
+FileView plan_file_view(const Launch& launch, const Account& account, const std::string& input_file,
+                        bool is_host_root) {
+  Planner planner{launch};
+  planner.add_roots();
+  planner.add_private_folders();
+  planner.add_system_files(account, is_host_root);
+  if (!input_file.empty()) planner.add_input(input_file);
+  planner.hide_protected_paths();
+  for (const std::string& path : launch.read_only) planner.seal(path);
+  return planner.finish();
+}
+
+}  // namespace blastwall::native

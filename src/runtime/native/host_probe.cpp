@@ -1,0 +1,110 @@
+#include "runtime/native/host_probe.hpp"
+
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "base/files.hpp"
+#include "runtime/native/identity.hpp"
+#include "runtime/native/landlock.hpp"
+#include "runtime/native/process.hpp"
+
+namespace blastwall::native {
+namespace {
+
+using State = Capability::State;
+
+bool setting_is(const std::string& name, std::string_view value) {
+  return trim(read_file("/proc/sys/" + name, 64).value_or("")) == value;
+}
+
+/// Starts a process in new namespaces as `identity`, with the workspace mapped if that needs it.
+Result<> try_identity(const Identity& identity, const Policy& policy) {
+  FileView view;
+  view.mounts.push_back({.source = policy.workspace, .is_writable = true, .is_users = true});
+  BW_CHECK(prepare_identity(identity, view));
+  BW_TRY(const Child child, Child::clone(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET, [] {
+           if (die_with_parent()) pause();
+         }));
+  return assign_identity(identity, child.pid(), view);
+}
+
+std::string namespace_remedy() {
+  if (setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
+    return "give blastwall an AppArmor profile with `userns,`, or set "
+           "kernel.apparmor_restrict_unprivileged_userns=0";
+  }
+  if (setting_is("kernel/unprivileged_userns_clone", "0")) return "set kernel.unprivileged_userns_clone=1";
+  if (setting_is("user/max_user_namespaces", "0")) return "set user.max_user_namespaces above 0";
+  return "run blastwall on the host, or in a container that may create user namespaces";
+}
+
+void probe_namespaces(const Policy& policy, std::vector<Capability>& found) {
+  std::string cause;
+  for (const Identity& identity : identities_for(policy)) {
+    if (const auto tried = try_identity(identity, policy); !tried) {
+      cause = tried.error().message;
+      continue;
+    }
+    // AppArmor lets the namespace be made, and then denies every capability in it.
+    if (geteuid() != 0 && setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
+      found.push_back({"namespaces", State::weakened, "AppArmor restricts them unless a profile allows them",
+                       namespace_remedy()});
+    } else {
+      found.push_back({"namespaces", State::enforced, "user, mount, pid, network, IPC, UTS and cgroup"});
+    }
+    if (identity.host_uid != 0) {
+      found.push_back({"process cap", State::enforced, "exact, by the kernel"});
+    } else {
+      found.push_back({"process cap", State::weakened,
+                       concat("sampled, because the sandbox stays uid 0 on the host (", cause, ")"),
+                       "run as an ordinary user, or keep the workspace on ext4, XFS or Btrfs"});
+    }
+    return;
+  }
+  found.push_back({"namespaces", State::missing, cause, namespace_remedy()});
+}
+
+void probe_landlock(std::vector<Capability>& found) {
+  const int version = landlock_version();
+  const std::string has =
+      version == 0 ? "not in this kernel, or switched off" : "version " + std::to_string(version);
+  if (version < kLandlockNeeded) {
+    found.push_back(
+        {"Landlock", State::missing, has, "use Linux 5.19 or later, with landlock in its lsm= list"});
+    return;
+  }
+  found.push_back({"Landlock", State::enforced, has});
+  if (version >= kLandlockForSockets) {
+    found.push_back({"host sockets", State::enforced, "closed, even inside a granted folder"});
+  } else {
+    found.push_back(
+        {"host sockets", State::weakened, "a Unix socket inside a granted folder can be connected to",
+         "keep servers' sockets out of granted folders, or use a kernel with Landlock version 9"});
+  }
+}
+
+}  // namespace
+
+std::vector<Capability> probe_host(const Policy& policy) {
+  std::vector<Capability> found;
+  probe_namespaces(policy, found);
+  probe_landlock(found);
+  std::uint32_t action = SECCOMP_RET_KILL_PROCESS;
+  if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) {
+    found.push_back({"seccomp", State::enforced, "every system call that isn't listed is denied"});
+  } else {
+    found.push_back({"seccomp", State::missing, "not in this kernel", "use one with CONFIG_SECCOMP_FILTER"});
+  }
+  if (exists("/proc/self/io")) {
+    found.push_back({"write cap", State::enforced, "sampled while the program runs"});
+  } else {
+    found.push_back({"write cap", State::weakened, "only the growth of the write roots is seen",
+                     "use a kernel with CONFIG_TASK_IO_ACCOUNTING"});
+  }
+  found.push_back(
+      {"memory cap", State::enforced, "sampled while the program runs; the kernel's own isn't counted"});
+  return found;
+}
+
+}  // namespace blastwall::native

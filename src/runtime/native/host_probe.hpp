@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/runtime.hpp"
+
+namespace blastwall::native {
+
+/// Tries each kernel feature that the wall uses.
+[[nodiscard]] std::vector<Capability> probe_host(const Policy& policy);
+
+}  // namespace blastwall::native

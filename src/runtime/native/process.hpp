@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+
+#include "base/error.hpp"
+#include "base/fd.hpp"
+
+namespace blastwall::native {
+
+/// A cloned process, which is killed and reaped with this object. It sends no SIGCHLD, so a host program's
+/// own handling of children neither sees nor disturbs it.
+class Child {
+ public:
+  /// Runs `body` in new namespaces, with all signals blocked. Other threads may have held locks at that
+  /// moment, so `body` must not allocate, lock or log.
+  [[nodiscard]] static Result<Child> clone(unsigned long namespaces, const std::function<void()>& body);
+
+  Child(Child&&) noexcept = default;
+  Child& operator=(Child&&) = delete;
+  ~Child();
+
+  pid_t pid() const { return pid_; }
+
+ private:
+  Child(pid_t pid, Fd handle) : pid_{pid}, handle_{std::move(handle)} {}
+
+  pid_t pid_;
+  Fd handle_;
+};
+
+/// A change of ids cancels this, so it comes after the last one.
+[[nodiscard]] bool die_with_parent() noexcept;
+
+}  // namespace blastwall::native

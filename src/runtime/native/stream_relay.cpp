@@ -1,0 +1,119 @@
+#include "runtime/native/stream_relay.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+
+#include <cerrno>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+
+namespace blastwall::native {
+namespace {
+
+const char* plain_device(const struct stat& status) {
+  constexpr std::array<std::pair<unsigned, const char*>, 5> kDevices{
+      {{3, "/dev/null"}, {5, "/dev/zero"}, {7, "/dev/full"}, {8, "/dev/random"}, {9, "/dev/urandom"}}};
+  for (const auto& [minor_number, path] : kDevices) {
+    if (S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, minor_number)) return path;
+  }
+  return nullptr;
+}
+
+bool is_same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+long file_system_of(int fd) {
+  struct statfs status{};
+  return fstatfs(fd, &status) == 0 ? status.f_type : 0;
+}
+
+/// Opening /dev/stdout checks the mode, and root's sandbox is another user on the host. A file with no name
+/// can be reached only through a process that holds it, so a wide mode gives nobody else anything.
+void allow_reopening(int fd, mode_t mode) {
+  if (geteuid() == 0) fchmod(fd, mode);
+}
+
+}  // namespace
+
+Result<StreamRelay> StreamRelay::plan(const Streams& streams, Counters& counters) {
+  StreamRelay relay{streams.input, counters};
+  BW_TRY(relay.sources_[0], relay.source_for(streams.input, true));
+  BW_TRY(relay.sources_[1], relay.source_for(streams.output, false));
+  BW_TRY(relay.sources_[2], relay.source_for(streams.error, false));
+  return relay;
+}
+
+Result<StreamSource> StreamRelay::source_for(int fd, bool is_input) {
+  struct stat status{};
+  if (fstat(fd, &status) != 0) return fail(errno, "use", "a standard stream");
+  if (S_ISDIR(status.st_mode))
+    return fail("a standard stream is a folder, which would lead out of the sandbox");
+  if (S_ISREG(status.st_mode)) return is_input ? input_from_file(fd, status) : output_to_file(fd, status);
+  if (const char* device = plain_device(status)) return StreamSource{.path = device, .flags = O_RDWR};
+  if (S_ISCHR(status.st_mode) && isatty(fd)) return StreamSource{.is_terminal = true};
+  if (file_system_of(fd) == PIPEFS_MAGIC) allow_reopening(fd, 0666);
+  return StreamSource{.fd = fd};
+}
+
+StreamSource StreamRelay::input_from_file(int fd, const struct stat& status) {
+  if (status.st_nlink == 0) allow_reopening(fd, 0644);
+  const std::string path = resolve_path("/proc/self/fd/" + std::to_string(fd));
+  const auto found = link_status(path);
+  const bool can_reopen = found && is_same_file(*found, status) && access(path.c_str(), R_OK) == 0 &&
+                          file_system_of(fd) != PROC_SUPER_MAGIC;
+  if (!can_reopen) return {.fd = fd};
+  input_file_ = path;
+  return {.path = kInputPath, .flags = O_RDONLY, .offset = std::max<off_t>(lseek(fd, 0, SEEK_CUR), 0)};
+}
+
+Result<StreamSource> StreamRelay::output_to_file(int fd, const struct stat& status) {
+  // One pipe for one file keeps output and errors in order.
+  if (outputs_.empty() || !is_same_file(outputs_[0].status, status)) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail(errno, "make", "a pipe");
+    outputs_.push_back({fd, status, Fd{ends[0]}, Fd{ends[1]}});
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    allow_reopening(ends[1], 0666);
+  }
+  return StreamSource{.fd = outputs_.back().write_end.get()};
+}
+
+void StreamRelay::on_started() {
+  for (FileOutput& output : outputs_) output.write_end.reset();
+}
+
+void StreamRelay::add_events(std::vector<pollfd>& events) const {
+  for (const FileOutput& output : outputs_) events.push_back({output.read_end.get(), POLLIN, 0});
+}
+
+bool StreamRelay::pump() {
+  bool has_copied = false;
+  for (FileOutput& output : outputs_) {
+    if (!output.read_end) continue;
+    std::array<char, 65536> buffer;
+    const ssize_t size = read(output.read_end.get(), buffer.data(), buffer.size());
+    if (size == 0) output.read_end.reset();
+    if (size <= 0) continue;
+    has_copied = true;
+    counters_->bytes_written += static_cast<std::uint64_t>(size);
+    if (!write_all(output.file, {buffer.data(), static_cast<std::size_t>(size)})) {
+      write_error_ = errno;
+      output.read_end.reset();  // The program's next write fails too.
+    }
+  }
+  return has_copied;
+}
+
+Result<> StreamRelay::finish(off_t input_offset) {
+  while (pump()) {
+  }
+  if (!input_file_.empty()) lseek(input_, input_offset, SEEK_SET);
+  if (write_error_ != 0) return fail(write_error_, "write", "the program's output");
+  return {};
+}
+
+}  // namespace blastwall::native

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "runtime/native/plan.hpp"
+
+namespace blastwall::native {
+
+/// Connects a program to the caller's streams without handing it any file of the host, whose mode it could
+/// change and which it could open again through /proc.
+///
+/// Pipes and sockets are passed on. Output to a file goes through a pipe. An input file and the plain devices
+/// are opened anew on a read-only mount. A terminal is left to TerminalRelay.
+class StreamRelay {
+ public:
+  [[nodiscard]] static Result<StreamRelay> plan(const Streams& streams, Counters& counters);
+
+  const std::array<StreamSource, 3>& sources() const { return sources_; }
+  /// The host file that must be shown at kInputPath, or empty.
+  const std::string& input_file() const { return input_file_; }
+
+  /// Closes this side's copies of the program's ends.
+  void on_started();
+  void add_events(std::vector<pollfd>& events) const;
+  /// Copies some of what is waiting. True if there was anything.
+  bool pump();
+  /// Copies the rest, and moves the input on by what the program read. Fails if output was lost.
+  [[nodiscard]] Result<> finish(off_t input_offset);
+
+ private:
+  struct FileOutput {
+    int file;
+    struct stat status;
+    Fd read_end;
+    Fd write_end;
+  };
+
+  StreamRelay(int input, Counters& counters) : input_{input}, counters_{&counters} {}
+  [[nodiscard]] Result<StreamSource> source_for(int fd, bool is_input);
+  [[nodiscard]] StreamSource input_from_file(int fd, const struct stat& status);
+  [[nodiscard]] Result<StreamSource> output_to_file(int fd, const struct stat& status);
+
+  int input_;
+  Counters* counters_;
+  std::array<StreamSource, 3> sources_;
+  std::string input_file_;
+  std::vector<FileOutput> outputs_;
+  int write_error_ = 0;
+};
+
+}  // namespace blastwall::native

@@ -1,0 +1,78 @@
+#include "runtime/native/supervisor.hpp"
+
+#include <sys/wait.h>
+
+namespace blastwall::native {
+
+Supervisor::Supervisor(const Launch& launch, StreamRelay& streams)
+    : stands_in_{launch.stands_in},
+      streams_{streams},
+      signals_{launch.stands_in},
+      terminal_{launch.streams, streams.sources()},
+      wants_keys_{stands_in_ && terminal_.is_interactive() && terminal_.is_foreground()} {}
+
+std::optional<Message> Supervisor::serve(const Fd& channel) {
+  channel_ = channel.get();
+  std::vector<pollfd> events;
+  while (true) {
+    events = {{channel_, POLLIN, 0}, {signals_.fd(), POLLIN, 0}};
+    streams_.add_events(events);
+    terminal_.add_events(events);
+    if (poll(events.data(), events.size(), -1) < 0) continue;
+    while (const auto signal = events[1].revents != 0 ? signals_.take() : std::nullopt) on_signal(*signal);
+    streams_.pump();
+    terminal_.pump();
+    if (events[0].revents == 0) continue;
+
+    Fd master;
+    const auto message = receive_message(channel_, &master);
+    if (message && message->kind == Message::Kind::terminal) {
+      terminal_.connect(std::move(master));
+      if (wants_keys_) terminal_.attach();
+    } else if (message && message->kind == Message::Kind::suspended) {
+      on_suspended(message->value);
+    } else {
+      terminal_.drain();
+      // A raw terminal sends no signal, yet the script that called us must learn of Ctrl-C too.
+      const bool was_interrupted = message && message->kind == Message::Kind::ended &&
+                                   terminal_.was_typed(VINTR) && WIFSIGNALED(message->value) &&
+                                   WTERMSIG(message->value) == SIGINT;
+      terminal_.detach();
+      if (was_interrupted && stands_in_) kill(0, SIGINT);
+      return message;
+    }
+  }
+}
+
+void Supervisor::on_signal(const signalfd_siginfo& signal) {
+  const auto number = static_cast<int>(signal.ssi_signo);
+  if (number == SIGCONT) return resume();
+  if (number == SIGWINCH) terminal_.copy_size();
+  if (number == SIGWINCH && terminal_.is_attached()) return;  // The sandbox's terminal sends its own.
+  was_asked_to_stop_ |= number == SIGTSTP;
+  // These are the ones that a terminal or a shell sends to a whole job.
+  const bool is_for_job = contains(std::array{SIGINT, SIGQUIT, SIGHUP, SIGTSTP, SIGWINCH}, number);
+  send(is_for_job ? Message::Kind::signal_group : Message::Kind::signal_program, number);
+}
+
+void Supervisor::on_suspended(int signal) {
+  const bool needs_terminal = terminal_.exists() && (signal == SIGTTIN || signal == SIGTTOU);
+  wants_keys_ |= needs_terminal;
+  if (needs_terminal && terminal_.attach()) return resume();
+  // With no terminal and no request, whoever stopped the program from inside will continue it.
+  if (!terminal_.exists() && !was_asked_to_stop_) return;
+  was_asked_to_stop_ = false;
+  terminal_.drain();
+  const bool was_typed = terminal_.was_typed(VSUSP);
+  terminal_.detach();
+  if (stands_in_ && stop_self(signal, was_typed && signal == SIGTSTP)) return;  // Its SIGCONT resumes.
+  if (needs_terminal) send(Message::Kind::signal_group, SIGHUP);                // It would wait for ever.
+  resume();
+}
+
+void Supervisor::resume() {
+  wants_keys_ |= stands_in_ && terminal_.is_interactive();
+  send(Message::Kind::resume, wants_keys_ && terminal_.attach() ? 1 : 0);
+}
+
+}  // namespace blastwall::native

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/native/channel.hpp"
+#include "runtime/native/stream_relay.hpp"
+#include "runtime/native/terminal_relay.hpp"
+#include "runtime/signal_inbox.hpp"
+
+namespace blastwall::native {
+
+/// The caller's side of a running sandbox: streams, signals and job control.
+class Supervisor {
+ public:
+  Supervisor(const Launch& launch, StreamRelay& streams);
+
+  std::optional<TerminalSetup> terminal_setup() const { return terminal_.setup(wants_keys_); }
+  /// Serves init until its last message, which it returns. Nothing if init was killed.
+  [[nodiscard]] std::optional<Message> serve(const Fd& channel);
+
+ private:
+  void on_signal(const signalfd_siginfo& signal);
+  void on_suspended(int signal);
+  void resume();
+  void send(Message::Kind kind, int value) const { send_message(channel_, {kind, value}); }
+
+  bool stands_in_;
+  StreamRelay& streams_;
+  SignalInbox signals_;
+  TerminalRelay terminal_;
+  int channel_ = -1;
+  bool wants_keys_;
+  bool was_asked_to_stop_ = false;
+};
+
+}  // namespace blastwall::native

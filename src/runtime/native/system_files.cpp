@@ -1,0 +1,125 @@
+#include "runtime/native/system_files.hpp"
+
+#include <sys/utsname.h>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "policy/git_config.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall::native {
+namespace {
+
+// Each table is a list with spaces between its entries. None of these holds a secret or names a user.
+constexpr std::string_view kFromEtc =
+    "alternatives ld.so.cache ld.so.conf ld.so.conf.d ld-musl-* localtime timezone os-release *-release "
+    "debian_version services protocols mime.types magic inputrc terminfo locale.alias fonts shells "
+    "manpath.config groff xml crypto-policies ca-certificates python3* java* perl php R ruby mono texmf "
+    "ImageMagick* vim papersize matplotlibrc";
+
+constexpr std::string_view kFromElsewhere =
+    "/etc/ssl/certs /etc/ssl/openssl.cnf /etc/ssl/cert.pem /etc/pki/ca-trust /etc/pki/tls/certs "
+    "/etc/pki/tls/cert.pem /etc/maven/m2.conf /etc/maven/logging /etc/dpkg/origins "
+    "/dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty "
+    "/sys/devices/system/cpu /sys/kernel/mm/transparent_hugepage";
+
+/// The user's git settings that shape commits. Credential helpers, signing and URLs stay outside.
+constexpr std::string_view kGitSettings =
+    "user.name user.email author.* committer.* init.defaultbranch core.autocrlf core.eol core.safecrlf "
+    "core.quotepath core.whitespace pull.* push.default merge.ff merge.conflictstyle rebase.* diff.algorithm "
+    "diff.renames color.* safe.directory filter.lfs.*";
+
+constexpr const char* kIgnoreFile = "/etc/gitignore";
+
+Node file(std::string path, std::string content) {
+  return {Node::Kind::file, std::move(path), std::move(content), 0644};
+}
+
+void add_from_host(const std::string& path, bool is_link, const Policy& policy, SystemFiles& files) {
+  if (!is_link) {
+    files.from_host.push_back(path);
+    return;
+  }
+  const std::string target = resolve_path(path);
+  files.made.push_back({Node::Kind::link, path, target});
+  if (!is_within_any(target, policy.system_roots) && !is_folder(target)) files.from_host.push_back(target);
+}
+
+void add_git_settings(const Policy& policy, SystemFiles& files) {
+  std::string xdg = variable("XDG_CONFIG_HOME");
+  if (!xdg.starts_with('/')) xdg = policy.home + "/.config";
+  Strings sources{"/etc/gitconfig", xdg + "/git/config", policy.home + "/.gitconfig"};
+  if (const std::string named = variable("GIT_CONFIG_GLOBAL"); !named.empty()) sources = {sources[0], named};
+  const std::string git_dir = policy.git_dirs.empty() ? policy.workspace + "/.git" : policy.git_dirs[0];
+  const std::vector<std::string_view> wanted = split(kGitSettings, ' ');
+  std::string ignore_file = xdg + "/git/ignore";
+  std::string config;
+  for (const std::string& source : sources) {
+    for (const GitSetting& setting : load_git_config(source, policy.home, git_dir)) {
+      const std::string key = setting.key();
+      if (key == "core.excludesfile") ignore_file = expand_home(setting.value, policy.home);
+      if (std::ranges::any_of(wanted,
+                              [&](std::string_view pattern) { return matches_wildcard(pattern, key); }) ||
+          (setting.section == "alias" && !starts_program(setting))) {
+        config += format_git_setting(setting);
+      }
+    }
+  }
+  // A sandbox that can write where the file is named could make it a link to a secret.
+  const bool may_copy = !is_within_any(policy.home, policy.write_roots) && ignore_file.starts_with('/') &&
+                        !is_within_any(normalize_path(ignore_file), policy.write_roots);
+  if (auto patterns = may_copy ? read_file(ignore_file, std::size_t{1} << 20) : fail("")) {
+    files.made.push_back(file(kIgnoreFile, std::move(*patterns)));
+    config += format_git_setting({.section = "core", .name = "excludesfile", .value = kIgnoreFile});
+  }
+  if (config.empty()) return;
+  // Nothing is added to a real home folder, and its ~/.config is hidden.
+  const bool shows_home =
+      is_within_any(policy.home, policy.write_roots) || is_within_any(policy.home, policy.read_roots);
+  files.made.push_back(file(shows_home ? "/etc/gitconfig" : policy.home + "/.gitconfig", config));
+}
+
+void add_identity(const Policy& policy, const Account& account, SystemFiles& files) {
+  utsname system{};
+  uname(&system);
+  const std::string gid = std::to_string(getegid());
+  files.made.push_back(file("/etc/passwd", concat(account.user, ":x:", std::to_string(geteuid()), ":", gid,
+                                                  ":", account.full_name, ":", policy.home, ":/bin/bash\n")));
+  files.made.push_back(file("/etc/group", concat(account.group, ":x:", gid, ":\n")));
+  files.made.push_back(file("/etc/hostname", concat(system.nodename, "\n")));
+  files.made.push_back(file("/etc/hosts", concat("127.0.0.1 localhost\n127.0.1.1 ", system.nodename,
+                                                 "\n::1 localhost ip6-localhost\n")));
+  files.made.push_back(file("/etc/host.conf", "multi on\n"));
+  files.made.push_back(file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"));
+  files.made.push_back(file("/etc/resolv.conf", ""));
+}
+
+}  // namespace
+
+SystemFiles system_files(const Policy& policy, const Account& account) {
+  SystemFiles files{.made = {
+                        {Node::Kind::link, "/dev/fd", "/proc/self/fd"},
+                        {Node::Kind::link, "/dev/stdin", "/proc/self/fd/0"},
+                        {Node::Kind::link, "/dev/stdout", "/proc/self/fd/1"},
+                        {Node::Kind::link, "/dev/stderr", "/proc/self/fd/2"},
+                        {Node::Kind::link, "/dev/ptmx", "pts/ptmx"},
+                        {Node::Kind::link, "/etc/mtab", "/proc/self/mounts"},
+                        {Node::Kind::folder, policy.home + "/.cache"},
+                    }};
+  const std::vector<std::string_view> wanted = split(kFromEtc, ' ');
+  for (const FolderEntry& entry : list_folder("/etc")) {
+    if (std::ranges::any_of(
+            wanted, [&](std::string_view pattern) { return matches_wildcard(pattern, entry.name); })) {
+      add_from_host("/etc/" + entry.name, entry.is_link, policy, files);
+    }
+  }
+  for (const std::string_view name : split(kFromElsewhere, ' ')) {
+    const std::string path{name};
+    if (const auto status = link_status(path)) add_from_host(path, S_ISLNK(status->st_mode), policy, files);
+  }
+  add_identity(policy, account, files);
+  if (!policy.is_strict()) add_git_settings(policy, files);
+  return files;
+}
+
+}  // namespace blastwall::native

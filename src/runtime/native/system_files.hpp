@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/native/file_view.hpp"
+
+namespace blastwall::native {
+
+/// What a sandbox has of /etc, /dev and /sys, and the files in its private home.
+struct SystemFiles {
+  Strings from_host;
+  std::vector<Node> made;
+};
+
+[[nodiscard]] SystemFiles system_files(const Policy& policy, const Account& account);
+
+}  // namespace blastwall::native
