@@ -1,0 +1,1 @@
+blastwall_library(workspace blastwall_policy)

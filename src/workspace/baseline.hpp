@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "base/json.hpp"
+#include "policy/policy.hpp"
+
+namespace blastwall {
+
+/// What the host would run later, as it stood when a call began.
+struct Baseline {
+  std::string run_id;
+  std::string workspace;
+  Strings write_roots;
+  Strings git_dirs;  ///< Every folder of git data that was known then.
+  std::int64_t started_nanos = 0;
+  /// Path -> which file it was, or empty if there was none. The hook folders are among them.
+  std::map<std::string, std::string> files;
+  Strings hook_folders;
+  /// Git configuration file -> the fingerprints of its settings that start programs.
+  std::map<std::string, Strings> git_settings;
+  /// The files above that exist, and the links that lead to them. The sandbox gets them read-only.
+  Strings sealed;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, run_id, workspace, write_roots, git_dirs, started_nanos, files,
+                                   hook_folders, git_settings, sealed)
+
+/// Looks at known paths only. It never lists the workspace.
+[[nodiscard]] Baseline take_baseline(const Policy& policy);
+
+/// Tells one file from another that later has its name. Empty if there is none.
+[[nodiscard]] std::string file_identity(const std::string& path);
+/// The links on the way to `path` that lie in one of `roots`.
+[[nodiscard]] Strings links_on_the_way(const std::string& path, const Strings& roots);
+/// A folder of git data, with those of its submodules and linked work trees.
+[[nodiscard]] Strings git_dirs_under(const std::string& git_dir);
+
+}  // namespace blastwall

@@ -1,0 +1,177 @@
+#include "workspace/sweep.hpp"
+
+#include <fcntl.h>
+
+#include <deque>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "policy/git_config.hpp"
+#include "policy/repository.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr int kMostFoldersSearched = 20'000;
+constexpr std::uint64_t kSmallFolderBytes = 8192;  // A few hundred names.
+
+class Sweeper {
+ public:
+  Sweeper(const Baseline& baseline, SetAside& set_aside) : baseline_{baseline}, set_aside_{set_aside} {}
+
+  std::vector<Planted> run() {
+    for (const auto& [path, identity] : baseline_.files) {
+      if (contains(baseline_.hook_folders, path)) {
+        if (file_identity(resolve_path(path)) != identity || identity.empty()) sweep_hooks(path, true);
+      } else {
+        sweep_file(path, identity);
+      }
+    }
+    for (const auto& [path, known] : baseline_.git_settings) sweep_config(path, known);
+    for (const std::string& git_dir : baseline_.git_dirs) sweep_repository(git_dir, true);
+    if (is_writable(baseline_.workspace)) {
+      sweep_work_tree(baseline_.workspace);
+      search_for_repositories();
+    }
+    return std::move(planted_);
+  }
+
+ private:
+  struct Age {
+    bool has_changed = false;
+    bool is_new = false;
+    bool is_small = false;
+  };
+
+  Age age_of(const std::string& path) const {
+    struct statx status{};
+    if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_CTIME | STATX_BTIME | STATX_SIZE, &status) !=
+        0) {
+      return {};
+    }
+    const auto is_recent = [&](const statx_timestamp& time) {
+      return time.tv_sec * 1'000'000'000 + time.tv_nsec >= baseline_.started_nanos;
+    };
+    return {is_recent(status.stx_ctime), (status.stx_mask & STATX_BTIME) != 0 && is_recent(status.stx_btime),
+            status.stx_size <= kSmallFolderBytes};
+  }
+
+  bool is_writable(std::string_view path) const { return is_within_any(path, baseline_.write_roots); }
+
+  void report(std::string what, const Result<std::string>& place) {
+    planted_.push_back({std::move(what), place.value_or(""), place ? "" : place.error().message});
+  }
+
+  void take(const std::string& path) {
+    if (is_writable(path) && link_status(path)) report(path, set_aside_.move(path));
+  }
+
+  /// Takes a new link on the way to `path`, never what it leads to: that may be the user's own.
+  bool take_new_link(const std::string& path) {
+    for (const std::string& link : links_on_the_way(path, baseline_.write_roots)) {
+      if (contains(baseline_.sealed, link) && !age_of(link).has_changed) continue;
+      take(link);
+      return true;
+    }
+    return false;
+  }
+
+  void sweep_file(const std::string& path, const std::string& identity) {
+    if (take_new_link(path)) return;
+    const std::string resolved = resolve_path(path);
+    // A sealed file that is another one now was replaced from outside, unless its folder was moved.
+    const bool can_be_swapped = resolved.find("/.git/") != std::string::npos;
+    if (identity.empty() || (can_be_swapped && file_identity(resolved) != identity)) take(resolved);
+  }
+
+  void sweep_hooks(const std::string& path, bool takes_all) {
+    if (takes_all || age_of(path).has_changed) {
+      if (take_new_link(path)) return;
+    }
+    const std::string folder = resolve_path(path);
+    if (is_folder(folder) && access(folder.c_str(), R_OK | X_OK) != 0) return take(folder);
+    for (const FolderEntry& hook : list_folder(folder)) {
+      const std::string file = join_path(folder, hook.name);
+      if (!hook.name.ends_with(".sample") && (takes_all || age_of(file).has_changed)) take(file);
+    }
+  }
+
+  void sweep_config(const std::string& path, const Strings& known) {
+    if (!link_status(path) || take_new_link(path)) return;
+    const std::string resolved = resolve_path(path);
+    const auto text = read_file(resolved, kMaxGitConfigBytes);
+    if (!text) return take(resolved);
+    std::string kept;
+    std::string removed;
+    std::set<std::string> keys;
+    std::size_t copied = 0;
+    for (const GitSetting& setting : parse_git_config(*text)) {
+      if (!starts_program(setting) || contains(known, setting.fingerprint())) continue;
+      kept.append(*text, copied, setting.begin - copied);
+      copied = setting.end;
+      removed += format_git_setting(setting);
+      keys.insert(concat(setting.section, ".", setting.subsection.empty() ? "" : "*.", setting.name));
+    }
+    if (removed.empty() || !is_writable(resolved)) return;
+    auto place = set_aside_.rewrite(resolved, kept.append(*text, copied), removed);
+    if (!place) place = set_aside_.move(resolved);
+    report(concat(shorten(join(Strings{keys.begin(), keys.end()}, ", "), 200), " in ", path), place);
+  }
+
+  /// `is_ours` says that all of it is in the baseline or new. Of any other, only what has changed is judged.
+  void sweep_repository(const std::string& top_git_dir, bool is_ours) {
+    if (!is_writable(top_git_dir) || swept_.contains(top_git_dir)) return;
+    for (const std::string& git_dir : git_dirs_under(top_git_dir)) {
+      if (!swept_.insert(git_dir).second) continue;
+      const auto is_suspect = [&](const std::string& path) { return is_ours || age_of(path).has_changed; };
+      // This file sends git elsewhere for its hooks and settings. Only a linked work tree has one.
+      const std::string pointer = git_dir + "/commondir";
+      const bool is_linked = file_name(parent_path(git_dir)) == "worktrees" &&
+                             read_git_pointer(pointer) == parent_path(parent_path(git_dir));
+      if (!is_linked && is_suspect(pointer)) take(pointer);
+      if (contains(baseline_.git_dirs, git_dir)) continue;
+      sweep_hooks(git_dir + "/hooks", is_ours);
+      for (const std::string& config : {git_dir + "/config", git_dir + "/config.worktree"}) {
+        if (is_suspect(config)) sweep_config(config, {});
+      }
+    }
+  }
+
+  void sweep_work_tree(const std::string& top) {
+    const std::string dot_git = join_path(top, ".git");
+    const auto status = link_status(dot_git);
+    if (!status) return;
+    const std::string git_dir =
+        S_ISREG(status->st_mode) ? read_git_pointer(dot_git, "gitdir: ") : resolve_path(dot_git);
+    sweep_repository(git_dir, top == baseline_.workspace || age_of(git_dir).is_new);
+  }
+
+  /// Looks in the workspace's own folders, and further down only where a folder has changed.
+  void search_for_repositories() {
+    const Age top = age_of(baseline_.workspace);
+    if (!top.has_changed && !top.is_small) return;
+    std::deque<std::string> folders{baseline_.workspace};
+    for (int searched = 0; !folders.empty() && searched < kMostFoldersSearched; folders.pop_front()) {
+      for (const FolderEntry& entry : list_folder(folders.front())) {
+        if (!entry.is_folder || entry.name == ".git" || ++searched > kMostFoldersSearched) continue;
+        const std::string folder = join_path(folders.front(), entry.name);
+        sweep_work_tree(folder);
+        if (age_of(folder).has_changed) folders.push_back(folder);
+      }
+    }
+  }
+
+  const Baseline& baseline_;
+  SetAside& set_aside_;
+  std::set<std::string> swept_;
+  std::vector<Planted> planted_;
+};
+
+}  // namespace
+
+std::vector<Planted> sweep(const Baseline& baseline, SetAside& set_aside) {
+  return Sweeper{baseline, set_aside}.run();
+}
+
+}  // namespace blastwall

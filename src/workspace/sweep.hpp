@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workspace/baseline.hpp"
+#include "workspace/set_aside.hpp"
+
+namespace blastwall {
+
+/// Something that a call left for the host to run.
+struct Planted {
+  std::string what;
+  std::string now_at;   ///< Where it was set aside.
+  std::string failure;  ///< Why it is still in place, if it is.
+};
+
+/// Sets aside what has appeared since the baseline. It can't tell who made it.
+[[nodiscard]] std::vector<Planted> sweep(const Baseline& baseline, SetAside& set_aside);
+
+}  // namespace blastwall
