@@ -8,7 +8,7 @@ option(BLASTWALL_WERROR "Treat warnings as errors" OFF)
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 
-foreach(folder base policy inspect gate)
+foreach(folder base policy inspect gate store workspace runtime engine doors/cli)
   file(GLOB_RECURSE present CONFIGURE_DEPENDS src/${folder}/*.cpp)
   if(present)
     add_subdirectory(src/${folder})

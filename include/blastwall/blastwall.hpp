@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "blastwall/types.hpp"
+
+namespace blastwall {
+
+/// blastwall itself failed or was misused. A denial is no error: it is a Decision.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// One agent's work under one frozen policy. Its caps and its kill hold across threads and processes.
+/// This object is only a handle: the run goes on until it is ended or killed. Functions throw Error.
+class Run {
+ public:
+  [[nodiscard]] static Run start(const Options& options = {});
+  /// Joins a run that any process started.
+  [[nodiscard]] static Run open(const std::string& id);
+
+  [[nodiscard]] const std::string& id() const;
+  [[nodiscard]] Status status() const;
+  [[nodiscard]] Usage usage() const;
+
+  /// Judges and counts a call that the caller will make itself, so no wall stands behind this answer.
+  [[nodiscard]] Decision check(std::string_view tool, std::string_view args_json, double cost_usd = 0) const;
+  /// Judges a program and runs it behind the wall. Returns when nothing of it is left.
+  [[nodiscard]] Outcome exec(const std::vector<std::string>& argv, Streams streams = {}) const;
+  /// The same for a bash command.
+  [[nodiscard]] Outcome exec_shell(std::string_view command, Streams streams = {}) const;
+
+  /// Ends the run's live processes, and denies every later call.
+  void kill() const;
+  /// The same, as a normal end. It also removes the run's scratch folder.
+  void end() const;
+
+ private:
+  struct State;
+  explicit Run(std::shared_ptr<State> state);
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace blastwall

@@ -1,0 +1,166 @@
+#include "doors/cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace blastwall::cli {
+namespace {
+
+const std::string kPolicyGroup = "Policy options";
+
+struct TextOption {
+  const char* flag;
+  const char* value;
+  const char* help;
+  std::string Options::* member;
+};
+constexpr auto kTextOptions = std::to_array<TextOption>({
+    {"--tier", "TIER", "coding (default), student, intern, supervised or autonomous", &Options::tier},
+    {"--workspace", "DIR", "The folder to work in (default: the current one)", &Options::workspace},
+    {"--policy", "FILE", "A TOML policy (default: the workspace's trusted blastwall.toml)",
+     &Options::policy_file},
+    {"--tenant", "ID", "Recorded on every audit row; selects [tenants.ID]", &Options::tenant},
+    {"--agent", "ID", "Recorded on every audit row", &Options::agent},
+});
+
+struct ListOption {
+  const char* flag;
+  const char* value;
+  const char* help;
+  Strings Options::* member;
+};
+constexpr auto kListOptions = std::to_array<ListOption>({
+    {"--read", "PATH", "Grant reading one more path", &Options::read},
+    {"--write", "PATH", "Grant writing one more path", &Options::write},
+    {"--env", "NAME", "Pass one more variable", &Options::env},
+    {"--allow-host", "HOST[:PORT]", "Let the gate pass calls to this host; *.name matches subdomains",
+     &Options::allow_hosts},
+});
+
+struct SettingOption {
+  const char* flag;
+  const char* value;
+  const char* help;
+};
+constexpr auto kSettingOptions = std::to_array<SettingOption>({
+    {"--max-tool-calls", "N", "Calls in the run"},
+    {"--max-exec-seconds", "SECONDS", "Running time of all its programs"},
+    {"--max-bytes-written", "SIZE", "Bytes written in the run; takes K, M and G"},
+    {"--max-cost-usd", "USD", "The sum of its calls' cost_usd"},
+    {"--max-memory", "SIZE", "Memory of one call"},
+    {"--max-processes", "N", "Processes and threads of one call"},
+    {"--runtime", "NAME", "native (default)"},
+});
+
+/// An empty value, as from an unset shell variable, must not quietly mean the default.
+CLI::Option* add_text(CLI::App& app, const char* flag, const char* value, const char* help,
+                      const std::function<void(const std::string&)>& take) {
+  const auto take_all = [=](const CLI::results_t& texts) {
+    for (const std::string& text : texts) {
+      if (text.empty()) throw CLI::ValidationError(flag, "the value is empty");
+      take(text);
+    }
+    return true;
+  };
+  return app.add_option(flag, take_all, help)
+      ->type_name(value)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void add_policy_options(CLI::App& app, Options& options) {
+  for (const TextOption& option : kTextOptions) {
+    add_text(app, option.flag, option.value, option.help, [&](const std::string& text) {
+      options.*option.member = text;
+    })->group(kPolicyGroup);
+  }
+  for (const ListOption& option : kListOptions) {
+    add_text(app, option.flag, option.value, option.help, [&](const std::string& text) {
+      (options.*option.member).push_back(text);
+    })->group(kPolicyGroup);
+  }
+  for (const SettingOption& option : kSettingOptions) {
+    add_text(app, option.flag, option.value, option.help, [&](const std::string& text) {
+      std::string name = std::string{option.flag}.substr(2);
+      std::ranges::replace(name, '-', '_');
+      options.settings[name] = text;
+    })->group(kPolicyGroup);
+  }
+  app.add_flag_callback(
+         "--shadow", [&] { options.settings["force_enforce"] = "false"; },
+         "The gate audits and stops nothing; the wall stays up")
+      ->group(kPolicyGroup);
+}
+
+void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
+  const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
+  if (takes(kProgram)) {
+    app.add_option_function<std::string>(
+           "-c", [&](const std::string& text) { arguments.shell_command = text; }, "A bash command to run")
+        ->type_name("SHELL");
+  }
+  if (takes(kRun)) {
+    add_text(app, "--run", "ID",
+             takes(kPolicy) ? "Use this run's frozen policy and counters" : "Only this run",
+             [&](const std::string& id) { arguments.run = id; });
+  }
+  if (takes(kJson)) app.add_flag("--json", arguments.json, "Print JSON, one object a line");
+  if (takes(kFile))
+    app.add_option("FILE", arguments.operand, "Calls as JSON Lines (default: standard input)");
+  if (takes(kId)) app.add_option("ID", arguments.operand, "The run's id")->required();
+  if (takes(kWorkspace)) {
+    add_text(app, "--workspace", "DIR", "The folder that holds it (default: the current one)",
+             [&](const std::string& folder) { arguments.options.workspace = folder; });
+  }
+  if (takes(kPolicy)) add_policy_options(app, arguments.options);
+}
+
+std::string help_for(const Command& command, CLI::App& app) {
+  class Plain final : public CLI::Formatter {
+    std::string make_option_opts(const CLI::Option* option) const override {
+      return option->get_type_size() == 0 || option->get_positional() ? "" : " " + option->get_type_name();
+    }
+  };
+  app.formatter(std::make_shared<Plain>());
+  std::string help = app.help();
+  if ((command.takes & kProgram) != 0) {
+    help.insert(help.find("[OPTIONS]") + std::string_view{"[OPTIONS]"}.size(),
+                " (-c SHELL | -- PROGRAM [ARG...])");
+  }
+  return concat(trim(help), "\n\n", command.more_help);
+}
+
+}  // namespace
+
+Result<Arguments> parse_arguments(const Command& command, std::span<const std::string> words) {
+  Arguments arguments;
+  const bool takes_program = (command.takes & kProgram) != 0;
+  const auto dashes = takes_program ? std::ranges::find(words, "--") : words.end();
+  if (dashes != words.end()) arguments.program.assign(dashes + 1, words.end());
+  Strings reversed{std::make_reverse_iterator(dashes), words.rend()};
+  if (reversed.empty() && (command.takes & kId) == 0)
+    return arguments;  // Building the parser costs more than this call.
+
+  const std::string name = concat("blastwall ", command.name);
+  CLI::App app{std::string{command.summary}, name};
+  app.allow_windows_style_options(false);
+  add_options(command, app, arguments);
+  try {
+    app.parse(reversed);
+  } catch (const CLI::CallForHelp&) {
+    arguments.help = help_for(command, app);
+  } catch (const CLI::ExtrasError& error) {
+    return fail(
+        concat(error.what(), takes_program ? "; put -- before a program" : "", "; see `", name, " --help`"));
+  } catch (const CLI::Error& error) {
+    return fail(concat(error.what(), "; see `", name, " --help`"));
+  }
+  for (const CLI::Option* option : app.get_options()) {
+    if (arguments.run && option->get_group() == kPolicyGroup && option->count() > 0) {
+      return fail(concat(option->get_name(),
+                         " can't be combined with --run, whose policy is frozen; give it to "
+                         "`blastwall run start`"));
+    }
+  }
+  return arguments;
+}
+
+}  // namespace blastwall::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "blastwall/types.hpp"
+
+namespace blastwall::cli {
+
+/// The command line of one command.
+struct Arguments {
+  Options options;
+  std::optional<std::string> run;
+  std::optional<std::string> shell_command;
+  Strings program;
+  std::string operand;
+  bool json = false;
+  std::string help;  ///< If it was asked for, nothing else is done.
+};
+
+/// What a command takes, as bits.
+enum Takes : unsigned {
+  kPolicy = 1U << 0U,
+  kRun = 1U << 1U,
+  kJson = 1U << 2U,
+  kProgram = 1U << 3U,
+  kFile = 1U << 4U,
+  kId = 1U << 5U,
+  kWorkspace = 1U << 6U,
+};
+
+struct Command {
+  std::string_view name;  ///< One word or two.
+  std::string_view summary;
+  unsigned takes;
+  Result<int> (*run)(const Arguments&);
+  std::string_view more_help;
+  int error_status = 2;
+};
+
+[[nodiscard]] Result<Arguments> parse_arguments(const Command& command, std::span<const std::string> words);
+
+}  // namespace blastwall::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "doors/cli/arguments.hpp"
+
+// Each returns the exit status.
+namespace blastwall::cli {
+
+// call_commands.cpp
+Result<int> exec_command(const Arguments& arguments);
+Result<int> check_command(const Arguments& arguments);
+
+// run_commands.cpp
+Result<int> run_start_command(const Arguments& arguments);
+Result<int> run_show_command(const Arguments& arguments);
+Result<int> run_list_command(const Arguments& arguments);
+Result<int> run_kill_command(const Arguments& arguments);
+Result<int> run_end_command(const Arguments& arguments);
+Result<int> audit_command(const Arguments& arguments);
+
+// setup_commands.cpp
+Result<int> policy_show_command(const Arguments& arguments);
+Result<int> trust_command(const Arguments& arguments);
+Result<int> doctor_command(const Arguments& arguments);
+
+}  // namespace blastwall::cli

@@ -1,0 +1,132 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "doors/cli/commands.hpp"
+#include "doors/cli/output.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall::cli {
+namespace {
+
+constexpr int kUsageError = 2;
+constexpr int kExecError = 125;
+
+constexpr auto kCommands = std::to_array<Command>({
+    {"exec", "Judge a command, then run it in a sandbox", kProgram | kRun | kPolicy, exec_command,
+     R"(Without --run it is a run of one call.
+
+Examples:
+  blastwall exec -c 'make test'
+  blastwall exec --read ~/datasets --max-memory 2G -- python3 train.py
+
+Exit status: the program's own, or 128 + N for signal N; 124 out of time; 125 blastwall failed or
+was misused; 126 denied, or stopped by another cap; 127 program not found.
+)",
+     kExecError},
+    {"check", "Judge tool calls without running them", kFile | kRun | kPolicy, check_command,
+     R"(Writes one decision for each call. Without --run each call is judged alone and nothing is stored.
+
+Example:
+  echo '{"tool": "bash", "args": {"command": "crontab -e"}}' | blastwall check
+
+Exit status: 0 all may proceed; 1 some may not; 2 bad usage, or a line that is no call.
+)"},
+    {"run start", "Freeze a policy into a new run, and print its id", kPolicy, run_start_command,
+     R"(The calls of a run share its caps and its kill.
+
+Example:
+  run=$(blastwall run start --max-tool-calls 500)
+  blastwall exec --run "$run" -c 'make'
+  blastwall run end "$run"
+)"},
+    {"run show", "Show a run's status and its use of the caps", kId | kJson, run_show_command,
+     "`blastwall policy show --run ID` shows its policy.\n"},
+    {"run list", "List the runs, the oldest first", kJson, run_list_command,
+     "Runs of one call are listed too.\n"},
+    {"run kill", "End a run's processes and deny its later calls", kId, run_kill_command,
+     "A kill is final.\n"},
+    {"run end", "End a run normally", kId, run_end_command,
+     "Its live processes are ended, and its scratch folder is removed.\n"},
+    {"audit", "List what was denied, stopped or set aside", kRun | kJson, audit_command,
+     "Allowed calls are only counted. --json gives every column of sandbox_violations.\n"},
+    {"policy show", "Show the policy in force", kRun | kJson | kPolicy, policy_show_command,
+     "An option wins over a variable, that over the policy file, and that over the tier.\n"},
+    {"trust", "Accept the workspace's blastwall.toml as it is now", kWorkspace, trust_command,
+     "An agent could have written that file, so it is refused until then, and again after any change.\n"},
+    {"doctor", "Say what this host can enforce", kJson, doctor_command,
+     "Runs a real command in a sandbox. Exit status: 0 sandboxes work; 1 they don't.\n"},
+});
+
+std::string overview() {
+  std::string text =
+      "blastwall judges an AI agent's tool calls, and runs them in a sandbox.\n\n"
+      "Usage: blastwall COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const Command& command : kCommands)
+    text += concat("  ", padded(command.name, 14), command.summary, "\n");
+  return text + "\n`blastwall COMMAND --help` says more. Try: blastwall exec -c 'make test'\n";
+}
+
+Result<int> run_command(const Command& command, std::span<const std::string> words) {
+  try {
+    BW_TRY(const Arguments arguments, parse_arguments(command, words));
+    if (arguments.help.empty()) return command.run(arguments);
+    return print(arguments.help).map([] { return 0; });
+  } catch (const std::exception& error) {
+    return fail(concat("internal error: ", error.what()));
+  }
+}
+
+int answer_without_command(const Strings& words) {
+  if (!words.empty() && words[0] == "--version")
+    return print("blastwall " BLASTWALL_VERSION "\n") ? 0 : kUsageError;
+  if (!words.empty() && is_one_of(words.back(), {"--help", "-h", "help"}))
+    return print(overview()) ? 0 : kUsageError;
+  Strings names;
+  Strings in_group;
+  for (const Command& command : kCommands) {
+    names.emplace_back(command.name);
+    if (!words.empty() && command.name.starts_with(words[0] + " ")) in_group.emplace_back(command.name);
+  }
+  if (words.empty()) {
+    say("name a command: " + join(names, ", ") + "; see `blastwall --help`");
+  } else if (!in_group.empty()) {
+    say("expected one of: " + join(in_group, ", "));
+  } else {
+    const std::string close = suggestion(words[0], names);
+    say(concat("there is no command \"", shorten(words[0], 80), "\"",
+               close.empty() ? "; see `blastwall --help`" : close));
+  }
+  return kUsageError;
+}
+
+int dispatch(Strings words) {
+  if (words.size() > 1 && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  for (const Command& command : kCommands) {
+    const std::vector<std::string_view> name = split(command.name, ' ');
+    if (words.size() < name.size() || !std::equal(name.begin(), name.end(), words.begin())) continue;
+    const Result<int> status = run_command(command, std::span{words}.subspan(name.size()));
+    if (!status) say(status.error().message);
+    return status.value_or(command.error_status);
+  }
+  return answer_without_command(words);
+}
+
+/// Otherwise the first file opened would become a standard stream, and a sandbox would be handed it.
+void fill_closed_streams() {
+  for (int stream = 0; stream < 3; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) _exit(kExecError);
+  }
+}
+
+}  // namespace
+}  // namespace blastwall::cli
+
+int main(int argc, char** argv) {
+  blastwall::cli::fill_closed_streams();
+  return blastwall::cli::dispatch({argv + 1, argv + argc});
+}

@@ -1,0 +1,102 @@
+#include "doors/cli/commands.hpp"
+#include "doors/cli/output.hpp"
+#include "engine/decisions.hpp"
+#include "engine/engine.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall::cli {
+namespace {
+
+constexpr std::size_t kSecondsOfTimestamp = 19;
+
+std::string run_line(const RunRecord& run) {
+  return printable(concat(
+      run.id, "  ", run.created_at.substr(0, kSecondsOfTimestamp), "Z  ", padded(name_of(run.status), 16),
+      padded(run.policy.value("tier", ""), 12),
+      padded(std::to_string(run.usage.tool_calls) + (run.usage.tool_calls == 1 ? " call" : " calls"), 12),
+      run.policy.value("workspace", "")));
+}
+
+std::string violation_lines(const Json& row) {
+  const auto text = [](const Json& value) {
+    return value.is_string() ? printable(value.get<std::string>()) : "";
+  };
+  const Json& metadata = row["metadata_json"];
+  std::string effect = row["enforced"] == true ? "" : ", not enforced";
+  if (row["killrun_triggered"] == true) effect = ", killed the run";
+  return concat(text(row["timestamp"]).substr(0, kSecondsOfTimestamp), "Z  run ", text(row["run_id"]), "  ",
+                text(row["tool_name"]), "  ", text(row["decision"]), effect, "\n  ",
+                metadata.contains("rule") ? text(metadata["rule"]) : "", ": ", text(row["violation_detail"]));
+}
+
+/// Prints rows as a store yields them, and keeps the first failure.
+struct Listing {
+  Result<> printed;
+  void add(const std::string& line) {
+    if (printed) printed = print(line + "\n");
+  }
+};
+
+}  // namespace
+
+Result<int> run_start_command(const Arguments& arguments) {
+  BW_TRY(const auto engine, Engine::start_run(arguments.options));
+  for (const std::string& notice : engine->policy().notices) say(notice);
+  BW_CHECK(print(engine->policy().run_id + "\n"));
+  return 0;
+}
+
+Result<int> run_show_command(const Arguments& arguments) {
+  BW_TRY(const std::string state_dir, state_folder());
+  BW_TRY(const RunRecord run, Store{state_dir}.find_run(arguments.operand));
+  Json shown = to_json(run);
+  if (!arguments.json) {
+    shown.erase("policy");
+    for (const char* name : {"tier", "workspace", "tenant_id", "agent_id"})
+      shown[name] = run.policy.value(name, "");
+    for (const auto& [name, used] : shown["usage"].items()) {
+      used = concat(to_line(used), " of ", to_line(run.policy.value("max_" + name, Json())));
+    }
+  }
+  BW_CHECK(print(arguments.json ? to_line(shown) + "\n" : as_table(shown)));
+  return 0;
+}
+
+Result<int> run_list_command(const Arguments& arguments) {
+  BW_TRY(const std::string state_dir, state_folder());
+  Listing listing;
+  const auto add = [&](const RunRecord& run) {
+    listing.add(arguments.json ? to_line(to_json(run)) : run_line(run));
+  };
+  BW_CHECK(Store{state_dir}.each_run(add));
+  BW_CHECK(listing.printed);
+  return 0;
+}
+
+Result<int> run_kill_command(const Arguments& arguments) {
+  BW_TRY(const auto engine, Engine::open_run(arguments.operand));
+  BW_CHECK(engine->kill());
+  if (engine->status() != Status::killed_sandbox) say("the run had ended already");
+  return 0;
+}
+
+Result<int> run_end_command(const Arguments& arguments) {
+  BW_TRY(const auto engine, Engine::open_run(arguments.operand));
+  BW_CHECK(engine->end());
+  return 0;
+}
+
+Result<int> audit_command(const Arguments& arguments) {
+  BW_TRY(const std::string state_dir, state_folder());
+  Store store{state_dir};
+  if (arguments.run) BW_CHECK(store.find_run(*arguments.run));
+  Listing listing;
+  const auto add = [&](const Json& row) {
+    listing.add(arguments.json ? to_line(row) : violation_lines(row));
+  };
+  BW_CHECK(store.each_violation(arguments.run.value_or(""), add));
+  BW_CHECK(listing.printed);
+  return 0;
+}
+
+}  // namespace blastwall::cli

@@ -1,0 +1,125 @@
+#include "engine/decisions.hpp"
+
+namespace blastwall {
+namespace {
+
+std::string millionths(std::uint64_t amount) {
+  std::string text = std::to_string(static_cast<double>(amount) / kMillion);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
+Finding cap_finding(std::string name, std::string detail) {
+  const std::string rule = "cap." + name;
+  std::ranges::replace(name, '_', '-');
+  return {.phase = "C",
+          .violation_type = "cap_exceeded",
+          .rule = rule,
+          .detail = std::move(detail),
+          .hint = concat("A person can start a run with a higher --max-", name, ".")};
+}
+
+}  // namespace
+
+Finding invalid_call(std::string_view cause) {
+  return {.phase = "A",
+          .violation_type = "invalid_call",
+          .rule = "input.malformed",
+          .detail = concat("the call can't be read: ", cause),
+          .hint = R"(Send one JSON object a line, such as {"tool": "bash", "args": {"command": "ls"}}.)"};
+}
+
+Finding run_is_over(Status status) {
+  const bool was_killed = status == Status::killed_sandbox;
+  return {.phase = "C",
+          .violation_type = "tripwire",
+          .rule = was_killed ? "run.killed" : "run.ended",
+          .detail = was_killed ? "the run was killed, and that is final" : "the run has ended",
+          .hint = "Stop here. A person can read `blastwall audit`, and start a new run."};
+}
+
+Finding cap_exceeded(Cap cap, const Caps& caps) {
+  switch (cap) {
+    case Cap::tool_calls:
+      return cap_finding("tool_calls",
+                         concat("the run has made all its ", std::to_string(caps.tool_calls), " calls"));
+    case Cap::exec_seconds:
+      return cap_finding("exec_seconds",
+                         concat("the run has used all its ", millionths(caps.exec_micros), " seconds"));
+    case Cap::bytes_written:
+      return cap_finding("bytes_written", concat("the run may write no more than ",
+                                                 std::to_string(caps.bytes_written), " bytes"));
+    case Cap::cost_usd:
+      break;
+  }
+  return cap_finding("cost_usd", concat("the run may cost no more than $", millionths(caps.cost_micros)));
+}
+
+Finding limit_reached(Limit limit, const Caps& caps) {
+  if (limit == Limit::memory) {
+    return cap_finding(
+        "memory", concat("the call held more than ", std::to_string(caps.memory_bytes), " bytes of memory"));
+  }
+  if (limit == Limit::processes) {
+    return cap_finding("processes", concat("the call had more than ", std::to_string(caps.processes),
+                                           " processes and threads"));
+  }
+  return cap_exceeded(limit == Limit::time ? Cap::exec_seconds : Cap::bytes_written, caps);
+}
+
+Decision decision_from(const Finding& gravest, bool enforces) {
+  Verdict verdict = gravest.severity == Severity::restricted ? Verdict::restricted : Verdict::blocked;
+  if (gravest.severity == Severity::logged) verdict = Verdict::allowed;
+  return {.verdict = verdict,
+          .enforced = enforces && verdict != Verdict::allowed,
+          .killrun_triggered = enforces && gravest.severity == Severity::kill,
+          .phase = gravest.phase,
+          .violation_type = gravest.violation_type,
+          .category = gravest.category,
+          .rule = gravest.rule,
+          .detail = gravest.detail,
+          .hint = gravest.hint};
+}
+
+Json to_json(const Finding& finding) {
+  return {{"phase", finding.phase},
+          {"violation_type", finding.violation_type},
+          {"category", or_null(finding.category)},
+          {"rule", finding.rule},
+          {"detail", finding.detail}};
+}
+
+Json to_json(const Decision& decision) {
+  Json fields = Json::object();
+  fields["decision"] = name_of(decision.verdict);
+  fields["enforced"] = decision.enforced;
+  fields["killrun_triggered"] = decision.killrun_triggered;
+  const auto add = [&](const char* name, const std::string& text) {
+    if (!text.empty()) fields[name] = text;
+  };
+  add("phase", decision.phase);
+  add("violation_type", decision.violation_type);
+  add("category", decision.category);
+  add("rule", decision.rule);
+  add("detail", decision.detail);
+  add("hint", decision.hint);
+  add("error", decision.error);
+  if (!decision.rewrite.empty()) fields["rewrite"] = Json::parse(decision.rewrite);
+  return fields;
+}
+
+Json to_json(const RunRecord& run) {
+  return {{"id", run.id},
+          {"status", name_of(run.status)},
+          {"created_at", run.created_at},
+          {"kill_reason", or_null(run.kill_reason)},
+          {"policy", run.policy},
+          {"usage",
+           {{"tool_calls", run.usage.tool_calls},
+            {"exec_seconds", run.usage.exec_seconds},
+            {"bytes_written", run.usage.bytes_written},
+            {"cost_usd", run.usage.cost_usd}}}};
+}
+
+}  // namespace blastwall

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "blastwall/types.hpp"
+#include "gate/finding.hpp"
+#include "runtime/runtime.hpp"
+#include "store/records.hpp"
+#include "store/run_file.hpp"
+
+// The findings that the engine makes itself, and how findings become a decision.
+namespace blastwall {
+
+[[nodiscard]] Finding invalid_call(std::string_view cause);
+[[nodiscard]] Finding run_is_over(Status status);
+[[nodiscard]] Finding cap_exceeded(Cap cap, const Caps& caps);
+[[nodiscard]] Finding limit_reached(Limit limit, const Caps& caps);
+
+/// With `enforces` off, as in shadow mode, it keeps its verdict and stops nothing.
+[[nodiscard]] Decision decision_from(const Finding& gravest, bool enforces);
+[[nodiscard]] Json to_json(const Finding& finding);
+/// The fields of the command-line contract.
+[[nodiscard]] Json to_json(const Decision& decision);
+[[nodiscard]] Json to_json(const RunRecord& run);
+
+}  // namespace blastwall

@@ -1,0 +1,94 @@
+#include "engine/doctor.hpp"
+
+#include <fcntl.h>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "gate/gate.hpp"
+#include "policy/issuer.hpp"
+#include "policy/settings.hpp"
+#include "store/store.hpp"
+
+namespace blastwall {
+namespace {
+
+using State = Capability::State;
+
+/// Exits with a bit set for each thing that is wrong. Its argument is a file beside the workspace.
+constexpr const char* kTrial = R"sh(
+wrong=0
+echo written >inside || wrong=$((wrong | 1))
+cat "$1" && wrong=$((wrong | 2))
+grep -q '^CapEff:.*0000000000000000' /proc/self/status || wrong=$((wrong | 4))
+grep -q '^Seccomp:.*2' /proc/self/status || wrong=$((wrong | 8))
+exit $wrong
+)sh";
+
+Capability run_trial(const Runtime& runtime, const Policy& policy, const std::string& outside_file) {
+  const auto failed = [](std::string detail) {
+    return Capability{"trial command", State::missing, std::move(detail),
+                      "mend what is missing above; a container must allow mounting /proc"};
+  };
+  const auto null = open_file("/dev/null", O_RDWR);
+  if (!null) return failed(null.error().message);
+  Counters counters;
+  const Launch launch{policy,           counters, {"/bin/sh", "-c", kTrial, "sh", outside_file},
+                      policy.workspace, {},       {null->get(), null->get(), null->get()}};
+  const auto ending = runtime.run(launch);
+  if (!ending) return failed(ending.error().message.substr(0, ending.error().message.find(". Nothing")));
+  const auto* exited = std::get_if<Exited>(&*ending);
+  if (exited == nullptr) return failed("it didn't run to its end");
+  constexpr std::array<const char*, 4> kFaults{"couldn't write its workspace", "read a file outside it",
+                                               "had capabilities", "had no seccomp filter"};
+  Strings faults;
+  for (std::size_t bit = 0; bit < kFaults.size(); ++bit) {
+    if ((static_cast<unsigned>(exited->code) >> bit & 1U) != 0) faults.emplace_back(kFaults[bit]);
+  }
+  if (exited->code != 0) return failed("it " + join(faults, ", and "));
+  return {"trial command", State::enforced, "wrote its workspace, and couldn't read a file beside it"};
+}
+
+void add_switches(const Policy& policy, std::vector<Capability>& found) {
+  const Policy defaults;
+  for (const Setting& setting : all_settings()) {
+    const auto* field = std::get_if<SwitchField>(&setting.field);
+    const auto given = from_environment(setting);
+    if (field != nullptr && given && defaults.switches.*field->member && !(policy.switches.*field->member)) {
+      found.push_back({"setting", State::weakened, given->origin + " is off", "unset it"});
+    }
+  }
+  for (const std::string& notice : policy.notices) found.push_back({"setting", State::weakened, notice});
+}
+
+Result<std::vector<Capability>> examine_in(const std::string& folder) {
+  BW_CHECK(make_folders(folder + "/workspace"));
+  BW_CHECK(replace_file(folder + "/outside", "outside\n"));
+  BW_TRY(Policy policy,
+         issue_policy({.tier = "coding", .workspace = folder + "/workspace"}, tripwire_rule_ids));
+  std::vector<Capability> found;
+  if (const auto runtime = runtime_for(policy)) {
+    Policy here = policy;  // What a file system supports matters where the user works.
+    here.workspace = current_folder().value_or(policy.workspace);
+    found = (*runtime)->probe(here);
+    found.push_back(run_trial(**runtime, policy, folder + "/outside"));
+  } else {
+    found.push_back({"runtime", State::missing, runtime.error().message});
+  }
+  const Result<> stored = Store{policy.state_dir}.each_violation("none", {});
+  found.push_back(stored ? Capability{"audit store", State::enforced, policy.state_dir}
+                         : Capability{"audit store", State::missing, stored.error().message,
+                                      "set BLASTWALL_STATE_DIR to a folder that you can write"});
+  add_switches(policy, found);
+  return found;
+}
+
+}  // namespace
+
+Result<std::vector<Capability>> examine_host() {
+  const std::string folder = "/tmp/blastwall-doctor-" + new_uuid();
+  auto found = examine_in(folder);
+  BW_CHECK(remove_tree(folder));
+  return found;
+}
+
+}  // namespace blastwall

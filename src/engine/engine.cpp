@@ -1,0 +1,161 @@
+#include "engine/engine.hpp"
+
+#include <cerrno>
+#include <cmath>
+#include <thread>
+
+#include "base/clock.hpp"
+#include "base/hash.hpp"
+#include "engine/decisions.hpp"
+#include "engine/scratch_folder.hpp"
+#include "policy/issuer.hpp"
+#include "policy/policy_json.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::chrono::seconds kPatienceWithLiveCalls{2};
+
+std::uint64_t cost_in_micros(double cost_usd) {
+  constexpr double kBeyondAnyCap = 1e10;
+  return static_cast<std::uint64_t>(std::llround(std::min(cost_usd, kBeyondAnyCap) * kMillion));
+}
+
+}  // namespace
+
+Engine::Engine(Policy policy) : policy_{std::move(policy)}, gate_{policy_}, store_{policy_.state_dir} {}
+
+Result<std::unique_ptr<Engine>> Engine::without_run(const Options& options) {
+  BW_TRY(Policy policy, issue_policy(options, tripwire_rule_ids));
+  return std::unique_ptr<Engine>{new Engine{std::move(policy)}};
+}
+
+Result<std::unique_ptr<Engine>> Engine::start_run(const Options& options) {
+  BW_TRY(auto engine, without_run(options));
+  BW_TRY(engine->file_, RunFile::create(engine->policy_, Lifetime::lasting));
+  const Result<> started =
+      make_scratch_folder(engine->policy_).and_then([&] { return engine->store_.save(engine->record()); });
+  if (started) return engine;
+  engine->file_->remove();
+  BW_CHECK(remove_scratch_folder(engine->policy_));
+  return tl::unexpected(started.error());
+}
+
+Result<std::unique_ptr<Engine>> Engine::open_run(const std::string& id) {
+  BW_TRY(const std::string state_dir, state_folder());
+  auto file = is_uuid(id) ? RunFile::open(state_dir, id) : fail(ENOENT, "open", id);
+  if (!file && file.error().code != ENOENT) return tl::unexpected(file.error());
+  BW_TRY(RunRecord record, file ? (*file)->record() : Store{state_dir}.find_run(id));
+  BW_TRY(Policy policy, policy_from_json(record.policy));
+  std::unique_ptr<Engine> engine;
+  policy.state_dir = state_dir;                 // The folder may have been moved.
+  engine.reset(new Engine{std::move(policy)});  // NOLINT(modernize-make-unique): the constructor is private.
+  if (file) {
+    engine->file_ = std::move(*file);
+  } else {
+    // Without its file a run has no counters, so it is over whatever its row says.
+    if (record.status == Status::running) record.status = Status::completed;
+    engine->unused_.status = record.status;
+    engine->archived_ = std::move(record);
+  }
+  return engine;
+}
+
+RunRecord Engine::record() const { return file_ ? file_->record() : archived_.value_or(RunRecord{}); }
+
+Decision Engine::check(const Result<Call>& call) {
+  if (call) return judge(*call, Venue::elsewhere);
+  Decision decision = decision_from(invalid_call(call.error().message), true);
+  decision.error = decision.detail;
+  audit({}, decision);
+  return decision;
+}
+
+Decision Engine::judge(const Call& call, Venue venue) {
+  try {
+    return judge_or_throw(call, venue);
+  } catch (const std::exception& error) {
+    return check(fail(concat("an internal error stopped its inspection (", error.what(), ")")));
+  }
+}
+
+Decision Engine::judge_or_throw(const Call& call, Venue venue) {
+  if (status() != Status::running) {
+    Decision decision = decision_from(run_is_over(status()), true);
+    audit(call, decision);
+    return decision;
+  }
+  Examination examination = policy_.switches.enabled ? gate_.examine(call, venue) : Examination{};
+  std::vector<Finding>& findings = examination.findings;
+  if (std::optional<Finding> cap = count(call, examination)) {
+    const auto is_milder = [&](const Finding& other) { return other.severity < cap->severity; };
+    findings.insert(std::ranges::find_if(findings, is_milder), std::move(*cap));
+  }
+  if (findings.empty()) return {};
+
+  Decision decision = decision_from(findings[0], policy_.switches.enforce);
+  if (decision.verdict == Verdict::restricted && examination.rewrite)
+    decision.rewrite = to_line(*examination.rewrite);
+  // The kill comes before the row, so that a full disk can't prevent it.
+  if (decision.killrun_triggered && file_) file_->close(Status::killed_sandbox);
+  Json others = Json::array();
+  for (const Finding& finding : std::span{findings}.subspan(1)) others.push_back(to_json(finding));
+  audit(call, decision, {{"other_findings", std::move(others)}});
+  if (decision.killrun_triggered) await_live_calls();
+  return decision;
+}
+
+/// Counts the call if it will proceed. Returns the cap that it passes, or would.
+std::optional<Finding> Engine::count(const Call& call, const Examination& examination) {
+  const Switches& switches = policy_.switches;
+  const bool has_caps = switches.enabled && switches.caps;
+  const bool is_denied = !examination.findings.empty() && examination.findings[0].severity > Severity::logged;
+  const Charge charge{examination.declared_bytes, cost_in_micros(call.cost_usd)};
+  const auto finding_for = [&](std::optional<Cap> cap) -> std::optional<Finding> {
+    if (!cap) return std::nullopt;
+    return cap_exceeded(*cap, policy_.caps);
+  };
+  std::optional<Finding> foreseen;
+  if (has_caps) foreseen = finding_for(cap_passed(policy_.caps, counters(), charge));
+  if (!file_ || (is_denied && switches.enforce)) return foreseen;
+  const bool enforces_caps = has_caps && switches.enforce;
+  const auto admitted = file_->admit(enforces_caps ? &policy_.caps : nullptr, charge);
+  if (!admitted) throw std::runtime_error(admitted.error().message);
+  return enforces_caps ? finding_for(*admitted) : foreseen;
+}
+
+/// A row that can't be written changes no decision; the decision says that it is missing.
+void Engine::audit(const Call& call, Decision& decision, Json metadata) {
+  if (!file_ && !archived_) return;
+  const Result<> written = store_.add(record(), {decision, call.tool, call.args, std::move(metadata)});
+  if (written) return;
+  if (!decision.error.empty()) decision.error += "; ";
+  decision.error += "no audit row was written: " + written.error().message;
+}
+
+Result<> Engine::kill() { return close(Status::killed_sandbox, "killed on request"); }
+
+Result<> Engine::end() {
+  BW_CHECK(close(Status::completed, ""));
+  if (file_) file_->remove();
+  return remove_scratch_folder(policy_);
+}
+
+Result<> Engine::close(Status status, const char* reason) {
+  if (!file_) return {};
+  const bool has_closed = file_->close(status);
+  await_live_calls();
+  RunRecord run = record();
+  if (has_closed) run.kill_reason = reason;
+  return store_.save(run);
+}
+
+/// A sandbox ends itself when it sees the status, even if its supervisor is stopped and can't say so.
+void Engine::await_live_calls() const {
+  const auto deadline = Clock::now() + kPatienceWithLiveCalls;
+  while (file_ && file_->is_busy() && Clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+}
+
+}  // namespace blastwall

@@ -1,0 +1,49 @@
+#include "blastwall/blastwall.hpp"
+#include "engine/call_reader.hpp"
+#include "engine/engine.hpp"
+
+namespace blastwall {
+namespace {
+
+template <class T>
+T value_or_throw(Result<T> result) {
+  if (!result) throw Error{result.error().message};
+  if constexpr (!std::is_void_v<T>) return std::move(*result);
+}
+
+}  // namespace
+
+struct Run::State {
+  std::unique_ptr<Engine> engine;
+};
+
+Run::Run(std::shared_ptr<State> state) : state_{std::move(state)} {}
+
+Run Run::start(const Options& options) {
+  return Run{std::make_shared<State>(State{value_or_throw(Engine::start_run(options))})};
+}
+
+Run Run::open(const std::string& id) {
+  return Run{std::make_shared<State>(State{value_or_throw(Engine::open_run(id))})};
+}
+
+const std::string& Run::id() const { return state_->engine->policy().run_id; }
+Status Run::status() const { return state_->engine->status(); }
+Usage Run::usage() const { return state_->engine->record().usage; }
+
+Decision Run::check(std::string_view tool, std::string_view args_json, double cost_usd) const {
+  return state_->engine->check(make_call(tool, args_json, cost_usd));
+}
+
+Outcome Run::exec(const std::vector<std::string>& argv, Streams streams) const {
+  return value_or_throw(state_->engine->exec({argv, streams}));
+}
+
+Outcome Run::exec_shell(std::string_view command, Streams streams) const {
+  return value_or_throw(state_->engine->exec({ShellCommand{std::string{command}}, streams}));
+}
+
+void Run::kill() const { value_or_throw(state_->engine->kill()); }
+void Run::end() const { value_or_throw(state_->engine->end()); }
+
+}  // namespace blastwall
