@@ -71,7 +71,7 @@ std::string Evaluator::field_separators() {
 
 Word Evaluator::absolute(const Word& path) {
   if (path.text.starts_with('/') || path.text.starts_with(kUnknownPart)) return path;
-  const Word folder = variables_.get_word(kWorkingFolder);
+  Word folder = variables_.get_word(kWorkingFolder);
   budget_.allocate(folder.text.size());
   if (path.text == ".") return folder;
   const bool has_dot = path.text.starts_with("./") && !path.text.starts_with(".//");

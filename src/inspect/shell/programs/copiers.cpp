@@ -67,6 +67,14 @@ void use_source(const Invocation& call, const Copier& copier, const Arguments& a
   if (args.has("--remove-source-files")) call.shell.touch(source, Access::remove);
 }
 
+/// Unknown where a folder's content is copied instead of the folder.
+Word name_of_copy(const Invocation& call, const Word& source, bool is_remote) {
+  Word name = last_component(is_remote ? slice(source, source.text.rfind(':') + 1) : source);
+  const bool copies_content = call.program == "rsync" && source.text.ends_with('/');
+  if (copies_content || is_one_of(name.text, {"", ".", ".."})) return unknown_word();
+  return name;
+}
+
 void describe_copy(const Invocation& call, const Copier& copier) {
   const Arguments args{call, copier.syntax};
   Words sources = args.operands();
@@ -93,9 +101,7 @@ void describe_copy(const Invocation& call, const Copier& copier) {
   for (const Word& source : sources) {
     const bool is_remote = reaches_remote(source);
     if (!is_remote) use_source(call, copier, args, source);
-    Word name = last_component(is_remote ? slice(source, source.text.rfind(':') + 1) : source);
-    const bool copies_content = call.program == "rsync" && source.text.ends_with('/');
-    if (copies_content || name.text.empty() || is_listed(". ..", name.text)) name = unknown_word();
+    const Word name = name_of_copy(call, source, is_remote);
     if (writes) call.shell.touch(into_folder ? path_beneath(destination, name) : destination, Access::write);
   }
 }

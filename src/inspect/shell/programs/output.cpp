@@ -82,7 +82,8 @@ std::string with_ranges_expanded(std::string_view escaped) {
   for (std::size_t i = 0; i < set.size(); ++i) {
     const char first = set[i];
     if (i + 2 < set.size() && set[i + 1] == '-') i += 2;
-    for (int code = static_cast<unsigned char>(first); code <= static_cast<unsigned char>(set[i]); ++code) {
+    for (unsigned code = static_cast<unsigned char>(first); code <= static_cast<unsigned char>(set[i]);
+         ++code) {
       all += static_cast<char>(code);
     }
   }
