@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(blastwall VERSION 0.1.0 LANGUAGES CXX)
 
-option(BLASTWALL_TESTS "Build the tests, the example and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(BLASTWALL_TESTS "Build the tests and the example" ${PROJECT_IS_TOP_LEVEL})
 option(BLASTWALL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BLASTWALL_WERROR "Treat warnings as errors" OFF)
 
@@ -9,13 +9,11 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 
 foreach(folder base policy inspect gate store workspace runtime engine doors/cli)
-  file(GLOB_RECURSE present CONFIGURE_DEPENDS src/${folder}/*.cpp)
-  if(present)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 if(BLASTWALL_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()

@@ -5,16 +5,14 @@ include(GoogleTest)
 # Tests spend their time in the compiler, not in their own code.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
-add_library(test_support STATIC support/scratch.cpp)
+add_library(test_support STATIC support/scratch.cpp support/session.cpp)
+target_compile_definitions(test_support PRIVATE BLASTWALL_PROGRAM="$<TARGET_FILE:blastwall>")
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC blastwall_base GTest::gmock GTest::gtest_main ${RAPIDCHECK_LIBRARY})
 
 # Makes the program <folder>_tests from the files in tests/<folder>.
 function(blastwall_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
@@ -24,3 +22,16 @@ endfunction()
 blastwall_tests(base)
 blastwall_tests(inspect blastwall_inspect)
 blastwall_tests(gate blastwall_gate)
+blastwall_tests(policy blastwall_policy)
+blastwall_tests(store blastwall_store)
+blastwall_tests(engine blastwall::blastwall)
+
+# These drive the built program.
+blastwall_tests(runtime util)
+blastwall_tests(workspace)
+blastwall_tests(doors)
+foreach(folder runtime workspace doors)
+  add_dependencies(${folder}_tests blastwall)
+endforeach()
+target_compile_definitions(doors_tests PRIVATE BLASTWALL_EXAMPLE="$<TARGET_FILE:guarded_loop>")
+add_dependencies(doors_tests guarded_loop)

@@ -42,8 +42,7 @@ class Surveyor {
     const std::string dot_git = policy_.workspace + "/.git";
     if (const auto status = link_status(dot_git); status && is_writable(dot_git)) {
       if (!S_ISDIR(status->st_mode)) baseline_.sealed.push_back(dot_git);
-      repositories.push_back(S_ISREG(status->st_mode) ? read_git_pointer(dot_git, "gitdir: ")
-                                                      : resolve_path(dot_git));
+      repositories.push_back(git_dir_of(policy_.workspace));
     }
     for (const std::string& repository : repositories) {
       if (!is_writable(repository) || contains(baseline_.git_dirs, repository)) continue;
@@ -131,6 +130,16 @@ Strings links_on_the_way(const std::string& path, const Strings& roots) {
     if (is_within_any(link.path, roots)) links.push_back(link.path);
   }
   return links;
+}
+
+std::string git_dir_of(const std::string& top) {
+  std::string dot_git = join_path(top, ".git");
+  const auto status = link_status(dot_git);
+  if (!status) return {};
+  if (S_ISDIR(status->st_mode)) return dot_git;
+  const std::string named =
+      is_folder(dot_git) ? resolve_path(dot_git) : read_git_pointer(dot_git, "gitdir: ");
+  return !named.empty() && link_status(named + "/HEAD") ? named : "";
 }
 
 Strings git_dirs_under(const std::string& git_dir) {

@@ -34,6 +34,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, run_id, workspace, write_roots, git
 [[nodiscard]] std::string file_identity(const std::string& path);
 /// The links on the way to `path` that lie in one of `roots`.
 [[nodiscard]] Strings links_on_the_way(const std::string& path, const Strings& roots);
+/// Where git would look for the data of the work tree `top`, or empty.
+[[nodiscard]] std::string git_dir_of(const std::string& top);
 /// A folder of git data, with those of its submodules and linked work trees.
 [[nodiscard]] Strings git_dirs_under(const std::string& git_dir);
 

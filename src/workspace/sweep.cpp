@@ -9,10 +9,14 @@
 #include "base/path.hpp"
 #include "policy/git_config.hpp"
 #include "policy/repository.hpp"
+#include "workspace/git_index.hpp"
 
 namespace blastwall {
 namespace {
 
+constexpr int kDeepestSubmodule = 16;
+constexpr std::uint64_t kSmallIndexBytes = 256U << 10U;
+constexpr std::size_t kLargestIndexBytes = 256U << 20U;
 constexpr int kMostFoldersSearched = 20'000;
 constexpr std::uint64_t kSmallFolderBytes = 8192;  // A few hundred names.
 
@@ -30,6 +34,9 @@ class Sweeper {
     }
     for (const auto& [path, known] : baseline_.git_settings) sweep_config(path, known);
     for (const std::string& git_dir : baseline_.git_dirs) sweep_repository(git_dir, true);
+    if (!baseline_.git_dirs.empty() && file_name(baseline_.git_dirs[0]) == ".git") {
+      sweep_work_tree(std::string{parent_path(baseline_.git_dirs[0])});  // It may be above the workspace.
+    }
     if (is_writable(baseline_.workspace)) {
       sweep_work_tree(baseline_.workspace);
       search_for_repositories();
@@ -41,7 +48,7 @@ class Sweeper {
   struct Age {
     bool has_changed = false;
     bool is_new = false;
-    bool is_small = false;
+    std::uint64_t size = 0;
   };
 
   Age age_of(const std::string& path) const {
@@ -54,7 +61,7 @@ class Sweeper {
       return time.tv_sec * 1'000'000'000 + time.tv_nsec >= baseline_.started_nanos;
     };
     return {is_recent(status.stx_ctime), (status.stx_mask & STATX_BTIME) != 0 && is_recent(status.stx_btime),
-            status.stx_size <= kSmallFolderBytes};
+            status.stx_size};
   }
 
   bool is_writable(std::string_view path) const { return is_within_any(path, baseline_.write_roots); }
@@ -138,19 +145,40 @@ class Sweeper {
     }
   }
 
-  void sweep_work_tree(const std::string& top) {
+  void sweep_work_tree(const std::string& top, int depth = 0) {
+    const std::string git_dir = git_dir_of(top);
+    if (git_dir.empty() || depth > kDeepestSubmodule || !work_trees_.insert(top).second) return;
     const std::string dot_git = join_path(top, ".git");
-    const auto status = link_status(dot_git);
-    if (!status) return;
-    const std::string git_dir =
-        S_ISREG(status->st_mode) ? read_git_pointer(dot_git, "gitdir: ") : resolve_path(dot_git);
-    sweep_repository(git_dir, top == baseline_.workspace || age_of(git_dir).is_new);
+    const bool was_redirected = git_dir != dot_git && age_of(dot_git).has_changed;
+    sweep_repository(git_dir, top == baseline_.workspace || was_redirected || age_of(git_dir).is_new);
+    for (const std::string& name : nested_in(top, git_dir)) {
+      const std::string nested = resolve_path(join_path(top, name));
+      if (is_writable(nested)) sweep_work_tree(nested, depth + 1);
+    }
+  }
+
+  /// The repositories that git enters by itself. A large index is read only if the call changed it.
+  Strings nested_in(const std::string& top, const std::string& git_dir) const {
+    Strings names;
+    for (const FolderEntry& entry : list_folder(git_dir)) {
+      if (entry.name != "index" && !entry.name.starts_with("sharedindex.")) continue;
+      const std::string index = join_path(git_dir, entry.name);
+      const Age age = age_of(index);
+      if (!age.has_changed && age.size > kSmallIndexBytes) continue;
+      std::ranges::move(gitlinks_in(read_file(index, kLargestIndexBytes).value_or("")),
+                        std::back_inserter(names));
+    }
+    const auto modules = read_file(join_path(top, ".gitmodules"), kMaxGitConfigBytes);
+    for (const GitSetting& setting : parse_git_config(modules.value_or(""))) {
+      if (setting.name == "path") names.push_back(setting.value);
+    }
+    return names;
   }
 
   /// Looks in the workspace's own folders, and further down only where a folder has changed.
   void search_for_repositories() {
     const Age top = age_of(baseline_.workspace);
-    if (!top.has_changed && !top.is_small) return;
+    if (!top.has_changed && top.size > kSmallFolderBytes) return;
     std::deque<std::string> folders{baseline_.workspace};
     for (int searched = 0; !folders.empty() && searched < kMostFoldersSearched; folders.pop_front()) {
       for (const FolderEntry& entry : list_folder(folders.front())) {
@@ -165,6 +193,7 @@ class Sweeper {
   const Baseline& baseline_;
   SetAside& set_aside_;
   std::set<std::string> swept_;
+  std::set<std::string> work_trees_;
   std::vector<Planted> planted_;
 };
 

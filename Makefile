@@ -1,0 +1,32 @@
+# Each target first installs the packages that it needs and that are missing.
+CMAKE_FLAGS ?=
+
+.PHONY: all demo test sanitize lint bench clean
+
+all:
+	@scripts/install-packages build
+	cmake --preset release $(CMAKE_FLAGS)
+	cmake --build --preset release --target blastwall
+
+demo: all
+	@scripts/demo
+
+test: PRESET = release
+sanitize: PRESET = sanitize
+test sanitize:
+	@scripts/install-packages build test
+	cmake --preset $(PRESET) $(CMAKE_FLAGS)
+	cmake --build --preset $(PRESET)
+	ctest --preset $(PRESET) --parallel $$(nproc) --no-tests=error
+
+lint:
+	@scripts/install-packages build lint
+	cmake --preset release $(CMAKE_FLAGS)
+	scripts/lint
+
+bench: all
+	@scripts/install-packages bench
+	bench/run
+
+clean:
+	rm -rf build build-sanitize

@@ -1,0 +1,75 @@
+#include <fcntl.h>
+
+#include <atomic>
+#include <thread>
+
+#include "base/files.hpp"
+#include "blastwall/blastwall.hpp"
+#include "support/session.hpp"
+
+namespace blastwall {
+namespace {
+
+class Api : public testing::Test {
+ protected:
+  void TearDown() override { run.end(); }
+
+  Scratch scratch;
+  ScopedVariable home{"HOME", scratch.path("home")};
+  ScopedVariable state{"BLASTWALL_STATE_DIR", scratch.path("state")};
+  blastwall::Run run =
+      blastwall::Run::start({.workspace = scratch.path("ws"), .settings = {{"max_tool_calls", "40"}}});
+};
+
+// GoogleTest's own Run hides ours inside a test.
+using OurRun = blastwall::Run;
+
+TEST_F(Api, ADenialIsADecisionAndMisuseIsAnError) {
+  EXPECT_TRUE(run.check("bash", R"({"command": "ls"})").may_proceed());
+  EXPECT_EQ(run.check("bash", R"({"command": "crontab -e"})").category, "CRON");
+  EXPECT_FALSE(run.check("bash", "{").may_proceed());
+  EXPECT_EQ(run.exec_shell(std::string{"ls\0x", 4}).kind, Outcome::Kind::denied);
+  EXPECT_THROW(static_cast<void>(OurRun::start({.tier = "root"})), Error);
+  EXPECT_THROW(static_cast<void>(run.exec({})), Error);
+}
+
+TEST_F(Api, HandlesShareOneRun) {
+  OurRun::open(run.id()).kill();
+  EXPECT_EQ(run.status(), Status::killed_sandbox);
+  EXPECT_EQ(run.exec({"true"}).kind, Outcome::Kind::denied);
+}
+
+TEST_F(Api, TheCapIsExactAcrossThreads) {
+  std::atomic<int> allowed = 0;
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread{[&] {
+      for (int call = 0; call < 15; ++call) allowed += run.check("memory_search", "{}").may_proceed();
+    }};
+  }
+  threads.clear();
+  EXPECT_EQ(allowed, 40);
+  EXPECT_EQ(run.usage().tool_calls, 40);
+}
+
+TEST_F(Api, ThreadsRunProgramsAtOnceAndLeakNothing) {
+  if (const std::string why = why_no_sandboxes(); !why.empty()) GTEST_SKIP() << why;
+  const std::size_t descriptors = list_folder("/proc/self/fd").size();
+  std::vector<std::jthread> threads;
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    threads.emplace_back([&, name] {
+      const Fd output = open_file(scratch.path(name), O_WRONLY | O_CREAT).value();
+      for (int call = 0; call < 5; ++call) {
+        const Outcome outcome = run.exec_shell("printf " + name + "; exit 3", {.output = output.get()});
+        EXPECT_EQ(outcome.kind, Outcome::Kind::exited);
+        EXPECT_EQ(outcome.exit_code, 3);
+      }
+      EXPECT_EQ(scratch.read(name), std::string(5, name[0]));
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(list_folder("/proc/self/fd").size(), descriptors);
+}
+
+}  // namespace
+}  // namespace blastwall

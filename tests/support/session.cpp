@@ -1,0 +1,134 @@
+#include "support/session.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr uid_t kOrdinaryId = 54321;
+
+constexpr const char* kPrelude = R"sh(
+unseen() { printf '%s\n' "$1" >.unseen.sh; blastwall exec "${@:2}" -- bash .unseen.sh; }
+await() { for _ in {1..400}; do "$@" 2>/dev/null && return; sleep 0.025; done; echo "never: $*" >&2; exit 1; }
+field() { jq -r ".$1"; }
+repository() {
+  git init -q -b main . && git config user.name Test && git config user.email test@example.com &&
+    mkdir src && echo one >src/a && git add . && git commit -qm first
+}
+)sh";
+
+void set_variable(const std::string& name, const std::optional<std::string>& value) {
+  if (value) {
+    setenv(name.c_str(), value->c_str(), 1);
+  } else {
+    unsetenv(name.c_str());
+  }
+}
+
+bool become_ordinary() {
+  return setgroups(0, nullptr) == 0 && setgid(kOrdinaryId) == 0 && setuid(kOrdinaryId) == 0;
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+bool holds_in_a_child(const std::function<bool()>& trial) {
+  const pid_t child = fork();
+  if (child == 0) _exit(trial() ? 0 : 1);
+  return wait_for(child) == 0;
+}
+
+bool can_mount_in_a_user_namespace() {
+  return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && syscall(SYS_fsopen, "tmpfs", 0) >= 0;
+}
+
+}  // namespace
+
+std::string why_no_sandboxes() {
+  if (!holds_in_a_child(can_mount_in_a_user_namespace)) return "this host forbids user namespaces";
+  return syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) < 2 ? "this kernel has no Landlock 2" : "";
+}
+
+std::string user_name(const testing::TestParamInfo<User>& info) {
+  return info.param == User::caller ? "caller" : "ordinary";
+}
+
+void Session::SetUp() {
+  // A copy, because an ordinary user may not be able to reach the build folder.
+  std::filesystem::create_directories(scratch.path("program/bin"));
+  std::filesystem::copy_file(BLASTWALL_PROGRAM, scratch.path("program/bin/blastwall"));
+  if (GetParam() == User::caller) return;
+  if (!holds_in_a_child(become_ordinary)) GTEST_SKIP() << "only the real root can become another user";
+  for (const char* folder : {"", "ws", "home", "outside"}) {
+    ASSERT_EQ(chown(scratch.path(folder).c_str(), kOrdinaryId, kOrdinaryId), 0);
+  }
+}
+
+void WalledSession::SetUp() {
+  if (const std::string why = why_no_sandboxes(); !why.empty()) GTEST_SKIP() << why;
+  Session::SetUp();
+  const auto as_ordinary = [] { return become_ordinary() && can_mount_in_a_user_namespace(); };
+  if (GetParam() == User::ordinary && !IsSkipped() && !holds_in_a_child(as_ordinary)) {
+    GTEST_SKIP() << "this host forbids user namespaces to ordinary users";
+  }
+}
+
+void Session::become(const std::string& script) const {
+  if ((GetParam() == User::ordinary && !become_ordinary()) || chdir(scratch.path("ws").c_str()) != 0)
+    _exit(99);
+  clearenv();
+  set_variable("PATH", scratch.path("program/bin") + ":/usr/local/bin:/usr/bin:/bin");
+  set_variable("HOME", scratch.path("home"));
+  set_variable("OUTSIDE", scratch.path("outside"));
+  set_variable("BLASTWALL_STATE_DIR", scratch.path("state"));
+  set_variable("LANG", "C.UTF-8");
+  execlp("bash", "bash", "-c", (kPrelude + script).c_str(), nullptr);
+  _exit(99);
+}
+
+Ran Session::run(const std::string& script) const {
+  const pid_t child = fork();
+  if (child == 0) {
+    setsid();
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
+    dup2(open(scratch.path("out").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), 1);
+    dup2(open(scratch.path("err").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), 2);
+    // The trap removes the scratch folders of the runs that the script started.
+    become(
+        R"sh(trap 'for id in $(blastwall run list 2>/dev/null | cut -d" " -f1; ls "$BLASTWALL_STATE_DIR/runs" 2>/dev/null); do
+                 [ ! -d "/tmp/agent/$id" ] || rm -rf "/tmp/agent/$id"; done' EXIT; )sh" +
+        script);
+  }
+  const int status = wait_for(child);
+  kill(-child, SIGKILL);
+  return {status, scratch.read("out"), scratch.read("err")};
+}
+
+std::string Session::output(const std::string& script) const {
+  Ran ran = run(script);
+  EXPECT_EQ(ran.status, 0) << script << "\n" << ran.err;
+  if (ran.out.ends_with('\n')) ran.out.pop_back();
+  return ran.out;
+}
+
+ScopedVariable::ScopedVariable(std::string name, const std::optional<std::string>& value)
+    : name_{std::move(name)} {
+  if (const char* before = getenv(name_.c_str())) before_ = before;
+  set_variable(name_, value);
+}
+
+ScopedVariable::~ScopedVariable() { set_variable(name_, before_); }
+
+}  // namespace blastwall
