@@ -1,10 +1,13 @@
 #include "base/path.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <climits>
+
+#include "base/files.hpp"
 
 namespace blastwall {
 namespace {
@@ -49,7 +52,12 @@ std::string join_path(std::string_view folder, std::string_view path) {
 }
 
 std::string normalize_path(std::string_view path) { return walk_from_root(path, 0); }
-std::string resolve_path(std::string_view path) { return walk_from_root(path, kMaxLinks); }
+std::string resolve_path(std::string_view path) {
+  // Most paths hold no link, and the kernel can say so in one step.
+  const Fd direct = open_without_links(AT_FDCWD, std::string{path}.c_str(), O_PATH);
+  const bool has_no_link = direct || (errno == ENOENT && path.find("..") == std::string_view::npos);
+  return walk_from_root(path, has_no_link ? 0 : kMaxLinks);
+}
 
 std::vector<Link> links_in_path(std::string_view path) {
   std::vector<Link> links;

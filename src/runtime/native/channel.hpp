@@ -12,7 +12,7 @@ namespace blastwall::native {
 enum class Step {
   host_mount,
   identity,
-  loopback,
+  network,
   root,
   node,
   mount,

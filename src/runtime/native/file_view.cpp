@@ -124,6 +124,7 @@ class Planner {
                        .is_writable = is_writable,
                        .is_folder = S_ISDIR(status->st_mode),
                        .is_device = S_ISCHR(status->st_mode),
+                       .is_fixed = !is_users && is_within_any(path, fixed_folders_),
                        .is_users = is_users && !S_ISCHR(status->st_mode)});
   }
 
@@ -204,6 +205,7 @@ class Planner {
   }
 
   const Policy& policy_;
+  const Strings fixed_folders_{"/etc", "/dev", "/sys"};
   Strings readable_;
   Strings writable_;
   std::vector<Mount> wanted_;

@@ -85,9 +85,9 @@ Fd make_root(const char* size, const char* inodes) noexcept {
   if (syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) return {};
   Fd root = new_file_system("tmpfs", {{"mode", "0755"}, {"size", size}, {"nr_inodes", inodes}},
                             MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
-  if (!root || syscall(SYS_move_mount, root.get(), "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) != 0)
-    return {};
-  return root;
+  const bool is_laid =
+      root && syscall(SYS_move_mount, root.get(), "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) == 0;
+  return is_laid && fchdir(root.get()) == 0 ? std::move(root) : Fd{};
 }
 
 bool create_node(const Fd& root, const Node& node) noexcept {
@@ -100,6 +100,13 @@ bool create_node(const Fd& root, const Node& node) noexcept {
 }
 
 bool attach(const Fd& root, Mount& mount) noexcept {
+  if (mount.is_fixed) {
+    mount_attr attributes{.attr_set = restrictions(mount)};
+    return syscall(SYS_mount, mount.source.c_str(), relative(mount.target), nullptr, MS_BIND | MS_REC,
+                   nullptr) == 0 &&
+           syscall(SYS_mount_setattr, root.get(), relative(mount.target), kRecursive, &attributes,
+                   sizeof attributes) == 0;
+  }
   const Fd target = open_without_links(root.get(), relative(mount.target), O_PATH | O_NOFOLLOW);
   if (!target) {
     // What has gone since it was planned needs no protection.
@@ -112,8 +119,8 @@ bool attach(const Fd& root, Mount& mount) noexcept {
 }
 
 bool enter_root(const Fd& root) noexcept {
-  return set_attributes(root, {.attr_set = MOUNT_ATTR_RDONLY}, 0) && fchdir(root.get()) == 0 &&
-         syscall(SYS_pivot_root, ".", ".") == 0 && syscall(SYS_umount2, ".", kDetach) == 0 && chdir("/") == 0;
+  return set_attributes(root, {.attr_set = MOUNT_ATTR_RDONLY}, 0) && syscall(SYS_pivot_root, ".", ".") == 0 &&
+         syscall(SYS_umount2, ".", kDetach) == 0 && chdir("/") == 0;
 }
 
 }  // namespace blastwall::native

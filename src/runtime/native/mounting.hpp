@@ -11,6 +11,7 @@ namespace blastwall::native {
 [[nodiscard]] bool map_owners(const Mount& mount, const Fd& user_namespace) noexcept;
 
 /// Makes the sandbox's own file system, of at most `size` bytes, and lays it over the host's root.
+/// Until enter_root, relative paths lead into it and absolute ones into the host's.
 [[nodiscard]] Fd make_root(const char* size, const char* inodes) noexcept;
 [[nodiscard]] bool create_node(const Fd& root, const Node& node) noexcept;
 [[nodiscard]] bool attach(const Fd& root, Mount& mount) noexcept;

@@ -15,8 +15,9 @@ namespace blastwall {
 namespace native {
 namespace {
 
+/// Init makes its network itself.
 constexpr unsigned long kNamespaces =
-    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
 
 struct Sandbox {
   Child init;
@@ -79,10 +80,10 @@ Result<Sandbox> start_with_best_identity(Plan& plan, const Account& account, con
 
 Failure describe_failure(const Message& failed, const Plan& plan) {
   constexpr auto kSteps = std::to_array<std::string_view>(
-      {"copy the mount of", "take the sandbox's user id", "raise the loopback device",
-       "mount the sandbox's root", "create", "mount", "enter the sandbox's root", "enter the folder",
-       "set up the standard streams", "limit processes", "drop privileges", "apply Landlock",
-       "start the watchdog", "start a process", "load the seccomp filter"});
+      {"copy the mount of", "take the sandbox's user id", "make a network", "mount the sandbox's root",
+       "create", "mount", "enter the sandbox's root", "enter the folder", "set up the standard streams",
+       "limit processes", "drop privileges", "apply Landlock", "start the watchdog", "start a process",
+       "load the seccomp filter"});
   static_assert(kSteps.size() == static_cast<std::size_t>(Step::seccomp) + 1);
   const auto index = static_cast<std::size_t>(failed.detail);
   std::string subject = "for the sandbox";

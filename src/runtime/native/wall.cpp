@@ -3,26 +3,19 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/securebits.h>
-#include <net/if.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <cerrno>
 
 #include "runtime/native/mounting.hpp"
+#include "runtime/native/network.hpp"
 #include "runtime/native/process.hpp"
 
 namespace blastwall::native {
 namespace {
-
-bool raise_loopback() {
-  const Fd any_socket{socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-  ifreq loopback{.ifr_ifrn = {"lo"}, .ifr_ifru = {.ifru_flags = IFF_UP}};
-  return any_socket && ioctl(any_socket.get(), SIOCSIFFLAGS, &loopback) == 0;
-}
 
 /// By raw system calls, because glibc's wrappers would signal threads that this clone doesn't have.
 bool take_identity(const Plan& plan) {
@@ -32,9 +25,9 @@ bool take_identity(const Plan& plan) {
          syscall(SYS_setresuid, plan.uid, plan.uid, plan.uid) == 0 && die_with_parent();
 }
 
-void build_view(Plan& plan, int channel) {
+Fd build_view(Plan& plan, int channel) {
   const mode_t callers_mask = umask(0);
-  const Fd root = make_root(plan.root_size.c_str(), plan.root_inodes.c_str());
+  Fd root = make_root(plan.root_size.c_str(), plan.root_inodes.c_str());
   require(channel, Step::root, static_cast<bool>(root));
   for (const Node& node : plan.view.nodes) {
     require(channel, Step::node, create_node(root, node), &node - plan.view.nodes.data());
@@ -42,8 +35,8 @@ void build_view(Plan& plan, int channel) {
   for (Mount& mount : plan.view.mounts) {
     require(channel, Step::mount, attach(root, mount), &mount - plan.view.mounts.data());
   }
-  require(channel, Step::enter, enter_root(root));
   umask(callers_mask);
+  return root;
 }
 
 /// The program gets a terminal of its own, so it can neither type into the user's nor listen to it unasked.
@@ -112,15 +105,18 @@ void require(int channel, Step step, bool done, std::size_t index) noexcept {
 }
 
 void raise_wall(Plan& plan, int channel) noexcept {
+  PrivateNetwork network;
+  require(channel, Step::network, network.begin());
   // First, while this process can still reach what the caller can.
   for (Mount& mount : plan.view.mounts) {
-    if (mount.kind != Mount::Kind::host || mount.tree) continue;
+    if (mount.kind != Mount::Kind::host || mount.is_fixed || mount.tree) continue;
     require(channel, Step::host_mount, copy_host_tree(mount), &mount - plan.view.mounts.data());
   }
-  require(channel, Step::loopback, raise_loopback());
+
   if (!receive_message(channel)) _exit(1);  // The supervisor has now written the id maps.
   require(channel, Step::identity, take_identity(plan));
-  build_view(plan, channel);
+  require(channel, Step::enter, enter_root(build_view(plan, channel)));
+  require(channel, Step::network, network.enter());
   require(channel, Step::working_folder, chdir(plan.launch.cwd.c_str()) == 0);
   place_descriptors(plan, channel);
   require(kChannel, Step::limits, limit_processes(plan.caps.processes));

@@ -1,0 +1,43 @@
+#include "runtime/native/network.hpp"
+
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/fd.hpp"
+
+namespace blastwall::native {
+
+// It runs on a stack that a sanitizer doesn't know.
+[[gnu::no_sanitize_address]] int PrivateNetwork::make(void* self) noexcept {
+  auto& network = *static_cast<PrivateNetwork*>(self);
+  ifreq loopback{.ifr_ifrn = {"lo"}, .ifr_ifru = {.ifru_flags = IFF_UP}};
+  const long any_socket =
+      unshare(CLONE_NEWNET) == 0 ? syscall(SYS_socket, AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+  if (any_socket >= 0 && syscall(SYS_ioctl, any_socket, SIOCSIFFLAGS, &loopback) == 0) {
+    network.namespace_ = static_cast<int>(syscall(SYS_ioctl, any_socket, SIOCGSKNS));
+  }
+  network.error_ = errno;
+  syscall(SYS_close, any_socket);
+  return 0;
+}
+
+bool PrivateNetwork::begin() noexcept {
+  helper_ = clone(make, stack_.data() + stack_.size(), CLONE_VM | CLONE_FILES, this);
+  return helper_ > 0;
+}
+
+bool PrivateNetwork::enter() noexcept {
+  if (waitpid(helper_, nullptr, __WALL) != helper_) return false;
+  const Fd made{std::exchange(namespace_, -1)};
+  errno = error_;
+  return made && setns(made.get(), CLONE_NEWNET) == 0;
+}
+
+}  // namespace blastwall::native

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+
+// Nothing here allocates.
+namespace blastwall::native {
+
+/// Gives the calling process a network of its own, with only a loopback device. Making one takes as long as
+/// all the mounts, so a helper does it meanwhile.
+class PrivateNetwork {
+ public:
+  [[nodiscard]] bool begin() noexcept;
+  [[nodiscard]] bool enter() noexcept;
+
+ private:
+  static int make(void* self) noexcept;
+
+  alignas(16) std::array<char, 32768> stack_;
+  pid_t helper_ = -1;
+  int namespace_ = -1;
+  int error_ = 0;
+};
+
+}  // namespace blastwall::native
