@@ -116,7 +116,7 @@ Examination examine_call(const Call& call, const Scope& scope, Clock::time_point
                  "Correct the call, or split it into smaller ones. What can't be read is never run."));
     return examination;
   }
-  if (inspection->is_unread_code && policy.is_strict() && policy.switches.tripwires) {
+  if (inspection->is_code_tool && policy.is_strict() && policy.switches.tripwires) {
     keep(findings, invalid("input.language", concat("the gate doesn't read ", name_of(tool.kind), " code"),
                            "Use another tool. A person can leave code to the sandbox with `--tier coding`."));
   }

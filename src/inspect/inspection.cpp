@@ -78,8 +78,8 @@ class Inspector {
     if (tool_.kind == ToolKind::shell && !has_command_) {
       return fail("a shell call needs a `command` that is a string or an array of strings");
     }
-    found_.is_unread_code = is_code_tool() && !has_command_;
-    if (found_.is_unread_code) add(RunsUnreadCode{std::string{name_of(tool_.kind)}});
+    found_.is_code_tool = is_code_tool() && !has_command_;
+    if (found_.is_code_tool) add(RunsUnreadCode{std::string{name_of(tool_.kind)}});
     if (tool_.kind == ToolKind::file_read && tool_.recursive && !has_path_) {
       add(Touches{{surroundings.cwd, {}}, tool_.access, true, "/path"});
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,20 @@ struct Spelling {
   bool is_url = false;
 };
 
+/// A piece of code that was read.
+struct Source {
+  Language language = Language::shell;
+  std::string text;
+  std::optional<Place> within;  ///< Where it stands in its parent.
+};
+
 struct Inspection {
   Effects effects;
-  std::vector<Spelling> spellings;   ///< In the order of the text.
-  std::uint64_t declared_bytes = 0;  ///< The size of the content that a file tool would write.
-  bool is_unread_code = false;       ///< The call itself is code, as against a shell command with code in it.
+  std::vector<Spelling> spellings;          ///< In the order of the text.
+  std::uint64_t declared_bytes = 0;         ///< The size of the content that a file tool would write.
+  std::vector<Source> sources;              ///< The first is the call's own command or code, if it has one.
+  std::optional<std::string> syntax_error;  ///< Why a code tool's own code doesn't parse.
+  bool is_code_tool = false;                ///< Effects in source 0 are then the tool's own code.
 };
 
 [[nodiscard]] Tool tool_of(const Call& call, const std::map<std::string, std::string>& declared_kinds);

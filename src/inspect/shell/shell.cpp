@@ -13,7 +13,7 @@ Result<Effects> evaluate(const Surroundings& surroundings, const Start& start) {
     return evaluator.finish();
   } catch (const shell::SyntaxError& error) {
     return fail(concat("the shell command doesn't parse: ", error.what()));
-  } catch (const shell::LimitPassed& error) {
+  } catch (const LimitPassed& error) {
     return fail(error.what());
   }
 }

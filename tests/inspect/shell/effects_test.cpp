@@ -34,6 +34,10 @@ struct EffectSummary {
   }
   std::string operator()(const ReadsVariable& variable) const { return "variable " + variable.name; }
   std::string operator()(const RunsUnreadCode& code) const { return "code " + code.language; }
+  std::string operator()(const RunsCode&) const { return "code"; }
+  std::string operator()(const Imports&) const { return {}; }
+  std::string operator()(const Calls&) const { return {}; }
+  std::string operator()(const IssuesSql&) const { return {}; }
   std::string operator()(const Unknowable&) const { return "unknowable"; }
   std::string operator()(const auto&) const { return "other"; }
 };

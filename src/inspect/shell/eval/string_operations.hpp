@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "inspect/shell/budget.hpp"
+#include "inspect/budget.hpp"
 #include "inspect/shell/words.hpp"
 
 namespace blastwall::shell {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "inspect/shell/budget.hpp"
+#include "inspect/budget.hpp"
 
 namespace blastwall::shell {
 

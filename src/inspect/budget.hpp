@@ -8,23 +8,24 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
-namespace blastwall::shell {
+namespace blastwall {
 
-/// Ends an inspection. It never leaves this folder: shell.cpp turns it into a Failure.
+/// Ends an inspection. It never leaves this folder: the entry points turn it into a Failure.
 struct LimitPassed : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The hard limits of one inspection, shared by the script and every script nested in it.
+/// The hard limits of one call, shared by all the code nested in it, whatever its language.
 class Budget {
  public:
   /// Holds one level of nesting.
   class Level {
    public:
     explicit Level(Budget& budget) : budget_{budget} {
-      if (++budget_.depth_ > kMaxDepth) {
+      if (budget_.depth_ >= kMaxDepth) {
         throw LimitPassed{concat("the command nests past the depth limit of ", std::to_string(kMaxDepth))};
       }
+      ++budget_.depth_;
     }
     Level(const Level&) = delete;
     Level& operator=(const Level&) = delete;
@@ -39,10 +40,15 @@ class Budget {
     unclocked_ += bytes + 1;
     if (unclocked_ < kBytesPerClockReading) return;
     unclocked_ = 0;
-    if (Clock::now() > deadline_) {
-      throw LimitPassed{concat("reading the command passed the deadline of ",
-                               std::to_string(kInspectionDeadline.count()), " ms")};
-    }
+    check_deadline();
+  }
+
+  [[nodiscard]] bool is_past_deadline() const { return Clock::now() > deadline_; }
+
+  void check_deadline() const {
+    if (!is_past_deadline()) return;
+    throw LimitPassed{concat("reading the command passed the deadline of ",
+                             std::to_string(kInspectionDeadline.count()), " ms")};
   }
 
   /// Accounts for memory. Nothing is given back, so this also bounds copying.
@@ -65,4 +71,4 @@ class Budget {
   int depth_ = 0;
 };
 
-}  // namespace blastwall::shell
+}  // namespace blastwall
