@@ -37,6 +37,7 @@ template <class Range, class Value>
 [[nodiscard]] std::string_view without_bom(std::string_view text);
 /// Matches text against a pattern in which `*` stands for any run of characters.
 [[nodiscard]] bool matches_wildcard(std::string_view pattern, std::string_view text);
+[[nodiscard]] bool matches_any(std::span<const std::string_view> patterns, std::string_view text);
 /// At most `limit` bytes and "...", cut between characters.
 [[nodiscard]] std::string shorten(std::string_view text, std::size_t limit);
 /// Escapes control characters, direction marks and broken UTF-8, so that a terminal shows the text as text.

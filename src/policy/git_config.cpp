@@ -196,8 +196,7 @@ bool starts_program(const GitSetting& setting) {
   if (key == "submodule.update") return setting.value.starts_with('!');
   if ((key == "core.fsmonitor" || setting.section == "pager") && is_boolean(setting.value)) return false;
   if (setting.value.starts_with("ext::") || setting.subsection.starts_with("ext::")) return true;
-  return std::ranges::any_of(split(kPatterns, ' '),
-                             [&](std::string_view pattern) { return matches_wildcard(pattern, key); });
+  return matches_any(split(kPatterns, ' '), key);
 }
 
 }  // namespace blastwall

@@ -59,9 +59,8 @@ Strings sandbox_environment(const Policy& policy, const Account& account, const 
     const std::string_view pair = *entry;
     const std::string_view name = pair.substr(0, pair.find('='));
     if (name.size() == pair.size()) continue;
-    const auto names_it = [&](std::string_view pattern) { return matches_wildcard(pattern, name); };
     if (contains(policy.passed_variables, name) ||
-        (std::ranges::any_of(kept, names_it) && !is_secret_name(name))) {
+        (matches_any(kept, name) && !is_secret_name(name))) {
       variables[name] = pair.substr(name.size() + 1);
     }
   }

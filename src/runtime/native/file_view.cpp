@@ -80,6 +80,7 @@ class Planner {
   }
 
   void hide_protected_paths() {
+hide(std::string{parent_path(policy_.scratch)});  // Other runs' scratch folders.
     for (const ProtectedPath& entry : protected_paths(policy_)) {
       if (entry.protection == Protection::runs_later) continue;
       if (entry.pattern.find('*') == std::string::npos) {

@@ -58,8 +58,7 @@ void add_git_settings(const Policy& policy, SystemFiles& files) {
     for (const GitSetting& setting : load_git_config(source, policy.home, git_dir)) {
       const std::string key = setting.key();
       if (key == "core.excludesfile") ignore_file = expand_home(setting.value, policy.home);
-      if (std::ranges::any_of(wanted,
-                              [&](std::string_view pattern) { return matches_wildcard(pattern, key); }) ||
+      if (matches_any(wanted, key) ||
           (setting.section == "alias" && !starts_program(setting))) {
         config += format_git_setting(setting);
       }
@@ -108,8 +107,7 @@ SystemFiles system_files(const Policy& policy, const Account& account) {
                     }};
   const std::vector<std::string_view> wanted = split(kFromEtc, ' ');
   for (const FolderEntry& entry : list_folder("/etc")) {
-    if (std::ranges::any_of(
-            wanted, [&](std::string_view pattern) { return matches_wildcard(pattern, entry.name); })) {
+    if (matches_any(wanted, entry.name)) {
       add_from_host("/etc/" + entry.name, entry.is_link, policy, files);
     }
   }
