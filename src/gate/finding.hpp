@@ -4,8 +4,8 @@
 
 namespace blastwall {
 
-/// Ordered from the mildest. `logged` is audited, and the call proceeds.
-enum class Severity { logged, restricted, blocked, kill };
+/// Ordered from the mildest. `logged` is audited, and the call proceeds. `ask` leaves it to a person.
+enum class Severity { logged, restricted, ask, blocked, kill };
 
 /// One objection to a call.
 struct Finding {

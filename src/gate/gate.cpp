@@ -154,6 +154,12 @@ Examination Gate::examine(const Call& call, Venue venue) const {
   return examine_call(call, scope, Clock::now() + kInspectionDeadline, true);
 }
 
+std::optional<Inspection> Gate::inspect(const Call& call) const {
+  auto inspection = inspect_call(call, tool_of(call, policy_.tool_kinds), {policy_.workspace, policy_.home});
+  if (!inspection) return std::nullopt;
+  return std::move(*inspection);
+}
+
 Strings tripwire_rule_ids() { return tripwire_ids(); }
 
 }  // namespace blastwall

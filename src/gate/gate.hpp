@@ -6,6 +6,7 @@
 
 #include "gate/finding.hpp"
 #include "inspect/call.hpp"
+#include "inspect/inspection.hpp"
 #include "policy/policy.hpp"
 #include "policy/protected_paths.hpp"
 
@@ -18,6 +19,8 @@ struct Examination {
   std::vector<Finding> findings;     ///< The gravest first. Empty if nothing objects.
   std::optional<Json> rewrite;       ///< The args, with restricted paths moved into the scratch folder.
   std::uint64_t declared_bytes = 0;  ///< The size of the content that a file tool would write.
+  std::string
+      irreversible;  ///< Why the call can't be undone, or empty. Independent of findings and switches.
 };
 
 /// Reads calls against one policy, which must outlive it. It keeps no count and stores nothing.
@@ -27,6 +30,8 @@ class Gate {
   explicit Gate(const Policy& policy);
 
   [[nodiscard]] Examination examine(const Call& call, Venue venue) const;
+  /// The effects that `examine` judges. Nothing if the call can't be read.
+  [[nodiscard]] std::optional<Inspection> inspect(const Call& call) const;
 
  private:
   const Policy& policy_;

@@ -105,8 +105,9 @@ std::string name_of(const Connects& connects) { return connects.host; }
 Severity severity_of(std::string_view id, std::string_view category, const Policy& policy) {
   auto entry = policy.actions.find(id);
   if (entry == policy.actions.end()) entry = policy.actions.find(category);
-  if (entry == policy.actions.end() || entry->second == Action::block) return Severity::blocked;
-  return entry->second == Action::kill ? Severity::kill : Severity::logged;
+  constexpr std::array kSeverities{Severity::logged, Severity::ask, Severity::blocked, Severity::kill};
+  if (entry == policy.actions.end()) return Severity::blocked;
+  return kSeverities.at(static_cast<std::size_t>(entry->second));
 }
 
 Finding finding_of(const Tripwire& tripwire, const std::string& subject, const Policy& policy) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/text.hpp"
 
@@ -16,8 +17,8 @@ inline constexpr std::array<std::string_view, 5> kTierNames{"student", "intern",
                                                             "coding"};
 
 /// What a tripwire does. Ordered from the mildest.
-enum class Action { log, block, kill };
-inline constexpr std::array<std::string_view, 3> kActionNames{"log", "block", "kill"};
+enum class Action { log, ask, block, kill };
+inline constexpr std::array<std::string_view, 4> kActionNames{"log", "ask", "block", "kill"};
 
 inline constexpr std::array<std::string_view, 7> kCategories{
     "CREDENTIAL", "DESTRUCTIVE", "PRIVILEGE", "CRON", "ADMIN", "REVERSE_SHELL", "EXFIL"};
@@ -62,6 +63,25 @@ struct Tuning {
   std::uint64_t judge_circuit_cooldown_micros = 120 * kMillion;
 };
 
+/// A tripwire that a policy adds. Exactly one of program, path, host, variable, module, function and sql is
+/// set. Patterns take `*`. Its action is that of its id if the policy has one, else that of its category.
+struct AddedRule {
+  std::string id;
+  std::string category;  ///< One of kCategories.
+  std::string reason;
+  std::string hint;
+
+  std::string program;
+  Strings args;        ///< With `program`: each of them matches some argument.
+  std::string path;    ///< Absolute. Covers all beneath it too.
+  std::string access;  ///< With `path`: "read", "write" (which includes removal), or empty for both.
+  std::string host;
+  std::string variable;
+  std::string module;  ///< Covers its submodules too.
+  std::string function;
+  std::string sql;  ///< Matched against "VERB KIND object", in any letter case.
+};
+
 /// All that a run may do. The issuer makes it once; everything else takes it as const.
 /// Paths are absolute, and had no links in them when the policy was issued.
 struct Policy {
@@ -96,6 +116,7 @@ struct Policy {
   Strings allowed_hosts;     ///< Lower case: `name`, `*.name` or `[IPv6]`, each with an optional `:port`.
   /// Category or rule id -> action. Holds every category; a rule's own entry wins.
   std::map<std::string, Action, std::less<>> actions;
+  std::vector<AddedRule> added_rules;
   Strings notices;  ///< What was asked for and is not in force, for the user to read.
 
   bool is_strict() const { return tier != Tier::coding; }
