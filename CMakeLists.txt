@@ -7,6 +7,7 @@ option(BLASTWALL_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/tree_sitter.cmake)
 
 foreach(folder base policy inspect gate store workspace runtime engine doors/cli)
   add_subdirectory(src/${folder})

@@ -1,1 +1,2 @@
 blastwall_library(inspect blastwall_base)
+target_link_libraries(blastwall_inspect PRIVATE blastwall_tree_sitter)
