@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "inspect/effects.hpp"
+
 namespace blastwall {
 
 /// Ordered from the mildest. `logged` is audited, and the call proceeds. `ask` leaves it to a person.
@@ -17,6 +19,7 @@ struct Finding {
   std::string
       detail;  ///< What was found. It is stored, so it names a program, path or host, never all arguments.
   std::string hint;  ///< What to do instead, and how to allow it.
+  Place place;       ///< That of the effect which it objects to. Its length is 0 if there is none.
 };
 
 }  // namespace blastwall

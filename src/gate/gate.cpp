@@ -53,6 +53,7 @@ class Review {
 
   /// Returns whether the effect is on a path that is merely outside the roots.
   bool judge(const Effect& effect) {
+    place_ = place_of(effect);
     if (const auto* touches = std::get_if<Touches>(&effect)) return judge_path(*touches);
     if (const auto* runs = std::get_if<Runs>(&effect)) locator_.follow(*runs);
     if (scope_.policy.switches.tripwires) keep_all(tripwires_on(effect, scene_));
@@ -67,20 +68,26 @@ class Review {
       if (switches.tripwires) keep_all(tripwires_on(condition::PathUse{touches, location}, scene_));
       if (auto finding = switches.fs ? scope_.check(touches, location) : std::nullopt) {
         restricted |= finding->severity == Severity::restricted;
-        keep(findings_, std::move(*finding));
+        keep_here(std::move(*finding));
       }
     }
     return restricted;
   }
 
   void keep_all(std::vector<Finding> found) {
-    for (Finding& finding : found) keep(findings_, std::move(finding));
+    for (Finding& finding : found) keep_here(std::move(finding));
+  }
+
+  void keep_here(Finding finding) {
+    finding.place = place_;
+    keep(findings_, std::move(finding));
   }
 
   const Scope& scope_;
   Scene scene_;
   Locator locator_;
   std::vector<Finding>& findings_;
+  Place place_;  ///< Of the effect being judged.
 };
 
 /// The args, with the paths of the marked effects moved beneath the scratch folder. Nothing past the
