@@ -58,7 +58,7 @@ std::vector<Location> Locator::locate(const Touches& touches) {
   } else if (text.starts_with('/')) {
     add_both_forms(with_ellipses(text), touches.access, found);
     const std::string& glob = touches.path.glob;
-    if (!glob.empty() && glob.size() <= PATH_MAX) add_matches(with_ellipses(glob), touches.access, found);
+    if (!glob.empty() && glob.size() <= PATH_MAX) add_matches(touches, found);
     add_paths_through_new_links(touches.access, found);
   }
   for (std::size_t i = 0, count = found.size(); i < count; ++i) {
@@ -121,9 +121,10 @@ void Locator::add_both_forms(const std::string& path, Access access, std::vector
   if (const auto beyond = beyond_process_root(requested); !beyond.empty()) add(found, std::string{beyond});
 }
 
-void Locator::add_matches(const std::string& pattern, Access access, std::vector<Location>& found) {
+void Locator::add_matches(const Touches& touches, std::vector<Location>& found) {
+  const Access access = touches.access;
   if (access == Access::look) return;
-  const Glob glob{pattern};
+  const Glob glob{with_ellipses(touches.path.glob)};
   Strings starts{without_alias(normalize_path(glob.folder))};
   if (std::string real = resolve_path(glob.folder); real != starts.front()) starts.push_back(std::move(real));
   const auto add_match_towards = [&](std::string_view target) {
@@ -149,7 +150,11 @@ void Locator::add_matches(const std::string& pattern, Access access, std::vector
       add(found, other + match->substr(std::min(twin.size(), match->size())));
     }
   }
-  for (const std::string& match : glob.expand(entries_left_)) add_both_forms(match, access, found);
+  // `cp * /tmp/` writes files beside the folders that are there, and changes none of those.
+  const bool spares_folders = access == Access::write && !touches.recursive;
+  for (const std::string& match : glob.expand(entries_left_)) {
+    if (!spares_folders || !is_folder(match)) add_both_forms(match, access, found);
+  }
 }
 
 void Locator::add_guesses(const std::string& path, Access access, std::vector<Location>& found) const {

@@ -51,7 +51,7 @@ class Locator {
   std::string without_alias(std::string path) const;
   std::string in_own_home(std::string_view path) const;
   void add_both_forms(const std::string& path, Access access, std::vector<Location>& found) const;
-  void add_matches(const std::string& pattern, Access access, std::vector<Location>& found);
+  void add_matches(const Touches& touches, std::vector<Location>& found);
   void add_guesses(const std::string& path, Access access, std::vector<Location>& found) const;
 
   const Policy& policy_;

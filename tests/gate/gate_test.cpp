@@ -99,6 +99,14 @@ TEST_F(PathScope, CodingOpensWhatWorkNeeds) {
   EXPECT_EQ(writing("/tmp/agent/2/a"), "path.outside");
 }
 
+TEST_F(PathScope, CopyingByPatternSparesTheFoldersAtTheDestination) {
+  disk.write("ws/out/a", "");
+  disk.write("outside/a", "");
+  link("ws/out/elsewhere", disk.path("outside"));
+  EXPECT_EQ(shell("cp * out/; cp $(ls * | tail -1) out/"), "allowed");
+  EXPECT_EQ(shell("chmod -R 700 out/*"), "path.outside");
+}
+
 TEST_F(PathScope, HomeIsPrivateBehindTheWall) {
   const std::string command = "touch ~/.config/tool ~/notes ~/.gitconfig";
   EXPECT_NE(shell(command), "allowed");
