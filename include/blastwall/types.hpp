@@ -25,7 +25,7 @@ struct Options {
 
 enum class Verdict { allowed, restricted, blocked };
 
-/// The gate's answer to one call. The texts are empty for an allowed call.
+/// The gate's answer to one call. The texts of a finding are empty if nothing objects.
 struct Decision {
   Verdict verdict = Verdict::allowed;
   bool enforced = false;  ///< The call was stopped. False in shadow mode, whatever the verdict.
@@ -38,6 +38,7 @@ struct Decision {
   std::string hint;
   std::string rewrite;  ///< For a restricted path: the args as JSON, remapped into the run's scratch folder.
   std::string error;    ///< Why the input was no call, or why the audit row is missing.
+  std::string irreversible;  ///< Why the call can't be taken back, or empty. Allowed calls have it too.
 
   bool may_proceed() const { return !enforced; }
 };

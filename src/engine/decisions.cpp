@@ -69,7 +69,7 @@ Finding limit_reached(Limit limit, const Caps& caps) {
 }
 
 Decision decision_from(const Finding& gravest, bool enforces) {
-  Verdict verdict = gravest.severity == Severity::restricted ? Verdict::restricted : Verdict::blocked;
+  Verdict verdict = gravest.severity < Severity::blocked ? Verdict::restricted : Verdict::blocked;
   if (gravest.severity == Severity::logged) verdict = Verdict::allowed;
   return {.verdict = verdict,
           .enforced = enforces && verdict != Verdict::allowed,
@@ -80,6 +80,18 @@ Decision decision_from(const Finding& gravest, bool enforces) {
           .rule = gravest.rule,
           .detail = gravest.detail,
           .hint = gravest.hint};
+}
+
+Decision decision_from(const Examination& examination, bool enforces) {
+  Decision decision;
+  if (!examination.findings.empty()) {
+    const Finding& gravest = examination.findings[0];
+    decision = decision_from(gravest, enforces);
+    if (gravest.severity == Severity::restricted && examination.rewrite)
+      decision.rewrite = to_line(*examination.rewrite);
+  }
+  decision.irreversible = examination.irreversible;
+  return decision;
 }
 
 Json to_json(const Finding& finding) {
@@ -105,6 +117,7 @@ Json to_json(const Decision& decision) {
   add("detail", decision.detail);
   add("hint", decision.hint);
   add("error", decision.error);
+  add("irreversible", decision.irreversible);
   if (!decision.rewrite.empty()) fields["rewrite"] = Json::parse(decision.rewrite);
   return fields;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "blastwall/types.hpp"
-#include "gate/finding.hpp"
+#include "gate/gate.hpp"
 #include "runtime/runtime.hpp"
 #include "store/records.hpp"
 #include "store/run_file.hpp"
@@ -16,6 +16,7 @@ namespace blastwall {
 
 /// With `enforces` off, as in shadow mode, it keeps its verdict and stops nothing.
 [[nodiscard]] Decision decision_from(const Finding& gravest, bool enforces);
+[[nodiscard]] Decision decision_from(const Examination& examination, bool enforces);
 [[nodiscard]] Json to_json(const Finding& finding);
 /// The fields of the command-line contract.
 [[nodiscard]] Json to_json(const Decision& decision);

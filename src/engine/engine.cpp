@@ -7,6 +7,7 @@
 #include "base/clock.hpp"
 #include "base/hash.hpp"
 #include "engine/decisions.hpp"
+#include "engine/explanation.hpp"
 #include "engine/scratch_folder.hpp"
 #include "policy/issuer.hpp"
 #include "policy/policy_json.hpp"
@@ -72,6 +73,20 @@ Decision Engine::check(const Result<Call>& call) {
   return decision;
 }
 
+Json Engine::explain(const Result<Call>& call, Venue venue) const {
+  if (!call) {
+    const Finding finding = invalid_call(call.error().message);
+    return explanation_of(decision_from(finding, true), {}, {finding});
+  }
+  const Examination examination = examine(*call, venue);
+  return explanation_of(decision_from(examination, policy_.switches.enforce),
+                        gate_.inspect(*call).value_or(Inspection{}), examination.findings);
+}
+
+Examination Engine::examine(const Call& call, Venue venue) const {
+  return policy_.switches.enabled ? gate_.examine(call, venue) : Examination{};
+}
+
 Decision Engine::judge(const Call& call, Venue venue) {
   try {
     return judge_or_throw(call, venue);
@@ -86,17 +101,14 @@ Decision Engine::judge_or_throw(const Call& call, Venue venue) {
     audit(call, decision);
     return decision;
   }
-  Examination examination = policy_.switches.enabled ? gate_.examine(call, venue) : Examination{};
+  Examination examination = examine(call, venue);
   std::vector<Finding>& findings = examination.findings;
   if (std::optional<Finding> cap = count(call, examination)) {
     const auto is_milder = [&](const Finding& other) { return other.severity < cap->severity; };
     findings.insert(std::ranges::find_if(findings, is_milder), std::move(*cap));
   }
-  if (findings.empty()) return {};
-
-  Decision decision = decision_from(findings[0], policy_.switches.enforce);
-  if (decision.verdict == Verdict::restricted && examination.rewrite)
-    decision.rewrite = to_line(*examination.rewrite);
+  Decision decision = decision_from(examination, policy_.switches.enforce);
+  if (findings.empty()) return decision;
   // The kill comes before the row, so that a full disk can't prevent it.
   if (decision.killrun_triggered && file_) file_->close(Status::killed_sandbox);
   Json others = Json::array();

@@ -2,9 +2,9 @@
 
 #include <memory>
 #include <string>
-#include <variant>
 
 #include "blastwall/types.hpp"
+#include "engine/program.hpp"
 #include "gate/gate.hpp"
 #include "runtime/runtime.hpp"
 #include "store/store.hpp"
@@ -13,12 +13,8 @@ namespace blastwall {
 
 struct Sweep;
 
-struct ShellCommand {
-  std::string text;
-};
-
 struct ExecRequest {
-  std::variant<Strings, ShellCommand> program;
+  Program program;
   Streams streams;
   bool stands_in = false;  ///< See Launch.
 };
@@ -37,9 +33,14 @@ class Engine {
   const Policy& policy() const { return policy_; }
   Status status() const { return counters().status; }
   [[nodiscard]] RunRecord record() const;
+  /// Where `exec` starts a program.
+  [[nodiscard]] std::string working_folder() const;
 
   /// A failure in place of a call is denied with that cause.
   [[nodiscard]] Decision check(const Result<Call>& call);
+  /// The gate's view of a call, as in engine/explanation.hpp. The run's status and caps are left out of it,
+  /// and nothing is counted or stored.
+  [[nodiscard]] Json explain(const Result<Call>& call, Venue venue) const;
   [[nodiscard]] Result<Outcome> exec(const ExecRequest& request);
   [[nodiscard]] Result<> kill();
   [[nodiscard]] Result<> end();
@@ -48,6 +49,7 @@ class Engine {
   explicit Engine(Policy policy);
 
   const Counters& counters() const { return file_ ? file_->counters() : unused_; }
+  Examination examine(const Call& call, Venue venue) const;
   Decision judge(const Call& call, Venue venue);
   Decision judge_or_throw(const Call& call, Venue venue);
   std::optional<Finding> count(const Call& call, const Examination& examination);
@@ -57,7 +59,7 @@ class Engine {
   Result<Outcome> run_allowed(const Runtime& runtime, const Launch& launch, const Call& call);
   Result<> close(Status status, const char* reason);
   void await_live_calls() const;
-  std::string working_folder() const;
+  std::optional<Call> reading_of_secret(const Code& code) const;
 
   const Policy policy_;
   Gate gate_;

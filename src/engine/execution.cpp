@@ -1,11 +1,11 @@
 // The part of Engine that runs programs.
+#include <sys/mman.h>
+
 #include <cerrno>
 #include <system_error>
 
 #include "base/files.hpp"
-#include "base/limits.hpp"
 #include "base/path.hpp"
-#include "engine/call_reader.hpp"
 #include "engine/decisions.hpp"
 #include "engine/engine.hpp"
 #include "policy/settings.hpp"
@@ -22,21 +22,11 @@ constexpr int kSignalBase = 128;
 /// One run in this many, by its id, moves finished runs' files into the database.
 constexpr std::string_view kArchivingIdPrefix = "00";
 
-Strings argv_of(const ExecRequest& request) {
-  const auto* command = std::get_if<ShellCommand>(&request.program);
-  if (command == nullptr) return std::get<Strings>(request.program);
-  return {exists("/bin/bash") ? "/bin/bash" : "bash", "-c", "--", command->text, "bash"};
-}
-
-Result<Call> call_of(const ExecRequest& request, const Strings& argv, const std::string& cwd) {
-  std::size_t size = 0;
-  for (const std::string& word : argv) {
-    if (word.find('\0') != std::string::npos) return fail("it contains a NUL character");
-    size += word.size();
-  }
-  if (size > kMaxCallBytes) return call_too_large();
-  const auto* command = std::get_if<ShellCommand>(&request.program);
-  return Call{"bash", {{"command", command != nullptr ? Json(command->text) : Json(argv)}, {"cwd", cwd}}};
+Result<Fd> memory_file(std::string_view content) {
+  Fd file{memfd_create("code", MFD_CLOEXEC)};
+  if (!file || !write_all(file.get(), content) || lseek(file.get(), 0, SEEK_SET) != 0)
+    return fail(errno, "hold", "the code in memory");
+  return file;
 }
 
 Outcome denied(Decision decision) { return {Outcome::Kind::denied, kDenied, std::move(decision)}; }
@@ -71,18 +61,39 @@ std::string Engine::working_folder() const {
   return !policy_.is_strict() && is_within(cwd, policy_.workspace) ? cwd : policy_.workspace;
 }
 
+/// An interpreter quotes what it can't parse, so a link from job.py to a key would show the key.
+std::optional<Call> Engine::reading_of_secret(const Code& code) const {
+  if (code.path.empty()) return std::nullopt;
+  const Call reading{"read_file", {{"path", code.path}}};
+  for (const Finding& finding : examine(reading, Venue::elsewhere).findings) {
+    const bool is_secret =
+        finding.category == "CREDENTIAL" || is_one_of(finding.rule, {"path.credential", "path.state"});
+    if (is_secret && finding.severity > Severity::logged) return reading;
+  }
+  return std::nullopt;
+}
+
 Result<Outcome> Engine::exec(const ExecRequest& request) {
-  Strings argv = argv_of(request);
-  if (argv.empty()) return fail("there is no program to run");
+  BW_TRY(Strings argv, argv_of(request.program));
   const std::string cwd = working_folder();
   BW_TRY(const Runtime* runtime, runtime_for(policy_));
-  const Result<Call> call = call_of(request, argv, cwd);
+  const auto* code = std::get_if<Code>(&request.program);
+  const std::optional<Call> reading = code != nullptr ? reading_of_secret(*code) : std::nullopt;
+  const Result<Call> call = reading ? *reading : call_of(request.program, cwd);
   Decision decision = call ? judge(*call, Venue::behind_wall) : check(call);
+  // Shadow mode lets a call proceed, but never carries a secret through the wall.
+  if (reading) decision.enforced = true;
   if (!decision.may_proceed()) return denied(std::move(decision));
   if (!file_) return fail("a program can be run only in a run");
 
-  const Launch launch{policy_, file_->counters(), std::move(argv),  cwd,
-                      {},      request.streams,   request.stands_in};
+  Launch launch{policy_, file_->counters(), std::move(argv), cwd, {}, request.streams, request.stands_in};
+  Fd code_as_input;
+  if (code != nullptr && code->path.empty()) {
+    BW_TRY(code_as_input, memory_file(code->text));
+    launch.streams.input = code_as_input.get();
+  } else if (code != nullptr) {
+    launch.script = {launch.argv[1], code->text};
+  }
   BW_TRY(Outcome outcome, run_allowed(*runtime, launch, *call));
   if (!outcome.decision.enforced) outcome.decision = std::move(decision);
   return outcome;
@@ -145,11 +156,11 @@ void Engine::audit_sweep(const Sweep& sweep, Outcome& outcome) {
     found.push_back(concat("and ", std::to_string(sweep.planted.size() - kMostListed), " more"));
   outcome.notes.insert(outcome.notes.end(), found.begin(), found.end());
   const Decision decision =
-      decision_from({.phase = "B",
-                     .violation_type = "fs_path",
-                     .rule = "path.set_aside",
-                     .detail = join(found, "; "),
-                     .hint = "A person can read it and put it back, or grant that path with --write."},
+      decision_from(Finding{.phase = "B",
+                            .violation_type = "fs_path",
+                            .rule = "path.set_aside",
+                            .detail = join(found, "; "),
+                            .hint = "A person can read it and put it back, or grant that path with --write."},
                     true);
   const Json no_args = Json::object();
   const auto run =

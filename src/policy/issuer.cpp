@@ -176,6 +176,10 @@ class Issuer {
       for (const Given& tool : *file_.top.tools) policy_.tools.push_back(tool.text);
     }
     for (const auto& [rule, action] : file_.actions) policy_.actions[rule] = action;
+    policy_.added_rules = file_.added_rules;
+    for (AddedRule& rule : policy_.added_rules) {
+      if (!rule.path.empty()) rule.path = resolve_path(absolute(parent_path(policy_.policy_file), rule.path));
+    }
     policy_.tool_kinds = file_.tool_kinds;
     return {};
   }

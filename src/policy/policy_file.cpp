@@ -10,6 +10,8 @@
 #include <charconv>
 #include <set>
 
+#include "policy/added_rule.hpp"
+
 namespace blastwall {
 namespace {
 
@@ -28,9 +30,13 @@ bool can_narrow(const Setting& setting) { return std::holds_alternative<CapField
 
 class Reader {
  public:
-  Reader(const std::string& path, const Strings& rule_ids) : path_{path}, rule_ids_{rule_ids} {}
+  Reader(const std::string& path, Strings rule_ids) : path_{path}, rule_ids_{std::move(rule_ids)} {}
 
   Result<PolicyFile> read(const toml::table& root) {
+    // First, so that [rules] can name them.
+    for (const auto& [key, node] : root) {
+      if (lowercase(key.str()) == "add_rules") BW_CHECK(read_added_rules(node));
+    }
     BW_CHECK(read_section(root, file_.top, false));
     return std::move(file_);
   }
@@ -107,13 +113,14 @@ class Reader {
     if (is_tenant) return unknown_key(key, node);
     if (key == "version") return read_version(node);
     if (key == "rules") return read_rules(node, "");
+    if (key == "add_rules") return {};
     if (key == "tool_kinds") return read_tool_kinds(node);
     if (key == "tenants") return read_tenants(node);
     return unknown_key(key, node);
   }
 
   Result<> unknown_key(const std::string& key, const toml::node& node) const {
-    Strings keys{"version", "rules", "tool_kinds", "tenants"};
+    Strings keys{"version", "rules", "add_rules", "tool_kinds", "tenants"};
     for (const auto& entry : kLists) keys.emplace_back(entry.first);
     for (const Setting& setting : all_settings()) keys.emplace_back(setting.name);
     if (contains(keys, key)) return fail(origin(node, key) + ": it belongs at the top of the file");
@@ -140,12 +147,47 @@ class Reader {
         return fail(origin(node, id) + ": no such rule or category" + suggestion(id, rule_ids_));
       }
       BW_TRY(const Given value, scalar(node, id));
-      BW_TRY(const std::size_t action, choose(value, kActionNames));
-      if (!file_.actions.emplace(is_category ? uppercase(id) : id, static_cast<Action>(action)).second) {
-        return fail(value.origin + ": it is set twice; remove one");
-      }
+      BW_CHECK(set_action(is_category ? uppercase(id) : id, value));
     }
     return {};
+  }
+
+  Result<> set_action(const std::string& id, const Given& name) {
+    BW_TRY(const std::size_t action, choose(name, kActionNames));
+    if (file_.actions.emplace(id, static_cast<Action>(action)).second) return {};
+    return fail(name.origin + ": it is set twice; remove one");
+  }
+
+  Result<> read_added_rules(const toml::node& rules) {
+    constexpr std::size_t kMaxAddedRules = 1000;
+    const toml::array* tables = rules.as_array();
+    if (tables == nullptr || (!tables->empty() && !tables->is_array_of_tables()))
+      return fail(origin(rules, "add_rules") + ": expected tables that each start with [[add_rules]]");
+    if (tables->size() > kMaxAddedRules)
+      return fail(origin(rules, "add_rules") + ": more than 1,000 rules; join some with `*`");
+    for (const toml::node& entry : *tables) {
+      BW_TRY(const GivenRule given, given_rule(*entry.as_table()));
+      BW_TRY(AddedRule rule, read_added_rule(given, rule_ids_));
+      if (given.texts.contains("action")) BW_CHECK(set_action(rule.id, given.texts.at("action")));
+      rule_ids_.push_back(rule.id);
+      file_.added_rules.push_back(std::move(rule));
+    }
+    return {};
+  }
+
+  Result<GivenRule> given_rule(const toml::table& entries) const {
+    GivenRule rule{.origin = origin(entries, "add_rules")};
+    for (const auto& [written, node] : entries) {
+      const std::string key = lowercase(written.str());
+      if (key == "args" ? rule.args.has_value() : rule.texts.contains(key))
+        return fail(origin(node, key) + ": it is set twice; remove one");
+      if (key == "args") {
+        BW_TRY(rule.args, list(node, key));
+      } else {
+        BW_TRY(rule.texts[key], scalar(node, key));
+      }
+    }
+    return rule;
   }
 
   Result<> read_tool_kinds(const toml::node& kinds) {
@@ -168,7 +210,7 @@ class Reader {
   }
 
   const std::string& path_;
-  const Strings& rule_ids_;
+  Strings rule_ids_;
   PolicyFile file_;
 };
 

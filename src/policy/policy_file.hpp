@@ -25,6 +25,7 @@ struct PolicyFile {
   Section top;
   std::map<std::string, Section> tenants;
   std::map<std::string, Action> actions;
+  std::vector<AddedRule> added_rules;  ///< With their paths as written.
   std::map<std::string, std::string> tool_kinds;
 };
 

@@ -1,5 +1,6 @@
 #include "policy/policy_json.hpp"
 
+#include "policy/added_rule.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall {
@@ -50,6 +51,21 @@ struct SettingValue {
   Json operator()(RuntimeField) const { return join(policy.runtimes, ","); }
 };
 
+Json encode_rule(const AddedRule& rule) {
+  Json stored = Json::object();
+  for (const auto& [name, member] : kAddedRuleTexts) {
+    if (!(rule.*member).empty()) stored[name] = rule.*member;
+  }
+  if (!rule.args.empty()) stored["args"] = rule.args;
+  return stored;
+}
+
+AddedRule decode_rule(const Json& stored) {
+  AddedRule rule{.args = stored.value("args", Strings{})};
+  for (const auto& [name, member] : kAddedRuleTexts) rule.*member = stored.value(name, "");
+  return rule;
+}
+
 Result<Policy> decode(const Json& stored) {
   if (stored.at("version") != kFormatVersion) {
     return fail("the run's policy was stored by a later release; upgrade blastwall");
@@ -67,6 +83,7 @@ Result<Policy> decode(const Json& stored) {
     BW_TRY(const std::size_t action, choose({name.get<std::string>(), rule}, kActionNames));
     policy.actions.emplace(rule, static_cast<Action>(action));
   }
+  for (const Json& rule : stored.at("add_rules")) policy.added_rules.push_back(decode_rule(rule));
   return policy;
 }
 
@@ -83,6 +100,8 @@ Json policy_to_json(const Policy& policy) {
   Json& rules = stored["rules"] = Json::object();
   for (const auto& [rule, action] : policy.actions)
     rules[rule] = kActionNames[static_cast<std::size_t>(action)];
+  Json& added = stored["add_rules"] = Json::array();
+  for (const AddedRule& rule : policy.added_rules) added.push_back(encode_rule(rule));
   return stored;
 }
 

@@ -150,7 +150,7 @@ std::optional<Given> from_environment(const Setting& setting) {
 }
 
 Result<std::size_t> choose(const Given& value, std::span<const std::string_view> choices) {
-  const auto found = std::ranges::find(choices, lowercase(trim(value.text)));
+  const auto found = std::ranges::find(choices, lowercase(trim(value.text)), lowercase);
   if (found != choices.end()) return found - choices.begin();
   return unreadable(value, "one of " + join(Strings{choices.begin(), choices.end()}, ", "));
 }

@@ -11,6 +11,12 @@
 
 namespace blastwall {
 
+/// A read-only file that a sandbox sees, whatever the host has at its path.
+struct Script {
+  std::string path;  ///< Empty: there is none.
+  std::string_view text;
+};
+
 /// One program to run under a policy.
 struct Launch {
   const Policy& policy;
@@ -21,6 +27,7 @@ struct Launch {
   Streams streams;
   /// This process stands in for the program: it passes on its signals, and stops when the program stops.
   bool stands_in = false;
+  Script script;
 };
 
 enum class Limit { time, bytes, memory, processes, run_ended };

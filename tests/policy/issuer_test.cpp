@@ -39,6 +39,56 @@ class Issuer : public testing::Test {
   ScopedVariable state{"BLASTWALL_STATE_DIR", scratch.path("state")};
 };
 
+TEST_F(Issuer, AddedRulesAreFrozenWithTheirActions) {
+  const Policy policy = issue_from(R"(
+    [Rules]
+    team.keys = "kill"
+    [[add_rules]]
+    ID = "Team.Migrate"
+    category = "destructive"
+    action = "ASK"
+    program = "alembic"
+    args = ["downgrade"]
+    [[add_rules]]
+    id = "team.keys"
+    category = "CREDENTIAL"
+    path = "keys/../secrets"
+    access = "Read"
+    hint = "Use the fixtures."
+  )")
+                            .value();
+  const Json stored = policy_to_json(policy);
+  EXPECT_EQ(policy_to_json(policy_from_json(stored).value()), stored);
+  ASSERT_EQ(policy.added_rules.size(), 2U);
+  EXPECT_EQ(policy.added_rules[0].category, "DESTRUCTIVE");
+  EXPECT_THAT(stored["add_rules"][0]["args"], ElementsAre("downgrade"));
+  EXPECT_EQ(policy.added_rules[1].path, scratch.path("ws/secrets"));
+  EXPECT_EQ(policy.added_rules[1].access, "read");
+  EXPECT_EQ(policy.actions.at("team.migrate"), Action::ask);
+  EXPECT_EQ(policy.actions.at("team.keys"), Action::kill);
+}
+
+TEST_F(Issuer, ARuleThatCouldNeverMatchIsRefused) {
+  const std::string head = "[[add_rules]]\nid = 'a'\ncategory = 'CRON'\n";
+  const std::map<std::string, std::string> causes{
+      {head, "p.toml:1: add_rules: a rule needs exactly one of program"},
+      {head + "program = 'x'\nhost = 'y'", "exactly one"},
+      {head + "progam = 'x'", "p.toml:4: progam: a rule has no such key; did you mean program?"},
+      {head + "program = 'git push'", "put its arguments in `args`"},
+      {head + "program = ' '", "p.toml:4: program: it is empty"},
+      {head + "host = 'https://a.example/'", "no scheme or path"},
+      {head + "module = 'x'\nargs = ['y']", "`args` goes only with `program`"},
+      {head + "path = 'x'\naccess = 'run'", "one of read, write"},
+      {head + "path = 'x'\naction = 'deny'", "one of log, ask, block, kill"},
+      {head + "path = 'x'\n" + head + "path = 'y'", "p.toml:6: id: a is taken"},
+      {head + "path = 'x'\naction = 'log'\n[rules]\na = 'kill'", "set twice"},
+      {"[[add_rules]]\nid = 'cron.crontab'\ncategory = 'CRON'\npath = 'x'", "is taken"},
+      {"[[add_rules]]\nid = 'a'\npath = 'x'", "needs the key `category`"},
+      {"[add_rules]\nid = 'a'", "[[add_rules]]"},
+  };
+  for (const auto& [toml, cause] : causes) EXPECT_THAT(problem(issue_from(toml)), HasSubstr(cause)) << toml;
+}
+
 TEST_F(Issuer, TheStrictTiersWidenStepByStep) {
   const Policy student = issue({.tier = "student"}).value();
   EXPECT_THAT(student.tools, AllOf(Contains("memory_search"), Not(Contains("memory_remember"))));

@@ -94,8 +94,15 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
   const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
   if (takes(kProgram)) {
     app.add_option_function<std::string>(
-           "-c", [&](const std::string& text) { arguments.shell_command = text; }, "A bash command to run")
+           "-c", [&](const std::string& text) { arguments.shell_command = text; }, "A bash command")
         ->type_name("SHELL");
+    add_text(app, "--lang", "LANGUAGE", "FILE is code in this language",
+             [&](const std::string& name) { arguments.language = name; });
+    app.add_option("FILE", arguments.operand,
+                   takes(kFile) ? "Code, or else calls as JSON Lines; - is standard input"
+                                : "The code; - is standard input");
+  } else if (takes(kFile)) {
+    app.add_option("FILE", arguments.operand, "Calls as JSON Lines (default: standard input)");
   }
   if (takes(kRun)) {
     add_text(app, "--run", "ID",
@@ -103,8 +110,6 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
              [&](const std::string& id) { arguments.run = id; });
   }
   if (takes(kJson)) app.add_flag("--json", arguments.json, "Print JSON, one object a line");
-  if (takes(kFile))
-    app.add_option("FILE", arguments.operand, "Calls as JSON Lines (default: standard input)");
   if (takes(kId)) app.add_option("ID", arguments.operand, "The run's id")->required();
   if (takes(kWorkspace)) {
     add_text(app, "--workspace", "DIR", "The folder that holds it (default: the current one)",
@@ -122,8 +127,10 @@ std::string help_for(const Command& command, CLI::App& app) {
   app.formatter(std::make_shared<Plain>());
   std::string help = app.help();
   if ((command.takes & kProgram) != 0) {
-    help.insert(help.find("[OPTIONS]") + std::string_view{"[OPTIONS]"}.size(),
-                " (-c SHELL | -- PROGRAM [ARG...])");
+    constexpr std::string_view kOperand = "[FILE]";
+    help.replace(help.find(kOperand), kOperand.size(),
+                 concat("(-c SHELL | --lang LANGUAGE FILE | -- PROGRAM [ARG...]",
+                        (command.takes & kFile) != 0 ? " | [FILE])" : ")"));
   }
   return concat(trim(help), "\n\n", command.more_help);
 }

@@ -15,6 +15,7 @@ struct Arguments {
   Options options;
   std::optional<std::string> run;
   std::optional<std::string> shell_command;
+  std::optional<std::string> language;
   Strings program;
   std::string operand;
   bool json = false;

@@ -1,16 +1,68 @@
 #include <fcntl.h>
 
+#include <cerrno>
+#include <functional>
+
 #include "base/files.hpp"
 #include "base/limits.hpp"
+#include "base/path.hpp"
 #include "doors/cli/commands.hpp"
+#include "doors/cli/explanation_text.hpp"
 #include "doors/cli/line_reader.hpp"
 #include "doors/cli/output.hpp"
 #include "engine/call_reader.hpp"
 #include "engine/decisions.hpp"
 #include "engine/engine.hpp"
+#include "policy/settings.hpp"
 
 namespace blastwall::cli {
 namespace {
+
+constexpr int kNoCall = 2;
+
+bool is_standard_input(const std::string& operand) { return operand.empty() || operand == "-"; }
+
+Result<Fd> open_input(const std::string& operand) {
+  if (!is_standard_input(operand)) return open_file(operand, O_RDONLY);
+  Fd input{fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)};
+  if (!input) return fail(errno, "read", "standard input");
+  return input;
+}
+
+Result<Code> read_code(const Arguments& arguments) {
+  Code code{.args = arguments.program};
+  BW_TRY(code.language, language_named(*arguments.language));
+  if (arguments.operand.empty()) return fail("--lang needs a FILE, or - for standard input");
+  BW_TRY(const Fd file, open_input(arguments.operand));
+  const bool is_named = !is_standard_input(arguments.operand);
+  BW_TRY(code.text, read_all(file, is_named ? arguments.operand : "standard input", kMaxCallBytes));
+  BW_TRY(const std::string cwd, current_folder());
+  const std::string path = join_path(cwd, arguments.operand);
+  const auto status = link_status(resolve_path(path));
+  if (is_named && status && S_ISREG(status->st_mode)) code.path = path;
+  return code;
+}
+
+/// Nothing if the command line gives none.
+Result<std::optional<Program>> given_program(const Arguments& arguments) {
+  const bool has_argv = !arguments.program.empty();
+  if (arguments.shell_command && (has_argv || arguments.language))
+    return fail("-c can't be combined with --lang or -- PROGRAM");
+  if (arguments.language) return read_code(arguments);
+  if (!arguments.shell_command && !has_argv) return std::nullopt;
+  if (!arguments.operand.empty())
+    return fail(
+        concat("\"", shorten(arguments.operand, 80), "\" was not expected; quote the whole of a -c command"));
+  if (has_argv) return arguments.program;
+  return ShellCommand{*arguments.shell_command};
+}
+
+Result<std::unique_ptr<Engine>> judging_engine(const Arguments& arguments) {
+  if (arguments.run) return Engine::open_run(*arguments.run);
+  BW_TRY(auto engine, Engine::without_run(arguments.options));
+  for (const std::string& notice : engine->policy().notices) say(notice);
+  return engine;
+}
 
 Result<Outcome> execute(const Arguments& arguments, const ExecRequest& request) {
   if (!arguments.run) return Engine::exec_once(arguments.options, request);
@@ -24,29 +76,23 @@ std::string_view what_happened(const Outcome& outcome) {
   return outcome.decision.verdict == Verdict::allowed ? "logged" : "would have denied";
 }
 
-}  // namespace
+/// How a command answers a call: a decision's fields at least, and their form on standard output.
+struct Answerer {
+  std::function<Json(const Result<Call>&)> answer;
+  bool is_for_people = false;
 
-Result<int> exec_command(const Arguments& arguments) {
-  if (arguments.shell_command.has_value() == !arguments.program.empty()) {
-    return fail("give either -c 'SHELL' or -- PROGRAM ARG...; see `blastwall exec --help`");
+  /// Returns the exit status that this call alone would give.
+  Result<int> operator()(CallLine line) const {
+    Json fields = answer(line.call);
+    if (!line.id.is_null()) fields["id"] = std::move(line.id);
+    BW_CHECK(print(is_for_people ? explanation_text(fields) : to_line(fields) + "\n"));
+    return line.call ? static_cast<int>(fields["enforced"] == true) : kNoCall;
   }
-  ExecRequest request{.program = arguments.program, .stands_in = true};
-  if (arguments.shell_command) request.program = ShellCommand{*arguments.shell_command};
-  BW_TRY(const Outcome outcome, execute(arguments, request));
-  if (!outcome.decision.rule.empty()) explain(outcome.decision, what_happened(outcome));
-  for (const std::string& note : outcome.notes) say(note);
-  return outcome.exit_code;
-}
+};
 
-Result<int> check_command(const Arguments& arguments) {
-  BW_TRY(const auto engine,
-         arguments.run ? Engine::open_run(*arguments.run) : Engine::without_run(arguments.options));
-  for (const std::string& notice : arguments.run ? Strings{} : engine->policy().notices) say(notice);
-  Fd file;
-  if (!arguments.operand.empty() && arguments.operand != "-") {
-    BW_TRY(file, open_file(arguments.operand, O_RDONLY));
-  }
-  LineReader reader{file ? file.get() : STDIN_FILENO, kMaxCallBytes};
+Result<int> answer_each_line(const std::string& operand, const Answerer& answer) {
+  BW_TRY(const Fd file, open_input(operand));
+  LineReader reader{file.get(), kMaxCallBytes};
   int status = 0;
   for (std::size_t number = 1;; ++number) {
     BW_TRY(const auto line, reader.next());
@@ -55,12 +101,38 @@ Result<int> check_command(const Arguments& arguments) {
     if (!line->is_too_long && trim(text).empty()) continue;
     CallLine read = line->is_too_long ? CallLine{.call = call_too_large()} : read_call_line(text);
     if (!read.call) read.call.error().message += concat(" (line ", std::to_string(number), ")");
-    const Decision decision = engine->check(read.call);
-    Json answer = to_json(decision);
-    if (!read.id.is_null()) answer["id"] = std::move(read.id);
-    BW_CHECK(print(to_line(answer) + "\n"));
-    status = std::max(status, read.call ? static_cast<int>(!decision.may_proceed()) : 2);
+    BW_TRY(const int line_status, answer(std::move(read)));
+    status = std::max(status, line_status);
   }
+}
+
+}  // namespace
+
+Result<int> exec_command(const Arguments& arguments) {
+  BW_TRY(std::optional<Program> program, given_program(arguments));
+  if (!program)
+    return fail(
+        "give -c 'SHELL', --lang LANGUAGE FILE, or put -- before a program; see `blastwall exec --help`");
+  BW_TRY(const Outcome outcome, execute(arguments, {.program = std::move(*program), .stands_in = true}));
+  if (!outcome.decision.rule.empty()) report(outcome.decision, what_happened(outcome));
+  for (const std::string& note : outcome.notes) say(note);
+  return outcome.exit_code;
+}
+
+Result<int> check_command(const Arguments& arguments) {
+  BW_TRY(const auto engine, judging_engine(arguments));
+  return answer_each_line(arguments.operand,
+                          {[&](const Result<Call>& call) { return to_json(engine->check(call)); }});
+}
+
+Result<int> explain_command(const Arguments& arguments) {
+  BW_TRY(const std::optional<Program> program, given_program(arguments));
+  BW_TRY(const auto engine, judging_engine(arguments));
+  const Venue venue = program ? Venue::behind_wall : Venue::elsewhere;
+  const Answerer answer{[&](const Result<Call>& call) { return engine->explain(call, venue); },
+                        !arguments.json};
+  if (!program) return answer_each_line(arguments.operand, answer);
+  return answer({.call = call_of(*program, engine->working_folder())});
 }
 
 }  // namespace blastwall::cli

@@ -8,6 +8,7 @@ namespace blastwall::cli {
 // call_commands.cpp
 Result<int> exec_command(const Arguments& arguments);
 Result<int> check_command(const Arguments& arguments);
+Result<int> explain_command(const Arguments& arguments);
 
 // run_commands.cpp
 Result<int> run_start_command(const Arguments& arguments);

@@ -20,6 +20,9 @@ constexpr auto kCommands = std::to_array<Command>({
 Examples:
   blastwall exec -c 'make test'
   blastwall exec --read ~/datasets --max-memory 2G -- python3 train.py
+  blastwall exec --lang python job.py -- --epochs 3
+
+--lang takes python or javascript, and judges the code itself.
 
 Exit status: the program's own, or 128 + N for signal N; 124 out of time; 125 blastwall failed or
 was misused; 126 denied, or stopped by another cap; 127 program not found.
@@ -30,6 +33,17 @@ was misused; 126 denied, or stopped by another cap; 127 program not found.
 
 Example:
   echo '{"tool": "bash", "args": {"command": "crontab -e"}}' | blastwall check
+
+Exit status: 0 all may proceed; 1 some may not; 2 bad usage, or a line that is no call.
+)"},
+    {"explain", "Show what a call would do, and what objects to it",
+     kProgram | kFile | kRun | kJson | kPolicy, explain_command,
+     R"(Nothing is run, counted or stored. --lang takes shell, python, javascript, typescript or sql.
+
+Examples:
+  blastwall explain -c 'tar czf /tmp/keys.tgz ~/.ssh'
+  blastwall explain --tier autonomous --lang python job.py
+  blastwall explain calls.jsonl
 
 Exit status: 0 all may proceed; 1 some may not; 2 bad usage, or a line that is no call.
 )"},

@@ -25,7 +25,7 @@ Result<> print(std::string_view text) {
 
 void say(std::string_view message) { print_error(concat("blastwall: ", printable(message), "\n")); }
 
-void explain(const Decision& decision, std::string_view what_happened) {
+void report(const Decision& decision, std::string_view what_happened) {
   std::string text =
       concat("blastwall: ", what_happened, ": ", printable(decision.detail), "\n  rule: ", decision.rule);
   if (!decision.category.empty()) text += concat(" (", decision.category, ")");

@@ -14,7 +14,7 @@ namespace blastwall::cli {
 /// Writes "blastwall: MESSAGE" to standard error, with anything that could steer a terminal escaped.
 void say(std::string_view message);
 /// Says what was found, by which rule, and what to do about it.
-void explain(const Decision& decision, std::string_view what_happened);
+void report(const Decision& decision, std::string_view what_happened);
 
 [[nodiscard]] std::string padded(std::string_view text, std::size_t width);
 /// An object's members, one a line, for people.

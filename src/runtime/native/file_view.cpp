@@ -79,8 +79,14 @@ class Planner {
     wanted_.push_back({.target = kInputPath, .source = file, .is_folder = false, .is_users = true});
   }
 
+  void add_script(const Script& script) {
+    const std::string source = backstage_node(Node::Kind::file, 0444, script.text);
+    wanted_.push_back(
+        {.kind = Mount::Kind::own, .target = script.path, .source = source, .is_folder = false});
+  }
+
   void hide_protected_paths() {
-hide(std::string{parent_path(policy_.scratch)});  // Other runs' scratch folders.
+    hide(std::string{parent_path(policy_.scratch)});  // Other runs' scratch folders.
     for (const ProtectedPath& entry : protected_paths(policy_)) {
       if (entry.protection == Protection::runs_later) continue;
       if (entry.pattern.find('*') == std::string::npos) {
@@ -129,9 +135,9 @@ hide(std::string{parent_path(policy_.scratch)});  // Other runs' scratch folders
                        .is_users = is_users && !S_ISCHR(status->st_mode)});
   }
 
-  std::string backstage_node(Node::Kind kind, mode_t mode) {
+  std::string backstage_node(Node::Kind kind, mode_t mode, std::string_view content = {}) {
     std::string path = join_path(kBackstage, std::to_string(++backstage_count_));
-    create_at({.kind = kind, .path = path, .mode = mode});
+    create_at({.kind = kind, .path = path, .content = std::string{content}, .mode = mode});
     return path;
   }
 
@@ -225,6 +231,7 @@ FileView plan_file_view(const Launch& launch, const Account& account, const std:
   planner.add_private_folders();
   planner.add_system_files(account, is_host_root);
   if (!input_file.empty()) planner.add_input(input_file);
+  if (!launch.script.path.empty()) planner.add_script(launch.script);
   planner.hide_protected_paths();
   for (const std::string& path : launch.read_only) planner.seal(path);
   return planner.finish();

@@ -21,7 +21,7 @@ struct Node {
 struct Mount {
   /// Of several on one target, the later kind lies on top.
   enum class Kind {
-    own,    ///< A folder of the sandbox's own file system.
+    own,    ///< A part of the sandbox's own file system.
     cover,  ///< An empty file or folder of the same, over something secret.
     host,   ///< A part of the host.
     pin,    ///< What is there already. As a mount point it can't be renamed or removed.

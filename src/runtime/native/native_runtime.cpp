@@ -39,7 +39,8 @@ Plan make_plan(const Launch& launch, const Strings& environment, const StreamRel
             .streams = streams.sources()};
   const std::uint64_t bytes_left = left_of(plan.caps.bytes_written, launch.counters.bytes_written);
   // A little over the caps, so that the watchdog sees one passed and says which.
-  const std::uint64_t root_size = std::min(bytes_left, plan.caps.memory_bytes) + (std::uint64_t{4} << 20);
+  const std::uint64_t root_size =
+      std::min(bytes_left, plan.caps.memory_bytes) + launch.script.text.size() + (std::uint64_t{4} << 20);
   plan.root_size = std::to_string(root_size);
   plan.root_inodes = std::to_string(std::min<std::uint64_t>(root_size / 1024, std::uint64_t{1} << 30));
   plan.filter = build_filter({.allows_debugging = !launch.policy.is_strict(),

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "inspect/call.hpp"
+#include "inspect/effects.hpp"
+
+namespace blastwall {
+
+struct ShellCommand {
+  std::string text;
+};
+
+struct Code {
+  Language language = Language::python;
+  std::string text;
+  /// The file that it was read from, absolute. The program sees `text` there, so what runs is what was
+  /// judged. If this is empty, the interpreter reads the text from its standard input.
+  std::string path;
+  Strings args;
+};
+
+/// What `exec` can run.
+using Program = std::variant<Strings, ShellCommand, Code>;
+
+[[nodiscard]] std::string_view name_of(Language language);
+/// Takes the usual short names too, in any letter case.
+[[nodiscard]] Result<Language> language_named(std::string_view name);
+
+/// The call by which the gate judges a program. Fails past the limits of a call.
+[[nodiscard]] Result<Call> call_of(const Program& program, const std::string& cwd);
+/// Fails for a language that has no interpreter.
+[[nodiscard]] Result<Strings> argv_of(const Program& program);
+
+}  // namespace blastwall
