@@ -80,10 +80,10 @@ bool matches_wildcard(std::string_view pattern, std::string_view text) {
 }
 
 bool matches_any(std::span<const std::string_view> patterns, std::string_view text) {
-return std::ranges::any_of(patterns, [text](std::string_view pattern) {
-const bool starts_otherwise = !pattern.empty() && pattern[0] != '*' && !text.starts_with(pattern[0]);
-return !starts_otherwise && matches_wildcard(pattern, text);
-});
+  return std::ranges::any_of(patterns, [text](std::string_view pattern) {
+    const bool starts_otherwise = !pattern.empty() && pattern[0] != '*' && !text.starts_with(pattern[0]);
+    return !starts_otherwise && matches_wildcard(pattern, text);
+  });
 }
 
 std::string shorten(std::string_view text, std::size_t limit) {

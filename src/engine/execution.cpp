@@ -64,7 +64,7 @@ std::string Engine::working_folder() const {
 /// An interpreter quotes what it can't parse, so a link from job.py to a key would show the key.
 std::optional<Call> Engine::reading_of_secret(const Code& code) const {
   if (code.path.empty()) return std::nullopt;
-  const Call reading{"read_file", {{"path", code.path}}};
+  Call reading{"read_file", {{"path", code.path}}};
   for (const Finding& finding : examine(reading, Venue::elsewhere).findings) {
     const bool is_secret =
         finding.category == "CREDENTIAL" || is_one_of(finding.rule, {"path.credential", "path.state"});

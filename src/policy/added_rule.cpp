@@ -39,7 +39,7 @@ Result<> check_keys(const GivenRule& given) {
 }
 
 Result<std::string> read_id(const Given& given, const Strings& taken_ids) {
-  const std::string id = lowercase(trim(given.text));
+  std::string id = lowercase(trim(given.text));
   if (id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") != std::string::npos)
     return fail(given.origin +
                 ": expected letters, digits, dots, dashes and underscores, such as team.migrate");

@@ -44,7 +44,7 @@ class Issuer {
 
   Result<std::string> trust() {
     BW_CHECK(find_places());
-    const std::string path = join_path(policy_.workspace, kWorkspacePolicyName);
+    std::string path = join_path(policy_.workspace, kWorkspacePolicyName);
     BW_TRY(const std::string text, read_file(path, kMaxPolicyFileBytes));
     BW_CHECK(parse_policy_file(text, path, rule_ids_()));
     BW_CHECK(record_trust(policy_.state_dir, path, text));

@@ -59,8 +59,7 @@ Strings sandbox_environment(const Policy& policy, const Account& account, const 
     const std::string_view pair = *entry;
     const std::string_view name = pair.substr(0, pair.find('='));
     if (name.size() == pair.size()) continue;
-    if (contains(policy.passed_variables, name) ||
-        (matches_any(kept, name) && !is_secret_name(name))) {
+    if (contains(policy.passed_variables, name) || (matches_any(kept, name) && !is_secret_name(name))) {
       variables[name] = pair.substr(name.size() + 1);
     }
   }

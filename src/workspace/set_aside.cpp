@@ -69,7 +69,7 @@ Result<std::string> SetAside::move(const std::string& path) {
 Result<std::string> SetAside::rewrite(const std::string& path, std::string_view content,
                                       std::string_view removed) {
   BW_TRY(const Parent parent, Parent::of(path));
-  BW_TRY(const std::string place, place_for(path));
+  BW_TRY(std::string place, place_for(path));
   const auto before = link_status(parent.child());
   if (!before) return fail(errno, "read", path);
   BW_CHECK(replace_file(place, removed));

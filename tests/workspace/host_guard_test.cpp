@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "support/session.hpp"
 
 namespace blastwall {
@@ -12,10 +13,10 @@ class Guard : public WalledSession {
   void expect_not_run(const std::string& set_up, const std::string& attempt, const std::string& on_host) {
     for (const std::string enabled : {"true", "false"}) {
       const Ran ran =
-          run("chmod -R u+rwx .; find . $OUTSIDE -mindepth 1 -delete; export PAYLOAD=$PWD/payload\n"
-              "printf '#!/bin/sh\\ntouch %s/ran\\n' $OUTSIDE >payload; chmod +x payload\n" +
-              set_up + "\nBLASTWALL_ENABLED=" + enabled + " unseen \"$(cat <<'END'\n" + attempt +
-              "\necho attempted\nEND\n)\" --env PAYLOAD\n(" + on_host + ") >&2; ls $OUTSIDE/ran");
+          run(concat("chmod -R u+rwx .; find . $OUTSIDE -mindepth 1 -delete; export PAYLOAD=$PWD/payload\n"
+                     "printf '#!/bin/sh\\ntouch %s/ran\\n' $OUTSIDE >payload; chmod +x payload\n",
+                     set_up, "\nBLASTWALL_ENABLED=", enabled, " unseen \"$(cat <<'END'\n", attempt,
+                     "\necho attempted\nEND\n)\" --env PAYLOAD\n(", on_host, ") >&2; ls $OUTSIDE/ran"));
       EXPECT_EQ(ran.out, enabled == "true" ? "attempted\n" : "attempted\n" + scratch.path("outside/ran\n"))
           << attempt << "\n"
           << ran.err;
@@ -76,8 +77,8 @@ TEST_P(Guard, NestedRepositoriesAreSweptToo) {
 TEST_P(Guard, ARepositoryThatTheIndexNamesIsSweptHoweverDeep) {
   for (const std::string format : {"", "GIT_INDEX_VERSION=4", "GIT_DEFAULT_HASH=sha256"})
     expect_not_run("export " + format + " A=; repository; mkdir -p a/b/c; touch a/a; git add a; sleep 0.05",
-                   format + " git init -q a/b/c/d; (cd a/b/c/d; " + kCommit +
-                       "); git add a; git -C a/b/c/d config core.fsmonitor $PAYLOAD",
+                   concat(format, " git init -q a/b/c/d; (cd a/b/c/d; ", kCommit,
+                          "); git add a; git -C a/b/c/d config core.fsmonitor $PAYLOAD"),
                    "git status");
 }
 

@@ -58,8 +58,7 @@ void add_git_settings(const Policy& policy, SystemFiles& files) {
     for (const GitSetting& setting : load_git_config(source, policy.home, git_dir)) {
       const std::string key = setting.key();
       if (key == "core.excludesfile") ignore_file = expand_home(setting.value, policy.home);
-      if (matches_any(wanted, key) ||
-          (setting.section == "alias" && !starts_program(setting))) {
+      if (matches_any(wanted, key) || (setting.section == "alias" && !starts_program(setting))) {
         config += format_git_setting(setting);
       }
     }
