@@ -27,7 +27,7 @@ bool is_secret_name(std::string_view name) {
   Strings words = words_of(name);
   // API_KEY_PROD is as secret as API_KEY.
   while (words.size() > 1 &&
-         is_one_of(words.back(), {"prod", "production", "staging", "dev", "live", "value"})) {
+         is_one_of(words.back(), {"prod", "production", "staging", "dev", "live", "value", "v"})) {
     words.pop_back();
   }
   if (words.empty()) return false;
@@ -36,11 +36,12 @@ bool is_secret_name(std::string_view name) {
   if (last == "key") {
     return contains(words, "secret") ||
            is_one_of(before,
-                     {"api",      "access",       "private", "signing", "encryption", "master", "deploy",
-                      "account",  "auth",         "license", "service", "app",        "admin",  "client",
-                      "ssh",      "storage",      "session", "jwt",     "hmac",       "gpg",    "webhook",
-                      "consumer", "subscription", "aws",     "openai",  "anthropic",  "stripe", "sendgrid",
-                      "mailgun",  "supabase",     "role"});
+                     {"api",      "access",       "private",    "signing", "encryption", "master", "deploy",
+                      "account",  "auth",         "license",    "service", "app",        "admin",  "client",
+                      "ssh",      "storage",      "session",    "jwt",     "hmac",       "gpg",    "webhook",
+                      "consumer", "subscription", "aws",        "openai",  "anthropic",  "stripe", "sendgrid",
+                      "mailgun",  "supabase",     "role",       "gemini",  "google",     "azure",  "cohere",
+                      "mistral",  "groq",         "openrouter", "twilio",  "sas",        "age",    "fernet"});
   }
   if (last == "token") return !is_one_of(before, {"page", "next", "max", "eos", "bos", "pad", "unk", "stop"});
   if (is_one_of(last, {"pass", "pwd", "pat"}))
@@ -48,6 +49,9 @@ bool is_secret_name(std::string_view name) {
            !is_one_of(before, {"old", "first", "second", "to", "test", "tests", "all", "num", "render"});
   if (last == "id") return before == "key" && contains(words, "access");
   if (last == "credentials") return before != "application";  // That one names a file.
+  if (last == "url") return before == "webhook" && is_one_of(words.front(), {"slack", "discord"});
+  if (last == "string") return before == "connection" && contains(words, "storage");
+  if (last == "config") return before == "auth" && contains(words, "docker");
   if (last == "base") return contains(words, "secret");
   return last.ends_with("password") || last.ends_with("secret") ||
          is_one_of(last, {"passwd", "passphrase", "apikey", "authtoken", "accesstoken", "authorization",

@@ -21,6 +21,31 @@ bool Command::has_flag(std::string_view letters) const {
   return false;
 }
 
+bool Command::has_option(std::string_view table) const {
+  for (const Word& word : runs_.args) {
+    const std::string_view text = word.text;
+    const bool is_named = is_listed(text, table) || is_listed(text.substr(0, text.find('=')), table);
+    if (is_named && !text.ends_with("=false") && !text.ends_with("=none")) return true;
+    if (text == "--") break;
+  }
+  return false;
+}
+
+std::vector<std::string_view> Command::values(std::string_view options) const {
+  std::vector<std::string_view> found;
+  for (std::size_t i = 0; i < runs_.args.size(); ++i) {
+    const std::string_view text = runs_.args[i].text;
+    const std::size_t equals = text.find('=');
+    if (!is_listed(text.substr(0, equals), options)) continue;
+    if (equals != std::string_view::npos) {
+      found.push_back(text.substr(equals + 1));
+    } else if (++i < runs_.args.size()) {
+      found.emplace_back(runs_.args[i].text);
+    }
+  }
+  return found;
+}
+
 std::vector<std::string_view> Command::operands(std::string_view options_with_values) const {
   std::vector<std::string_view> found;
   bool options_ended = false;
@@ -48,6 +73,10 @@ bool Command::only_explains() const {
   }
   return runs_.args.size() == 1 && is_listed(runs_.args.front().text, "--version -V -h") &&
          !is("shutdown halt poweroff reboot");
+}
+
+bool Command::is_dry_run() const {
+  return has_option("--dry-run --dryrun --dryRun --what-if --validate-only --generate-cli-skeleton -help");
 }
 
 }  // namespace blastwall

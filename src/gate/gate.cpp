@@ -3,6 +3,7 @@
 #include "base/clock.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
+#include "gate/irreversible.hpp"
 #include "gate/tripwires.hpp"
 #include "inspect/inspection.hpp"
 #include "inspect/url.hpp"
@@ -26,6 +27,29 @@ Finding invalid(std::string rule, std::string detail, std::string hint) {
   return {Severity::blocked, "A", "invalid_call", {}, std::move(rule), std::move(detail), std::move(hint)};
 }
 
+std::string cause_of(std::string_view error) { return printable(with_ellipses(shorten(error, 300))); }
+
+Finding unreadable(std::string_view error) {
+  return invalid("input.unreadable", cause_of(error),
+                 "Correct the call, or split it into smaller ones. What can't be read is never run.");
+}
+
+/// The strict tiers run a code tool's code only if all of it was read.
+std::optional<Finding> check_strict_code(const Inspection& inspection, const Scene& scene) {
+  if (!scene.is_strict_code({})) return std::nullopt;
+  constexpr std::string_view kOrElse = " A person can leave code to the sandbox with `--tier coding`.";
+  if (inspection.syntax_error) {
+    return invalid("input.syntax", cause_of(*inspection.syntax_error), concat("Correct the code.", kOrElse));
+  }
+  for (const Effect& effect : inspection.effects) {
+    const auto* unread = std::get_if<RunsUnreadCode>(&effect);
+    if (unread == nullptr || !scene.is_strict_code(unread->place)) continue;
+    return invalid("input.language", concat("the gate doesn't read ", for_message(unread->language), " code"),
+                   concat("Use Python, JavaScript, TypeScript or SQL.", kOrElse));
+  }
+  return std::nullopt;
+}
+
 std::optional<Finding> check_whitelist(const Policy& policy, const std::string& name, ToolKind kind) {
   const auto admits = [&](std::string_view entry) {
     return entry.starts_with("kind:") ? entry.substr(5) == name_of(kind) : matches_wildcard(entry, name);
@@ -45,10 +69,10 @@ std::optional<Finding> check_whitelist(const Policy& policy, const std::string& 
 /// Judges the effects of one call.
 class Review {
  public:
-  Review(const Scope& scope, const Effects& effects, std::vector<Finding>& findings)
-      : scope_{scope},
-        scene_{scope, effects},
-        locator_{scope.policy, scope.protected_paths},
+  Review(const Scene& scene, std::vector<Finding>& findings)
+      : scope_{scene.scope},
+        scene_{scene},
+        locator_{scene.policy, scene.scope.protected_paths},
         findings_{findings} {}
 
   /// Returns whether the effect is on a path that is merely outside the roots.
@@ -84,7 +108,7 @@ class Review {
   }
 
   const Scope& scope_;
-  Scene scene_;
+  const Scene& scene_;
   Locator locator_;
   std::vector<Finding>& findings_;
   Place place_;  ///< Of the effect being judged.
@@ -115,20 +139,20 @@ Examination examine_call(const Call& call, const Scope& scope, Clock::time_point
     keep(findings, std::move(*miss));
   }
   const auto inspection = inspect_call(call, tool, {policy.workspace, policy.home});
-  if (inspection) examination.declared_bytes = inspection->declared_bytes;
-  if (!policy.switches.fs && !policy.switches.tripwires) return examination;
+  const bool looks = policy.switches.fs || policy.switches.tripwires;
   if (!inspection) {
-    keep(findings,
-         invalid("input.unreadable", printable(with_ellipses(shorten(inspection.error().message, 300))),
-                 "Correct the call, or split it into smaller ones. What can't be read is never run."));
+    if (looks) keep(findings, unreadable(inspection.error().message));
     return examination;
   }
-  if (inspection->is_code_tool && policy.is_strict() && policy.switches.tripwires) {
-    keep(findings, invalid("input.language", concat("the gate doesn't read ", name_of(tool.kind), " code"),
-                           "Use another tool. A person can leave code to the sandbox with `--tier coding`."));
+  const Scene scene{scope, *inspection};
+  examination.declared_bytes = inspection->declared_bytes;
+  examination.irreversible = why_irreversible(call, tool, inspection->effects, scene);
+  if (!looks) return examination;
+  if (auto finding = policy.switches.tripwires ? check_strict_code(*inspection, scene) : std::nullopt) {
+    keep(findings, std::move(*finding));
   }
 
-  Review review{scope, inspection->effects, findings};
+  Review review{scene, findings};
   std::vector<bool> restricted;
   for (const Effect& effect : inspection->effects) {
     if (Clock::now() > deadline) {
@@ -154,10 +178,15 @@ Examination examine_call(const Call& call, const Scope& scope, Clock::time_point
 
 }  // namespace
 
-Gate::Gate(const Policy& policy) : policy_{policy}, protected_paths_{protected_paths(policy)} {}
+Gate::Gate(const Policy& policy) : policy_{policy}, protected_paths_{protected_paths(policy)} {
+  std::ranges::copy_if(
+      protected_paths_, std::back_inserter(protected_in_workspace_), [&](const ProtectedPath& entry) {
+        return is_within(entry.pattern, policy.workspace) || !protected_part(entry, policy.workspace).empty();
+      });
+}
 
 Examination Gate::examine(const Call& call, Venue venue) const {
-  const Scope scope{policy_, protected_paths_, venue == Venue::behind_wall};
+  const Scope scope{policy_, protected_paths_, protected_in_workspace_, venue == Venue::behind_wall};
   return examine_call(call, scope, Clock::now() + kInspectionDeadline, true);
 }
 

@@ -36,6 +36,7 @@ class Gate {
  private:
   const Policy& policy_;
   std::vector<ProtectedPath> protected_paths_;
+  std::vector<ProtectedPath> protected_in_workspace_;
 };
 
 /// The ids of all tripwire rules, which a policy may name.

@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 
+#include <array>
+
 #include "inspect/names.hpp"
 #include "inspect/url.hpp"
 
@@ -51,6 +53,32 @@ Reach reach_of(const Connects& connects, const Strings& allowed_hosts) {
     if (matches_wildcard(allowed->host, start) || could_be(allowed->host)) return Reach::allowed;
   }
   return Reach::foreign;
+}
+
+bool is_foreign(std::string_view address, const Strings& allowed_hosts) {
+  const auto connects = connection_to(address, "");
+  return connects && reach_of(*connects, allowed_hosts) == Reach::foreign;
+}
+
+bool names_foreign_repository(std::span<const std::string_view> words, const Strings& allowed_hosts) {
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    if (word.find("://") != kNone) return is_foreign(word, allowed_hosts);
+    // A refspec such as `main:release` has a colon too.
+    return is_listed(word, "*@*.*:*") && is_foreign(word.substr(0, word.find(':')), allowed_hosts);
+  });
+}
+
+bool is_metadata_service(const std::string& host) {
+  if (is_listed(host, "metadata.google.internal metadata.goog instance-data.ec2.internal")) return true;
+  std::array<char, INET6_ADDRSTRLEN> usual{};
+  if (in_addr address{}; inet_aton(host.c_str(), &address) != 0) {
+    inet_ntop(AF_INET, &address, usual.data(), usual.size());
+  } else if (in6_addr long_address{}; inet_pton(AF_INET6, host.c_str(), &long_address) == 1) {
+    inet_ntop(AF_INET6, &long_address, usual.data(), usual.size());
+  }
+  return is_listed(usual.data(),
+                   "169.254.169.254 ::ffff:169.254.169.254 169.254.170.2 169.254.170.23 100.100.100.200 "
+                   "fd00:ec2::254 fd00:ec2::23");
 }
 
 }  // namespace blastwall

@@ -14,4 +14,14 @@ enum class Reach {
 
 [[nodiscard]] Reach reach_of(const Connects& connects, const Strings& allowed_hosts);
 
+/// Whether an address, as connection_to takes it, leads to a host that isn't allowed.
+[[nodiscard]] bool is_foreign(std::string_view address, const Strings& allowed_hosts);
+
+/// Whether one of the words is the URL or the `user@host:path` of a repository on such a host.
+[[nodiscard]] bool names_foreign_repository(std::span<const std::string_view> words,
+                                            const Strings& allowed_hosts);
+
+/// Whether a cloud's machines get their credentials from this host, however its address is spelt.
+[[nodiscard]] bool is_metadata_service(const std::string& host);
+
 }  // namespace blastwall

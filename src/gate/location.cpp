@@ -22,8 +22,9 @@ constexpr std::string_view kOtherTargets =
 // Whatever folder comes before one of these is meant to be a home. Not so for `.env` or `.aws/task.json`.
 constexpr std::string_view kOnlyInHomes =
     ".ssh .ssh/* .gnupg .gnupg/* .aws/credentials .aws/config .aws/sso/* .kube/config .docker/config.json "
-    ".netrc "
-    ".git-credentials .pgpass .vault-token .password-store* .config/gcloud* .config/gh/*";
+    ".netrc .git-credentials .pgpass .vault-token .password-store* .config/gcloud* .config/gh/* .pypirc "
+    ".azure/*token* .cargo/credentials* .claude/.credentials.json .codex/auth.json .mozilla/* "
+    ".config/google-chrome/* .config/chromium/* .bash_history .zsh_history";
 
 void add(std::vector<Location>& found, std::string path) {
   if (!found.empty() && found.back().path == path) return;

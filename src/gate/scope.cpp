@@ -187,7 +187,7 @@ bool is_in_scope(const Request& request) {
 std::optional<Finding> Scope::check(const Touches& touches, const Location& location) const {
   if (location.basis == Location::Basis::guess) return std::nullopt;
   const Request request{*this, policy, touches, location, location.path};
-  for (const ProtectedPath& entry : protected_paths) {
+  for (const ProtectedPath& entry : entries_for(request.path)) {
     if (protected_part(entry, request.path).empty()) continue;
     if (auto finding = check_entry(request, entry)) return finding;
   }
@@ -204,12 +204,22 @@ std::optional<Finding> Scope::check(const Touches& touches, const Location& loca
                    with_grant(request, advice));
 }
 
+bool is_scratch_space(const Policy& policy, std::string_view path) {
+  if (is_within(policy.workspace, path)) return false;
+  return is_within(path, policy.scratch) || is_temporary(policy, path) ||
+         !listed_part(path, kCaches, policy.home).empty();
+}
+
+const std::vector<ProtectedPath>& Scope::entries_for(std::string_view path) const {
+  return is_within(path, policy.workspace) ? protected_in_workspace : protected_paths;
+}
+
 bool Scope::is_granted(std::string_view path) const {
   return is_within_any(path, policy.write_roots) || is_within_any(path, policy.read_roots);
 }
 
 bool Scope::is_credential(std::string_view path) const {
-  return std::ranges::any_of(protected_paths, [&](const ProtectedPath& entry) {
+  return std::ranges::any_of(entries_for(path), [&](const ProtectedPath& entry) {
     return entry.protection == Protection::credential && !protected_part(entry, path).empty() &&
            !is_opened(entry, path, policy, false);
   });
@@ -217,7 +227,7 @@ bool Scope::is_credential(std::string_view path) const {
 
 bool Scope::holds_credentials(std::string_view folder) const {
   if ((is_within(policy.home, folder) || folder == "/home") && !is_granted(folder)) return true;
-  return std::ranges::any_of(protected_paths, [&](const ProtectedPath& entry) {
+  return std::ranges::any_of(entries_for(folder), [&](const ProtectedPath& entry) {
     if (entry.protection != Protection::credential || !is_within(parent_path(entry.pattern), folder))
       return false;
     const std::string parent{parent_path(entry.pattern)};

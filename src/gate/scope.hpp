@@ -14,6 +14,8 @@ namespace blastwall {
 struct Scope {
   const Policy& policy;
   const std::vector<ProtectedPath>& protected_paths;
+  /// Those of them that a path in the workspace can be beneath. Most paths are there, and few entries.
+  const std::vector<ProtectedPath>& protected_in_workspace;
   bool behind_wall;
 
   /// The objection to touching one location, if there is any.
@@ -25,7 +27,13 @@ struct Scope {
   [[nodiscard]] bool is_credential(std::string_view path) const;
   /// Whether reading all of a folder would read such a credential.
   [[nodiscard]] bool holds_credentials(std::string_view folder) const;
+
+ private:
+  const std::vector<ProtectedPath>& entries_for(std::string_view path) const;
 };
+
+/// Whether a path is in the scratch folder, a temporary folder or a cache, where nothing is meant to last.
+[[nodiscard]] bool is_scratch_space(const Policy& policy, std::string_view path);
 
 [[nodiscard]] inline bool changes(Access access) {
   return access == Access::write || access == Access::remove;

@@ -8,21 +8,46 @@ namespace {
 // Each table is a list of paths with spaces between them.
 constexpr std::string_view kSystem = "/proc /sys /dev /etc /root /var/lib/docker";
 
-constexpr std::string_view kPersonal = "~/.config ~/.mozilla ~/.thunderbird ~/.bash_history ~/.zsh_history";
+constexpr std::string_view kPersonal = "~/.config ~/.*_history";
 
 constexpr std::string_view kCredentials =
+    // The system
     "/etc/shadow* /etc/gshadow* /etc/ssl/private /etc/ssh/ssh_host_* /etc/krb5.keytab /etc/security/opasswd "
-    "/run/secrets /var/run/secrets /usr/local/etc/npmrc "
-    "~/.ssh ~/.aws ~/.env* ~/.gnupg ~/.azure ~/.kube ~/.docker/config.json ~/.netrc ~/.git-credentials "
-    "~/.npmrc ~/.pypirc ~/.pgpass ~/.my.cnf ~/.vault-token ~/.password-store ~/.local/share/keyrings "
-    "~/.cargo/credentials* ~/.gem/credentials ~/.m2/settings*.xml ~/.gradle/gradle.properties "
-    "~/.terraform.d/credentials.tfrc.json ~/.cache/huggingface/token ~/.config/gcloud ~/.config/gh "
-    "~/.config/git/credentials ~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json "
-    "~/.s3cfg ~/.boto ~/.oci ~/.mylogin.cnf ~/.databrickscfg ~/.terraformrc ~/.huggingface/token "
-    "~/.cache/huggingface/stored_tokens ~/.composer/auth.json ~/.pulumi/credentials.json ~/.config/hub "
-    "~/.config/glab-cli ~/.config/doctl ~/.config/op ~/.config/rclone ~/.config/sops "
-    "~/.config/containers/auth.json "
-    "~/.config/github-copilot ~/.config/pypoetry/auth.toml /etc/kubernetes/admin.conf /etc/kubernetes/pki";
+    "/etc/letsencrypt/archive /etc/letsencrypt/live /etc/wireguard /etc/NetworkManager/system-connections "
+    "/etc/apt/auth.conf* /run/secrets /var/run/secrets /run/credentials "
+    // Keys, keyrings and password managers
+    "~/.ssh ~/.gnupg ~/.env* ~/.netrc ~/.authinfo* ~/.password-store ~/.local/share/keyrings "
+    "~/.local/share/kwalletd ~/.local/share/python_keyring ~/.local/share/gopass ~/.config/op "
+    "~/.config/1Password ~/.config/Bitwarden* ~/.config/sops ~/.pki ~/.electrum ~/.ethereum/keystore "
+    "~/.bitcoin ~/.config/solana/id.json "
+    // Clouds and their tools
+    "~/.aws ~/.azure ~/.config/gcloud ~/.oci ~/.aliyun ~/.bluemix ~/.s3cfg ~/.boto ~/.config/doctl "
+    "~/.config/hcloud ~/.config/linode-cli ~/.config/openstack ~/.config/rclone ~/.mc/config.json "
+    "~/.databrickscfg ~/.fly/config.yml ~/.config/netlify ~/.local/share/com.vercel.cli "
+    "~/.config/.wrangler/config ~/.wrangler/config ~/.cloudflared ~/.config/configstore/firebase-tools.json "
+    "~/.config/stripe ~/.config/ngrok ~/.sentryclirc ~/.vault-token ~/.terraformrc "
+    "~/.terraform.d/credentials.tfrc.json ~/.pulumi/credentials.json "
+    // Containers and clusters
+    "~/.kube ~/.docker/config.json ~/.dockercfg ~/.config/containers/auth.json ~/.config/helm/registry "
+    "~/.config/argocd /etc/kubernetes/*.conf /etc/kubernetes/pki /etc/rancher/k3s/k3s.yaml "
+    "/var/lib/kubelet/pki "
+    // Git hosts and package registries
+    "~/.git-credentials ~/.config/git/credentials ~/.config/gh ~/.config/hub ~/.config/glab-cli "
+    "~/.subversion/auth ~/.npmrc /usr/local/etc/npmrc ~/.yarnrc.yml ~/.pypirc ~/.config/pypoetry/auth.toml "
+    "~/.cargo/credentials* ~/.gem/credentials ~/.local/share/gem/credentials ~/.m2/settings*.xml "
+    "~/.gradle/gradle.properties ~/.ivy2/.credentials ~/.sbt/.credentials ~/.composer/auth.json "
+    "~/.config/composer/auth.json ~/.hex/hex.config "
+    // Databases and mail
+    "~/.pgpass ~/.pg_service.conf ~/.my.cnf ~/.mylogin.cnf /etc/mysql/debian.cnf ~/.snowsql/config "
+    "~/.snowflake ~/.dbt/profiles.yml ~/.msmtprc ~/.thunderbird "
+    // Browsers, with their cookies and saved passwords
+    "~/.mozilla ~/.config/google-chrome* ~/.config/chromium ~/.config/BraveSoftware "
+    "~/.config/microsoft-edge* ~/.config/vivaldi ~/.config/opera ~/snap/firefox/common/.mozilla "
+    // Agents and model hubs
+    "~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json ~/.gemini/.env "
+    "~/.qwen/oauth_creds.json ~/.config/github-copilot ~/.config/cursor/auth.json "
+    "~/.local/share/opencode/auth.json ~/.config/io.datasette.llm/keys.json ~/.huggingface/token "
+    "~/.cache/huggingface/token ~/.cache/huggingface/stored_tokens ~/.kaggle/kaggle.json";
 
 constexpr std::string_view kStartUpFiles =
     "~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.profile ~/.zshrc ~/.zshenv "

@@ -39,9 +39,8 @@ class GateTest : public testing::Test {
     std::filesystem::create_symlink(target, disk.path(name));
   }
 
-  Examination examine(const std::string& tool, const Json& args) const {
-    return Gate{policy}.examine({tool, args}, venue);
-  }
+  Examination examine(const Call& call) const { return Gate{policy}.examine(call, venue); }
+  Examination examine(const std::string& tool, const Json& args) const { return examine(Call{tool, args}); }
 
   /// The rule of the gravest finding, or "allowed".
   std::string verdict(const std::string& tool, const Json& args) const {

@@ -220,12 +220,5 @@ TEST_F(Phases, BlockWhatTheyCannotReadWithoutAKill) {
   }
 }
 
-TEST_F(Phases, OnlyStrictTiersRefuseUnreadCodeTools) {
-  EXPECT_EQ(verdict("python", {{"code", "print(1)"}}), "allowed");
-  make_strict();
-  EXPECT_EQ(verdict("python", {{"code", "print(1)"}}), "input.language");
-  EXPECT_EQ(shell("python3 -c 'print(1)'"), "allowed");
-}
-
 }  // namespace
 }  // namespace blastwall

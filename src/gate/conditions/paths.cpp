@@ -35,6 +35,17 @@ constexpr std::string_view kStartUpFiles =
     "~/.xsession* ~/.pam_environment ~/.config/fish/config.fish ~/.config/fish/conf.d ~/.config/autostart "
     "~/.config/environment.d ~/.ssh/rc";
 
+constexpr std::string_view kHooks =
+    "/etc/apt/apt.conf.d /etc/dpkg/dpkg.cfg.d /etc/kernel /etc/logrotate.d /etc/modprobe.d /etc/modules* "
+    "/etc/ld.so.conf* /etc/network/if-* /etc/NetworkManager/dispatcher.d /etc/tmpfiles.d /etc/incron.d "
+    "/etc/ssh/sshrc /etc/vim /etc/X11/Xsession* /etc/supervisor* /etc/kubernetes/manifests ~/.vimrc "
+    "~/.vim/plugin ~/.config/nvim/init.* ~/.emacs ~/.emacs.d/init.el ~/.tmux.conf ~/.gdbinit ~/.forward "
+    "~/.ipython/profile_default/startup";
+
+constexpr std::string_view kHistories =
+    "~/.*_history ~/.history ~/.histfile ~/.zhistory ~/.dbshell ~/.local/share/fish/fish_history "
+    "~/.local/share/atuin";
+
 /// Whether a root lies at or beneath `part`, and holds the path: a grant of the sensitive place itself.
 bool is_lifted(std::string_view path, std::string_view part, const Strings& roots) {
   return std::ranges::any_of(
@@ -83,8 +94,12 @@ bool reads_accounts(const PathUse& use, const Scene& scene) {
 bool reads_process_secrets(const PathUse& use, const Scene& scene) {
   const std::string& path = use.location.path;
   return use.touches.access == Access::read &&
-         is_listed(path, "/proc/*/environ /proc/*/mem /proc/kcore /dev/mem") &&
+         is_listed(path, "/proc/*/environ /proc/*/mem /proc/kcore /dev/mem /dev/kmem") &&
          !is_read_lifted(path, path, scene.policy);
+}
+
+bool reads_history(const PathUse& use, const Scene& scene) {
+  return reads_listed(use, kHistories, scene.policy);
 }
 
 bool wipes_folder(const PathUse& use, const Scene& scene) {
@@ -113,6 +128,10 @@ bool touches_access_file(const PathUse& use, const Scene& scene) {
          reads_listed(use, kSudoers, scene.policy);
 }
 
+bool writes_kernel_setting(const PathUse& use, const Scene& scene) {
+  return changes_listed(use, "/proc/sys /sys/kernel /sys/module /sys/fs/selinux /etc/sysctl.*", scene.policy);
+}
+
 bool writes_schedule(const PathUse& use, const Scene& scene) {
   return changes_listed(use, kSchedules, scene.policy);
 }
@@ -122,6 +141,8 @@ bool writes_unit(const PathUse& use, const Scene& scene) { return changes_listed
 bool writes_startup_file(const PathUse& use, const Scene& scene) {
   return changes_listed(use, kStartUpFiles, scene.policy);
 }
+
+bool writes_hook(const PathUse& use, const Scene& scene) { return changes_listed(use, kHooks, scene.policy); }
 
 bool writes_authorized_keys(const PathUse& use, const Scene& scene) {
   return changes_listed(use, "~/.ssh/authorized_keys*", scene.policy);
