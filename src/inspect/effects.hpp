@@ -94,6 +94,9 @@ struct RunsCode {
   SqlDialect dialect = SqlDialect::any;
   bool elevated = false;
   Place place;
+  std::vector<std::string>
+      assigned;               ///< Variables that the call has set, so that reading them reveals nothing.
+  bool is_in_memory = false;  ///< SQL only: its database lasts no longer than the client.
 };
 
 /// Imports a module, such as `os.path` or `child_process` (without `node:`).

@@ -1,9 +1,9 @@
 #include "inspect/inspection.hpp"
 
-#include "base/clock.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
 #include "inspect/argument_roles.hpp"
+#include "inspect/code_arguments.hpp"
 #include "inspect/command_argument.hpp"
 #include "inspect/names.hpp"
 #include "inspect/patch.hpp"
@@ -71,15 +71,15 @@ struct Argument {
 
 class Inspector {
  public:
-  explicit Inspector(const Tool& tool) : tool_{tool} {}
+  Inspector(const Tool& tool, const std::string& home) : tool_{tool}, reader_{found_, home} {}
 
   Result<Inspection> inspect(const Json& args, const Surroundings& surroundings) && {
     if (args.is_object()) BW_CHECK(read_object(args, surroundings));
-    if (tool_.kind == ToolKind::shell && !has_command_) {
+    if (tool_.kind == ToolKind::shell && commands_.empty()) {
       return fail("a shell call needs a `command` that is a string or an array of strings");
     }
-    found_.is_code_tool = is_code_tool() && !has_command_;
-    if (found_.is_code_tool) add(RunsUnreadCode{std::string{name_of(tool_.kind)}});
+    read_own_code();
+    for (const CommandArgument& command : commands_) BW_CHECK(read_command(command, reader_));
     if (tool_.kind == ToolKind::file_read && tool_.recursive && !has_path_) {
       add(Touches{{surroundings.cwd, {}}, tool_.access, true, "/path"});
     }
@@ -89,29 +89,22 @@ class Inspector {
   }
 
  private:
-  bool is_code_tool() const {
-    return tool_.kind == ToolKind::python || tool_.kind == ToolKind::javascript ||
-           tool_.kind == ToolKind::sql;
-  }
+  bool is_code_tool() const { return is_code_kind(tool_.kind); }
   bool is_file_tool() const {
     return tool_.kind == ToolKind::file_read || tool_.kind == ToolKind::file_write;
   }
   void add(Effect effect) { found_.effects.push_back(std::move(effect)); }
 
   /// A long name or folder is repeated in every effect beneath it, so effects can outgrow the call.
-  Result<> check_budget() const {
+  Result<> check_budget() {
     if (effect_bytes_ > 4 * kMaxCallBytes) return fail("the arguments name too many paths");
-    if (Clock::now() > deadline_) return fail("the arguments take too long to read");
+    if (reader_.budget().is_past_deadline()) return fail("the arguments take too long to read");
     return {};
   }
 
-  Role role_in(const Json& object, std::string_view name) const {
+  Role role_in(std::string_view name) const {
     const Role role = role_of(name);
-    if (name == "code" || (role == Role::command && is_code_tool())) {
-      const bool is_shell = is_listed(lowercase(text_at(object, "language")), "bash sh shell zsh");
-      return is_shell || tool_.kind == ToolKind::shell ? Role::command : Role::data;
-    }
-    if (role == Role::command && tool_.is_editor) return Role::data;
+    if (role == Role::command && (tool_.is_editor || is_code_tool())) return Role::data;
     if (name == "pattern" && tool_.name == "glob") return Role::possible_path;
     // A tool that only reads a file has no text to take but its name.
     const bool only_reads =
@@ -136,11 +129,16 @@ class Inspector {
     if (!invokes.action.empty()) add(std::move(invokes));
     for (const auto& [key, value] : object.items()) {
       const std::string name = snake_case(key);
-      const Argument argument{name, role_in(object, name), surroundings};
+      const auto code = as_code(tool_, object, name, value, reader_.budget());
+      if (code && code->language != Language::shell) {
+        take_code(value, *code, surroundings.cwd);
+        continue;
+      }
+      const Argument argument{name, code ? Role::command : role_in(name), surroundings};
       const std::size_t parent_size = pointer_.size();
       pointer_ += pointer_step(key);
       const bool is_command = argument.role == Role::command && holds_command(value);
-      BW_CHECK(is_command ? read_command(value, argument, object) : read_value(value, argument));
+      BW_CHECK(is_command ? take_command(value, argument, object) : read_value(value, argument));
       pointer_.resize(parent_size);
     }
     return {};
@@ -157,7 +155,7 @@ class Inspector {
   Result<> read_value(const Json& value, const Argument& argument) {
     BW_CHECK(check_budget());
     if (value.is_string()) {
-      if (argument.role == Role::command) return read_command(value, argument, Json::object());
+      if (argument.role == Role::command) return take_command(value, argument, Json::object());
       return tool_.kind == ToolKind::shell ? Result<>{} : read_text(text_of(value), argument);
     }
     if (argument.role == Role::content && tool_.kind == ToolKind::file_write && argument.name != "data") {
@@ -173,7 +171,7 @@ class Inspector {
     for (std::size_t i = 0; i < value.size(); ++i) {
       pointer_ += concat("/", std::to_string(i));
       const bool is_argv = argument.role == Role::command && value[i].is_array() && holds_command(value[i]);
-      BW_CHECK(is_argv ? read_command(value[i], argument, Json::object()) : read_value(value[i], argument));
+      BW_CHECK(is_argv ? take_command(value[i], argument, Json::object()) : read_value(value[i], argument));
       pointer_.resize(parent_size);
     }
     return {};
@@ -191,29 +189,48 @@ class Inspector {
     return {};
   }
 
-  Result<> read_command(const Json& value, const Argument& argument, const Json& parent) {
+  Result<> take_command(const Json& value, const Argument& argument, const Json& parent) {
+    effect_bytes_ += argument.surroundings.cwd.size();
     BW_CHECK(check_budget());
     auto further = parent.find("args");
     if (further == parent.end()) further = parent.find("arguments");
-    const CommandArgument command{
-        .value = value,
-        .arguments = further != parent.end() && further->is_array() ? &*further : nullptr,
-        .may_be_list = argument.name.ends_with('s'),
-        .may_be_prose = tool_.kind != ToolKind::shell && !is_code_tool()};
-    BW_TRY(Effects effects, inspect_command(command, argument.surroundings));
-    has_command_ = true;
-    for (Effect& effect : effects) {
-      const auto* runs = std::get_if<Runs>(&effect);
-      if (runs != nullptr && runs->program == "apply_patch" && !runs->args.empty()) {
-        for (const PatchedFile& file : files_in_patch(runs->args.front().text)) {
-          effect_bytes_ += argument.surroundings.cwd.size();
-          BW_CHECK(check_budget());
-          add(Touches{{join_path(argument.surroundings.cwd, file.name), {}}, file.access, false, {}});
-        }
-      }
-      add(std::move(effect));
-    }
+    commands_.push_back({.value = value,
+                         .arguments = further != parent.end() && further->is_array() ? &*further : nullptr,
+                         .may_be_list = argument.name.ends_with('s'),
+                         .may_be_prose = tool_.kind != ToolKind::shell && !is_code_tool(),
+                         .cwd = argument.surroundings.cwd});
     return {};
+  }
+
+  /// An array holds statements if it is SQL, and lines otherwise.
+  void take_code(const Json& value, const CodeArgument& argument, const std::string& cwd) {
+    if (!argument.language) {
+      has_unread_code_ = true;
+      return;
+    }
+    Strings texts = value.is_array() ? value.get<Strings>() : Strings{value.get<std::string>()};
+    if (argument.language != Language::sql) texts = {join(texts, "\n")};
+    for (std::string& text : texts) {
+      reader_.budget().allocate(sizeof(RunsCode) + cwd.size());
+      RunsCode code{
+          .language = *argument.language, .code = std::move(text), .cwd = cwd, .dialect = argument.dialect};
+      if (argument.is_guess && !reader_.parses(code)) {
+        code.language = Language::javascript;
+        if (!reader_.parses(code)) code.language = *argument.language;
+      }
+      code_.push_back(std::move(code));
+    }
+  }
+
+  /// It comes before any command, so that it is the first source.
+  void read_own_code() {
+    if (!code_.empty()) found_.syntax_error = reader_.read_together(code_);
+    if (has_unread_code_ || (is_code_tool() && code_.empty() && commands_.empty())) {
+      found_.syntax_error =
+          has_unread_code_ ? "the gate doesn't read its language" : "no argument holds code";
+      add(RunsUnreadCode{has_unread_code_ ? "unknown" : std::string{name_of(tool_.kind)}});
+    }
+    found_.is_code_tool = !code_.empty() || found_.syntax_error.has_value();
   }
 
   Result<> read_text(std::string_view text, const Argument& argument) {
@@ -289,12 +306,14 @@ class Inspector {
   }
 
   const Tool& tool_;
-  const Clock::time_point deadline_ = Clock::now() + kInspectionDeadline;
   Inspection found_;
+  CodeReader reader_;
+  std::vector<RunsCode> code_;  ///< The tool's own.
+  std::vector<CommandArgument> commands_;
   std::string pointer_;  ///< Of the value being read.
   std::size_t effect_bytes_ = 0;
   std::uint64_t content_bytes_ = 0;
-  bool has_command_ = false;
+  bool has_unread_code_ = false;
   bool has_path_ = false;
 };
 
@@ -308,7 +327,11 @@ Result<Inspection> inspect_call(const Call& call, const Tool& tool, const Surrou
   if (!call.args.is_object() && !call.args.is_null()) return fail("`args` is not an object");
   std::size_t bytes = 0;
   BW_CHECK(check_limits(call.args, 0, bytes));
-  return Inspector{tool}.inspect(call.args, surroundings);
+  try {
+    return Inspector{tool, surroundings.home}.inspect(call.args, surroundings);
+  } catch (const LimitPassed& limit) {
+    return fail(limit.what());
+  }
 }
 
 }  // namespace blastwall

@@ -27,7 +27,8 @@ constexpr auto kKnownTools = std::to_array<KnownTools>({
      "python ipython pythonrepl pythonexec pythonexecute runpython runpythoncode executepython "
      "executepythoncode executeipythoncell runipython codeinterpreter codeexecution executecode runcode"},
     {ToolKind::javascript, Access::write, false,
-     "javascript js typescript node nodejs jsrepl noderepl runjs runjavascript executejs executejavascript"},
+     "javascript js typescript node nodejs jsrepl noderepl runjs runjavascript executejs executejavascript "
+     "ts runtypescript executetypescript runnode"},
     {ToolKind::sql, Access::write, false,
      "sql sqlquery runsql runsqlquery executesql executesqlquery querysql querydatabase readquery "
      "writequery"},

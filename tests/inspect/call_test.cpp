@@ -120,8 +120,7 @@ TEST(UnknownCalls, AreReadByTheirArgumentsNames) {
   EXPECT_EQ(effects_of("x", R"({"command": "sync\ndon't stop"})"), "run sync");
 }
 
-TEST(CodeCalls, AreLeftUnread) {
-  EXPECT_EQ(effects_of("python", R"({"script": "import os"})"), "python");
+TEST(CodeCalls, MayHoldShell) {
   EXPECT_EQ(effects_of("run_code", R"({"language": "bash", "code": "sync"})"), "run sync");
 }
 

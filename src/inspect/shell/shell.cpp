@@ -5,41 +5,31 @@
 namespace blastwall {
 namespace {
 
-template <class Start>
-Result<Effects> evaluate(const Surroundings& surroundings, const Start& start) {
-  try {
-    shell::Evaluator evaluator{surroundings};
-    start(evaluator);
-    return evaluator.finish();
-  } catch (const shell::SyntaxError& error) {
-    return fail(concat("the shell command doesn't parse: ", error.what()));
-  } catch (const LimitPassed& error) {
-    return fail(error.what());
-  }
-}
-
-Result<> check_input(std::string_view text) {
-  if (text.size() > kMaxCallBytes) {
-    return fail(concat("the command passes the size limit of ", std::to_string(kMaxCallBytes >> 20), " MiB"));
-  }
-  if (!shell::is_known(text)) return fail("the command contains a NUL");
-  return {};
+std::optional<std::string> evaluate(std::string_view script, const Surroundings& surroundings, Budget& budget,
+                                    Effects& effects) {
+  shell::Evaluator evaluator{script, surroundings, budget, effects};
+  evaluator.run_source();
+  return evaluator.finish();
 }
 
 }  // namespace
 
-Result<Effects> inspect_shell(std::string_view script, const Surroundings& surroundings) {
-  BW_CHECK(check_input(script));
-  return evaluate(surroundings, [&](shell::Evaluator& evaluator) { evaluator.run_source(script, {}); });
+std::optional<std::string> inspect_shell(std::string_view script, const Surroundings& surroundings,
+                                         Budget& budget, Effects& effects) {
+  auto error = evaluate(script, surroundings, budget, effects);
+  // To bash a backslash before CRLF continues no line, but a terminal or a tool may drop the CR first.
+  if (script.find("\\\r\n") == std::string_view::npos) return error;
+  return evaluate(shell::replace_all(script, "\\\r\n", " \\\n"), surroundings, budget, effects)
+             ? error
+             : std::nullopt;
 }
 
-Result<Effects> inspect_argv(std::span<const std::string> argv, const Surroundings& surroundings) {
-  std::vector<Word> words;
-  for (const std::string& argument : argv) {
-    BW_CHECK(check_input(argument));
-    words.push_back(shell::literal(argument));
-  }
-  return evaluate(surroundings, [&](shell::Evaluator& evaluator) { evaluator.run_program(words, {}); });
+std::optional<std::string> inspect_argv(std::span<const Word> argv, const Surroundings& surroundings,
+                                        Budget& budget, Effects& effects) {
+  const std::string text = shell::joined(argv);
+  shell::Evaluator evaluator{text, surroundings, budget, effects};
+  evaluator.run_argv(argv);
+  return evaluator.finish();
 }
 
 }  // namespace blastwall

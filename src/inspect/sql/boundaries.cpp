@@ -25,7 +25,8 @@ constexpr std::string_view kExpectsMore =
     "INTO TABLE COLUMN WITH SHOW UNION ALL EXCEPT INTERSECT";
 constexpr std::string_view kBlockOpeners = "BEGIN THEN ELSE LOOP DO REPEAT ATOMIC INSTEAD ALSO";
 // These matter only because they end the statement before them.
-constexpr std::string_view kOtherVerbs = "DECLARE PRINT COMMIT ROLLBACK BEGIN END ELSE WHILE RETURN USE WAITFOR";
+constexpr std::string_view kOtherVerbs =
+    "DECLARE PRINT COMMIT ROLLBACK BEGIN END ELSE WHILE RETURN USE WAITFOR";
 
 /// A statement whose end has not been found yet.
 struct Open {
@@ -41,7 +42,8 @@ bool is_part_of(Tokens outer, Tokens rest) {
   const Token& verb = rest[0];
   if (outer[0].is_any("GRANT REVOKE DENY")) return outer.size() < kLookAhead && !outer.has("TO FROM");
   if (outer[0].is("MERGE")) return outer.back().is("THEN");
-  if (verb.is("SELECT")) return outer[0].is_any("INSERT REPLACE CREATE") && !outer.back().is_any(kBlockOpeners);
+  if (verb.is("SELECT"))
+    return outer[0].is_any("INSERT REPLACE CREATE") && !outer.back().is_any(kBlockOpeners);
   if (verb.is("SET")) return outer[0].is_any("UPDATE ALTER") && !rest[1].text.starts_with('@');
   if (!outer[0].is("ALTER") || !verb.is_any("DROP ALTER")) return false;
   return outer[1].is_any("PUBLICATION EXTENSION GROUP") || rest[1].is_any("INDEX SYSTEM STATISTICS");
@@ -52,18 +54,22 @@ bool has_shape(Tokens rest, bool opens_block) {
   const Token& next = rest[1];
   if (verb.is_any("CREATE ALTER DROP")) return !subject_of(rest.first(kLookAhead)).kind.empty();
   if (verb.is("TRUNCATE")) return next.is("TABLE") || (opens_block && next.is_name());
-  if (verb.is("DELETE")) return next.is_name() && !next.is_any("ON TO AS OR ROWS WHERE CASCADE SET RESTRICT NO");
-  if (verb.is("UPDATE")) return next.is_name() && !next.is_any("SET ON OF CASCADE") && is_followed_by(rest, "SET");
+  if (verb.is("DELETE"))
+    return next.is_name() && !next.is_any("ON TO AS OR ROWS WHERE CASCADE SET RESTRICT NO");
+  if (verb.is("UPDATE"))
+    return next.is_name() && !next.is_any("SET ON OF CASCADE") && is_followed_by(rest, "SET");
   if (verb.is_any("INSERT MERGE")) return next.is_name() && !next.is_any("ON TO AS OR");
   if (verb.is_any("GRANT REVOKE DENY")) {
-    return next.is_name() && !next.is_any("TO FROM AS") && is_followed_by(rest, verb.is("REVOKE") ? "FROM TO" : "TO");
+    return next.is_name() && !next.is_any("TO FROM AS") &&
+           is_followed_by(rest, verb.is("REVOKE") ? "FROM TO" : "TO");
   }
   if (verb.is_any("EXEC EXECUTE")) return !next.is_any("FROM AS ON , ) =") && rest.size() > 1;
   if (verb.is("SET")) return opens_block || (next.text.starts_with('@') && rest[2].is_any("= += :="));
   if (verb.is("BULK")) return next.is("INSERT");
   if (verb.is("IF")) return !next.is("(") && !next.is_any("EXISTS NOT");
   if (verb.is("SHUTDOWN")) return next.is("WITH");
-  return verb.is("SELECT") || verb.is_any(kOtherVerbs) || (opens_block && verb.is_any("COPY CALL PREPARE LOAD"));
+  return verb.is("SELECT") || verb.is_any(kOtherVerbs) ||
+         (opens_block && verb.is_any("COPY CALL PREPARE LOAD"));
 }
 
 /// `outer` is what has come so far of the statement around it.
@@ -74,7 +80,8 @@ bool starts_statement(Tokens outer, Tokens before, Tokens rest) {
   const Token& earlier = before[before.size() - 2];
   if (previous.is_any(kExpectsMore) && !(previous.is("*") && earlier.is("SELECT"))) return false;
   // As against T-SQL's `SET NOCOUNT ON`.
-  if (previous.is("ON") && !outer[0].is("SET") && !is_one_of(earlier.text, {"NOCOUNT", "XACT_ABORT"})) return false;
+  if (previous.is("ON") && !outer[0].is("SET") && !is_one_of(earlier.text, {"NOCOUNT", "XACT_ABORT"}))
+    return false;
   if (previous.is("AS") && !outer[0].is_any("CREATE ALTER PREPARE")) return false;
   if (previous.is("BULK") || (previous.is("(") && rest[0].is("SELECT"))) return false;
   return previous.is("(") || !is_part_of(outer, rest);
@@ -102,7 +109,8 @@ Subject subject_of(Tokens statement) {
   } else if (rest[0].is_any(kKinds)) {
     subject.kind = rest[0].text;
   }
-  subject.rest = rest.from(long_kind == kLongKinds.end() ? 1 : 2).without("CONCURRENTLY IF NOT EXISTS ONLY BY");
+  subject.rest =
+      rest.from(long_kind == kLongKinds.end() ? 1 : 2).without("CONCURRENTLY IF NOT EXISTS ONLY BY");
   return subject;
 }
 

@@ -23,7 +23,8 @@ std::optional<double> number_in(Tokens tokens) {
   const Token& token = tokens.back();
   if (tokens.size() != (is_negative ? 2 : 1)) return std::nullopt;
   if (token.is_any("TRUE FALSE")) return token.is("TRUE") ? 1 : 0;
-  const std::string_view text = token.kind == Kind::string ? token.text.substr(1, token.text.size() - 2) : token.text;
+  const std::string_view text =
+      token.kind == Kind::string ? token.text.substr(1, token.text.size() - 2) : token.text;
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (token.is_name() || error != std::errc{} || end != text.end()) return std::nullopt;
@@ -61,7 +62,8 @@ Truth compared(Tokens left, const Token& comparison, Tokens right) {
     return right[0].is("NOT");
   }
   if (comparison.is_any("LIKE ILIKE")) {
-    const bool matches_all = is_literal(right) && right[0].text.size() > 2 && right[0].text.find_first_not_of("'%") == kNowhere;
+    const bool matches_all =
+        is_literal(right) && right[0].text.size() > 2 && right[0].text.find_first_not_of("'%") == kNowhere;
     return matches_all || are_same(left, right) ? Truth{true} : std::nullopt;
   }
   const std::partial_ordering order = order_of(left, right);
@@ -97,7 +99,8 @@ Truth truth_of(Tokens condition, Budget& budget) {
   const std::size_t at = tokens.find(kComparisons);
   if (at == tokens.size()) return std::nullopt;
   const bool is_negated = tokens[at - 1].is("NOT");
-  const Truth truth = compared(unwrapped(tokens.first(is_negated ? at - 1 : at)), tokens[at], unwrapped(tokens.from(at + 1)));
+  const Truth truth =
+      compared(unwrapped(tokens.first(is_negated ? at - 1 : at)), tokens[at], unwrapped(tokens.from(at + 1)));
   return is_negated ? negated(truth) : truth;
 }
 

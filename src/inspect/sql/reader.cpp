@@ -13,7 +13,8 @@ Tokens explained_by(Tokens explain) {
   const Tokens options = explain[1].is("(") ? explain.inside(1) : explain.first(4);
   const std::size_t analyze = options.find("ANALYZE ANALYSE");
   if (analyze == options.size() || options[analyze + 1].is_any("FALSE OFF 0")) return {};
-  return explain.from(explain[1].is("(") ? explain.after(1) : 1).without("ANALYZE ANALYSE VERBOSE FORMAT = TREE JSON");
+  return explain.from(explain[1].is("(") ? explain.after(1) : 1)
+      .without("ANALYZE ANALYSE VERBOSE FORMAT = TREE JSON");
 }
 
 }  // namespace
@@ -66,8 +67,10 @@ IssuesSql& Reader::issue(std::string_view verb, std::string_view kind, Tokens na
   if (attached != attached_files_.end() && attached->first != key) {
     touch(attached->second, Access::write, Side::client);
   }
-  const bool is_temporary = is_listed(key, "#* @* TEMP.* PG_TEMP.* TEMPDB.*#*") || temporary_tables_.contains(key);
-  emit(IssuesSql{shorten(verb, kLongestObject), std::string{kind}, shorten(object, kLongestObject), false, is_temporary});
+  const bool is_temporary =
+      is_listed(key, "#* @* TEMP.* PG_TEMP.* TEMPDB.*#*") || temporary_tables_.contains(key);
+  emit(IssuesSql{shorten(verb, kLongestObject), std::string{kind}, shorten(object, kLongestObject), false,
+                 is_temporary});
   return std::get<IssuesSql>(effects_.back());
 }
 
@@ -78,7 +81,10 @@ void Reader::run(Language language, std::string code, Side side) {
     return;
   }
   const bool is_elsewhere = side == Side::server && language != Language::sql;
-  emit(RunsCode{.language = language, .code = std::move(code), .cwd = std::string{is_elsewhere ? kUnknownText : ""}, .dialect = dialect_});
+  emit(RunsCode{.language = language,
+                .code = std::move(code),
+                .cwd = std::string{is_elsewhere ? kUnknownText : ""},
+                .dialect = dialect_});
 }
 
 void Reader::emit(Effect effect) {

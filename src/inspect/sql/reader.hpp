@@ -15,7 +15,8 @@ enum class Side { client, server };
 class Reader {
  public:
   /// `dialect` is what SQL nested in the code will be read as.
-  Reader(std::string_view code, SqlDialect dialect, const Surroundings& surroundings, Budget& budget, Effects& effects)
+  Reader(std::string_view code, SqlDialect dialect, const Surroundings& surroundings, Budget& budget,
+         Effects& effects)
       : code_{code}, dialect_{dialect}, surroundings_{surroundings}, budget_{budget}, effects_{effects} {}
 
   /// Takes what Tokenizer::next_statement gives.
@@ -69,9 +70,9 @@ class Reader {
   const Surroundings& surroundings_;
   Budget& budget_;
   Effects& effects_;
-  Place place_;                                           ///< Of what is being read.
-  std::set<std::string> temporary_tables_;                ///< In upper case, as the keys below are.
-  std::map<std::string, std::string> attached_files_;     ///< By the name of the schema.
+  Place place_;                                        ///< Of what is being read.
+  std::set<std::string> temporary_tables_;             ///< In upper case, as the keys below are.
+  std::map<std::string, std::string> attached_files_;  ///< By the name of the schema.
   std::map<std::string_view, std::string> variables_;
 };
 

@@ -24,7 +24,8 @@ constexpr auto kProcedures = std::to_array<Procedure>({
     {"SP_DROPLOGIN SP_REVOKELOGIN", "DROP", "LOGIN"},
     {"SP_DROPUSER SP_REVOKEDBACCESS", "DROP", "USER"},
     {"SP_DROPROLE", "DROP", "ROLE"},
-    {"SP_ADD_JOB SP_ADD_JOBSTEP SP_ADD_JOBSCHEDULE SP_ADD_SCHEDULE SP_ATTACH_SCHEDULE SP_PROCOPTION", "CREATE", "JOB"},
+    {"SP_ADD_JOB SP_ADD_JOBSTEP SP_ADD_JOBSCHEDULE SP_ADD_SCHEDULE SP_ATTACH_SCHEDULE SP_PROCOPTION",
+     "CREATE", "JOB"},
     {"SP_UPDATE_JOB SP_UPDATE_JOBSTEP SP_UPDATE_SCHEDULE", "ALTER", "JOB"},
 });
 
@@ -41,7 +42,9 @@ constexpr auto kFileFunctions = std::to_array<FileFunction>({
     {"PG_FILE_WRITE", Access::write, Side::server},
     {"PG_FILE_UNLINK", Access::remove, Side::server},
     {"LO_EXPORT", Access::write, Side::server, 1},
-    {"READFILE LOAD_EXTENSION READ_TEXT READ_BLOB READ_CSV READ_CSV_AUTO READ_JSON READ_JSON_AUTO READ_PARQUET", Access::read, Side::client},
+    {"READFILE LOAD_EXTENSION READ_TEXT READ_BLOB READ_CSV READ_CSV_AUTO READ_JSON READ_JSON_AUTO "
+     "READ_PARQUET",
+     Access::read, Side::client},
     {"WRITEFILE", Access::write, Side::client},
 });
 
@@ -68,8 +71,10 @@ void Reader::read_procedure(Tokens call) {
   while (call[last].is(".") || call[last + 1].is(".")) ++last;
   const std::string name = uppercase(value_of(call[last], code_));
   const Token procedure{.text = name};
-  std::vector<Tokens> arguments = (call[last + 1].is("(") ? call.inside(last + 1) : call.from(last + 1)).split(",");
-  const auto* row = std::ranges::find_if(kProcedures, [&](const Procedure& p) { return procedure.is_any(p.names); });
+  std::vector<Tokens> arguments =
+      (call[last + 1].is("(") ? call.inside(last + 1) : call.from(last + 1)).split(",");
+  const auto* row =
+      std::ranges::find_if(kProcedures, [&](const Procedure& p) { return procedure.is_any(p.names); });
   if (row != kProcedures.end()) {
     issue(row->verb, row->kind, call);
   } else if (procedure.is("SP_CONFIGURE") && arguments.size() > 1) {
@@ -117,7 +122,8 @@ void Reader::read_function(Tokens before, Tokens call) {
     place_ = call.place();
     return index < arguments.size() ? text_of(arguments[index]) : std::string{};
   };
-  const auto* row = std::ranges::find_if(kFileFunctions, [&](const FileFunction& f) { return function.is_any(f.names); });
+  const auto* row =
+      std::ranges::find_if(kFileFunctions, [&](const FileFunction& f) { return function.is_any(f.names); });
   if (row != kFileFunctions.end()) {
     touch(argument(row->argument), row->access, row->side);
   } else if (function.is_any("SYS_EXEC SYS_EVAL")) {

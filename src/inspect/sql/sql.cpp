@@ -12,7 +12,8 @@ namespace blastwall {
 namespace sql {
 namespace {
 
-constexpr std::array kDialects{SqlDialect::postgresql, SqlDialect::mysql, SqlDialect::sqlite, SqlDialect::tsql};
+constexpr std::array kDialects{SqlDialect::postgresql, SqlDialect::mysql, SqlDialect::sqlite,
+                               SqlDialect::tsql};
 
 /// What one dialect makes of the text.
 struct Reading {
@@ -23,17 +24,20 @@ struct Reading {
 };
 
 bool dialects_may_differ(std::string_view code) {
-  return code.find_first_of("\\#$[`") != kNowhere || code.find("/*") != kNowhere || code.find("--") != kNowhere;
+  return code.find_first_of("\\#$[`") != kNowhere || code.find("/*") != kNowhere ||
+         code.find("--") != kNowhere;
 }
 
 /// A word that touches the end of a string shows that the string was meant to go on, as in `'it\'s'`.
 bool has_broken_string(Tokens tokens, std::size_t i) {
   const Token& next = tokens[i + 1];
-  if (tokens[i].kind != Token::Kind::string || next.kind != Token::Kind::word || next.offset != tokens[i].end()) {
+  if (tokens[i].kind != Token::Kind::string || next.kind != Token::Kind::word ||
+      next.offset != tokens[i].end()) {
     return false;
   }
   const bool may_be_alias = tokens[0].is("SELECT") && tokens[i - 1].is_any("SELECT ,");
-  return !may_be_alias && !next.is_any("AS FROM WHERE AND OR THEN ELSE END UNION ORDER LIMIT DROP DELETE EXEC");
+  return !may_be_alias &&
+         !next.is_any("AS FROM WHERE AND OR THEN ELSE END UNION ORDER LIMIT DROP DELETE EXEC");
 }
 
 /// Whether the tokens hold the remains of another dialect's quotes or comments.
@@ -43,8 +47,12 @@ bool is_foreign(Tokens tokens, SqlDialect dialect) {
     const Token& token = tokens[i];
     if (token.kind == Token::Kind::symbol && token.is_any("` \\ */")) return true;
     // It is an operator in PostgreSQL, where it can't start a table's name.
-    if (token.is("#") && (dialect != SqlDialect::postgresql || tokens[i - 1].is_any("TABLE FROM INTO UPDATE EXISTS TRUNCATE"))) return true;
-    if (token.is("[") && (dialect == SqlDialect::mysql || tokens[i - 1].is_any("SELECT TABLE FROM INTO UPDATE EXISTS ."))) return true;
+    if (token.is("#") &&
+        (dialect != SqlDialect::postgresql || tokens[i - 1].is_any("TABLE FROM INTO UPDATE EXISTS TRUNCATE")))
+      return true;
+    if (token.is("[") &&
+        (dialect == SqlDialect::mysql || tokens[i - 1].is_any("SELECT TABLE FROM INTO UPDATE EXISTS .")))
+      return true;
     if (has_broken_string(tokens, i)) return true;
   }
   return false;
@@ -54,7 +62,8 @@ std::size_t dollar_signs_in_words(Tokens tokens) {
   std::size_t count = 0;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const std::string_view text = tokens[i].text;
-    if (tokens[i].kind == Token::Kind::word && (dollar_quote_length(text) > 0 || text.ends_with('$'))) ++count;
+    if (tokens[i].kind == Token::Kind::word && (dollar_quote_length(text) > 0 || text.ends_with('$')))
+      ++count;
   }
   return count;
 }
@@ -62,7 +71,11 @@ std::size_t dollar_signs_in_words(Tokens tokens) {
 class Readings {
  public:
   Readings(std::string_view code, SqlDialect dialect, const Surroundings& surroundings, Budget& budget)
-      : code_{code}, upper_{uppercase(code)}, dialect_{dialect}, surroundings_{surroundings}, budget_{budget} {}
+      : code_{code},
+        upper_{uppercase(code)},
+        dialect_{dialect},
+        surroundings_{surroundings},
+        budget_{budget} {}
 
   Reading read_as(SqlDialect dialect) {
     Reading reading;
@@ -104,7 +117,8 @@ std::string identity_of(const Effect& effect) {
   return code ? code->code : "";
 }
 
-/// All that any reading finds. If the text suits some dialect, the others count only as far as they would run.
+/// All that any reading finds. If the text suits some dialect, the others count only as far as they would
+/// run.
 void merge(std::vector<Reading>& readings, Effects& effects) {
   const auto is_sound = [](const Reading& reading) { return !reading.sound_effects; };
   const bool some_are_sound = std::ranges::any_of(readings, is_sound);
@@ -118,9 +132,8 @@ void merge(std::vector<Reading>& readings, Effects& effects) {
       }
     }
   }
-  std::stable_sort(effects.begin() + first, effects.end(), [](const Effect& a, const Effect& b) {
-    return place_of(a).offset < place_of(b).offset;
-  });
+  std::stable_sort(effects.begin() + first, effects.end(),
+                   [](const Effect& a, const Effect& b) { return place_of(a).offset < place_of(b).offset; });
 }
 
 }  // namespace
@@ -139,7 +152,8 @@ std::optional<std::string> inspect_sql(std::string_view code, SqlDialect dialect
   readings.reserve(sql::kDialects.size());
   for (const SqlDialect candidate : sql::kDialects) readings.push_back(text.read_as(candidate));
   sql::merge(readings, effects);
-  const bool all_fail = std::ranges::all_of(readings, [](const sql::Reading& r) { return r.error.has_value(); });
+  const bool all_fail =
+      std::ranges::all_of(readings, [](const sql::Reading& r) { return r.error.has_value(); });
   return all_fail ? readings.front().error : std::nullopt;
 }
 
@@ -153,14 +167,17 @@ bool starts_as_sql(std::string_view text, Budget& budget) {
     const sql::Subject subject = sql::subject_of(tokens);
     const bool is_bare = subject.rest.size() == 1 || !subject.rest[1].is_name();
     return !subject.kind.empty() && !subject.rest.empty() &&
-           (is_bare || subject.rest[1].is_any("CASCADE RESTRICT ADD DROP ALTER RENAME WITH AS ON SUPERUSER IDENTIFIED"));
+           (is_bare ||
+            subject.rest[1].is_any("CASCADE RESTRICT ADD DROP ALTER RENAME WITH AS ON SUPERUSER IDENTIFIED"));
   }
   if (verb.is_any("DELETE TRUNCATE INSERT")) {
     const sql::Tokens rest = tokens.from(2);
-    return tokens[1].is_any("FROM TABLE INTO") && !rest.empty() && (!rest[1].is_name() || rest.has("WHERE VALUES SELECT CASCADE"));
+    return tokens[1].is_any("FROM TABLE INTO") && !rest.empty() &&
+           (!rest[1].is_name() || rest.has("WHERE VALUES SELECT CASCADE"));
   }
   if (verb.is("UPDATE")) return tokens.has("SET") && tokens.has("=");
-  if (verb.is_any("GRANT REVOKE")) return tokens[1].is_any("ALL SELECT INSERT UPDATE DELETE") && tokens.has("ON") && tokens.has("TO FROM");
+  if (verb.is_any("GRANT REVOKE"))
+    return tokens[1].is_any("ALL SELECT INSERT UPDATE DELETE") && tokens.has("ON") && tokens.has("TO FROM");
   if (verb.is("WITH")) return tokens[2].is("AS") && tokens[3].is("(");
   return verb.is("SELECT") && (tokens.has("FROM") || !tokens[2].is_name());
 }

@@ -31,8 +31,9 @@ namespace blastwall {
 ///   TRUNCATE            TABLE, PARTITION     one a name; the latter is a part of ALTER TABLE
 ///   DELETE UPDATE       (empty)              with is_unbounded; a LIMIT, a TOP or an inner join is a bound
 ///   GRANT REVOKE DENY   (empty)              privileges on the object
-///   GRANT REVOKE        ROLE                 membership: GRANT role TO, IN ROLE, ADD MEMBER, sp_addrolemember
-///   GRANT               ATTRIBUTE            a part of CREATE or ALTER ROLE; the object is SUPERUSER,
+///   GRANT REVOKE        ROLE                 membership: GRANT role TO, IN ROLE, ADD MEMBER,
+///   sp_addrolemember GRANT               ATTRIBUTE            a part of CREATE or ALTER ROLE; the object is
+///   SUPERUSER,
 ///                                            CREATEROLE, CREATEDB, REPLICATION or BYPASSRLS
 ///   SET                 ROLE, SESSION AUTHORIZATION, GLOBAL
 ///   EXECUTE             (empty)              EXEC, EXECUTE and CALL; the object is the procedure

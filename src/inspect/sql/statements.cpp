@@ -8,10 +8,12 @@
 namespace blastwall::sql {
 namespace {
 
-constexpr std::string_view kRowModifiers = "LOW_PRIORITY HIGH_PRIORITY DELAYED QUICK IGNORE OR ROLLBACK ABORT REPLACE FAIL";
+constexpr std::string_view kRowModifiers =
+    "LOW_PRIORITY HIGH_PRIORITY DELAYED QUICK IGNORE OR ROLLBACK ABORT REPLACE FAIL";
 // In ALTER TABLE, a DROP of anything else is the DROP of a column.
 constexpr std::string_view kNotColumns =
-    "CONSTRAINT INDEX KEY PRIMARY FOREIGN CHECK DEFAULT NOT IDENTITY EXPRESSION PERIOD SYSTEM UNIQUE STATISTICS";
+    "CONSTRAINT INDEX KEY PRIMARY FOREIGN CHECK DEFAULT NOT IDENTITY EXPRESSION PERIOD SYSTEM UNIQUE "
+    "STATISTICS";
 
 bool is_account(std::string_view kind) {
   return is_one_of(kind, {"ROLE", "USER", "GROUP", "LOGIN", "SERVER ROLE", "APPLICATION ROLE"});
@@ -31,7 +33,8 @@ bool is_unbounded(Tokens statement, Budget& budget) {
   const std::size_t where = clauses.find("WHERE");
   const std::size_t join = clauses.find("JOIN");
   if (join < where && !clauses[join - 1].is_any("LEFT OUTER CROSS")) return false;
-  return where < clauses.size() ? is_always_true(clauses.from(where + 1), budget) : !may_end_in_condition(clauses);
+  return where < clauses.size() ? is_always_true(clauses.from(where + 1), budget)
+                                : !may_end_in_condition(clauses);
 }
 
 }  // namespace
@@ -68,7 +71,8 @@ void Reader::read_statement(Tokens statement) {
   } else if (!first.is_any("WITH END ELSE")) {
     issue(first.text);
     if (first.is("DO")) read_body(statement);
-    if (first.is("BULK")) touch(text_of(statement.from(statement.find("FROM") + 1)), Access::read, Side::server);
+    if (first.is("BULK"))
+      touch(text_of(statement.from(statement.find("FROM") + 1)), Access::read, Side::server);
     if (first.is("VACUUM") && statement.has("INTO")) {
       touch(text_of(statement.from(statement.find("INTO") + 1)), Access::write, Side::client);
     }
@@ -77,7 +81,8 @@ void Reader::read_statement(Tokens statement) {
 
 void Reader::read_create(Tokens statement) {
   const Subject subject = subject_of(statement);
-  if (subject.is_temporary && subject.kind == "TABLE") temporary_tables_.insert(uppercase(name_in(subject.rest)));
+  if (subject.is_temporary && subject.kind == "TABLE")
+    temporary_tables_.insert(uppercase(name_in(subject.rest)));
   issue("CREATE", subject.kind, subject.rest).is_temporary |= subject.is_temporary;
   if (is_account(subject.kind)) read_role(statement, subject);
   if (is_one_of(subject.kind, {"FUNCTION", "PROCEDURE"})) read_body(statement);
@@ -107,7 +112,8 @@ void Reader::read_table_change(Tokens table, Tokens change) {
   place_ = change.place();
   const bool is_partition = change[1].is("PARTITION");
   IssuesSql& part = issue(change[0].text, is_partition ? "PARTITION" : "COLUMN", table);
-  part.object = shorten(concat(part.object, ".", name_in(change.from(1).without("COLUMN PARTITION IF EXISTS"))), 160);
+  part.object =
+      shorten(concat(part.object, ".", name_in(change.from(1).without("COLUMN PARTITION IF EXISTS"))), 160);
 }
 
 void Reader::read_role(Tokens statement, const Subject& subject) {
@@ -125,7 +131,8 @@ void Reader::read_role(Tokens statement, const Subject& subject) {
 }
 
 void Reader::read_truncate(Tokens statement) {
-  for (const Tokens name : statement.from(1).split(",")) issue("TRUNCATE", "TABLE", name.without("TABLE ONLY"));
+  for (const Tokens name : statement.from(1).split(","))
+    issue("TRUNCATE", "TABLE", name.without("TABLE ONLY"));
 }
 
 void Reader::read_row_change(Tokens statement) {
@@ -149,9 +156,11 @@ void Reader::read_insert(Tokens statement) {
 void Reader::read_grant(Tokens statement) {
   const Tokens what = statement.first(statement.find("TO FROM")).from(1);
   // T-SQL's privileges on a server or a database have no ON either.
-  const bool is_role = !what.has("ON") && !what[0].is_any("ALL SELECT INSERT UPDATE DELETE EXECUTE CONNECT CONTROL") &&
+  const bool is_role = !what.has("ON") &&
+                       !what[0].is_any("ALL SELECT INSERT UPDATE DELETE EXECUTE CONNECT CONTROL") &&
                        (what.size() == 1 || what[1].is(","));
-  const Tokens object = is_role ? what : what.from(what.find("ON") + 1).without("TABLE SCHEMA DATABASE ALL TABLES IN");
+  const Tokens object =
+      is_role ? what : what.from(what.find("ON") + 1).without("TABLE SCHEMA DATABASE ALL TABLES IN");
   issue(statement[0].text, is_role ? "ROLE" : "", object);
 }
 

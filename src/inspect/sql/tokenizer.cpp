@@ -23,7 +23,8 @@ bool is_in_name(char c) {
 
 std::size_t dollar_quote_length(std::string_view text) {
   if (text.size() < 2 || text[0] != '$' || is_digit(text[1])) return 0;
-  const auto end = static_cast<std::size_t>(std::ranges::find_if_not(text.substr(1), is_in_name) - text.begin());
+  const auto end =
+      static_cast<std::size_t>(std::ranges::find_if_not(text.substr(1), is_in_name) - text.begin());
   return text.substr(end).starts_with('$') ? end + 1 : 0;
 }
 
@@ -41,7 +42,8 @@ Tokens Tokenizer::next_statement() {
     if (at_command()) {
       if (!tokens_.empty()) break;
       read_command();
-      tokens_.push_back({Kind::command, false, static_cast<std::uint32_t>(start), 0, text_.substr(start, at_ - start)});
+      tokens_.push_back(
+          {Kind::command, false, static_cast<std::uint32_t>(start), 0, text_.substr(start, at_ - start)});
       break;
     }
     if (tokens_.size() == tokens_.capacity()) budget_.allocate(tokens_.size() * sizeof(Token));
@@ -135,7 +137,8 @@ bool Tokenizer::at_command() const {
   if (!tokens_.empty()) return false;
   if (has(".:", peek())) return shell::is_letter(peek(1));
   const auto is_next = [this](std::string_view word) { return rest().starts_with(word); };
-  return std::ranges::any_of(std::initializer_list<std::string_view>{"SYSTEM ", "SOURCE ", "TEE ", "PAGER "}, is_next);
+  return std::ranges::any_of(std::initializer_list<std::string_view>{"SYSTEM ", "SOURCE ", "TEE ", "PAGER "},
+                             is_next);
 }
 
 void Tokenizer::read_command() {
@@ -179,7 +182,9 @@ Token::Kind Tokenizer::read_token(Token& token) {
   if (is_digit(c)) {
     // A keyword may follow with no blank: `1DROP`.
     const bool is_hex = rest().starts_with("0X");
-    at_ = std::min(text_.find_first_not_of(is_hex ? "0123456789ABCDEF" : "0123456789.", at_ + (is_hex ? 2 : 0)), text_.size());
+    at_ =
+        std::min(text_.find_first_not_of(is_hex ? "0123456789ABCDEF" : "0123456789.", at_ + (is_hex ? 2 : 0)),
+                 text_.size());
     return Kind::number;
   }
   const bool marks_name = c == '@' || (c == '#' && dialect_ == SqlDialect::tsql);
@@ -213,7 +218,9 @@ void Tokenizer::read_word() {
 
 void Tokenizer::pair_brackets() {
   std::vector<std::size_t> open;
-  const auto is_open = [&](std::string_view opener) { return !open.empty() && tokens_[open.back()].is(opener); };
+  const auto is_open = [&](std::string_view opener) {
+    return !open.empty() && tokens_[open.back()].is(opener);
+  };
   for (std::size_t i = 0; i < tokens_.size(); ++i) {
     const Token& token = tokens_[i];
     const bool closes_bracket = token.is(")") || token.is("]");

@@ -67,7 +67,8 @@ class Tokens {
   Place place() const;
 
  private:
-  static constexpr Token kNone{.kind = Token::Kind::none, .has_escapes = false, .offset = 0, .reach = 0, .text = ""};
+  static constexpr Token kNone{
+      .kind = Token::Kind::none, .has_escapes = false, .offset = 0, .reach = 0, .text = ""};
   std::span<const Token> tokens_;
 };
 

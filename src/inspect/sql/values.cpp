@@ -33,7 +33,8 @@ std::string formatted(const Strings& arguments) {
     } else if (format[end] == 'L') {
       text += concat("'", kUnknownText, "'");
     } else {
-      text += is_plain && (format[end] == 's' || shell::is_name(arguments[next])) ? arguments[next] : kUnknownText;
+      text += is_plain && (format[end] == 's' || shell::is_name(arguments[next])) ? arguments[next]
+                                                                                  : kUnknownText;
     }
     if (format[end] != '%') ++next;
     format.remove_prefix(end + 1);
@@ -57,7 +58,8 @@ std::string Reader::text_of(Tokens expression) {
     const std::string term = text_of_term(expression.first(length));
     budget_.allocate(term.size());
     text += term;
-    const bool continues_literal = expression[0].kind == Token::Kind::string && expression[length].kind == Token::Kind::string;
+    const bool continues_literal =
+        expression[0].kind == Token::Kind::string && expression[length].kind == Token::Kind::string;
     if (!continues_literal && !expression[length].is_any("+ ||")) break;
     expression = expression.from(continues_literal ? length : length + 1);
   }
@@ -66,8 +68,10 @@ std::string Reader::text_of(Tokens expression) {
 
 std::string Reader::text_of_term(Tokens term) {
   const Token& first = term[0];
-  if (first.kind == Token::Kind::string && first.text.starts_with('X')) return from_hex(value_of(first, code_));
-  if (first.kind == Token::Kind::number && first.text.starts_with("0X")) return from_hex(first.text.substr(2));
+  if (first.kind == Token::Kind::string && first.text.starts_with('X'))
+    return from_hex(value_of(first, code_));
+  if (first.kind == Token::Kind::number && first.text.starts_with("0X"))
+    return from_hex(first.text.substr(2));
   // SQLite takes double quotes for a string's where no column has that name.
   if (first.kind == Token::Kind::string || first.kind == Token::Kind::number || first.text.starts_with('"')) {
     return value_of(first, code_);
@@ -79,12 +83,14 @@ std::string Reader::text_of_term(Tokens term) {
 }
 
 std::string Reader::text_of_call(const Token& function, Tokens arguments) {
-  if (arguments.empty() || !function.is_any("CONCAT FORMAT CHR CHAR NCHAR CAST")) return std::string{kUnknownText};
+  if (arguments.empty() || !function.is_any("CONCAT FORMAT CHR CHAR NCHAR CAST"))
+    return std::string{kUnknownText};
   Strings values;
   for (const Tokens argument : arguments.split(",")) values.push_back(text_of(argument));
   if (function.is("FORMAT")) return formatted(values);
   if (function.is_any("CHR CHAR NCHAR")) {
-    for (std::string& value : values) value = {static_cast<char>(shell::to_number(value).value_or(kUnknownPart))};
+    for (std::string& value : values)
+      value = {static_cast<char>(shell::to_number(value).value_or(kUnknownPart))};
   }
   return join(values, "");
 }
@@ -93,7 +99,9 @@ std::string Reader::text_of_call(const Token& function, Tokens arguments) {
 void Reader::read_assignment(Tokens tokens, std::size_t sign) {
   std::size_t name = sign - 1;
   const std::size_t earliest = sign - std::min(sign, kLongestDeclaration);
-  const auto follows_opener = [&] { return name == 0 || tokens[name - 1].is_any("SET SELECT DECLARE BEGIN THEN ELSE LOOP ,"); };
+  const auto follows_opener = [&] {
+    return name == 0 || tokens[name - 1].is_any("SET SELECT DECLARE BEGIN THEN ELSE LOOP ,");
+  };
   while (name > earliest && !follows_opener()) --name;
   const Token& variable = tokens[name];
   if (variable.kind != Token::Kind::word || !follows_opener()) return;

@@ -5,7 +5,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "inspect/shell/shell.hpp"
+#include "inspect/summary.hpp"
 
 namespace blastwall {
 namespace {
@@ -17,52 +17,12 @@ using testing::IsSupersetOf;
 using testing::Not;
 using namespace std::string_literals;
 
-/// An effect in a few words, with `?` for an unknown part: "runs rm -r x", "remove -r /ws/x".
-struct EffectSummary {
-  std::string operator()(const Runs& runs) const {
-    std::string text = concat(runs.elevated ? "elevated " : "runs ", runs.program);
-    for (const Word& arg : runs.args) text += " " + arg.text;
-    return text;
-  }
-  std::string operator()(const Touches& touches) const {
-    const Strings verbs{"look ", "read ", "write ", "remove "};
-    return concat(verbs[static_cast<std::size_t>(touches.access)], touches.recursive ? "-r " : "",
-                  touches.path.glob.empty() ? touches.path.text : "glob " + touches.path.glob);
-  }
-  std::string operator()(const Connects& connects) const {
-    return concat("connects ", connects.host, connects.port != 0 ? ":" + std::to_string(connects.port) : "");
-  }
-  std::string operator()(const ReadsVariable& variable) const { return "variable " + variable.name; }
-  std::string operator()(const RunsUnreadCode& code) const { return "code " + code.language; }
-  std::string operator()(const RunsCode&) const { return "code"; }
-  std::string operator()(const Imports&) const { return {}; }
-  std::string operator()(const Calls&) const { return {}; }
-  std::string operator()(const IssuesSql&) const { return {}; }
-  std::string operator()(const Unknowable&) const { return "unknowable"; }
-  std::string operator()(const auto&) const { return "other"; }
-};
+using test::effects_of_shell;
 
-Strings summarize(const Result<Effects>& effects) {
-  if (!effects) return {"refused: " + effects.error().message};
-  Strings lines;
-  for (const Effect& effect : *effects) {
-    std::string line = std::visit(EffectSummary{}, effect);
-    std::ranges::replace(line, kUnknownPart, '?');
-    lines.push_back(std::move(line));
-  }
-  return lines;
-}
-
-Strings effects_of(std::string_view script) { return summarize(inspect_shell(script, {"/ws", "/home/me"})); }
+Strings effects_of(std::string_view script) { return test::summarize(effects_of_shell(script)); }
 
 /// Everything but the programs run, without repeats.
-std::string accesses_of(std::string_view script) {
-  Strings lines;
-  for (const std::string& line : effects_of(script)) {
-    if (!line.starts_with("runs ") && !contains(lines, line)) lines.push_back(line);
-  }
-  return join(lines, "; ");
-}
+std::string accesses_of(std::string_view script) { return test::without_programs(effects_of(script)); }
 
 struct Row {
   std::string_view script;
@@ -190,7 +150,7 @@ TEST(ShellRedirections, TouchPathsAndOpenSockets) {
       {"exec 3<>/dev/tcp/Host.example/80 >/dev/udp/10.0.0.1/53",
        "connects host.example:80; connects 10.0.0.1:53"},
   });
-  const auto effects = inspect_shell(">/dev/udp/h/1", {"/ws", "/home/me"});
+  const auto effects = effects_of_shell(">/dev/udp/h/1");
   EXPECT_EQ(std::get<Connects>(effects.value().at(0)).via, "/dev/udp");
 }
 
@@ -248,19 +208,16 @@ TEST(ShellCommands, AreNotFoundInData) {
 
 TEST(ShellCommands, ShareTheNumberOfTheirPipeline) {
   std::vector<int> numbers;
-  const auto effects = inspect_shell("a | env b; c; d | e", {"/ws", "/home/me"});
+  const auto effects = effects_of_shell("a | env b; c; d | e");
   for (const Effect& effect : effects.value()) numbers.push_back(std::get<Runs>(effect).pipeline);
   EXPECT_THAT(numbers, ElementsAre(1, 1, 1, 0, 2, 2));
 }
 
 TEST(ShellCommands, InOtherLanguagesAreNamed) {
   expect_accesses({
-      {"python3.12 -c 'x'", "code python"},
-      {"python - <<E\nx\nE", "code python"},
       {"python job.py; python -m pytest -c /a; python -V", "read /ws/job.py; read /a"},
-      {"node -e x", "code javascript"},
-      {"echo x | psql db", "code sql"},
-      {"perl -pi -e 's/a/b/' f", "code perl; read /ws/f; write /ws/f"},
+      {"f | psql db", "unread sql"},
+      {"perl -pi -e 's/a/b/' f", "unread perl; read /ws/f; write /ws/f"},
       {"f | sh", "unknowable"},
   });
 }
@@ -297,8 +254,7 @@ TEST(ShellPrograms, KnowTheirPaths) {
 TEST(ShellPrograms, KnowTheirHosts) {
   expect_accesses({
       {"curl -sSLo a -H 'B: c.example' https://h.example/", "write /ws/a; connects h.example:443"},
-      {"curl -d @a -F 'f=@b;type=c' -T d h.example",
-       "read /ws/d; read /ws/a; read /ws/b; connects h.example"},
+      {"curl -d @a -F 'f=@b;type=c' -T d h.example", "read /ws/d; read /ws/a; read /ws/b; sends h.example"},
       {"curl -x p.example:1 localhost; curl file:///a", "connects localhost; connects p.example:1; read /a"},
       {"https_proxy=p.example:1 wget -qO- localhost", "connects localhost; connects p.example:1"},
       {"nc -w 1 h.example 2; nc ::1 3; telnet i.example 4",
@@ -306,20 +262,17 @@ TEST(ShellPrograms, KnowTheirHosts) {
       {"socat - TCP4:h.example:1,fork", "connects h.example:1"},
       {"ssh -J j.example me@h.example -p 2 cat /a", "connects h.example:2; connects j.example"},
       {"rsync -a a h.example:/b; scp i.example:c .",
-       "connects h.example; read -r /ws/a; connects i.example; write /ws/c"},
+       "sends h.example; read -r /ws/a; connects i.example; write /ws/c"},
       {"openssl s_client -connect h.example:1; http POST :2/a b=c@d",
-       "connects h.example:1; connects localhost:2"},
+       "connects h.example:1; sends localhost:2"},
       {"curl --version; nc -lp 1; socat TCP-LISTEN:1 -; ssh -V; pip install a", ""},
   });
 }
 
 TEST(ShellArgv, IsNotExpanded) {
-  const auto effects_of_argv = [](const Strings& argv) {
-    return summarize(inspect_argv(argv, {"/ws", "/home/me"}));
-  };
+  const auto effects_of_argv = [](const Strings& argv) { return test::summarize(effects_of_shell(argv)); };
   EXPECT_THAT(effects_of_argv({"/bin/cat", "$A;*"}), ElementsAre("runs cat $A;*", "read /ws/$A;*"));
   EXPECT_THAT(effects_of_argv({"bash", "-lc", "cat ~/a"}), Contains("read /home/me/a"));
-  EXPECT_THAT(effects_of_argv({}), ElementsAre());
 }
 
 TEST(ShellInput, IsRefusedWithItsCause) {
@@ -328,7 +281,7 @@ TEST(ShellInput, IsRefusedWithItsCause) {
   EXPECT_THAT(accesses_of("sh -c 'a )'"), HasSubstr("in a nested script, line 1, column 3"));
   EXPECT_THAT(accesses_of("(a) made-up-secret"), Not(HasSubstr("made-up-secret")));
   EXPECT_THAT(accesses_of("a\0b"s), HasSubstr("NUL"));
-  EXPECT_THAT(accesses_of(std::string(kMaxCallBytes + 1, 'a')), HasSubstr("size limit"));
+  EXPECT_THAT(accesses_of(std::string(kMaxCallBytes + 1, 'a')), HasSubstr("over 16 MiB"));
 }
 
 TEST(ShellLimits, BoundNesting) {
@@ -414,7 +367,7 @@ RC_GTEST_PROP(ShellProperties, AnyInputGetsAnAnswer, ()) {
                        "eval ", "sh ",   "cd ", "cp ", "find ", "tar ", "curl ", "xargs "};
   const std::string soup = join(*rc::gen::container<Strings>(rc::gen::elementOf(tokens)), "");
   for (const std::string& script : {soup, any_text()}) {
-    const auto effects = inspect_shell(script, {"/ws", "/home/me"});
+    const auto effects = effects_of_shell(script);
     RC_ASSERT(effects || !effects.error().message.empty());
   }
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/path.hpp"
 #include "inspect/shell/eval/expander.hpp"
 #include "inspect/shell/programs/programs.hpp"
 
@@ -66,7 +67,8 @@ std::string as_source(Words words) {
 }  // namespace
 
 void Evaluator::run_simple(const Command& command, Streams streams) {
-  std::vector<Word> argv = expand_words(command);
+  std::vector<std::string_view> spellings;
+  std::vector<Word> argv = expand_words(command, &spellings);
   Redirected redirected{streams};
   redirect(command, redirected);
   Saved overridden;
@@ -78,12 +80,13 @@ void Evaluator::run_simple(const Command& command, Streams streams) {
       assign(assignment);
     }
   }
+  const Places::At here{places_, command.source, argv, spellings};
   if (!argv.empty()) dispatch(argv, redirected.streams);
   restore(overridden, 0);
   if (redirected.output_file) files_.write(*redirected.output_file, std::move(redirected.output));
 }
 
-std::vector<Word> Evaluator::expand_words(const Command& command) {
+std::vector<Word> Evaluator::expand_words(const Command& command, std::vector<std::string_view>* spellings) {
   const bool is_simple = command.kind == Command::Kind::simple && !command.words.empty();
   const std::string_view name = is_simple ? plain_text(command.words[0]) : "";
   const bool in_brackets = command.kind == Command::Kind::test;
@@ -93,11 +96,14 @@ std::vector<Word> Evaluator::expand_words(const Command& command) {
   for (std::size_t i = 0; i < command.words.size(); ++i) {
     const bool only_presence = name == ":" || (is_test && tests_presence(command.words, i));
     const auto use = only_presence ? Expander::Use::presence : Expander::Use::value;
+    const std::string_view spelling = i < command.spellings.size() ? command.spellings[i] : "";
+    const Places::At here{places_, spelling};
     if (in_brackets) {
       words.push_back(Expander::pattern(*this, command.words[i], use));
     } else {
       Expander::fields(*this, command.words[i], words, use);
     }
+    if (spellings) spellings->resize(words.size(), spelling);
   }
   return words;
 }
@@ -120,10 +126,10 @@ void Evaluator::assign(const Assignment& assignment) {
 }
 
 void Evaluator::declare(const Command& command, std::vector<Word>& argv) {
-  const bool is_local = !is_listed("export readonly", argv[0].text) &&
-                        std::ranges::none_of(argv, [](const Word& word) { return word.text == "-g"; });
+  const bool is_scoped = !is_listed("export readonly", argv[0].text) &&
+                         std::ranges::none_of(argv, [](const Word& word) { return word.text == "-g"; });
   for (const Assignment& assignment : command.assignments) {
-    if (is_local) make_local(assignment.name);
+    if (is_scoped) make_local(assignment.name);
     assign(assignment);
     // The builtin sees an unknown value, which tells it that the variable is assigned already.
     argv.push_back(literal(concat(assignment.name, "=", kUnknownText)));
@@ -183,6 +189,25 @@ void Evaluator::restore(Saved& saved, std::size_t keep) {
   }
 }
 
+bool Evaluator::is_local(const Word& program) {
+  if (!has(program.text, '/') || program.text.starts_with('/') || program.text.starts_with(kUnknownPart))
+    return false;
+  const std::string path = absolute(program).text;
+  return !path.starts_with('/') || !is_listed("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin",
+                                              parent_path(normalize_path(path)));
+}
+
+void Evaluator::run_argv(Words argv) {
+  std::vector<std::string_view> spellings;
+  std::size_t offset = 0;
+  for (const Word& word : argv) {
+    spellings.push_back(places_.source().substr(offset, word.text.size()));
+    offset += word.text.size() + 1;
+  }
+  const Places::At here{places_, places_.source(), argv, spellings};
+  run_program(argv, {});
+}
+
 void Evaluator::run_program(Words argv, Streams streams) {
   if (argv.empty()) return;
   const Word name = last_component(argv[0]);
@@ -190,7 +215,7 @@ void Evaluator::run_program(Words argv, Streams streams) {
   if (!name.is_known() || !name.glob.empty())
     emit(Unknowable{"a program that is named when the command runs"});
   for (const Word& arg : args) budget_.allocate(sizeof(Word) + arg.text.size());
-  emit(Runs{name.text, {args.begin(), args.end()}, elevated_, pipeline_});
+  emit(Runs{name.text, {args.begin(), args.end()}, elevated_, pipeline_, is_local(argv[0])});
   describe({*this, name.text, argv[0], args, streams});
 }
 

@@ -28,7 +28,9 @@ Evaluator::Child::~Child() {
   shell_.elevated_ = was_elevated_;
 }
 
-Evaluator::Evaluator(const Surroundings& surroundings) : surroundings_{surroundings} {
+Evaluator::Evaluator(std::string_view source, const Surroundings& surroundings, Budget& budget,
+                     Effects& effects)
+    : surroundings_{surroundings}, budget_{budget}, effects_{effects}, places_{source} {
   const auto known_or_not = [](const std::string& path) {
     return path.empty() ? unknown_word() : literal(path);
   };
@@ -40,7 +42,7 @@ Evaluator::Evaluator(const Surroundings& surroundings) : surroundings_{surroundi
   }
 }
 
-Effects Evaluator::finish() {
+std::optional<std::string> Evaluator::finish() {
   // Last, so that they see the variables which the script sets after defining them.
   const std::array arguments{unknown_word()};
   while (!defined_functions_.empty()) {
@@ -50,10 +52,11 @@ Effects Evaluator::finish() {
       call(*function, arguments, {});
     }
   }
-  return std::move(effects_);
+  return std::move(syntax_error_);
 }
 
-void Evaluator::emit(Effect effect) {
+void Evaluator::emit(Effect effect, std::string_view spelt) {
+  place_of(effect) = places_.of(spelt);
   budget_.allocate(sizeof(Effect));
   effects_.push_back(std::move(effect));
 }
@@ -88,7 +91,7 @@ void Evaluator::touch(const Word& path, Access access, bool recursive) {
     files_.forget(whole);
   }
   budget_.allocate(whole.text.size());
-  emit(Touches{std::move(whole), access, recursive, {}});
+  emit(Touches{std::move(whole), access, recursive, {}}, path.text);
 }
 
 void Evaluator::change_folder(const Word& path) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inspect/shell/eval/known_files.hpp"
+#include "inspect/shell/eval/places.hpp"
 #include "inspect/shell/eval/variables.hpp"
 
 namespace blastwall::shell {
@@ -15,6 +16,9 @@ struct Streams {
   const std::string* input = nullptr;  ///< Null if nothing is known of it.
   std::string* output = nullptr;       ///< Null if nothing reads it.
   bool discards_output = false;
+  bool reads_file = false;  ///< Its input is redirected from a file.
+
+  bool has_input() const { return input != nullptr || reads_file; }
 };
 
 /// What to do with a script that doesn't parse.
@@ -42,14 +46,17 @@ class Evaluator {
   };
 
   // evaluator.cpp: the state, and the effects found so far.
-  explicit Evaluator(const Surroundings& surroundings);
-  Effects finish();
+  Evaluator(std::string_view source, const Surroundings& surroundings, Budget& budget, Effects& effects);
+  /// Returns the first syntax error that was not to be passed over.
+  std::optional<std::string> finish();
   const Surroundings& surroundings() const { return surroundings_; }
   Budget& budget() { return budget_; }
   Arena& arena() { return arena_; }
   Variables& variables() { return variables_; }
   KnownFiles& files() { return files_; }
-  void emit(Effect effect);
+  bool is_elevated() const { return elevated_; }
+  /// The effect's place is the word that holds `spelt`, or else the current command.
+  void emit(Effect effect, std::string_view spelt = "");
   void read_variable(const std::string& name);
   std::string field_separators();
   Word absolute(const Word& path);
@@ -58,13 +65,15 @@ class Evaluator {
   void print(Streams streams, std::string_view text);
 
   // statements.cpp
-  void run_source(std::string_view source, Streams streams);
+  void run_source();
   /// Runs text that the script built, in the current shell.
   void run_text(std::string text, Streams streams, OnSyntaxError on_error = OnSyntaxError::refuse);
   /// Runs a substitution, and returns what it prints.
   std::string capture(const List& commands);
 
   // calls.cpp
+  /// Runs the words that the source is made of, with no shell.
+  void run_argv(Words argv);
   /// Runs a builtin or a program, never a function.
   void run_program(Words argv, Streams streams);
   /// Notes that what follows runs in a new shell, until the current Child ends.
@@ -98,7 +107,9 @@ class Evaluator {
 
   // calls.cpp
   void run_simple(const Command& command, Streams streams);
-  std::vector<Word> expand_words(const Command& command);
+  /// `spellings` gets the source of each word, for a simple command.
+  std::vector<Word> expand_words(const Command& command, std::vector<std::string_view>* spellings = nullptr);
+  bool is_local(const Word& program);
   void assign(const Assignment& assignment);
   void declare(const Command& command, std::vector<Word>& argv);
   void dispatch(Words argv, Streams streams);
@@ -110,11 +121,13 @@ class Evaluator {
   void redirect_file(const Redirection& redirection, const Word& target, Redirected& redirected);
 
   const Surroundings& surroundings_;
-  Budget budget_;
+  Budget& budget_;
   Arena arena_;
   Variables variables_{budget_};
   KnownFiles files_;
-  Effects effects_;
+  Effects& effects_;
+  Places places_;
+  std::optional<std::string> syntax_error_;
   std::set<std::string> variables_read_;
   std::vector<const Command*> defined_functions_;
   std::set<const Command*> called_functions_;

@@ -1,5 +1,6 @@
 // Parameter expansion.
 
+#include <array>
 #include <utility>
 
 #include "inspect/shell/eval/expander.hpp"
@@ -7,6 +8,24 @@
 
 namespace blastwall::shell {
 namespace {
+
+// Where these point if they are set at all, as a rule. All are beneath the home folder.
+constexpr auto kUsualPaths = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"XDG_CONFIG_HOME", "/.config"},
+    {"XDG_CACHE_HOME", "/.cache"},
+    {"XDG_DATA_HOME", "/.local/share"},
+    {"XDG_STATE_HOME", "/.local/state"},
+    {"ZDOTDIR", ""},
+    {"GNUPGHOME", "/.gnupg"},
+    {"DOCKER_CONFIG", "/.docker"},
+    {"CLOUDSDK_CONFIG", "/.config/gcloud"},
+    {"AWS_SHARED_CREDENTIALS_FILE", "/.aws/credentials"},
+});
+
+Word usual_value(std::string_view name, const std::string& home) {
+  const auto* row = std::ranges::find(kUsualPaths, name, [](const auto& entry) { return entry.first; });
+  return row == kUsualPaths.end() || home.empty() ? unknown_word() : literal(concat(home, row->second));
+}
 
 bool selects_all(std::string_view text) { return text == "@" || text == "*"; }
 
@@ -42,7 +61,8 @@ void Expander::add_parameter(const Part& part) {
   const bool reveals = use_ == Use::value && expansion.prefix != '#' && !expansion.operation.ends_with('+');
   if (!items && reveals && is_name(name)) shell_.read_variable(name);
   if (add_default(part, items)) return;
-  if (!items || expansion.prefix == '#') items = std::vector{unknown_word()};
+  if (!items) items = std::vector{usual_value(name, shell_.surroundings().home)};
+  if (expansion.prefix == '#') items = std::vector{unknown_word()};
   apply(expansion, name, selects_all(selector), *items);
   add_items(*items, selector == "@" || (selector == "*" && !part.quoted), part.quoted);
 }

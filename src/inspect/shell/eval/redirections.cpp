@@ -34,8 +34,11 @@ bool replaces_output(const Redirection& redirection) {
 
 void Evaluator::redirect(const Command& command, Redirected& redirected) {
   for (const Redirection& redirection : command.redirections) {
+    const Places::At here{places_, redirection.source};
     if (replaces_input(redirection)) redirected.streams.input = nullptr;
-    if (replaces_output(redirection)) redirected.streams = {redirected.streams.input};
+    if (replaces_output(redirection)) {
+      redirected.streams = {.input = redirected.streams.input, .reads_file = redirected.streams.reads_file};
+    }
     if (redirection.operation.starts_with("<<")) {
       Word text = Expander::value(*this, redirection.document ? *redirection.document : redirection.target);
       if (!replaces_input(redirection)) continue;
@@ -49,6 +52,9 @@ void Evaluator::redirect(const Command& command, Redirected& redirected) {
     for (const Word& target : targets) {
       if (redirection.operation.ends_with('&') && names_a_descriptor(target.text)) continue;
       if (auto socket = socket_for(target.text)) {
+        // A bare `>/dev/tcp/host/port`, or one after `echo`, only probes the port.
+        socket->sends =
+            has(redirection.operation, '>') && (command.words.size() > 1 || redirected.streams.has_input());
         emit(std::move(*socket));
       } else {
         redirect_file(redirection, target, redirected);
@@ -65,6 +71,7 @@ void Evaluator::redirect_file(const Redirection& redirection, const Word& target
     redirected.input = *content;
     redirected.streams.input = &redirected.input;
   }
+  if (replaces_input(redirection)) redirected.streams.reads_file = target.text != "/dev/null";
   if (replaces_output(redirection)) redirected.streams.discards_output = target.text == "/dev/null";
   if (replaces_output(redirection) && !target.text.starts_with("/dev/")) {
     redirected.output = content && redirection.operation.ends_with(">>") ? *content : "";

@@ -30,10 +30,14 @@ bool only_reads_a_file(const List& list) {
 
 }  // namespace
 
-void Evaluator::run_source(std::string_view source, Streams streams) {
+void Evaluator::run_source() {
   List& commands = arena_.expansions.emplace_front().commands;
-  parse(source, commands, arena_, budget_);
-  run(commands, streams);
+  try {
+    parse(places_.source(), commands, arena_, budget_);
+  } catch (const SyntaxError& error) {
+    syntax_error_ = error.what();
+  }
+  run(commands, {});
 }
 
 void Evaluator::run_text(std::string text, Streams streams, OnSyntaxError on_error) {
@@ -45,8 +49,8 @@ void Evaluator::run_text(std::string text, Streams streams, OnSyntaxError on_err
   try {
     parse(source, commands, arena_, budget_);
   } catch (const SyntaxError& error) {
-    if (on_error == OnSyntaxError::refuse && is_known(source)) {
-      throw SyntaxError{concat("in a nested script, ", error.what())};
+    if (on_error == OnSyntaxError::refuse && is_known(source) && !syntax_error_) {
+      syntax_error_ = concat("in a nested script, ", error.what());
     }
     emit(Unknowable{"a script that doesn't parse"});
   }
@@ -148,6 +152,7 @@ void Evaluator::run_pipeline(const Pipeline& pipeline, Streams streams) {
 void Evaluator::run_command(const Command& command, Streams streams) {
   ++commands_run_;
   budget_.work(sizeof(Command));
+  const Places::At here{places_, command.source};
   if (command.kind == Command::Kind::simple || command.kind == Command::Kind::declaration) {
     run_simple(command, streams);
   } else if (command.kind == Command::Kind::function) {
@@ -157,8 +162,12 @@ void Evaluator::run_command(const Command& command, Streams streams) {
     const Budget::Level level{budget_};
     Redirected redirected{streams};
     redirect(command, redirected);
-    if (redirected.output_file) redirected.streams.output = nullptr;
+    // What a loop or a branch prints is too uncertain to be taken for a file's content.
+    const bool is_straight = command.kind == Command::Kind::group || command.kind == Command::Kind::subshell;
+    if (redirected.output_file && !is_straight) redirected.streams.output = nullptr;
     run_compound(command, redirected.streams);
+    if (redirected.output_file && is_straight)
+      files_.write(*redirected.output_file, std::move(redirected.output));
   }
 }
 

@@ -21,6 +21,8 @@ constexpr std::string_view kFindFilters =
 constexpr std::string_view kFindFlagFilters =
     "-empty -executable -readable -writable -nouser -nogroup -false";
 
+constexpr std::string_view kReaders = "cat grep egrep fgrep rg head tail wc less more file md5sum sha256sum";
+
 Word substituted(const Word& word, std::string_view placeholder, const Word& item, Budget& budget) {
   Word result;
   std::size_t from = 0;
@@ -64,17 +66,30 @@ class Find {
       call_.shell.print(call_.streams, kUnknownText);
       return;
     }
-    for (const Word& root : roots_) call_.shell.print(call_.streams, found_in(root).text + "\n");
+    for (const Word& root : roots_) {
+      for (const Word& item : matches_in(root, false)) call_.shell.print(call_.streams, item.text + "\n");
+    }
   }
 
  private:
   static Word found_in(const Word& root) { return path_beneath(root, unknown_word()); }
+
+  /// What the one -name so far lets through. A plain name may be right beneath the root.
+  std::vector<Word> matches_in(const Word& root, bool may_narrow) const {
+    if (!name_ || has_alternatives_) return {found_in(root)};
+    const std::string& name = name_->text;
+    if (name.find_first_of("*?[") == kNowhere) return {found_in(root), path_beneath(root, literal(name))};
+    if (!may_narrow || !(selects_source_files(name) || name.ends_with(".pub"))) return {found_in(root)};
+    return {path_beneath(root, literal(concat(kUnknownText, name.substr(name.rfind('.')))))};
+  }
 
   void skip(std::size_t count) { rest_ = rest_.subspan(std::min(count, rest_.size())); }
 
   void take_primary() {
     const std::string& primary = rest_[0].text;
     skip(1);
+    if (is_listed("-name -iname", primary) && !rest_.empty()) name_ = rest_.data();
+    has_alternatives_ |= is_listed("-o -or -not ! ,", primary);
     if (primary == "-delete") {
       for (const Word& root : roots_) {
         call_.shell.touch(filtered_ ? found_in(root) : root, Access::remove, !filtered_);
@@ -102,13 +117,16 @@ class Find {
     while (size < rest_.size() && !ends()) ++size;
     const Words command = rest_.first(size);
     skip(size + 1);
-    const bool removes_all = !filtered_ && size > 0 && last_component(command[0]).text == "rm";
+    const bool removes = size > 0 && last_component(command[0]).text == "rm";
+    const bool only_reads = size > 0 && is_listed(kReaders, last_component(command[0]).text);
     for (const Word& root : roots_) {
-      if (removes_all) call_.shell.touch(root, Access::remove, true);
-      const Evaluator::Child child{call_.shell};
-      const Word item = in_its_folder ? call_.shell.absolute(found_in(root)) : found_in(root);
-      if (in_its_folder) call_.shell.variables().set(kWorkingFolder, item);
-      run_with(call_, command, "{}", item);
+      if (removes && !filtered_) call_.shell.touch(root, Access::remove, true);
+      for (const Word& match : matches_in(root, only_reads)) {
+        const Evaluator::Child child{call_.shell};
+        const Word item = in_its_folder ? call_.shell.absolute(match) : match;
+        if (in_its_folder) call_.shell.variables().set(kWorkingFolder, call_.shell.absolute(found_in(root)));
+        run_with(call_, command, "{}", item);
+      }
     }
     filtered_ = true;  // A command is a test too.
     prints_paths_ = false;
@@ -117,6 +135,8 @@ class Find {
   const Invocation& call_;
   Words rest_;
   std::vector<Word> roots_;
+  const Word* name_ = nullptr;
+  bool has_alternatives_ = false;
   bool filtered_ = false;
   bool prints_paths_ = true;
 };

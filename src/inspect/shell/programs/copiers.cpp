@@ -18,6 +18,10 @@ struct Copier {
 
 constexpr std::string_view kTarget = "-t --target-directory";
 
+// With these, rsync removes from the copy all that the source lacks.
+constexpr std::string_view kDeletions =
+    "--del --delete --delete-before --delete-during --delete-delay --delete-after --delete-excluded";
+
 constexpr auto kCopiers = std::to_array<Copier>({
     {"cp",
      Access::read,
@@ -89,20 +93,30 @@ void describe_copy(const Invocation& call, const Copier& copier) {
     destination = sources.back();
     sources = sources.first(sources.size() - 1);
   }
-  const auto reaches_remote = [&](const Word& word) {
+  const auto reaches_remote = [&](const Word& word, bool sends) {
     const std::string_view remote = copier.has_remotes ? remote_of(word.text) : "";
-    if (!remote.empty()) connect(call, remote);
+    if (!remote.empty()) connect(call.sending(sends), remote);
     return !remote.empty();
   };
   const bool is_dry = call.program == "rsync" && args.has("-n --dry-run --list-only");
-  const bool writes = !reaches_remote(destination) && !destination.text.empty() && !is_dry;
+  const bool writes = !reaches_remote(destination, !is_dry) && !destination.text.empty() && !is_dry;
   const bool into_folder = !args.has("-T --no-target-directory") &&
                            (folder || sources.size() > 1 || is_plainly_a_folder(call, destination));
   for (const Word& source : sources) {
-    const bool is_remote = reaches_remote(source);
+    const bool is_remote = reaches_remote(source, false);
+    const std::string* known = is_remote ? nullptr : call.shell.files().find(call.shell.absolute(source));
+    std::string content{known ? *known : kUnknownText};
+    call.shell.budget().allocate(content.size());
     if (!is_remote) use_source(call, copier, args, source);
+    if (!writes) continue;
     const Word name = name_of_copy(call, source, is_remote);
-    if (writes) call.shell.touch(into_folder ? path_beneath(destination, name) : destination, Access::write);
+    const Word copy = into_folder ? path_beneath(destination, name) : destination;
+    call.shell.touch(copy, Access::write);
+    call.shell.files().write(call.shell.absolute(copy), std::move(content));
+    if (call.program == "rsync" && args.has(kDeletions)) {
+      call.shell.touch(name.text == kUnknownText ? destination : path_beneath(destination, name),
+                       Access::remove, true);
+    }
   }
 }
 

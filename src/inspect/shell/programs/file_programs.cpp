@@ -12,6 +12,7 @@ enum class Operands {
   look,
   read,
   write,
+  edit,  ///< Read and written.
   remove,
   read_then_write,  ///< An input and an output, as for uniq.
   plain_paths,      ///< Read if they are plainly paths.
@@ -77,7 +78,7 @@ constexpr auto kFilePrograms = std::to_array<FileProgram>({
 
     {"cat zcat bzcat xzcat zstdcat rev sum cksum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum "
      "b2sum "
-     "shasum md5 wc more zless zmore bat batcat view comm tsort readelf nm size",
+     "shasum md5 wc more most pg pager zless zmore bat batcat view vimdiff comm tsort readelf nm size",
      Operands::read},
     {"less", Operands::read, {.values = "-p -P -x -b -h -j -y -z -t", .writes = "-o -O"}},
     {"head tail", Operands::read, {.values = "-n --lines -c --bytes -s --sleep-interval --pid"}},
@@ -158,8 +159,8 @@ constexpr auto kFilePrograms = std::to_array<FileProgram>({
     {"touch", Operands::write, {.values = "-d --date -t -r --reference"}},
     {"truncate fallocate", Operands::write, {.values = "-s --size -r --reference -l --length -o --offset"}},
     {"shred", Operands::write, {.values = "-n --iterations -s --size"}},
-    {"vi vim nvim ex nano pico emacs ed micro joe",
-     Operands::write,
+    {"vi vim nvim gvim ex nano pico emacs emacsclient ed micro joe mcedit hx kak gedit",
+     Operands::edit,
      {.values = "-c --cmd -u -U -i -T -t --eval -f -p", .reads = "-S -l"}},
     {"chmod chattr", Operands::write, {.values = "--reference"}, "-R --recursive", "", "--reference"},
     {"chown chgrp", Operands::write, {.values = "--reference --from"}, "-R --recursive", "", "--reference"},
@@ -210,6 +211,8 @@ std::vector<Word> paths_of(const Invocation& call, const FileProgram& row, const
   if (skips_first && !operands.empty()) operands = operands.subspan(1);
   if (call.program == "patch" && operands.size() > 1) operands = operands.first(1);
   std::vector<Word> paths(operands.begin(), operands.end());
+  if (row.operands == Operands::edit)
+    std::erase_if(paths, [](const Word& word) { return word.text.starts_with('+'); });
   if (call.program.ends_with("awk")) {
     std::erase_if(paths,
                   [](const Word& word) { return word.text.substr(name_length(word.text)).starts_with('='); });
@@ -217,9 +220,58 @@ std::vector<Word> paths_of(const Invocation& call, const FileProgram& row, const
   return paths;
 }
 
+/// Keeps track of the content, so that a script which is written, made executable and run is still known.
+void write_to(const Invocation& call, const Arguments& args, const Word& path, bool recursive) {
+  if (path.text == "-") return;
+  Evaluator& shell = call.shell;
+  const bool is_tee = is_listed("tee sponge", call.program);
+  const bool keeps =
+      is_listed("chmod chown chgrp touch dos2unix", call.program) || (is_tee && args.has("-a --append"));
+  const std::string* before = keeps ? shell.files().find(shell.absolute(path)) : nullptr;
+  std::string content = before ? *before : "";
+  if (is_tee) content += call.streams.input ? *call.streams.input : kUnknownText;
+  shell.budget().allocate(content.size());
+  shell.touch(path, Access::write, recursive);
+  if (!content.empty()) shell.files().write(shell.absolute(path), std::move(content));
+}
+
+/// As `grep -r --include='*.py'` and `rg -t py` do.
+bool reads_only_source_files(const Invocation& call, const Arguments& args) {
+  std::vector<Word> patterns = args.values(call.program == "rg" ? "-g --glob --iglob" : "--include");
+  std::erase_if(patterns, [](const Word& pattern) { return pattern.text.starts_with('!'); });
+  if (call.program == "rg") {
+    for (const Word& type : args.values("-t --type")) patterns.push_back(literal("." + type.text));
+  }
+  return !patterns.empty() && std::ranges::all_of(patterns, selects_source_files, &Word::text);
+}
+
+/// The programs of sed and awk, and the commands given to vi.
+void read_scripts(const Invocation& call, const FileProgram& row, const Arguments& args) {
+  if (row.operands == Operands::edit) {
+    for (const Word& arg : call.args) {
+      const std::size_t start = arg.text.find_first_not_of("+:");
+      if (start == kNowhere || arg.text[start] != '!') continue;
+      run_in_new_shell(call.shell, arg.text.substr(start + 1), {}, OnSyntaxError::carry_on);
+    }
+  }
+  const bool is_sed = is_listed("sed gsed", call.program);
+  if ((!is_sed && !call.program.ends_with("awk")) || args.has("--sandbox")) return;
+  std::vector<Word> scripts = args.values("-e --expression --source");
+  if (!args.has(row.replace_first) && !args.operands().empty()) scripts.push_back(args.operands()[0]);
+  for (const Word& file : args.values("-f --file")) {
+    if (const std::string* text = content_of(call, file)) scripts.push_back(literal(*text));
+  }
+  if (is_sed) {
+    read_sed_script(call, joined(scripts, "\n"));
+  } else {
+    read_one_liner(call, "awk", joined(scripts, "\n"));
+  }
+}
+
 void describe_row(const Invocation& call, const FileProgram& row) {
   const Arguments args{call, row.syntax};
   if (row.operands == Operands::data || args.asks_for_help()) return;
+  read_scripts(call, row, args);
   Evaluator& shell = call.shell;
   std::vector<Word> paths = paths_of(call, row, args);
   const bool recursive = row.recursive == kAlways || args.has(row.recursive);
@@ -233,11 +285,15 @@ void describe_row(const Invocation& call, const FileProgram& row) {
       touch_all(shell, paths, Access::look, recursive);
       break;
     case Operands::read:
-      touch_all(shell, paths, Access::read, recursive);
+      touch_all(shell, paths, Access::read, recursive && !reads_only_source_files(call, args));
       if (args.has(row.in_place)) touch_all(shell, paths, Access::write);
       break;
     case Operands::write:
-      touch_all(shell, paths, Access::write, recursive);
+      for (const Word& path : paths) write_to(call, args, path, recursive);
+      break;
+    case Operands::edit:
+      touch_all(shell, paths, Access::read);
+      if (!args.has("-R -M --view")) touch_all(shell, paths, Access::write);
       break;
     case Operands::remove:
       touch_all(shell, paths, Access::remove, recursive);
@@ -248,12 +304,6 @@ void describe_row(const Invocation& call, const FileProgram& row) {
       break;
     default:
       read_plain_paths(shell, paths);
-  }
-  if (call.program == "tee" && call.streams.input && !args.has("-a --append")) {
-    for (const Word& path : paths) {
-      shell.budget().allocate(call.streams.input->size());
-      shell.files().write(shell.absolute(path), *call.streams.input);
-    }
   }
 }
 

@@ -28,6 +28,10 @@ constexpr Syntax kCurl{
     .reads = "-T --upload-file -K --config -E --cert --key --cacert --netrc-file --etag-compare",
     .writes = "-D --dump-header -c --cookie-jar --trace --trace-ascii --stderr --etag-save"};
 
+constexpr std::string_view kCurlBodies =
+    "-d --data --data-ascii --data-binary --data-raw --data-urlencode --json -F --form --form-string -T "
+    "--upload-file";
+
 constexpr Syntax kWget{
     .values =
         "-e --execute -t --tries -T --timeout -w --wait --waitretry -U --user-agent --header --post-data "
@@ -51,7 +55,8 @@ void connect_to_port(const Invocation& call, std::string_view host, std::string_
   auto connection = connection_to(is_bare_ipv6 ? concat("[", host, "]") : host, call.program);
   if (!connection) return;
   connection->port = to_number(port).value_or(connection->port);
-  call.shell.emit(std::move(*connection));
+  connection->sends = call.sends;
+  call.shell.emit(std::move(*connection), host);
 }
 
 void connect_all(const Invocation& call, Words addresses, Access access = Access::read) {
@@ -109,8 +114,9 @@ void describe_curl(const Invocation& call) {
     return;
   }
   const Access access = args.has("-T --upload-file") ? Access::write : Access::read;
-  connect_all(call, args.operands(), access);
-  connect_all(call, args.values("--url"), access);
+  const Invocation request = call.sending(args.has(kCurlBodies) && !args.has("-G --get"));
+  connect_all(request, args.operands(), access);
+  connect_all(request, args.values("--url"), access);
   connect_all(call,
               args.values("-x --proxy --preproxy --socks4 --socks4a --socks5 --socks5-hostname --doh-url"));
   for (const Word& route : args.values("--resolve --connect-to")) {  // HOST:PORT:OTHER
@@ -124,7 +130,7 @@ void describe_curl(const Invocation& call) {
 void describe_wget(const Invocation& call) {
   const Arguments args{call, kWget};
   if (args.asks_for_help() || args.has("-V -h")) return;
-  connect_all(call, args.operands());
+  connect_all(call.sending(args.has("--post-data --post-file --body-data --body-file")), args.operands());
   if (const Word* folder = args.value("-P --directory-prefix")) {
     call.shell.touch(path_beneath(*folder, unknown_word()), Access::write);
   }
@@ -151,7 +157,15 @@ void describe_httpie(const Invocation& call) {
   const Words operands = args.operands(has_method ? 1 : 0);
   if (operands.empty() || args.has("--offline")) return;
   const std::string& url = operands[0].text;
-  connect(call, url.starts_with(':') ? "localhost" + url : url);
+  const auto is_data = [](const Word& item) {  // Not `name==value` or `Header:value`.
+    const std::string_view rest =
+        std::string_view{item.text}.substr(std::min(item.text.find_first_of("=:@"), item.text.size()));
+    return rest.starts_with('@') || rest.starts_with(":=") ||
+           (rest.starts_with('=') && !rest.starts_with("=="));
+  };
+  const bool sends =
+      call.streams.has_input() || args.has("--raw") || std::ranges::any_of(operands.subspan(1), is_data);
+  connect(call.sending(sends), url.starts_with(':') ? "localhost" + url : url);
   for (const Word& proxy : args.values("--proxy")) connect(call, proxy.text.substr(proxy.text.find(':') + 1));
   for (const Word& item : operands.subspan(1)) {  // field@file, field=@file or field:=@file
     const std::size_t at = item.text.find('@');
@@ -176,7 +190,8 @@ void describe_netcat(const Invocation& call) {
     call.shell.touch(operands[0], Access::write);
     return;
   }
-  connect_to_port(call, operands[0].text, operands.size() > 1 ? operands[1].text : "");
+  connect_to_port(call.sending(call.streams.has_input() && !args.has("-z")), operands[0].text,
+                  operands.size() > 1 ? operands[1].text : "");
   connect_all(call, args.values("-x --proxy"));
 }
 
@@ -207,8 +222,13 @@ void describe_socat_address(const Invocation& call, const Word& address, Access 
 void describe_socat(const Invocation& call) {
   const Arguments args{call, {.values = "-b -t -T -lp", .writes = "-lf", .clusters = false}};
   const Words addresses = args.operands();
+  const bool starts_at_file =
+      !addresses.empty() &&
+      (addresses[0].text.starts_with('/') ||
+       is_listed("file open gopen", lowercase(addresses[0].text.substr(0, addresses[0].text.find(':')))));
   for (std::size_t i = 0; i < addresses.size(); ++i) {
-    describe_socat_address(call, addresses[i], i == 1 && args.has("-u") ? Access::write : Access::read);
+    describe_socat_address(call.sending(starts_at_file || call.streams.has_input()), addresses[i],
+                           i == 1 && args.has("-u") ? Access::write : Access::read);
   }
 }
 
@@ -224,7 +244,8 @@ void describe_ssh(const Invocation& call) {
   if (args.has("-V -G -Q")) return;
   if (is_sftp && host.find("://") == kNowhere && !has(host, '[')) host = host.substr(0, host.find(':'));
   const Word* port = args.value(is_sftp ? "-P" : "-p");
-  connect_to_port(call, host, port ? port->text : "");
+  connect_to_port(call.sending(call.streams.has_input() || call.program == "ssh-copy-id"), host,
+                  port ? port->text : "");
   for (const Word& jumps : args.values("-J")) {
     for (const std::string_view jump : split(jumps.text, ',')) connect(call, jump);
   }
@@ -243,7 +264,9 @@ void describe_ssh(const Invocation& call) {
 void describe_host_and_port(const Invocation& call) {
   const Arguments args{call, {.values = "-l -b -e -u -P -c -f -o"}};
   const Words operands = args.operands();
-  if (!operands.empty()) connect_to_port(call, operands[0].text, operands.size() > 1 ? operands[1].text : "");
+  if (operands.empty()) return;
+  connect_to_port(call.sending(call.streams.has_input()), operands[0].text,
+                  operands.size() > 1 ? operands[1].text : "");
 }
 
 void describe_downloader(const Invocation& call) {
@@ -260,7 +283,9 @@ void describe_openssl(const Invocation& call) {
        .reads = "-in -inkey -key -cert -CA -CAkey -CAfile -config -extfile -signkey -kfile -sign",
        .writes = "-out -keyout",
        .clusters = false}};
-  connect_all(call, args.values("-connect -proxy -host"));
+  connect_all(
+      call.sending(call.streams.reads_file || (call.streams.input && !trim(*call.streams.input).empty())),
+      args.values("-connect -proxy -host"));
   if (args.operands().empty()) return;
   const std::string& action = args.operands()[0].text;
   if (action == "s_client" && !args.has("-connect -host") && args.operands().size() > 1) {

@@ -53,13 +53,30 @@ Output decode(const Output& text, unsigned bits, unsigned (*value_of)(char)) {
   return bytes;
 }
 
+unsigned base64_value(char c) {
+  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  return static_cast<unsigned>(kAlphabet.find(c));
+}
+
+unsigned base32_value(char c) {
+  return static_cast<unsigned>(std::string_view{"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"}.find(c));
+}
+
 Output base64(const Invocation& call) {
   const Arguments args{call.args, {.values = "-w --wrap"}};
-  if (!args.has("-d -D --decode")) return std::nullopt;
-  return decode(input_of(call, args.operands()), 6, [](char c) {
-    constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    return static_cast<unsigned>(kAlphabet.find(c));
-  });
+  if (!args.has("-d -D --decode --dec --d")) return std::nullopt;
+  const Output text = input_of(call, args.operands());
+  if (call.program == "base32" || args.has("--base32")) return decode(text, 5, base32_value);
+  return args.has("--base16") ? decode(text, 4, digit_value) : decode(text, 6, base64_value);
+}
+
+Output openssl(const Invocation& call) {
+  const Arguments args{call.args, {.values = "-in -out", .clusters = false}};
+  const std::string action = joined(args.operands());
+  if (!args.has("-d") || args.has("-out -k -K -pass") ||
+      (action != "base64" && !(action == "enc" && args.has("-a -base64"))))
+    return std::nullopt;
+  return decode(input_of(call, args.values("-in")), 6, base64_value);
 }
 
 Output hex_dump(const Invocation& call) {
@@ -186,7 +203,8 @@ constexpr auto kPrinters = std::to_array<Printer>({
     {"cat tee", copy_input},
     {"sort uniq head tail", select_lines},
     {"ls", list_matches},
-    {"base64", base64},
+    {"base64 base32 basenc", base64},
+    {"openssl", openssl},
     {"xxd", hex_dump},
     {"rev", reverse},
     {"tr", translate},

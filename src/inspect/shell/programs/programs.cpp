@@ -10,6 +10,12 @@ constexpr std::string_view kTextOptions =
     "-m -k --message --title --body --description --comment --notes --subject --text --label --name --grep "
     "--filter --pattern --regex --query --exclude --ignore --ignore-pattern --prompt";
 
+// No tool keeps its credentials in a file that ends so.
+constexpr std::string_view kSourceSuffixes =
+    "c h cc cpp cxx hpp hh cs java kt scala go rs py pyi pyc ipynb rb php pl pm js jsx mjs cjs ts tsx vue "
+    "svelte swift m lua r R jl hs ml ex erl dart css scss html htm md rst tex sql proto cmake sh log csv pdf "
+    "png jpg jpeg gif svg";
+
 bool is_plainly_a_path(std::string_view text) {
   if (text.find_first_of("\n|<>\"(") != kNowhere || text.find("://") != kNowhere) return false;
   if (text.starts_with('/') || text.starts_with("./") || text.starts_with("../")) return true;
@@ -27,7 +33,8 @@ void describe(const Invocation& call) {
     const auto output = known_output(call);
     call.shell.print(call.streams, output ? *output : kUnknownText);
   }
-  const bool is_described = describe_git(call) || describe_interpreter(call) || describe_file_program(call) ||
+  const bool is_described = describe_git(call) || describe_interpreter(call) ||
+                            describe_database_client(call) || describe_file_program(call) ||
                             describe_copier(call) || describe_archiver(call) || describe_network_client(call);
   if (!is_described) read_plain_paths(call.shell, call.args);
 }
@@ -54,8 +61,19 @@ void connect(const Invocation& call, std::string_view address, Access access) {
   if (const auto path = path_of_file_url(address)) {
     call.shell.touch(literal(*path), access);
   } else if (auto connection = connection_to(address, call.program)) {
-    call.shell.emit(std::move(*connection));
+    connection->sends = call.sends;
+    call.shell.emit(std::move(*connection), address);
   }
+}
+
+bool selects_source_files(std::string_view pattern) {
+  const std::size_t dot = pattern.rfind('.');
+  if (dot == kNowhere) return false;
+  std::string_view suffix = pattern.substr(dot + 1);
+  if (suffix.starts_with('{') && suffix.ends_with('}')) suffix = suffix.substr(1, suffix.size() - 2);
+  return !suffix.empty() && std::ranges::all_of(split(suffix, ','), [](std::string_view one) {
+    return is_listed(kSourceSuffixes, one);
+  });
 }
 
 const std::string* content_of(const Invocation& call, const Word& path) {

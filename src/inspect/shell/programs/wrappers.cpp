@@ -84,11 +84,7 @@ constexpr auto kWrappers = std::to_array<Wrapper>({
      .values = "-u --unit -p --property -E --setenv --uid --on-calendar --on-active"},
     {.programs = "xvfb-run", .values = "-s --server-args -n --server-num -e -f -p -w"},
     {.programs = "proxychains proxychains4 sshpass rlwrap", .values = "-f -p -d -P"},
-    {.programs = "uv",
-     .subcommands = "run",
-     .values = kUvValues,
-     .folder = "--directory",
-     .inert = "-m --module"},
+    {.programs = "uv", .subcommands = "run", .values = kUvValues, .folder = "--directory"},
     {.programs = "screen", .values = "-S -c -e -h -p -s -t -T -Logfile", .inert = "-X -Q -r -R -x -w"},
     {.programs = "tmux",
      .subcommands = "new new-session neww new-window splitw split-window run run-shell",
@@ -102,6 +98,9 @@ constexpr auto kWrappers = std::to_array<Wrapper>({
      .values = "-n --name -p --prefix --cwd",
      .folder = "--cwd"},
     {.programs = "bundle pyenv rbenv asdf opam stack cabal", .subcommands = "exec"},
+    {.programs = "dotenv dotenvx doppler op infisical",
+     .subcommands = "run",
+     .values = "-f -e -p -c --env-file"},
     {.programs = "direnv rustup", .subcommands = "exec run", .skips = 1},
     {.programs = "npx bunx", .values = "-p --package -c --call", .script = "-c --call"},
     {.programs = "npm pnpm yarn",
@@ -138,6 +137,12 @@ bool uses_shell(const Invocation& call, const Wrapper& wrapper, const Arguments&
   return wrapper.joins && !args.has("-x --exec");
 }
 
+/// As in `uv run job.py`, `uv run -` and `uv run -m job`.
+bool runs_python_itself(const Invocation& call, const Arguments& args, const Word& target) {
+  return is_listed("uv pdm pipx", call.program) &&
+         (target.text == "-" || target.text.ends_with(".py") || args.has("-m --module -s --script"));
+}
+
 void run_wrapped(const Invocation& call, const Wrapper& wrapper, const Arguments& args) {
   Evaluator& shell = call.shell;
   Words command = wrapper.script_only ? Words{} : args.operands(wrapper.skips);
@@ -154,6 +159,11 @@ void run_wrapped(const Invocation& call, const Wrapper& wrapper, const Arguments
     touch_all(shell, command, Access::write);
   } else if (uses_shell(call, wrapper, args)) {
     run_in_new_shell(shell, joined(command), call.streams);
+  } else if (!command.empty() && runs_python_itself(call, args, command[0])) {
+    std::vector<Word> argv{literal("python")};
+    if (args.has("-m --module")) argv.push_back(literal("-m"));
+    argv.insert(argv.end(), command.begin(), command.end());
+    shell.run_program(argv, call.streams);
   } else if (!command.empty()) {
     shell.run_program(command, call.streams);
   } else if (wrapper.elevates && call.streams.input && (call.program == "su" || args.has("-s -i"))) {

@@ -103,9 +103,11 @@ Command Parser::parse_simple() {
   Command command;
   const std::size_t start = at_;
   for (;; skip_blanks()) {
-    if (parse_redirection(command)) continue;
-    if (ends_word(at_)) break;
-    parse_argument(command);
+    if (!parse_redirection(command)) {
+      if (ends_word(at_)) break;
+      parse_argument(command);
+    }
+    command.source = since(start);
   }
   if (at_ == start) reject_token();
   if (command.words.size() == 1 && command.assignments.empty() && command.redirections.empty() && eat("(")) {
@@ -117,6 +119,7 @@ Command Parser::parse_simple() {
 }
 
 void Parser::parse_argument(Command& command) {
+  const std::size_t start = at_;
   Parts word;
   if (command.words.empty() || command.kind == Command::Kind::declaration) {
     if (auto assignment = parse_assignment(word, command.words.empty())) {
@@ -138,6 +141,7 @@ void Parser::parse_argument(Command& command) {
   }
   budget_.allocate(sizeof(Parts));
   command.words.push_back(std::move(word));
+  command.spellings.push_back(since(start));
 }
 
 /// If the word turns out not to be an assignment, what was read of it is left in `otherwise`.

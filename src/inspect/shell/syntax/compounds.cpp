@@ -33,6 +33,7 @@ std::optional<Command> Parser::parse_compound() {
   if (opener == kOpeners.end() && peek() != '(') return std::nullopt;
 
   const Budget::Level level{budget_};
+  const std::size_t start = at_;
   Command command;
   if (opener != kOpeners.end()) {
     expect_keyword(opener->keyword);
@@ -46,6 +47,7 @@ std::optional<Command> Parser::parse_compound() {
     command.bodies.push_back(parse_body());
     expect(")");
   }
+  command.source = trim(since(start));
   skip_blanks();
   while (parse_redirection(command)) skip_blanks();
   return command;

@@ -71,6 +71,7 @@ bool Parser::parse_redirection(Command& command) {
              descriptor_length(since(target_start)) == at_ - target_start) {
     reject("a redirection has no target");
   }
+  redirection.source = since(start);
   command.redirections.push_back(std::move(redirection));
   return true;
 }
@@ -102,7 +103,8 @@ std::string_view Parser::read_document_text(const PendingDocument& document) {
     if (document.strips_tabs && line != document.delimiter) {
       line.remove_prefix(std::min(line.find_first_not_of('\t'), line.size()));
     }
-    if (line == document.delimiter) break;
+    // The last line of a script with CRLF line ends may have none.
+    if (line == document.delimiter || (at_end() && concat(line, "\r") == document.delimiter)) break;
     // Bash also takes `EOF)` as the end of both the document and the substitution.
     if (in_substitution_ && line.starts_with(document.delimiter) &&
         has(line.substr(document.delimiter.size()), ')')) {

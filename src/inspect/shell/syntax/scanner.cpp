@@ -35,7 +35,7 @@ bool Parser::ends_word(std::size_t position) const {
     case '>':
       return !source_.substr(position + 1).starts_with('(');
     case '\r':
-      return source_.substr(position + 1).starts_with('\n');
+      return position + 1 == source_.size() || source_[position + 1] == '\n';
     default:
       return false;
   }
@@ -69,7 +69,8 @@ void Parser::expect_keyword(std::string_view keyword) {
 
 void Parser::skip_blanks() {
   at_ = past_continuations(at_);
-  while (peek() == ' ' || peek() == '\t' || rest().starts_with("\r\n")) at_ = past_continuations(at_ + 1);
+  while (peek() == ' ' || peek() == '\t' || (peek() == '\r' && peek(1) == '\n'))
+    at_ = past_continuations(at_ + 1);
   if (peek() == '#') at_ = std::min(source_.find('\n', at_), source_.size());
 }
 

@@ -54,6 +54,7 @@ struct Redirection {
   std::string_view operation;
   Parts target;
   const Parts* document = nullptr;  ///< The body of a here-document.
+  std::string_view source;
 };
 
 struct Command {
@@ -77,6 +78,8 @@ struct Command {
   std::vector<Parts> words;
   std::vector<Redirection> redirections;
   std::vector<List> bodies;
+  std::string_view source;
+  std::vector<std::string_view> spellings;  ///< For a simple command: the source of each of its words.
 };
 
 struct Pipeline {
