@@ -1,13 +1,31 @@
 #include "inspect/python/python.hpp"
 
-#include "inspect/code/tree.hpp"
+#include "inspect/python/lines.hpp"
+#include "inspect/python/reader.hpp"
 
 namespace blastwall {
 
-std::optional<std::string> inspect_python(std::string_view code, const Surroundings& /*surroundings*/,
+std::optional<std::string> inspect_python(std::string_view code, const Surroundings& surroundings,
                                           Budget& budget, Effects& effects) {
-  const code::Tree tree{code::Grammar::python, code, code::readable_copy(code), budget};
-  effects.emplace_back(RunsUnreadCode{"python", tree.root().place()});
+  namespace python = code::python;
+  budget.allocate(code.size());
+  python::Prepared prepared = python::prepare(code, false);
+  code::Tree tree{code::Grammar::python, code, prepared.readable, budget};
+  if (tree.damage() != 0) {
+    if (const std::string joined = python::prepare(code, true).readable; joined != prepared.readable) {
+      code::Tree other{code::Grammar::python, code, joined, budget};
+      if (other.damage() == 0) tree = std::move(other);
+    }
+  }
+  python::Reader reader{tree, surroundings, budget, effects};
+  reader.recorder().place = tree.root().place();
+  if (python::declares_opaque_encoding(code))
+    reader.recorder().add(Unknowable{"code in an encoding that isn't read"});
+  for (RunsCode& command : prepared.commands) {
+    reader.recorder().place = command.place;
+    reader.recorder().add(std::move(command));
+  }
+  reader.run();
   return tree.syntax_error();
 }
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "inspect/budget.hpp"
+#include "inspect/code/value.hpp"
+
+namespace blastwall::code {
+
+/// Adds effects, each distinct one once, at the place that is being read.
+class Recorder {
+ public:
+  Recorder(const Surroundings& surroundings, Budget& budget, Effects& effects)
+      : cwd{surroundings.cwd}, surroundings_{surroundings}, budget_{budget}, effects_{effects} {}
+
+  void add(Effect effect);
+  /// Does nothing for what can't be a path, such as an open file.
+  void touch(const Value& path, Access access, bool recursive = false);
+  /// `folder` is where it runs, if that is given.
+  void run(RunsCode code, const Value& folder = none());
+  /// Runs a text, or notes that none of it is known.
+  void run(Language language, const Value& code, const Value& folder = none());
+  void call(std::string_view name, std::string_view subject = {});
+  void join_socket_to_process() { call("socket_as_stdio"); }
+
+  /// With a leading `~` or `~user` replaced.
+  std::string with_home(std::string_view path) const;
+  std::string absolute(std::string_view path) const;
+  const std::string& home() const { return surroundings_.home; }
+
+  Place place;
+  std::string cwd;
+
+ private:
+  const Surroundings& surroundings_;
+  Budget& budget_;
+  Effects& effects_;
+  std::unordered_set<std::string> seen_;
+};
+
+}  // namespace blastwall::code
