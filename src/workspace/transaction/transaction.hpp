@@ -73,8 +73,8 @@ class Transaction {
   ByPath<Fd> git_indexes_;  ///< As they were when the call began.
 };
 
-/// Finishes or takes back a commit or an undo whose process died, and returns notes for the user. With nothing
-/// to do it costs one system call.
+/// Finishes or takes back a commit or an undo whose process died, and returns notes for the user. With
+/// nothing to do it costs one system call.
 [[nodiscard]] Result<Strings> recover_transactions(const std::string& state_dir);
 
 /// The runs that have layers.

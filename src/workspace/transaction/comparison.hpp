@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "workspace/transaction/ledger.hpp"
+#include "workspace/transaction/plan.hpp"
+
+namespace blastwall {
+
+struct Comparison {
+  std::vector<Change> changes;
+  ByPath<FolderEdit> folders;  ///< Those that stay, and whose attributes or times the agent changed.
+};
+
+/// Compares three versions of each path: its base, the agent's, and the one in the root now.
+[[nodiscard]] Result<Comparison> compare(Disk& disk, const Ledger& ledger, const Progress& progress);
+
+/// The swaps that make these changes, none of which may be a conflict.
+[[nodiscard]] std::vector<Swap> swaps_for(const std::vector<Change>& changes, const std::string& undo_folder);
+
+/// "was changed meanwhile", "was made meanwhile" or "was removed meanwhile".
+[[nodiscard]] std::string what_happened(const Stamp& then, const Stamp& now);
+
+}  // namespace blastwall

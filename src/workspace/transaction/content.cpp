@@ -1,0 +1,116 @@
+#include "workspace/transaction/content.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "base/path.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::size_t kLargestDigested = std::size_t{16} << 20;
+constexpr std::size_t kLargestIndex = std::size_t{256} << 20;
+constexpr std::size_t kBlockSize = std::size_t{1} << 16;
+
+off_t next_data(const Fd& file, off_t from, off_t size) {
+  const off_t found = lseek(file.get(), from, SEEK_DATA);
+  if (found >= 0) return found;
+  return errno == ENXIO ? size : from;
+}
+
+bool have_same_bytes(const Fd& one, const Fd& other, off_t size) {
+  std::string left(std::min<std::size_t>(size, kBlockSize), '\0');
+  std::string right = left;
+  for (off_t at = 0; (at = std::min(next_data(one, at, size), next_data(other, at, size))) < size;) {
+    const ssize_t count = pread(one.get(), left.data(), left.size(), at);
+    if (count <= 0 || pread(other.get(), right.data(), count, at) != count) return false;
+    if (left.compare(0, count, right, 0, count) != 0) return false;
+    at += count;
+  }
+  return true;
+}
+
+std::size_t big_endian(std::string_view bytes) {
+  std::size_t number = 0;
+  for (const unsigned char byte : bytes) number = number << 8U | byte;
+  return number;
+}
+
+/// The mode, hash, flags and name of each entry, as gitformat-index(5) lays them out. Nothing if they don't
+/// fit this size of hash.
+std::optional<std::string> staged_entries(std::string_view index, std::size_t hash_size) {
+  constexpr std::size_t kModeOffset = 24;
+  constexpr std::size_t kHashOffset = 40;
+  constexpr std::size_t kHasMoreFlags = 0x4000;
+  const bool is_compressed = big_endian(index.substr(4, 4)) == 4;
+  std::string staged;
+  std::size_t at = 12;
+  for (std::size_t left = big_endian(index.substr(8, 4)); left > 0; --left) {
+    std::size_t name = at + kHashOffset + hash_size + 2;
+    if (name > index.size()) return std::nullopt;
+    if ((big_endian(index.substr(name - 2, 2)) & kHasMoreFlags) != 0) name += 2;
+    while (is_compressed && name < index.size() && (index[name++] & 0x80) != 0) {
+    }
+    const std::size_t end = index.find('\0', name);
+    if (end == std::string_view::npos) return std::nullopt;
+    staged.append(index.substr(at + kModeOffset, 4));
+    staged.append(index.substr(at + kHashOffset, end + 1 - at - kHashOffset));
+    at = is_compressed ? end + 1 : at + (end - at + 8) / 8 * 8;
+  }
+  // Extensions named in capitals are caches. The others, as that of a split index, add to the entries.
+  while (at + 8 + hash_size <= index.size()) {
+    const std::size_t size = 8 + big_endian(index.substr(at + 4, 4));
+    if (index[at] < 'A' || index[at] > 'Z') staged.append(index.substr(at, size));
+    at += size;
+  }
+  return at + hash_size == index.size() ? std::optional{std::move(staged)} : std::nullopt;
+}
+
+}  // namespace
+
+bool are_alike(Disk& disk, const std::string& one, const std::string& other) {
+  const Stamp left = disk.stamp(one).value_or(Stamp{});
+  const Stamp right = disk.stamp(other).value_or(Stamp{});
+  if (!left.exists() || left.is_folder() || left.mode != right.mode || left.size != right.size) return false;
+  if (left.is_link()) {
+    const auto target = disk.link_target(one);
+    return target && *target == disk.link_target(other).value_or("");
+  }
+  if (!left.is_file()) return left.device_number == right.device_number;
+  const auto left_file = disk.open(one);
+  const auto right_file = disk.open(other);
+  return left_file && right_file && have_same_bytes(*left_file, *right_file, static_cast<off_t>(left.size));
+}
+
+std::string index_digest(const Fd& file) {
+  std::string header(12, '\0');
+  if (pread(file.get(), header.data(), header.size(), 0) != 12 || !header.starts_with("DIRC")) return "";
+  lseek(file.get(), 0, SEEK_SET);
+  const std::string index = read_all(file, "index", kLargestIndex).value_or("");
+  if (index.size() < header.size()) return "";
+  // The file doesn't say whether its hashes are SHA-1 or SHA-256.
+  auto staged = staged_entries(index, 20);
+  if (!staged) staged = staged_entries(index, 32);
+  return staged ? sha256_hex(*staged) : "";
+}
+
+std::string index_digest(Disk& disk, const std::string& path) {
+  if (file_name(path) != "index") return "";
+  const auto file = disk.open(path);
+  return file ? index_digest(*file) : "";
+}
+
+std::string content_digest(Disk& disk, const std::string& path, const Stamp& stamp) {
+  if (stamp.is_link()) return disk.link_target(path).value_or("");
+  if (!stamp.is_file()) return "";
+  if (std::string staged = index_digest(disk, path); !staged.empty()) return staged;
+  if (stamp.size > kLargestDigested) return "";
+  return disk.open(path)
+      .and_then([&](const Fd& file) { return read_all(file, path, kLargestDigested); })
+      .map(sha256_hex)
+      .value_or("");
+}
+
+}  // namespace blastwall
