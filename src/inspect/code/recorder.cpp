@@ -29,7 +29,9 @@ struct Identity {
   std::string operator()(const Connects& e) const { return of(e.host, e.port, e.via, e.sends); }
   std::string operator()(const ReadsVariable& e) const { return e.name; }
   std::string operator()(const Invokes& e) const { return of(e.service, e.action); }
-  std::string operator()(const RunsCode& e) const { return of(e.language, e.code, e.argv, e.cwd, e.dialect); }
+  std::string operator()(const RunsCode& e) const {
+    return of(e.language, e.code, e.argv, e.cwd, e.dialect, e.is_in_memory, join(e.assigned, "="));
+  }
   std::string operator()(const Imports& e) const { return e.module; }
   std::string operator()(const Calls& e) const { return of(e.name, e.subject); }
   std::string operator()(const Unknowable& e) const { return e.what; }
@@ -74,20 +76,23 @@ void Recorder::touch(const Value& path, Access access, bool recursive) {
   }
 }
 
-void Recorder::run(RunsCode code, const Value& folder) {
-  code.cwd = folder.is_given() ? absolute(text_of(folder)) : cwd;
+void Recorder::run(RunsCode code, const Launch& launch) {
+  if (launch.variables.is(Kind::dict)) {
+    code.assigned.assign(launch.variables.cell->keys.begin(), launch.variables.cell->keys.end());
+  }
+  code.cwd = launch.folder.is_given() ? absolute(text_of(launch.folder)) : cwd;
   if (code.cwd == surroundings_.cwd) code.cwd.clear();
   add(std::move(code));
 }
 
-void Recorder::run(Language language, const Value& code, const Value& folder) {
+void Recorder::run(Language language, const Value& code, const Launch& launch) {
   std::string text = text_of(code);
   // What a peer sends is an argument in `convert {name}`, and a command only if it comes first.
   if ((marks_of(code) & kFromSocket) != 0 && trim(text).starts_with(kUnknownPart)) join_socket_to_process();
   if (trim(text) == kUnknownText) {
     add(Unknowable{"code that is built when it runs"});
   } else if (!trim(text).empty()) {
-    run({.language = language, .code = std::move(text)}, folder);
+    run({.language = language, .code = std::move(text)}, launch);
   }
 }
 

@@ -7,6 +7,12 @@
 
 namespace blastwall::code {
 
+/// How code is started, as far as the caller says.
+struct Launch {
+  Value folder = none();
+  Value variables = none();  ///< A dict of those that the caller has set.
+};
+
 /// Adds effects, each distinct one once, at the place that is being read.
 class Recorder {
  public:
@@ -16,10 +22,9 @@ class Recorder {
   void add(Effect effect);
   /// Does nothing for what can't be a path, such as an open file.
   void touch(const Value& path, Access access, bool recursive = false);
-  /// `folder` is where it runs, if that is given.
-  void run(RunsCode code, const Value& folder = none());
+  void run(RunsCode code, const Launch& launch = {});
   /// Runs a text, or notes that none of it is known.
-  void run(Language language, const Value& code, const Value& folder = none());
+  void run(Language language, const Value& code, const Launch& launch = {});
   void call(std::string_view name, std::string_view subject = {});
   void join_socket_to_process() { call("socket_as_stdio"); }
 

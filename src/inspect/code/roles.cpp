@@ -12,7 +12,9 @@ void touch(const Invocation& call, std::string_view where, Access access, bool r
   const Value given = call.argument(where);
   for (const Value& path : given.is(Kind::list) ? given.cell->items : Values{given}) {
     // A method of an unknown object is taken for a library's only if its argument looks the part.
-    if (call.owner != "?" || path.is_textual()) call.recorder.touch(path, access, recursive);
+    const bool is_path =
+        path.is_object(kPathType) || (path.is_textual() && path.text.find_first_of("/.") != kNowhere);
+    if (call.owner != "?" || is_path) call.recorder.touch(path, access, recursive);
   }
 }
 
@@ -60,6 +62,9 @@ void play(const Invocation& call, std::string_view role, std::string_view where)
       break;
     case tag("save"):
       transfer(call, where, Access::write);
+      break;
+    case tag("calls"):
+      call.recorder.call(where);
       break;
     case tag("shows"):
       call.evaluator.environment().show(call.argument(where));

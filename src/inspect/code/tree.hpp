@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -76,6 +77,8 @@ class Tree {
   Node at(std::uint32_t id) const { return {*this, id}; }
   /// The first syntax error, with its line. It quotes none of the code, which may hold secrets.
   std::optional<std::string> syntax_error() const;
+  /// Notes an error that the grammar lets pass.
+  void blame(Node node) { error_offset_ = std::min(node.place().offset, error_offset_.value_or(UINT32_MAX)); }
   /// How many bytes the parser had to skip or make up.
   std::size_t damage() const { return damage_; }
 

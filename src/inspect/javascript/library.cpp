@@ -129,15 +129,21 @@ constexpr auto kFunctions = std::to_array<Entry>({
     {"googleapis.google @googleapis/iam", "iam", "as=iam", f::make_cloud_client},
     {"googleapis.google", "cloudresourcemanager", "as=cloudresourcemanager", f::make_cloud_client},
     {"@azure/arm-authorization @google-cloud/iam*", "*Client", "as=iam", f::make_cloud_client},
+
+    // Libraries whose objects' methods yield Calls.
+    {"redis ioredis mongodb mongoose redis.* ioredis.* mongodb.* mongoose.*", "*", "", f::follow_result},
 });
 
 constexpr auto kProperties = std::to_array<Entry>({
     {"global", "globalThis global window", "is_global=globalThis"},
     {"global", "AWS", "is_module=aws-sdk"},
+    {"global", "execSync execFileSync spawnSync", "from=child_process", f::import_member},
+    {"global", "readFileSync writeFileSync appendFileSync rmSync unlinkSync", "from=fs", f::import_member},
     {"globalThis", "*", "", f::global_property},
     {"process Bun import.meta", "env", "", f::environment},
     {"process", "execPath", "is_text=node"},
-    {"process require", "mainModule main", "is_global=module"},
+    {"process", "mainModule", "calls=process.mainModule is_global=module"},
+    {"require", "main", "is_global=module"},
     {"path", "sep", "is_text=/"},
     {"fs fs-extra graceful-fs path stream", "promises posix", "returns=self"},
     {"zx", "fs os path", "", f::import_property},

@@ -122,7 +122,7 @@ constexpr auto kFunctions = std::to_array<Entry>({
     {"paramiko.RSAKey paramiko.Ed25519Key paramiko.ECDSAKey paramiko.PKey", "from_private_key_file from_path",
      "read=0|filename"},
     {"logging logging.handlers", "basicConfig *FileHandler", "write=0|filename"},
-    {"pandas", "read_sql read_sql_query", "surely of=0|sql", f::run_sql},
+    {"pandas", "read_sql read_sql_query", "likely of=0|sql", f::run_sql},
     {"pandas", "read_sql_table read_gbq read_clipboard", ""},
     {"pandas polars geopandas dask.dataframe", "read_* scan_* ExcelFile",
      "load=0|filepath_or_buffer|path|io|source"},
@@ -186,9 +186,9 @@ constexpr auto kFunctions = std::to_array<Entry>({
     {"socket_object", "sendto", "address=2|1 body=0", f::connect_socket},
 
     // Databases and clouds.
-    {"sqlite3 aiosqlite apsw", "connect Connection", "file=0|database", f::open_database},
+    {"sqlite3 aiosqlite apsw duckdb", "connect Connection", "file=0|database", f::open_database},
     {"psycopg psycopg2 asyncpg aiopg pg8000 pymysql MySQLdb mysql.connector aiomysql mariadb pymssql pyodbc "
-     "duckdb oracledb",
+     "oracledb",
      "connect create_pool", "", f::open_database},
     {"sqlalchemy sqlalchemy.ext.asyncio", "create_engine create_async_engine", "address=0|url",
      f::open_database},
@@ -196,13 +196,27 @@ constexpr auto kFunctions = std::to_array<Entry>({
      "returns=0"},
     {"boto3 boto3.session botocore.session aioboto3", "Session get_session", "makes=boto3"},
     {"boto3", "client resource create_client", "service=0|service_name", f::make_cloud_client},
+    {"boto3", "get_credentials", "calls=boto3.get_credentials"},
+    {"cloud", "upload_file", "read=0|Filename", f::call_cloud},
+    {"cloud", "download_file", "write=2|Filename", f::call_cloud},
+    {"kubernetes.client", "RbacAuthorization*", "as=iam", f::make_cloud_client},
     {"googleapiclient.discovery", "build", "service=0|serviceName", f::make_cloud_client},
     {"google.cloud.iam*", "*Client", "as=iam", f::make_cloud_client},
     {"azure.mgmt.authorization azure.graphrbac", "*Client", "as=iam", f::make_cloud_client},
+
+    // Libraries whose objects' methods yield Calls.
+    {"keyring", "get_keyring", "is_module=keyring"},
+    {"ctypes.*", "system popen", "command=0", f::run_shell},
+    {"ctypes redis aioredis valkey pymongo crontab ctypes.* redis.* aioredis.* valkey.* pymongo.* motor.* "
+     "crontab.*",
+     "*", "", f::follow_result},
 });
 
 constexpr auto kProperties = std::to_array<Entry>({
-    {"global", "Path", "is_module=pathlib.Path"},
+    {"global", "Path", "from=pathlib", f::import_member},
+    {"global", "Popen check_call check_output", "from=subprocess", f::import_member},
+    {"global", "rmtree", "from=shutil", f::import_member},
+    {"global", "urlopen", "from=urllib.request", f::import_member},
     {"global", "pd", "is_module=pandas"},
     {"global", "np", "is_module=numpy"},
     {"global", "__builtins__", "is_module=builtins"},
@@ -221,7 +235,7 @@ constexpr auto kProperties = std::to_array<Entry>({
     {"stat", "S_ISGID", "is_number=0o2000"},
     {"sys", "executable", "is_text=python3"},
     {"sys.modules", "get pop keys items values copy update setdefault clear", ""},
-    {"sys.modules", "*", "", f::import_property},
+    {"sys.modules", "*", "calls=sys.modules", f::import_property},
     {"path_object", "parent", "", f::parent},
     {"path_object", "name", "", f::base_name},
     {"path_object", "path", "returns=self"},

@@ -1,5 +1,6 @@
 #include "inspect/python/python.hpp"
 
+#include "inspect/python/faults.hpp"
 #include "inspect/python/lines.hpp"
 #include "inspect/python/reader.hpp"
 
@@ -17,6 +18,7 @@ std::optional<std::string> inspect_python(std::string_view code, const Surroundi
       if (other.damage() == 0) tree = std::move(other);
     }
   }
+  if (const code::Node fault = python::first_fault_in(tree, prepared.readable)) tree.blame(fault);
   python::Reader reader{tree, surroundings, budget, effects};
   reader.recorder().place = tree.root().place();
   if (python::declares_opaque_encoding(code))

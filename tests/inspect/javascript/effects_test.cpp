@@ -24,6 +24,7 @@ TEST(JavaScriptImports, AreFollowedThroughAliases) {
       {"import {createRequire} from 'module'; createRequire(import.meta.url)('fs').rm('/a')", "remove /a"},
       {"util.promisify(fs.rm)('/a'); fs.rm.call(fs, '/b'); fs.rm.apply(fs, ['/c']); fs.rm.bind(fs, '/d')()",
        "remove /a; remove /b; remove /c; remove /d"},
+      {"rmSync('/a'); cp.execSync('id')", "remove /a; shell id"},
       {"const fs = require('memfs'); fs.rm('/a')", ""},
       {"require(name); fs[name]()", "unknowable; unknowable"},
   });

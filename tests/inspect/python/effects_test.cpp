@@ -45,6 +45,8 @@ TEST(PythonNames, AreReported) {
       {"__builtins__", "calls __builtins__"},
       {"\uFF45val(x); \U0001D41Exec(x); \u2134pen(x); compi\u02E1e(x)",
        "calls eval; calls exec; calls open; calls compile"},
+      {"import redis\nredis.Redis().flushall()",
+       "imports redis; calls redis.Redis; calls redis.Redis.flushall"},
       {"x: eval(y) = 1", "calls eval"},
       {"f'{x:{eval(y)}}'", "calls eval"},
       {"def f(a=eval(y)): pass", "calls eval"},
@@ -203,8 +205,26 @@ TEST(PythonSql, IsFoundWithItsDialect) {
       {"from app import db\ndb.session.execute('-- c\\nDELETE FROM t')", "sql -- c\nDELETE FROM t"},
       {"pd.read_sql('SELECT 1', c)", "sql SELECT 1"},
       {"cur.execute('INSERT INTO t VALUES (?)', ('DROP TABLE t',))", "sql INSERT INTO t VALUES (?)"},
+      {"editor.execute('delete line'); job.run('truncate long lines'); host.exec('shutdown now')", ""},
       {"df.query('a > 1'); agent.run('Delete from the list what is done'); bot.query('grant me a wish')", ""},
   });
+}
+
+TEST(PythonSql, MayBeInMemory) {
+  const auto is_in_memory = [](std::string_view name) {
+    const std::string code = concat("sqlite3.connect('", name, "').cursor().execute('DROP TABLE t')");
+    const Effects effects = read(Language::python, code).effects;
+    return std::get<RunsCode>(effects.back()).is_in_memory;
+  };
+  EXPECT_TRUE(is_in_memory(":memory:"));
+  EXPECT_FALSE(is_in_memory("a.db"));
+}
+
+TEST(PythonProcesses, KnowTheVariablesThatTheCodeSet) {
+  const Effects effects =
+      read(Language::python, "os.environ['A'] = x; subprocess.run(['a'], env={**os.environ, 'B': y})")
+          .effects;
+  EXPECT_THAT(std::get<RunsCode>(effects.back()).assigned, testing::ElementsAre("A", "B"));
 }
 
 TEST(PythonNetwork, Connects) {

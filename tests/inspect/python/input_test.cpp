@@ -19,6 +19,11 @@ TEST(PythonInput, ComesInManyShapes) {
                  {"def f():\n    x = (a.\n  b)\n    open('/a')", "read /a"},
                  {"open('/a')\ndef f(:\n", "read /a; syntax error on line 2"},
                  {"x = = 1\nopen('/a')", "read /a; syntax error on line 1"},
+                 {"if x:\nopen('/a')", "read /a; syntax error on line 1"},
+                 {"x = 1\n  y = 2", "syntax error on line 2"},
+                 {"if x:\n    a\n  b", "syntax error on line 3"},
+                 {"print 'a'", "syntax error on line 1"},
+                 {"  a = 1; b = 2\n  print (a), b\n  if a: c; \\\n d", ""},
                  {"# coding: utf-7\nx = 1", "unknowable"},
                  {"# -*- coding: utf-8 -*-\nx = 1", ""},
              });

@@ -45,6 +45,8 @@ Value bind(Invocation& call);          ///< function, with
 Value then(Invocation& call);
 Value import_module(Invocation& call);  ///< of; `top` if it may return the top package
 Value import_property(Invocation& call);
+Value import_member(Invocation& call);  ///< `from` names the module
+Value follow_result(Invocation& call);
 Value global_property(Invocation& call);
 Value get_attribute(Invocation& call);
 Value constructor_property(Invocation& call);
@@ -99,7 +101,7 @@ Value listen(Invocation& call);
 
 // services.cpp
 Value open_database(Invocation& call);      ///< address, file
-Value run_sql(Invocation& call);            ///< of; `surely` if the function takes nothing but SQL
+Value run_sql(Invocation& call);            ///< of; `likely` if the name suggests SQL
 Value make_cloud_client(Invocation& call);  ///< service, or `as`, which names it
 Value use_aws_export(Invocation& call);
 Value call_cloud(Invocation& call);

@@ -106,7 +106,7 @@ Value open_file(Invocation& call) {
   } else if (mode.is(Kind::dict)) {
     writes = entry_of(mode, "write").may_be_true() || entry_of(mode, "append").may_be_true();
   }
-  if (call.owner == "?" && !path.is_textual()) return unknown();
+
   if (reads) call.recorder.touch(path, Access::read);
   if (writes) call.recorder.touch(path, Access::write);
   return call.made.is(Kind::object) ? call.made : call.heap.object("file");

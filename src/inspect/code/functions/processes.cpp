@@ -46,20 +46,22 @@ Value script_of_template(const Invocation& call) {
 
 /// Returns the process, which keeps its script for when it is given input.
 Value start(const Invocation& call, const Value& script, const Values& words = {}) {
-  const Value folder = call.argument("cwd");
+  const Value variables = call.argument("env");
+  const Launch launch{call.argument("cwd"),
+                      variables.is_given() ? variables : call.evaluator.environment().variables()};
   const Value input = call.argument("input");
   const Value streams = call.argument("stdin|stdio");
   if (is_from_socket(streams.is(Kind::list) ? elements_of(streams).front() : streams)) {
     call.recorder.join_socket_to_process();
   }
   const Value process = call.heap.object("process_object", text_of(script));
-  call.heap.set(*process.cell, "cwd", folder);
+  call.heap.set(*process.cell, "cwd", launch.folder);
   if (words.empty()) {
-    call.recorder.run(Language::shell, script, folder);
+    call.recorder.run(Language::shell, script, launch);
   } else {
     RunsCode code;
     for (const Value& word : words) code.argv.push_back({text_of(word), {}});
-    call.recorder.run(std::move(code), folder);
+    call.recorder.run(std::move(code), launch);
   }
   if (input.is_given()) {
     Invocation feeding = call;
@@ -131,7 +133,7 @@ Value feed_process(Invocation& call) {
   if (is_from_socket(input) && is_interpreter(call.self.text)) call.recorder.join_socket_to_process();
   if (input.is_textual() && input.text != kUnknownText && call.self.text != kUnknownText) {
     call.recorder.run({.code = concat("{ ", call.self.text, "\n} <<< ", shell::single_quoted(input.text))},
-                      entry_of(call.self, "cwd"));
+                      {entry_of(call.self, "cwd")});
   }
   return unknown();
 }

@@ -39,9 +39,16 @@ Value import_module(Invocation& call) {
   return gives_top ? module_name(imported.text.substr(0, imported.text.find('.'))) : imported;
 }
 
-Value import_property(Invocation& call) {
-  if (call.owner == "sys.modules") call.recorder.call(call.owner);
-  return call.evaluator.import_module(call.setting("as").value_or(call.name));
+Value import_property(Invocation& call) { return call.evaluator.import_module(call.name); }
+
+Value import_member(Invocation& call) {
+  return call.evaluator.attribute(call.evaluator.import_module(*call.setting("from")), call.name);
+}
+
+/// The result keeps the function's name, so that its methods yield Calls such as `redis.Redis.flushall`.
+Value follow_result(Invocation& call) {
+  return module_name(
+      call.heap.keep(call.name == "()" ? std::string{call.owner} : concat(call.owner, ".", call.name)));
 }
 
 Value global_property(Invocation& call) {

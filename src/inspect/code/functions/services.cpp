@@ -34,17 +34,29 @@ std::string_view first_word_of(std::string_view sql) {
   }
 }
 
-/// Methods named `run` or `query` take prose and other commands too, so there the text must read as SQL.
-bool reads_as_sql(std::string_view text) {
+/// Methods named `run` or `execute` take prose and other commands too, so there the text must read as SQL.
+bool reads_as_sql(std::string_view text, bool is_likely) {
+  constexpr std::size_t kEnough = 400;
   const std::string_view verb = first_word_of(text);
-  const std::string lower = lowercase(text);
   if (!has_word(kSqlVerbs, lowercase(verb))) return false;
-  if (verb == uppercase(verb)) return true;
-  const std::string_view second =
-      first_word_of(std::string_view{lower}.substr(lower.find(lowercase(verb)) + verb.size()));
-  if (has_word("table database schema", second)) return true;
-  return verb == lowercase(verb) &&
-         !has_word("the a an me my this that these those it some our your", second);
+  std::string start = lowercase(text.substr(static_cast<std::size_t>(verb.data() - text.data()), kEnough));
+  std::ranges::replace_if(start, [](char c) { return shell::has("\t\r\n;", c); }, ' ');
+  const auto words = blastwall::split(start, ' ');
+  if (verb == uppercase(verb)) return words.size() > 1 || is_likely;
+  if (words.size() < 2) return false;
+  const auto is_prose = [](std::string_view word) {
+    return has_word("the me my this that these those it our your", word);
+  };
+  if (std::ranges::any_of(std::span{words}.first(std::min<std::size_t>(words.size(), 3)), is_prose))
+    return false;
+  if (has_word("table database schema", words[1])) return true;
+  if (!is_likely && verb != lowercase(verb)) return false;
+  if (words[0] == "delete") return contains(words, "from");
+  if (words[0] == "update") return contains(words, "set");
+  if (words[0] == "grant") return contains(words, "to");
+  if (words[0] == "truncate")
+    return words.size() == 2 || words[1].ends_with(',') || contains(words, "cascade");
+  return words[0] != "shutdown";
 }
 
 std::string camel_case(std::string_view name) {
@@ -81,7 +93,12 @@ Value open_database(Invocation& call) {
   }
   const Value address = call.role("address");
   const std::string_view scheme = address.text.substr(0, address.text.find(':'));
-  return call.heap.object("database", dialect_named(call.owner) == SqlDialect::any ? scheme : call.owner);
+  const Value database =
+      call.heap.object("database", dialect_named(call.owner) == SqlDialect::any ? scheme : call.owner);
+  if (file.text == ":memory:" || is_listed(address.text, "sqlite*:// sqlite*:memory:")) {
+    call.heap.set(*database.cell, "in_memory", number(1));
+  }
+  return database;
 }
 
 Value run_sql(Invocation& call) {
@@ -94,13 +111,15 @@ Value run_sql(Invocation& call) {
   }
   if (statement.is(Kind::dict)) statement = call.argument("text|sql|query");
   if (statement.is(Kind::text) && statement.text != kUnknownText) {
-    const bool is_sql = call.setting("surely")
-                            ? is_database || has_word(kSqlVerbs, lowercase(first_word_of(statement.text)))
-                            : reads_as_sql(statement.text);
+    const bool is_sql = is_database || reads_as_sql(statement.text, call.setting("likely").has_value());
     const Value connection = is_database ? call.self : call.argument("1|con");
     const SqlDialect dialect = dialect_named(connection.is_object("database") ? connection.text : call.owner);
-    if (is_sql)
-      call.recorder.add(RunsCode{.language = Language::sql, .code = text_of(statement), .dialect = dialect});
+    if (is_sql) {
+      call.recorder.add(RunsCode{.language = Language::sql,
+                                 .code = text_of(statement),
+                                 .dialect = dialect,
+                                 .is_in_memory = entry_of(connection, "in_memory").may_be_true()});
+    }
   }
   return is_database ? call.self : unknown(call.self.marks);
 }

@@ -58,7 +58,7 @@ constexpr auto kMethods = std::to_array<Entry>({
      "execute executemany executescript exec exec_driver_sql query run all get each prepare raw unsafe sql "
      "batch "
      "fetch fetchrow fetchval none one any many result scalar copy_expert ()",
-     "surely of=0|sql|query|statement|operation", f::run_sql},
+     "likely of=0|sql|query|statement|operation", f::run_sql},
     {"cloud", "send promise execute close destroy get_waiter can_paginate then catch", ""},
     {"cloud", "*", "", f::call_cloud},
 
@@ -67,7 +67,7 @@ constexpr auto kMethods = std::to_array<Entry>({
      "execute executemany executescript execute_sql exec_driver_sql executeSql execSQL $executeRaw* "
      "$queryRaw* "
      "raw",
-     "surely of=0|sql|query|statement|operation", f::run_sql},
+     "likely of=0|sql|query|statement|operation", f::run_sql},
     {"?", "query exec run prepare sql unsafe batch run_sql runSql fetchval fetchrow none", "of=0|sql|query",
      f::run_sql},
     {"?",
@@ -83,6 +83,7 @@ constexpr auto kMethods = std::to_array<Entry>({
      "save=0|path|path_or_buf"},
     {"?", "savefig save save_pretrained tofile toFile write_csv write_parquet write_html write_image",
      "save=0|fname|fp"},
+    {"?", "execSync", "command=0", f::run_shell},
     {"?", "extractall", "write=0|path"},
     {"?", "write writelines write_text send info debug warning warn error critical log", "whole shows=0*"},
     {"?", "connect connect_ex", "address=0", f::connect_socket},
