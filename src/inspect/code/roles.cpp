@@ -29,6 +29,8 @@ void transfer(const Invocation& call, std::string_view where, Access access) {
   } else if (auto connects = connection_to(text, call.name);
              connects && is_listed(text, "http* ftp* sftp*")) {
     connects->sends = access == Access::write;
+    // Loading data from a fixed address can carry nothing out, so it counts as a tool's URL does.
+    if (!connects->sends && given.is_known_text()) connects->via.clear();
     call.recorder.add(std::move(*connects));
   }
 }

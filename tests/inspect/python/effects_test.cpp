@@ -248,6 +248,16 @@ TEST(PythonNetwork, Connects) {
   });
 }
 
+TEST(PythonNetwork, LoadingAFixedAddressIsLikeAToolsUrl) {
+  const auto via_in = [](std::string_view code) {
+    const Effects effects = read(Language::python, code).effects;
+    return std::get<Connects>(effects.back()).via;
+  };
+  EXPECT_EQ(via_in("pd.read_csv('http://a.example/b')"), "");
+  EXPECT_EQ(via_in("pd.read_csv('http://a.example/' + b)"), "read_csv");
+  EXPECT_EQ(via_in("df.to_csv('http://a.example/b')"), "to_csv");
+}
+
 TEST(PythonSockets, JoinedToProcessesAreNoted) {
   expect_deeds({
       {"s = socket.socket(); [os.dup2(s.fileno(), n) for n in (0, 1, 2)]", "socket_as_stdio"},
