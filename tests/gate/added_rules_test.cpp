@@ -22,6 +22,7 @@ class AddedRules : public GateTest {
 TEST_F(AddedRules, MatchAProgramWithAllItsArguments) {
   add({.program = "alembic", .args = {"downgrade", "b*"}});
   EXPECT_TRUE(trips("env A=1 venv/bin/alembic -c x downgrade base"));
+  EXPECT_TRUE(trips("import os; os.system('alembic downgrade base')", "python"));
   EXPECT_FALSE(trips("alembic downgrade -1; echo alembic downgrade base"));
 }
 
@@ -50,6 +51,26 @@ TEST_F(AddedRules, MatchHostsAndVariables) {
   add({.variable = "PROD_*"});
   EXPECT_TRUE(trips("echo $PROD_URL"));
   EXPECT_FALSE(trips("echo PROD_URL $TEST_URL"));
+}
+
+TEST_F(AddedRules, MatchModulesAndFunctions) {
+  add({.module = "xml"});
+  EXPECT_TRUE(trips("import xml.dom", "python"));
+  EXPECT_TRUE(trips("require('xml/lib')", "javascript"));
+  EXPECT_FALSE(trips("import xmlrpc", "python"));
+  add({.function = "pickle.load*"});
+  EXPECT_TRUE(trips("from pickle import loads as l; l(data)", "python"));
+  EXPECT_FALSE(trips("import pickle; pickle.dumps(data)", "python"));
+}
+
+TEST_F(AddedRules, MatchStatements) {
+  for (const char* pattern : {"UPDATE * invoices", "update invoices", "UPDATE"}) {
+    add({.sql = pattern});
+    EXPECT_TRUE(trips("update shop.Invoices set paid = 1 where id = 7", "sql")) << pattern;
+    EXPECT_FALSE(trips("select * from invoices for update", "sql")) << pattern;
+  }
+  add({.sql = "UPDATE * invoices"});
+  EXPECT_FALSE(trips("update old_invoices set paid = 1", "sql"));
 }
 
 TEST_F(AddedRules, TakeTheirActionFromTheRuleThenTheCategory) {

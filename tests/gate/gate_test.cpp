@@ -220,5 +220,15 @@ TEST_F(Phases, BlockWhatTheyCannotReadWithoutAKill) {
   }
 }
 
+TEST_F(Phases, OnlyStrictTiersRefuseCodeThatDoesNotParse) {
+  EXPECT_EQ(verdict("python", {{"code", "print(1"}}), "allowed");
+  make_strict();
+  const Finding finding = examine("python", {{"code", "print(1"}}).findings.at(0);
+  EXPECT_EQ(finding.rule, "input.syntax");
+  EXPECT_EQ(finding.severity, Severity::blocked);
+  EXPECT_EQ(verdict("python", {{"code", "print(1)"}}), "allowed");
+  EXPECT_EQ(shell("python3 -c 'print(1'"), "allowed");
+}
+
 }  // namespace
 }  // namespace blastwall

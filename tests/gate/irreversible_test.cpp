@@ -14,13 +14,16 @@ TEST_F(Irreversible, MarksEachKindAndSkipsItsLookAlikes) {
   for (const IrreversibleKind& kind : irreversible_kinds()) {
     std::string pattern{kind.reason};
     pattern.replace(pattern.find("{}"), 2, "*");
+    std::set<bool> sides;
     for (const Example& example : examples) {
       if (example.id != kind.id) continue;
       const std::string reason = examine(example.call()).irreversible;
       EXPECT_TRUE(example.matches ? matches_wildcard(pattern, reason) : reason.empty())
           << example.text << " -> " << reason;
+      sides.insert(example.matches);
       ++seen;
     }
+    EXPECT_EQ(sides.size(), 2U) << kind.id;
   }
   EXPECT_EQ(seen, examples.size());
 }

@@ -22,6 +22,16 @@ TEST_F(Tripwires, StopTheirKindAndPassItsLookAlikes) {
   }
 }
 
+TEST_F(Tripwires, AllHaveACategoryAndExamplesOnBothSides) {
+  std::set<std::pair<std::string, bool>> sides;
+  for (const Example& example : tripwire_examples()) sides.emplace(example.id, example.matches);
+  for (const std::string& id : tripwire_rule_ids()) {
+    EXPECT_TRUE(sides.erase({id, true}) == 1 && sides.erase({id, false}) == 1) << id;
+    EXPECT_TRUE(contains(kCategories, uppercase(id.substr(0, id.find('.'))))) << id;
+  }
+  EXPECT_THAT(sides, testing::IsEmpty());
+}
+
 TEST_F(Tripwires, TakeTheirSeverityFromTheRuleThenTheCategory) {
   const auto first = [&](const char* command) {
     return examine("bash", {{"command", command}}).findings.at(0);
@@ -93,6 +103,22 @@ TEST_F(Tripwires, OpenTheMetadataServiceOnlyByName) {
   EXPECT_EQ(shell("curl metadata.google.internal"), "credential.metadata");
   policy.allowed_hosts = {"metadata.google.internal"};
   EXPECT_EQ(shell("curl metadata.google.internal"), "allowed");
+}
+
+TEST_F(Tripwires, PointAtTheirPlace) {
+  const std::string command = "ls; crontab jobs";
+  const Place place = examine(call_in("shell", command)).findings.at(0).place;
+  EXPECT_EQ(command.substr(place.offset, place.length), "crontab jobs");
+}
+
+TEST_F(Tripwires, StrictTiersKillForCodeAndGuardUsers) {
+  const Call deletion = call_in("sql", "DELETE FROM users WHERE id = 7");
+  EXPECT_TRUE(examine(deletion).findings.empty());
+  make_strict();
+  EXPECT_EQ(examine(deletion).findings.at(0).rule, "destructive.sql");
+  const Finding finding = examine(call_in("python", "import os")).findings.at(0);
+  EXPECT_EQ(finding.severity, Severity::kill);
+  EXPECT_EQ(finding.violation_type, "tripwire");
 }
 
 }  // namespace
