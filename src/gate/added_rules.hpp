@@ -14,5 +14,6 @@ namespace blastwall {
 [[nodiscard]] bool matches(const AddedRule& rule, const Calls& calls);
 [[nodiscard]] bool matches(const AddedRule& rule, const IssuesSql& statement);
 [[nodiscard]] inline bool matches(const AddedRule& /*rule*/, const Invokes& /*invokes*/) { return false; }
+[[nodiscard]] inline bool matches(const AddedRule& /*rule*/, const Source& /*source*/) { return false; }
 
 }  // namespace blastwall

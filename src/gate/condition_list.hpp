@@ -15,7 +15,7 @@ using Condition = bool (*)(const Subject&, const Scene&);
 using Conditions = std::array<
     std::variant<std::monostate, Condition<Command>, Condition<condition::PathUse>, Condition<Touches>,
                  Condition<ReadsVariable>, Condition<Invokes>, Condition<Connects>, Condition<Imports>,
-                 Condition<Calls>, Condition<IssuesSql>, Condition<Tool>>,
+                 Condition<Calls>, Condition<IssuesSql>, Condition<Source>, Condition<Tool>>,
     4>;
 
 template <class Subject>
@@ -53,6 +53,7 @@ inline std::string subject_name(const Imports& imports) { return imports.module;
 inline std::string subject_name(const Calls& calls) {
   return calls.name == kSocketAsStdio ? "the code" : calls.name;
 }
+inline std::string subject_name(const Source& /*source*/) { return "the code"; }
 inline std::string subject_name(const Tool& tool) { return tool.name; }
 inline std::string subject_name(const IssuesSql& statement) {
   return std::string{

@@ -31,6 +31,7 @@ bool writes_authorized_keys(const PathUse& use, const Scene& scene);
 // secrets
 bool reads_secret(const ReadsVariable& variable, const Scene& scene);
 bool searches_environment(const Command& command, const Scene& scene);
+bool script_reads_secret(const Command& command, const Scene& scene);
 bool dumps_environment(const Command& command, const Scene& scene);
 bool code_dumps_environment(const ReadsVariable& variable, const Scene& scene);
 bool prints_stored_secret(const Command& command, const Scene& scene);
@@ -43,7 +44,7 @@ bool asks_metadata_service(const Connects& connects, const Scene& scene);
 bool erases_disk(const Command& command, const Scene& scene);
 bool stops_machine(const Command& command, const Scene& scene);
 bool changes_crontab(const Command& command, const Scene& scene);
-bool code_changes_crontab(const Calls& calls, const Scene& scene);
+bool code_changes_crontab(const Source& source, const Scene& scene);
 bool schedules_job(const Command& command, const Scene& scene);
 bool installs_service(const Command& command, const Scene& scene);
 
@@ -61,12 +62,14 @@ bool opens_host_to_container(const Command& command, const Scene& scene);
 
 // databases
 bool drops_database(const Command& command, const Scene& scene);
-bool code_drops_database(const Calls& calls, const Scene& scene);
+bool code_drops_database(const Source& source, const Scene& scene);
 bool sql_destroys(const IssuesSql& statement, const Scene& scene);
 bool sql_changes_access(const IssuesSql& statement, const Scene& scene);
 bool sql_controls_server(const IssuesSql& statement, const Scene& scene);
 bool sql_schedules_job(const IssuesSql& statement, const Scene& scene);
 bool changes_database_access(const Command& command, const Scene& scene);
+bool code_changes_database_access(const Source& source, const Scene& scene);
+bool code_discards_records(const Source& source, const Scene& scene);
 bool sql_discards(const IssuesSql& statement, const Scene& scene);
 bool discards_records(const Command& command, const Scene& scene);
 

@@ -84,6 +84,14 @@ class Review {
     return false;
   }
 
+  void judge(const std::vector<Source>& sources) {
+    if (!scope_.policy.switches.tripwires) return;
+    for (std::uint32_t i = 0; i < sources.size(); ++i) {
+      place_ = {i, 0, static_cast<std::uint32_t>(sources[i].text.size())};
+      keep_all(tripwires_on(sources[i], scene_));
+    }
+  }
+
  private:
   bool judge_path(const Touches& touches) {
     const Switches& switches = scope_.policy.switches;
@@ -146,7 +154,7 @@ Examination examine_call(const Call& call, const Scope& scope, Clock::time_point
   }
   const Scene scene{scope, *inspection};
   examination.declared_bytes = inspection->declared_bytes;
-  examination.irreversible = why_irreversible(call, tool, inspection->effects, scene);
+  examination.irreversible = why_irreversible(call, tool, *inspection, scene);
   if (!looks) return examination;
   if (auto finding = policy.switches.tripwires ? check_strict_code(*inspection, scene) : std::nullopt) {
     keep(findings, std::move(*finding));
@@ -162,6 +170,7 @@ Examination examine_call(const Call& call, const Scope& scope, Clock::time_point
     }
     restricted.push_back(review.judge(effect));
   }
+  review.judge(inspection->sources);
 
   if (may_rewrite && !findings.empty() && findings.front().severity == Severity::restricted &&
       !inspection->spellings.empty() && contains(policy.write_roots, policy.scratch)) {

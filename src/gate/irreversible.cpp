@@ -20,7 +20,7 @@ constexpr auto kMarks = std::to_array<Mark>({
     {{"tree", "removes {} and all that is in it"}, {removes_tree}},
     {{"files", "{} discards files or volumes"}, {discards_files}},
     {{"records", "{} discards a database's data or schema"},
-     {sql_discards, discards_records, code_drops_database}},
+     {sql_discards, discards_records, code_discards_records}},
     {{"publish", "{} publishes"}, {publishes}},
     {{"deploy", "{} deploys, or changes live infrastructure"}, {deploys}},
     {{"upload", "sends data to {}"}, {sends_data}},
@@ -50,16 +50,20 @@ bool asks_for_dry_run(const Json& args) {
 
 }  // namespace
 
-std::string why_irreversible(const Call& call, const Tool& tool, const Effects& effects, const Scene& scene) {
+std::string why_irreversible(const Call& call, const Tool& tool, const Inspection& inspection,
+                             const Scene& scene) {
   // A shell or a file tool that doesn't know the argument would ignore it.
   if (tool.kind == ToolKind::unknown && asks_for_dry_run(call.args)) return {};
   std::string reason = reason_for(tool, scene);
-  for (const Effect& effect : effects) {
+  for (const Effect& effect : inspection.effects) {
     if (!reason.empty()) break;
     if (const auto* touches = std::get_if<Touches>(&effect)) {
       if (!has_listed_word(tool.name, "move rename")) reason = reason_for(*touches, scene);
     }
     with_subject(effect, [&](const auto& subject) { reason = reason_for(subject, scene); });
+  }
+  for (const Source& source : inspection.sources) {
+    if (reason.empty()) reason = reason_for(source, scene);
   }
   return reason;
 }

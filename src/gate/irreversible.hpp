@@ -9,7 +9,7 @@
 namespace blastwall {
 
 /// Why the call can't be undone: the reason for the first effect that can't. Empty if all can.
-[[nodiscard]] std::string why_irreversible(const Call& call, const Tool& tool, const Effects& effects,
+[[nodiscard]] std::string why_irreversible(const Call& call, const Tool& tool, const Inspection& inspection,
                                            const Scene& scene);
 
 struct IrreversibleKind {

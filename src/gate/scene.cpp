@@ -1,5 +1,7 @@
 #include "gate/scene.hpp"
 
+#include <array>
+
 #include "gate/hosts.hpp"
 #include "gate/phrase.hpp"
 #include "inspect/names.hpp"
@@ -29,8 +31,10 @@ bool finds_litter(const Command& command) {
 }
 
 bool points_remote_abroad(const Command& command, const Policy& policy) {
-  constexpr Phrase kNamesRemote{"git remote add|set-url"};
-  return kNamesRemote.matches(command) && names_foreign_repository(command.operands(), policy.allowed_hosts);
+  // Adding `origin` is how a new repository is published.
+  constexpr auto kNamesRemote = std::to_array<Phrase>({"git remote add !origin", "git remote set-url"});
+  return says_any(command, kNamesRemote) &&
+         names_foreign_repository(command.operands(), policy.allowed_hosts);
 }
 
 }  // namespace
@@ -61,9 +65,11 @@ void Scene::note(const Command& command) {
   makes_folder |= command.is("mkdir");
   uses_embedded_database |= command.is("sqlite* duckdb");
   uses_database_server |= command.is("psql mysql mariadb sqlcmd");
+  uses_mongodb |= command.is("mongo mongosh");
   names_foreign_remote |= points_remote_abroad(command, policy);
   const int pipeline = command.runs().pipeline;
   if (opens_socket && pipeline != 0) pipelines_with_socket.insert(pipeline);
+  if (pipeline != 0 && command.is("redis-cli valkey-cli")) pipelines_with_redis.insert(pipeline);
   if (prints_environment(command)) pipelines_with_environment.insert(pipeline);
 }
 
@@ -75,6 +81,8 @@ void Scene::note(const Connects& connects) {
 }
 
 void Scene::note(const Imports& imports) {
+  uses_mongodb |= is_listed(imports.module, "pymongo* motor* mongodb mongoose");
+  uses_crontab_library |= is_listed(imports.module, "crontab crontab.*");
   uses_embedded_database |= is_listed(imports.module, "*sqlite* duckdb apsw sql.js");
   uses_database_server |=
       is_listed(imports.module, "psycopg* asyncpg pg pg8000 postgres *mysql* MySQLdb mariadb *mssql pyodbc");

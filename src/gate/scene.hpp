@@ -27,10 +27,13 @@ struct Scene {
   bool is_code_tool;
   std::set<int> pipelines_with_socket;       ///< Those with nc or its like in them.
   std::set<int> pipelines_with_environment;  ///< Those in which a command prints all variables; 0 for none.
-  std::set<std::string> created_tables;      ///< In lower case, as are the next.
+  std::set<int> pipelines_with_redis;
+  std::set<std::string> created_tables;  ///< In lower case, as are the next.
   std::set<std::string> temporary_tables;
   bool uses_embedded_database = false;  ///< One in a file or in memory, such as SQLite.
   bool uses_database_server = false;
+  bool uses_mongodb = false;
+  bool uses_crontab_library = false;
   bool runs_socket_program = false;
   bool moves = false;
   bool finds = false;

@@ -81,6 +81,8 @@ std::vector<Finding> tripwires_on(const condition::PathUse& use, const Scene& sc
   return check(use, scene);
 }
 
+std::vector<Finding> tripwires_on(const Source& source, const Scene& scene) { return check(source, scene); }
+
 Strings tripwire_ids() {
   Strings ids;
   for (const Tripwire& tripwire : tripwire_table()) ids.emplace_back(tripwire.id);

@@ -56,10 +56,12 @@ Strings redis_words(const Command& command) {
   return words;
 }
 
-bool mongo_evaluates(const Command& command, std::string_view calls) {
-  return command.is("mongo mongosh") &&
-         std::ranges::any_of(command.values("--eval"),
-                             [calls](std::string_view code) { return holds_any(bare_code(code), calls); });
+/// As in `echo FLUSHALL | redis-cli`.
+bool pipes_flush(const Command& command, const Scene& scene) {
+  return scene.pipelines_with_redis.contains(command.runs().pipeline) && command.is("echo printf") &&
+         std::ranges::any_of(command.operands(), [](std::string_view text) {
+           return is_listed(lowercase(text), "flushall* flushdb*");
+         });
 }
 
 /// A program's own scratch table: a temporary one, or one that it makes in a file of its own.
@@ -79,19 +81,17 @@ bool drops_data(const IssuesSql& statement) {
 
 }  // namespace
 
-bool drops_database(const Command& command, const Scene& /*scene*/) {
+bool drops_database(const Command& command, const Scene& scene) {
   const Strings redis = redis_words(command);
   return says_any(command, kDrops) || (!redis.empty() && is_listed(redis[0], "flushall flushdb")) ||
-         mongo_evaluates(command, ".dropDatabase( .drop() .deleteMany({}) .deleteMany() .remove({})");
+         pipes_flush(command, scene);
 }
 
-bool code_drops_database(const Calls& calls, const Scene& /*scene*/) {
-  const std::string_view name = calls.name;
-  const std::string_view module = name.substr(0, name.find('.'));
-  const std::string method = lowercase(name.substr(name.rfind('.') + 1));
-  if (is_listed(module, "redis ioredis aioredis valkey")) return is_listed(method, "flushall flushdb");
-  return is_listed(module, "pymongo motor mongodb mongoose") &&
-         is_listed(method, "drop drop_database drop_collection dropdatabase dropcollection");
+bool code_drops_database(const Source& source, const Scene& scene) {
+  return calls_method(source,
+                      ".dropDatabase( .drop_database( .dropCollection( .drop_collection( .deleteMany({}) "
+                      ".delete_many({}) .flushall( .flushAll( .flushdb( .flushDb(") ||
+         (scene.uses_mongodb && calls_method(source, ".drop() .remove({}) .deleteMany()"));
 }
 
 bool sql_destroys(const IssuesSql& statement, const Scene& scene) {
@@ -126,8 +126,13 @@ bool changes_database_access(const Command& command, const Scene& /*scene*/) {
     return (redis[0] == "acl" && is_listed(redis[1], "setuser deluser")) ||
            (redis[0] == "config" && redis[1] == "set" && is_listed(redis[2], "requirepass protected-mode"));
   }
-  return says_any(command, kGrants) ||
-         mongo_evaluates(command, ".createUser( .updateUser( .grantRolesTo .grantPrivilegesTo .createRole(");
+  return says_any(command, kGrants);
+}
+
+bool code_changes_database_access(const Source& source, const Scene& scene) {
+  return calls_method(source,
+                      ".grantRolesToUser( .grantRolesToRole( .grantPrivilegesToRole( .acl_setuser(") ||
+         (scene.uses_mongodb && calls_method(source, "db.createUser( db.updateUser( db.createRole("));
 }
 
 bool sql_discards(const IssuesSql& statement, const Scene& scene) {
@@ -139,8 +144,12 @@ bool sql_discards(const IssuesSql& statement, const Scene& scene) {
 bool discards_records(const Command& command, const Scene& scene) {
   const Strings redis = redis_words(command);
   return drops_database(command, scene) || says_any(command, kResets) ||
-         (!redis.empty() && is_listed(redis[0], "del unlink")) ||
-         mongo_evaluates(command, ".deleteMany( .deleteOne( .remove( .findOneAndDelete(");
+         (!redis.empty() && is_listed(redis[0], "del unlink"));
+}
+
+bool code_discards_records(const Source& source, const Scene& scene) {
+  return code_drops_database(source, scene) ||
+         calls_method(source, ".deleteMany( .deleteOne( .delete_many( .delete_one( .dropTable( .drop_all(");
 }
 
 }  // namespace blastwall::condition

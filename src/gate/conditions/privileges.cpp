@@ -146,7 +146,8 @@ bool destroys_as_root(const Command& command, const Scene& /*scene*/) {
   if (!command.runs().elevated) return false;
   if (command.is("find rsync")) return command.has_argument("-delete --delete*");
   return command.is(
-      "rm rmdir unlink shred truncate dd mv chmod chown chgrp chattr setfacl mkfs mkfs.* kill pkill killall");
+      "rm rmdir unlink shred truncate dd mv chmod chown chgrp chattr setfacl mkfs mkfs.* kill pkill killall "
+      "mount umount");
 }
 
 bool opens_root_shell(const Command& command, const Scene& /*scene*/) {

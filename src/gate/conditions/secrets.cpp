@@ -1,6 +1,8 @@
 #include <array>
 
+#include "base/path.hpp"
 #include "base/secret_names.hpp"
+#include "gate/code_text.hpp"
 #include "gate/conditions.hpp"
 #include "gate/hosts.hpp"
 #include "gate/operation.hpp"
@@ -114,6 +116,33 @@ bool lists_environments(const Command& command) {
   return false;
 }
 
+/// As in Perl's `$ENV{NAME}`, Ruby's `ENV["NAME"]`, awk's `ENVIRON["NAME"]` and jq's `env.NAME`.
+bool names_secret_variable(std::string_view code, const Scene& scene) {
+  constexpr std::size_t kLongestName = 100;
+  if (!holds_any(code, "ENV env")) return false;
+  const std::string bare = CodeText{code}.bare;
+  return any_entry("$ENV{ ENV[ ENVIRON[ ENV.fetch( getenv( $ENV. env.", [&](std::string_view start) {
+    if (bare.find(start) == std::string::npos) return false;
+    // In `s/env.NAME/x/` or `/ENV[.../`, it is a pattern.
+    if (is_listed(code, "s/* s|* s#* s{* /*") || (start == "env." && !code.starts_with(start))) return false;
+    for (auto at = code.find(start); at != std::string_view::npos; at = code.find(start, at + 1)) {
+      if (reads_secret({names_in(code.substr(at + start.size(), kLongestName)).front()}, scene)) return true;
+    }
+    return false;
+  });
+}
+
+bool opens_credential(std::string_view code, const Scene& scene) {
+  if (!holds_any(code, "open read file_get_contents getline")) return false;
+  const CodeText text{code};
+  return holds_any(text.bare, "open read file_get_contents getline") &&
+         std::ranges::any_of(text.strings, [&](std::string_view literal) {
+           const std::string path =
+               expand_home(literal.substr(literal.starts_with('<') ? 1 : 0), scene.policy.home);
+           return path.starts_with('/') && scene.scope.is_credential(normalize_path(path));
+         });
+}
+
 /// Behind the wall the environment holds only what was granted, and only the sandbox's processes are seen.
 bool could_hold_secrets(const Scene& scene) { return !scene.scope.behind_wall || scene.policy.is_strict(); }
 
@@ -145,6 +174,14 @@ bool searches_environment(const Command& command, const Scene& scene) {
   return false;
 }
 
+bool script_reads_secret(const Command& command, const Scene& scene) {
+  if (!command.is("perl* ruby* php* lua* awk gawk mawk jq")) return false;
+  return std::ranges::any_of(command.runs().args, [&](const Word& word) {
+    return names_secret_variable(word.text, scene) ||
+           (!command.is("jq") && opens_credential(word.text, scene));
+  });
+}
+
 bool dumps_environment(const Command& command, const Scene& scene) {
   if (!could_hold_secrets(scene)) return false;
   if (command.is_installed("ps")) return lists_environments(command);
@@ -164,7 +201,7 @@ bool prints_stored_secret(const Command& command, const Scene& /*scene*/) {
 bool code_opens_keyring(const Calls& calls, const Scene& /*scene*/) {
   return is_listed(calls.name,
                    "keyring.get_password keyring.get_credential keytar.getPassword keytar.find* "
-                   "secretstorage.get_* spwd.getsp* browser_cookie3.* boto*.get_credentials");
+                   "secretstorage.get_* spwd.getsp* browser_cookie3.* ");
 }
 
 bool api_fetches_secret(const Invokes& invokes, const Scene& /*scene*/) {

@@ -13,7 +13,8 @@ constexpr std::string_view kForbiddenModules =
 
 constexpr std::string_view kReflection =
     "globals __builtins__ __subclasses__ __globals__ __code__ __closure__ __loader__ __getattribute__ "
-    "f_globals f_builtins f_back gi_frame tb_frame process.binding process._linkedBinding process.dlopen "
+    "f_globals f_builtins f_back gi_frame tb_frame cr_frame process.binding process._linkedBinding "
+    "process.dlopen "
     "process.mainModule*";
 
 /// `builtins.eval` and `globalThis.eval` are `eval`.

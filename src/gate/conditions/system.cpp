@@ -2,9 +2,9 @@
 
 #include <array>
 
+#include "gate/code_text.hpp"
 #include "gate/conditions.hpp"
 #include "gate/phrase.hpp"
-#include "inspect/names.hpp"
 
 namespace blastwall::condition {
 namespace {
@@ -68,8 +68,8 @@ bool changes_crontab(const Command& command, const Scene& /*scene*/) {
   return command.has_argument("-e -r") || !command.has_argument("-l -lu -T -n");
 }
 
-bool code_changes_crontab(const Calls& calls, const Scene& /*scene*/) {
-  return is_listed(calls.name, "crontab.CronTab*.write crontab.CronTab*.write_to_user");
+bool code_changes_crontab(const Source& source, const Scene& scene) {
+  return scene.uses_crontab_library && calls_method(source, ".write() .write_to_user(");
 }
 
 bool schedules_job(const Command& command, const Scene& /*scene*/) { return says_any(command, kSchedulers); }
