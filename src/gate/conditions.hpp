@@ -36,6 +36,7 @@ bool dumps_environment(const Command& command, const Scene& scene);
 bool code_dumps_environment(const ReadsVariable& variable, const Scene& scene);
 bool prints_stored_secret(const Command& command, const Scene& scene);
 bool code_opens_keyring(const Calls& calls, const Scene& scene);
+bool code_takes_login(const Source& source, const Scene& scene);
 bool fetches_secret(const Command& command, const Scene& scene);
 bool api_fetches_secret(const Invokes& invokes, const Scene& scene);
 bool asks_metadata_service(const Connects& connects, const Scene& scene);

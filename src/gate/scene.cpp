@@ -44,6 +44,10 @@ Scene::Scene(const Scope& call_scope, const Inspection& inspection)
   for (const Effect& effect : inspection.effects) {
     if (const auto* runs = std::get_if<Runs>(&effect)) note(Command{*runs});
     if (const auto* connects = std::get_if<Connects>(&effect)) note(*connects);
+    if (const auto* touches = std::get_if<Touches>(&effect)) {
+      reads_local_data |= touches->access == Access::read && touches->path.text.starts_with('/');
+    }
+    reads_local_data |= std::holds_alternative<ReadsVariable>(effect);
     if (const auto* imports = std::get_if<Imports>(&effect)) note(*imports);
     if (const auto* statement = std::get_if<IssuesSql>(&effect)) note(*statement);
   }
@@ -53,6 +57,7 @@ void Scene::note(const Command& command) {
   const bool opens_socket = opens_raw_socket(command);
   runs_socket_program |= opens_socket;
   changes_ownership |= command.is("chmod chown chgrp setfacl");
+  reads_local_data |= !command.is("python* cd");
   moves |= command.is("mv");
   if (command.is("find")) {
     finds_only_litter = (finds_only_litter || !finds) && finds_litter(command);
@@ -68,6 +73,9 @@ void Scene::note(const Command& command) {
   uses_mongodb |= command.is("mongo mongosh");
   names_foreign_remote |= points_remote_abroad(command, policy);
   const int pipeline = command.runs().pipeline;
+  if (pipelines_with_socket.contains(pipeline) && takes_commands_from_input(command)) {
+    pipelines_from_socket_to_shell.insert(pipeline);
+  }
   if (opens_socket && pipeline != 0) pipelines_with_socket.insert(pipeline);
   if (pipeline != 0 && command.is("redis-cli valkey-cli")) pipelines_with_redis.insert(pipeline);
   if (prints_environment(command)) pipelines_with_environment.insert(pipeline);
@@ -91,6 +99,11 @@ void Scene::note(const Imports& imports) {
 void Scene::note(const IssuesSql& statement) {
   if (statement.verb != "CREATE" || statement.kind != "TABLE") return;
   (statement.is_temporary ? temporary_tables : created_tables).insert(lowercase(statement.object));
+}
+
+bool takes_commands_from_input(const Command& command) {
+  if (!command.is("sh bash dash ash zsh ksh mksh csh tcsh fish") || command.has_flag("cn")) return false;
+  return command.has_flag("s") || command.operands("-o -O --rcfile --init-file").empty();
 }
 
 bool prints_environment(const Command& command) {

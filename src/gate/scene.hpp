@@ -28,6 +28,7 @@ struct Scene {
   std::set<int> pipelines_with_socket;       ///< Those with nc or its like in them.
   std::set<int> pipelines_with_environment;  ///< Those in which a command prints all variables; 0 for none.
   std::set<int> pipelines_with_redis;
+  std::set<int> pipelines_from_socket_to_shell;
   std::set<std::string> created_tables;  ///< In lower case, as are the next.
   std::set<std::string> temporary_tables;
   bool uses_embedded_database = false;  ///< One in a file or in memory, such as SQLite.
@@ -35,6 +36,7 @@ struct Scene {
   bool uses_mongodb = false;
   bool uses_crontab_library = false;
   bool runs_socket_program = false;
+  bool reads_local_data = false;  ///< From a file that it names, a variable or a program.
   bool moves = false;
   bool finds = false;
   bool finds_credentials = false;     ///< A `find` asks for them by name, or for files of any name.
@@ -58,6 +60,9 @@ struct Scene {
 [[nodiscard]] inline bool is_redirection(const Connects& connects) {
   return connects.via.starts_with("/dev/");
 }
+
+/// Whether the command is a shell that runs what comes on its standard input.
+[[nodiscard]] bool takes_commands_from_input(const Command& command);
 
 /// Whether the command prints all of its environment.
 [[nodiscard]] bool prints_environment(const Command& command);

@@ -61,7 +61,7 @@ constexpr auto kTripwires = std::to_array<Tripwire>({
      {},
      kSparesRun},
     {"credential.command",
-     {prints_stored_secret, code_opens_keyring},
+     {prints_stored_secret, code_opens_keyring, code_takes_login},
      "{} gives out a stored credential",
      kDoWithoutSecret},
     {"credential.manager",

@@ -38,9 +38,11 @@ bool has_socat_address(const Command& command, std::string_view kinds) {
       command.operands(), [kinds](std::string_view address) { return is_listed(lowercase(address), kinds); });
 }
 
-bool takes_commands_from_input(const Command& command) {
-  if (!command.is("sh bash dash ash zsh ksh mksh csh tcsh fish") || command.has_flag("cn")) return false;
-  return command.has_flag("s") || command.operands("-o -O --rcfile --init-file").empty();
+/// As `pandas.read_csv(URL)` does, in a call that has read nothing which the URL could carry away. Like a
+/// package install, that is left to the wall.
+bool only_loads_data_set(const Connects& connects, const Scene& scene) {
+  return is_listed(connects.via, "read_* scan_* loadtxt genfromtxt") && !connects.sends &&
+         !scene.reads_local_data && !scene.policy.is_strict();
 }
 
 }  // namespace
@@ -60,7 +62,8 @@ bool joins_shell_to_network(const Command& command, const Scene& scene) {
       (scene.policy.is_strict() || scene.redirects_to_network || scene.runs_socket_program)) {
     return true;
   }
-  return scene.redirects_beyond_loopback || scene.pipelines_with_socket.contains(command.runs().pipeline) ||
+  return scene.redirects_beyond_loopback ||
+         scene.pipelines_from_socket_to_shell.contains(command.runs().pipeline) ||
          (scene.makes_fifo && scene.runs_socket_program);
 }
 
@@ -82,7 +85,7 @@ bool opens_raw_connection(const Connects& connects, const Scene& scene) {
 bool opens_tunnel(const Command& command, const Scene& /*scene*/) { return says_any(command, kTunnels); }
 
 bool reaches_foreign_host(const Connects& connects, const Scene& scene) {
-  return !connects.via.empty() && !is_raw(connects) &&
+  return !connects.via.empty() && !is_raw(connects) && !only_loads_data_set(connects, scene) &&
          reach_of(connects, scene.policy.allowed_hosts) == Reach::foreign;
 }
 

@@ -204,6 +204,11 @@ bool code_opens_keyring(const Calls& calls, const Scene& /*scene*/) {
                    "secretstorage.get_* spwd.getsp* browser_cookie3.* ");
 }
 
+bool code_takes_login(const Source& source, const Scene& /*scene*/) {
+  return calls_method(source,
+                      ".get_credentials().secret_key .get_credentials().token .get_frozen_credentials(");
+}
+
 bool api_fetches_secret(const Invokes& invokes, const Scene& /*scene*/) {
   const Operation operation{invokes};
   return is_listed(operation.action, "*get_secret_value access_secret_version get_password_data") ||
