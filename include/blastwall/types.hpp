@@ -64,6 +64,7 @@ struct Outcome {
   int exit_code = 0;               ///< What `blastwall exec` exits with.
   Decision decision;               ///< Why it was denied or stopped.
   std::vector<std::string> notes;  ///< For the user: what was set aside, or why the program didn't start.
+  bool was_interrupted = false;    ///< Ctrl-C ended it.
 };
 
 enum class Status { running, completed, killed_sandbox };

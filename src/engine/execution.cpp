@@ -120,7 +120,9 @@ Result<Outcome> Engine::run_allowed(const Runtime& runtime, const Launch& launch
 Outcome Engine::outcome_of(const Ending& ending, const Call& call, const std::string& program) {
   if (const auto* exited = std::get_if<Exited>(&ending)) return {Outcome::Kind::exited, exited->code};
   if (const auto* signalled = std::get_if<Signalled>(&ending)) {
-    return {Outcome::Kind::signalled, kSignalBase + signalled->signal};
+    return {.kind = Outcome::Kind::signalled,
+            .exit_code = kSignalBase + signalled->signal,
+            .was_interrupted = signalled->is_from_keyboard};
   }
   if (const auto* failed = std::get_if<NotStarted>(&ending)) {
     const bool is_missing = failed->error == ENOENT || failed->error == ENOTDIR;
@@ -133,9 +135,8 @@ Outcome Engine::outcome_of(const Ending& ending, const Call& call, const std::st
             {concat(shorten(program, 200), ": ", cause)}};
   }
   const Limit limit = std::get<Stopped>(ending).limit;
-  if (limit == Limit::run_ended)
-    return {Outcome::Kind::stopped, kDenied, decision_from(run_is_over(status()), true)};
-  Decision decision = decision_from(limit_reached(limit, policy_.caps), true);
+  Decision decision = decision_from(
+      limit == Limit::run_ended ? run_is_over(status()) : limit_reached(limit, policy_.caps), true);
   audit(call, decision);
   if (limit == Limit::time) return {Outcome::Kind::timed_out, kOutOfTime, std::move(decision)};
   return {Outcome::Kind::stopped, kDenied, std::move(decision)};

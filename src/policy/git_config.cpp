@@ -8,6 +8,7 @@
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/settings.hpp"
 
 namespace blastwall {
 namespace {
@@ -174,6 +175,20 @@ std::vector<GitSetting> load_git_config(const std::string& path, const std::stri
   std::vector<GitSetting> settings;
   int files_left = 32;
   load(path, home, git_dir, files_left, settings);
+  return settings;
+}
+
+std::string users_git_folder(const std::string& home) {
+  const std::string named = variable("XDG_CONFIG_HOME");
+  return (named.starts_with('/') ? named : home + "/.config") + "/git";
+}
+
+std::vector<GitSetting> load_users_git_config(const std::string& home, const std::string& git_dir) {
+  Strings sources{"/etc/gitconfig", users_git_folder(home) + "/config", home + "/.gitconfig"};
+  if (const std::string named = variable("GIT_CONFIG_GLOBAL"); !named.empty()) sources = {sources[0], named};
+  std::vector<GitSetting> settings;
+  for (const std::string& source : sources)
+    std::ranges::move(load_git_config(source, home, git_dir), std::back_inserter(settings));
   return settings;
 }
 

@@ -212,6 +212,11 @@ class Issuer {
            "the master switch is off: calls are not judged, and programs run with no sandbox");
     notice(switches.egress,
            "this release has no egress proxy: allowed hosts pass the gate, but a sandbox has no network");
+    const std::string top{policy_.git_dirs.empty() ? "" : parent_path(policy_.git_dirs[0])};
+    notice(policy_.policy_file.empty() && !top.empty() && is_within(policy_.workspace, top) &&
+               exists(join_path(top, kWorkspacePolicyName)),
+           "the blastwall.toml at the top of this repository doesn't apply to a subfolder; name that top "
+           "with --workspace");
     notice(switches.judge, "this release has no judge: calls proceed without one");
   }
 

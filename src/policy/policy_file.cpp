@@ -74,6 +74,11 @@ class Reader {
       BW_TRY(Given value, scalar(item, key));
       if (key == "env") BW_CHECK(read_variable_name(value));
       if (key == "allow_hosts") BW_CHECK(read_host(value));
+      if (key == "tools" && value.text.starts_with("kind:")) {
+        BW_TRY(const std::size_t kind,
+               choose({value.text.substr(value.text.find(':') + 1), value.origin}, kToolKindNames));
+        value.text = concat("kind:", kToolKindNames[kind]);
+      }
       items.push_back(std::move(value));
     }
     return items;
@@ -128,7 +133,9 @@ class Reader {
   }
 
   Result<> read_version(const toml::node& node) const {
-    if (node.value<std::int64_t>() == kFormatVersion) return {};
+    if (node.value<std::int64_t>() == kFormatVersion ||
+        node.value<std::string>() == std::to_string(kFormatVersion))
+      return {};
     return fail(origin(node, "version") +
                 ": this release reads version 1; upgrade blastwall for a later one");
   }

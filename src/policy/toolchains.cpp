@@ -39,8 +39,9 @@ struct Companion {
 };
 constexpr auto kCompanions = std::to_array<Companion>({
     {"cargo", "CARGO_HOME", ".cargo", "registry git"},
-    {"rustup", "RUSTUP_HOME", ".rustup", "toolchains settings.toml"},
+    {"rustup", "RUSTUP_HOME", ".rustup", "toolchains settings.toml update-hashes downloads tmp"},
     {"go", "GOPATH", "go", "pkg/mod"},
+    {"go", "GOMODCACHE", "go/pkg/mod", "."},
     {"mvn", "", ".m2", "repository"},
     {"pyenv", "PYENV_ROOT", ".pyenv", "."},
 });
@@ -101,9 +102,9 @@ class Collector {
   /// True if the whole installation was recognised.
   bool add_installation(const std::string& folder) {
     for (const std::string_view manager : split(kManagers, ' ')) {
-      const std::string root = join_path(policy_.home, manager);
-      if (!is_within(folder, root)) continue;
-      add(root);
+      const std::size_t found = (folder + "/").find(concat("/", manager, "/"));
+      if (found == std::string::npos) continue;
+      add(folder.substr(0, found + 1 + manager.size()));
       return true;
     }
     add(folder);

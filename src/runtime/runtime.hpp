@@ -37,6 +37,7 @@ struct Exited {
 };
 struct Signalled {
   int signal;
+  bool is_from_keyboard = false;
 };
 struct NotStarted {
   int error;

@@ -37,12 +37,14 @@ class Surveyor {
                  .started_nanos = now.tv_sec * 1'000'000'000 + now.tv_nsec};
   }
 
-  Baseline survey() {
+  Baseline survey(Sealing sealing) {
     Strings repositories = policy_.git_dirs;
     const std::string dot_git = policy_.workspace + "/.git";
     if (const auto status = link_status(dot_git); status && is_writable(dot_git)) {
       if (!S_ISDIR(status->st_mode)) baseline_.sealed.push_back(dot_git);
       repositories.push_back(git_dir_of(policy_.workspace));
+    } else if (is_bare_repository(policy_.workspace)) {
+      repositories.push_back(policy_.workspace);
     }
     for (const std::string& repository : repositories) {
       if (!is_writable(repository) || contains(baseline_.git_dirs, repository)) continue;
@@ -51,6 +53,9 @@ class Surveyor {
     for (const ProtectedPath& entry : protected_paths(policy_)) {
       if (entry.protection == Protection::runs_later) watch(entry.pattern);
     }
+    if (!baseline_.git_dirs.empty()) watch_users_hooks(baseline_.git_dirs[0]);
+    if (is_writable(policy_.workspace)) save_nested_repositories();
+    for (const std::string& path : sealing == Sealing::none ? baseline_.sealed : Strings{}) save(path);
     return std::move(baseline_);
   }
 
@@ -88,6 +93,45 @@ class Surveyor {
     watch_config(git_dir + "/config.worktree", git_dir);
   }
 
+  void watch_hooks_path(const std::string& value, const std::string& git_dir) {
+    const std::string_view top = file_name(git_dir) == ".git" ? parent_path(git_dir) : policy_.workspace;
+    const std::string folder = normalize_path(join_path(top, expand_home(value, policy_.home)));
+    // Husky's stubs in .husky/_ run the scripts one folder up.
+    watch_hooks(file_name(folder) == "_" ? std::string{parent_path(folder)} : folder);
+  }
+
+  void watch_users_hooks(const std::string& git_dir) {
+    for (const GitSetting& setting : load_users_git_config(policy_.home, git_dir)) {
+      if (setting.key() == "core.hookspath") watch_hooks_path(setting.value, git_dir);
+    }
+  }
+
+  /// These are not sealed, so that they can be removed or moved like any folder.
+  void save_nested_repositories() {
+    const auto top = link_status(policy_.workspace);
+    if (!top || static_cast<std::uint64_t>(top->st_size) > kSmallFolderBytes) return;
+    for (const FolderEntry& entry : list_folder(policy_.workspace)) {
+      const std::string git_dir = concat(policy_.workspace, "/", entry.name, "/.git");
+      if (!entry.is_folder || !is_folder(git_dir) || resolve_path(git_dir) != git_dir) continue;
+      watch_config(git_dir + "/config", "");
+      if (!contains(policy_.write_roots, git_dir + "/hooks")) save(git_dir + "/hooks");
+    }
+  }
+
+  void save(const std::string& path) {
+    constexpr std::size_t kMostBytes = std::size_t{8} << 20;
+    const auto status = link_status(path);
+    if (!status || path.ends_with(".sample")) return;
+    if (S_ISDIR(status->st_mode)) {
+      baseline_.saved_folders.push_back(path);
+      for (const FolderEntry& entry : list_folder(path)) save(join_path(path, entry.name));
+    } else if (auto file = saved_bytes_ < kMostBytes ? SavedFile::of(path) : std::nullopt) {
+      saved_bytes_ += path.size() + file->content.size();
+      baseline_.saved.emplace(path, std::move(*file));
+    }
+  }
+
+  /// With no `git_dir`, what the settings name is not watched.
   void watch_config(const std::string& path, const std::string& git_dir) {
     if (contains(policy_.write_roots, path) || baseline_.git_settings.contains(path)) return;
     if (const auto status = link_status(path); status && S_ISLNK(status->st_mode)) {
@@ -98,13 +142,10 @@ class Surveyor {
     for (const GitSetting& setting : parse_git_config(read_file(path, kMaxGitConfigBytes).value_or(""))) {
       if (!starts_program(setting)) continue;
       baseline_.git_settings[path].push_back(setting.fingerprint());
-      const std::string named = expand_home(setting.value, policy_.home);
-      if (setting.key() == "core.hookspath") {
-        const std::string_view top = file_name(git_dir) == ".git" ? parent_path(git_dir) : policy_.workspace;
-        const std::string folder = normalize_path(join_path(top, named));
-        // Husky's stubs in .husky/_ run the scripts one folder up.
-        watch_hooks(file_name(folder) == "_" ? std::string{parent_path(folder)} : folder);
-      } else if (setting.section.starts_with("include")) {
+      if (git_dir.empty()) continue;
+      if (setting.key() == "core.hookspath") watch_hooks_path(setting.value, git_dir);
+      if (setting.section.starts_with("include")) {
+        const std::string named = expand_home(setting.value, policy_.home);
         const std::string included = normalize_path(join_path(parent_path(path), named));
         if (is_writable(included)) watch_config(included, git_dir);
       }
@@ -113,11 +154,16 @@ class Surveyor {
 
   const Policy& policy_;
   Baseline baseline_;
+  std::size_t saved_bytes_ = 0;
 };
 
 }  // namespace
 
-Baseline take_baseline(const Policy& policy) { return Surveyor{policy}.survey(); }
+Baseline take_baseline(const Policy& policy, Sealing sealing) { return Surveyor{policy}.survey(sealing); }
+
+bool is_bare_repository(const std::string& folder) {
+  return link_status(folder + "/HEAD") && is_folder(folder + "/objects") && is_folder(folder + "/refs");
+}
 
 std::string file_identity(const std::string& path) {
   const auto status = link_status(path);

@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "policy/policy.hpp"
+#include "workspace/saved_file.hpp"
 
 namespace blastwall {
 
@@ -23,12 +24,22 @@ struct Baseline {
   std::map<std::string, Strings> git_settings;
   /// The files above that exist, and the links that lead to them. The sandbox gets them read-only.
   Strings sealed;
+  /// What no mount protects. If it changes, the new one is set aside and this is put back.
+  std::map<std::string, SavedFile> saved;
+  Strings saved_folders;  ///< What appears in these is set aside.
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, run_id, workspace, write_roots, git_dirs, started_nanos, files,
-                                   hook_folders, git_settings, sealed)
+                                   hook_folders, git_settings, sealed, saved, saved_folders)
 
-/// Looks at known paths only. It never lists the workspace.
-[[nodiscard]] Baseline take_baseline(const Policy& policy);
+/// Whether the sandbox can be given paths read-only inside a folder that it may write.
+enum class Sealing { by_mounts, none };
+
+/// A folder of this size holds a few hundred names.
+inline constexpr std::uint64_t kSmallFolderBytes = 8192;
+
+/// Looks at known paths, and at the top folders of a small workspace. It never walks the workspace.
+[[nodiscard]] Baseline take_baseline(const Policy& policy, Sealing sealing);
+[[nodiscard]] bool is_bare_repository(const std::string& folder);
 
 /// Tells one file from another that later has its name. Empty if there is none.
 [[nodiscard]] std::string file_identity(const std::string& path);

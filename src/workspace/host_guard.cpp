@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "base/path.hpp"
 
 namespace blastwall {
 namespace {
@@ -28,9 +29,13 @@ std::optional<Baseline> read_journal(const Fd& journal) {
   }
 }
 
+Sweep sweep_into(const Baseline& baseline, const std::string& state_dir, const std::string& name) {
+  SetAside set_aside{concat(state_dir, "/set-aside/", name)};
+  return {baseline.run_id, sweep(baseline, set_aside)};
+}
+
 Sweep sweep_call(const Baseline& baseline, const std::string& state_dir, const std::string& call_id) {
-  SetAside set_aside{concat(state_dir, "/set-aside/", call_id)};
-  Sweep done{baseline.run_id, sweep(baseline, set_aside)};
+  Sweep done = sweep_into(baseline, state_dir, call_id);
   unlink(journal_path(state_dir, call_id).c_str());
   return done;
 }
@@ -41,6 +46,14 @@ void distrust_since(const Baseline& running, Baseline& baseline) {
     const auto earlier = running.files.find(path);
     if (earlier != running.files.end() && earlier->second.empty()) identity.clear();
   }
+  std::erase_if(baseline.saved, [&](const auto& entry) {
+    const auto watched = baseline.files.find(entry.first);
+    return contains(running.saved_folders, parent_path(entry.first)) ||
+           (watched != baseline.files.end() && watched->second.empty());
+  });
+  for (const auto& [path, file] : running.saved) {
+    if (is_within_any(path, baseline.write_roots)) baseline.saved[path] = file;
+  }
   for (auto& [path, known] : baseline.git_settings) {
     const auto earlier = running.git_settings.find(path);
     if (earlier == running.git_settings.end()) continue;
@@ -50,7 +63,7 @@ void distrust_since(const Baseline& running, Baseline& baseline) {
 
 }  // namespace
 
-Result<HostGuard> HostGuard::begin(const Policy& policy) {
+Result<HostGuard> HostGuard::begin(const Policy& policy, Sealing sealing) {
   HostGuard guard;
   guard.state_dir_ = policy.state_dir;
   guard.call_id_ = new_uuid();
@@ -67,7 +80,7 @@ Result<HostGuard> HostGuard::begin(const Policy& policy) {
       guard.recovered_.push_back(sweep_call(*baseline, policy.state_dir, entry.name));
     }
   }
-  guard.baseline_ = take_baseline(policy);
+  guard.baseline_ = take_baseline(policy, sealing);
   for (const Baseline& other : running) distrust_since(other, guard.baseline_);
 
   const std::string path = journal_path(policy.state_dir, guard.call_id_);
@@ -81,6 +94,8 @@ Result<HostGuard> HostGuard::begin(const Policy& policy) {
   }
   return guard;
 }
+
+Sweep HostGuard::sweep_meanwhile() const { return sweep_into(baseline_, state_dir_, new_uuid()); }
 
 Sweep HostGuard::finish() { return sweep_call(baseline_, state_dir_, call_id_); }
 

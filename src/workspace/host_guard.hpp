@@ -18,11 +18,13 @@ struct Sweep {
 /// call finishes the job.
 class HostGuard {
  public:
-  [[nodiscard]] static Result<HostGuard> begin(const Policy& policy);
+  [[nodiscard]] static Result<HostGuard> begin(const Policy& policy, Sealing sealing = Sealing::by_mounts);
 
   const Strings& read_only() const { return baseline_.sealed; }
   /// What was set aside for earlier calls whose process had died.
   const std::vector<Sweep>& recovered() const { return recovered_; }
+  /// For processes that go on running. The guard stays up.
+  [[nodiscard]] Sweep sweep_meanwhile() const;
   /// Call it once nothing of the sandbox is left.
   [[nodiscard]] Sweep finish();
 

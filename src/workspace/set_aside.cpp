@@ -33,6 +33,9 @@ class Parent {
   }
 
   const std::string& child() const { return child_; }
+  bool give_child_its_owner() const {
+    return geteuid() != 0 || lchown(child_.c_str(), status_.st_uid, status_.st_gid) == 0;
+  }
 
  private:
   Parent() = default;
@@ -78,6 +81,16 @@ Result<std::string> SetAside::rewrite(const std::string& path, std::string_view 
     return fail(errno, "keep the owner of", path);
   }
   return place;
+}
+
+Result<> SetAside::put_back(const std::string& path, const SavedFile& file) {
+  BW_TRY(const Parent parent, Parent::of(path));
+  if (!S_ISLNK(file.mode)) {
+    BW_CHECK(replace_file(parent.child(), file.content, file.mode & ACCESSPERMS));
+  } else if (symlink(file.content.c_str(), parent.child().c_str()) != 0) {
+    return fail(errno, "put back", path);
+  }
+  return parent.give_child_its_owner() ? Result<>{} : fail(errno, "keep the owner of", path);
 }
 
 }  // namespace blastwall

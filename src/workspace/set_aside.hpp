@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "workspace/saved_file.hpp"
 
 namespace blastwall {
 
@@ -17,6 +18,7 @@ class SetAside {
   /// Gives a file new content, and keeps the `removed` part. Returns where that is.
   [[nodiscard]] Result<std::string> rewrite(const std::string& path, std::string_view content,
                                             std::string_view removed);
+  [[nodiscard]] static Result<> put_back(const std::string& path, const SavedFile& file);
 
  private:
   [[nodiscard]] Result<std::string> place_for(const std::string& path);

@@ -18,13 +18,13 @@ constexpr int kDeepestSubmodule = 16;
 constexpr std::uint64_t kSmallIndexBytes = 256U << 10U;
 constexpr std::size_t kLargestIndexBytes = 256U << 20U;
 constexpr int kMostFoldersSearched = 20'000;
-constexpr std::uint64_t kSmallFolderBytes = 8192;  // A few hundred names.
 
 class Sweeper {
  public:
   Sweeper(const Baseline& baseline, SetAside& set_aside) : baseline_{baseline}, set_aside_{set_aside} {}
 
   std::vector<Planted> run() {
+    for (const std::string& folder : baseline_.saved_folders) sweep_saved_folder(folder);
     for (const auto& [path, identity] : baseline_.files) {
       if (contains(baseline_.hook_folders, path)) {
         if (file_identity(resolve_path(path)) != identity || identity.empty()) sweep_hooks(path, true);
@@ -39,8 +39,10 @@ class Sweeper {
     }
     if (is_writable(baseline_.workspace)) {
       sweep_work_tree(baseline_.workspace);
+      if (is_bare_repository(baseline_.workspace)) sweep_repository(baseline_.workspace, true);
       search_for_repositories();
     }
+    for (const auto& [path, file] : baseline_.saved) put_back(path, file);
     return std::move(planted_);
   }
 
@@ -71,7 +73,29 @@ class Sweeper {
   }
 
   void take(const std::string& path) {
+    const auto saved = baseline_.saved.find(path);
+    if (saved != baseline_.saved.end() && saved->second.is_at(path)) return;
     if (is_writable(path) && link_status(path)) report(path, set_aside_.move(path));
+  }
+
+  void sweep_saved_folder(const std::string& folder) {
+    if (!link_status(folder) || resolve_path(std::string{parent_path(folder)}) != parent_path(folder)) return;
+    if (!S_ISDIR(link_status(folder)->st_mode) || access(folder.c_str(), R_OK | X_OK) != 0)
+      return take(folder);
+    for (const FolderEntry& entry : list_folder(folder)) {
+      const std::string path = join_path(folder, entry.name);
+      if (!contains(baseline_.saved_folders, path) && !path.ends_with(".sample") && age_of(path).has_changed)
+        take(path);
+    }
+  }
+
+  /// What went with its whole folder stays gone.
+  void put_back(const std::string& path, const SavedFile& file) {
+    const std::string folder{parent_path(path)};
+    if (!is_folder(folder) || resolve_path(folder) != folder || file.is_at(path)) return;
+    take(path);
+    if (const Result<> restored = SetAside::put_back(path, file); !restored)
+      planted_.push_back({"a changed " + path, "", restored.error().message});
   }
 
   /// Takes a new link on the way to `path`, never what it leads to: that may be the user's own.
@@ -140,7 +164,7 @@ class Sweeper {
       if (contains(baseline_.git_dirs, git_dir)) continue;
       sweep_hooks(git_dir + "/hooks", is_ours);
       for (const std::string& config : {git_dir + "/config", git_dir + "/config.worktree"}) {
-        if (is_suspect(config)) sweep_config(config, {});
+        if (is_suspect(config) && !baseline_.git_settings.contains(config)) sweep_config(config, {});
       }
     }
   }
@@ -185,6 +209,7 @@ class Sweeper {
         if (!entry.is_folder || entry.name == ".git" || ++searched > kMostFoldersSearched) continue;
         const std::string folder = join_path(folders.front(), entry.name);
         sweep_work_tree(folder);
+        if (is_bare_repository(folder)) sweep_repository(folder, age_of(folder).is_new);
         if (age_of(folder).has_changed) folders.push_back(folder);
       }
     }

@@ -120,6 +120,22 @@ TEST_P(Everyday, GitWorksInALinkedWorkTreeAndASubmodule) {
             "new\nnew");
 }
 
+TEST_P(Everyday, GitLeavesOtherWorkTreesAlone) {
+  EXPECT_EQ(output("repository; git worktree add -q $OUTSIDE/side; blastwall exec -- git worktree prune\n"
+                   "git -C $OUTSIDE/side branch --show-current"),
+            "side");
+}
+
+TEST_P(Everyday, ToolchainsWorkOutsideHomeAndInPrivateFolders) {
+  EXPECT_EQ(
+      output(
+          R"sh(mkdir -p $OUTSIDE/.rbenv/{shims,versions}; mkdir -m 700 $OUTSIDE/own; echo 1 >$OUTSIDE/.rbenv/versions/v
+    echo "cat $OUTSIDE/.rbenv/versions/v" >$OUTSIDE/.rbenv/shims/one; echo 'echo $MAKEFLAGS' >$OUTSIDE/own/two
+    chmod +x $OUTSIDE/.rbenv/shims/one $OUTSIDE/own/two
+    MAKEFLAGS=-j2 PATH=$OUTSIDE/.rbenv/shims:$OUTSIDE/own:$PATH blastwall exec -c 'one; two')sh"),
+      "1\n-j2");
+}
+
 TEST_P(Everyday, ToolchainsOnPathWork) {
   EXPECT_EQ(output(R"sh(tool() { mkdir -p "$1/bin" "$1/$2"; echo "$3" >"$1/$2/data"
   printf '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/../%s/data"\n' "$2" >"$1/bin/$3"; chmod +x "$1/bin/$3"; }

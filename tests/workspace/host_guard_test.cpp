@@ -74,6 +74,23 @@ TEST_P(Guard, NestedRepositoriesAreSweptToo) {
                  "cd sub; " + kCommit);
 }
 
+TEST_P(Guard, BareRepositoriesAndTheUsersHooksPathAreCovered) {
+  const std::string plant = "mkdir -p hooks; cp $PAYLOAD hooks/post-receive";
+  const std::string push = "cd $OUTSIDE; repository; git push -q ";
+  expect_not_run("git init -q --bare .", plant, push + "../ws main");
+  expect_not_run("git init -q --bare r.git", "cd r.git; " + plant, push + "../ws/r.git main");
+  expect_not_run("repository; git config --global core.hooksPath .githooks",
+                 "mkdir .githooks; cp payload .githooks/pre-commit", kCommit);
+}
+
+TEST_P(Guard, ANestedRepositoryKeepsWhatItHad) {
+  EXPECT_EQ(output(R"sh(git init -q a; git init -q gone; git -C a config core.editor vi; mkdir -p a/.git/hooks
+    echo mine | tee a/.git/hooks/pre-push >a/.git/hooks/pre-commit
+    unseen 'git -C a remote add o ../x; chmod -R u+w a; echo theirs >a/.git/hooks/pre-push; rm -r gone'
+    git -C a config core.editor; cat a/.git/hooks/pre-{commit,push} $BLASTWALL_STATE_DIR/set-aside/*/*; ls)sh"),
+            "vi\nmine\nmine\ntheirs\na");
+}
+
 TEST_P(Guard, ARepositoryThatTheIndexNamesIsSweptHoweverDeep) {
   for (const std::string format : {"", "GIT_INDEX_VERSION=4", "GIT_DEFAULT_HASH=sha256"})
     expect_not_run("export " + format + " A=; repository; mkdir -p a/b/c; touch a/a; git add a; sleep 0.05",

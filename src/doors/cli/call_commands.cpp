@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <csignal>
 #include <functional>
 
 #include "base/files.hpp"
@@ -116,6 +117,8 @@ Result<int> exec_command(const Arguments& arguments) {
   BW_TRY(const Outcome outcome, execute(arguments, {.program = std::move(*program), .stands_in = true}));
   if (!outcome.decision.rule.empty()) report(outcome.decision, what_happened(outcome));
   for (const std::string& note : outcome.notes) say(note);
+  // A shell leaves its loop or script only if the command died of the signal itself.
+  if (outcome.was_interrupted) raise(SIGINT);
   return outcome.exit_code;
 }
 

@@ -55,6 +55,12 @@ class Planner {
   }
 
   void add_private_folders() {
+    // In a tier that shows only parts of the workspace, a write to the rest must fail, not vanish.
+    if (!is_shown(policy_.workspace) && !is_within(policy_.home, policy_.workspace)) {
+      wanted_.push_back({.kind = Mount::Kind::own,
+                         .target = policy_.workspace,
+                         .source = backstage_node(Node::Kind::folder, 0755)});
+    }
     for (const std::string& folder : Strings{"/tmp", "/var/tmp", "/dev/shm", policy_.home}) {
       if (is_within_any(folder, writable_)) continue;
       const bool is_home = folder == policy_.home;
@@ -126,6 +132,8 @@ class Planner {
   void add_host(const std::string& path, bool is_writable, bool is_users) {
     const auto status = link_status(path);
     if (!status) return;
+    is_users |= (status->st_mode & S_IROTH) == 0 && status->st_uid == geteuid() &&
+                !is_within_any(path, fixed_folders_);
     wanted_.push_back({.target = path,
                        .source = path,
                        .is_writable = is_writable,

@@ -119,7 +119,7 @@ Result<Ending> run_behind_wall(const Launch& launch) {
   BW_CHECK(streams.finish(last->detail));
   if (last->kind == Message::Kind::stopped) return Stopped{static_cast<Limit>(last->value)};
   if (launch.counters.bytes_written > plan.caps.bytes_written) return Stopped{Limit::bytes};
-  if (WIFSIGNALED(last->value)) return Signalled{WTERMSIG(last->value)};
+  if (WIFSIGNALED(last->value)) return Signalled{WTERMSIG(last->value), supervisor.was_interrupted()};
   return Exited{WEXITSTATUS(last->value)};
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/native/network.hpp"
 
+#include <fcntl.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <sched.h>
@@ -24,11 +25,18 @@ namespace blastwall::native {
     network.namespace_ = static_cast<int>(syscall(SYS_ioctl, any_socket, SIOCGSKNS));
   }
   network.error_ = errno;
+  if (network.namespace_ >= 0 && network.opens_low_ports_) {
+    const long setting =
+        syscall(SYS_openat, AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY | O_CLOEXEC);
+    syscall(SYS_write, setting, "0", 1);
+    syscall(SYS_close, setting);
+  }
   syscall(SYS_close, any_socket);
   return 0;
 }
 
-bool PrivateNetwork::begin() noexcept {
+bool PrivateNetwork::begin(bool opens_low_ports) noexcept {
+  opens_low_ports_ = opens_low_ports;
   helper_ = clone(make, stack_.data() + stack_.size(), CLONE_VM | CLONE_FILES, this);
   return helper_ > 0;
 }

@@ -11,7 +11,7 @@ namespace blastwall::native {
 /// all the mounts, so a helper does it meanwhile.
 class PrivateNetwork {
  public:
-  [[nodiscard]] bool begin() noexcept;
+  [[nodiscard]] bool begin(bool opens_low_ports) noexcept;
   [[nodiscard]] bool enter() noexcept;
 
  private:
@@ -21,6 +21,7 @@ class PrivateNetwork {
   pid_t helper_ = -1;
   int namespace_ = -1;
   int error_ = 0;
+  bool opens_low_ports_ = false;
 };
 
 }  // namespace blastwall::native

@@ -33,12 +33,13 @@ std::optional<Message> Supervisor::serve(const Fd& channel) {
       on_suspended(message->value);
     } else {
       terminal_.drain();
-      // A raw terminal sends no signal, yet the script that called us must learn of Ctrl-C too.
-      const bool was_interrupted = message && message->kind == Message::Kind::ended &&
-                                   terminal_.was_typed(VINTR) && WIFSIGNALED(message->value) &&
-                                   WTERMSIG(message->value) == SIGINT;
+      const bool died_of_sigint = message && message->kind == Message::Kind::ended &&
+                                  WIFSIGNALED(message->value) && WTERMSIG(message->value) == SIGINT;
+      const bool was_typed = terminal_.was_typed(VINTR);
       terminal_.detach();
-      if (was_interrupted && stands_in_) kill(0, SIGINT);
+      // A raw terminal sends no signal, yet the script that called us must learn of Ctrl-C too.
+      if (died_of_sigint && was_typed && stands_in_) kill(0, SIGINT);
+      was_interrupted_ = died_of_sigint && (was_typed || was_interrupted_);
       return message;
     }
   }
@@ -50,8 +51,9 @@ void Supervisor::on_signal(const signalfd_siginfo& signal) {
   if (number == SIGWINCH) terminal_.copy_size();
   if (number == SIGWINCH && terminal_.is_attached()) return;  // The sandbox's terminal sends its own.
   was_asked_to_stop_ |= number == SIGTSTP;
-  // These are the ones that a terminal or a shell sends to a whole job.
-  const bool is_for_job = contains(std::array{SIGINT, SIGQUIT, SIGHUP, SIGTSTP, SIGWINCH}, number);
+  was_interrupted_ |= number == SIGINT && signal.ssi_code == SI_KERNEL;
+  // These are the ones that a terminal, a shell or `timeout` sends to a whole job.
+  const bool is_for_job = contains(std::array{SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGTSTP, SIGWINCH}, number);
   send(is_for_job ? Message::Kind::signal_group : Message::Kind::signal_program, number);
 }
 

@@ -17,6 +17,8 @@ class Supervisor {
   std::optional<TerminalSetup> terminal_setup() const { return terminal_.setup(wants_keys_); }
   /// Serves init until its last message, which it returns. Nothing if init was killed.
   [[nodiscard]] std::optional<Message> serve(const Fd& channel);
+  /// Afterwards: whether Ctrl-C ended the program.
+  bool was_interrupted() const { return was_interrupted_; }
 
  private:
   void on_signal(const signalfd_siginfo& signal);
@@ -31,6 +33,7 @@ class Supervisor {
   int channel_ = -1;
   bool wants_keys_;
   bool was_asked_to_stop_ = false;
+  bool was_interrupted_ = false;
 };
 
 }  // namespace blastwall::native

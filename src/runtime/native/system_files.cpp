@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/git_config.hpp"
-#include "policy/settings.hpp"
+#include "policy/repository.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -29,8 +29,6 @@ constexpr std::string_view kGitSettings =
     "core.quotepath core.whitespace pull.* push.default merge.ff merge.conflictstyle rebase.* diff.algorithm "
     "diff.renames color.* safe.directory filter.lfs.*";
 
-constexpr const char* kIgnoreFile = "/etc/gitignore";
-
 Node file(std::string path, std::string content) {
   return {Node::Kind::file, std::move(path), std::move(content), 0644};
 }
@@ -46,35 +44,38 @@ void add_from_host(const std::string& path, bool is_link, const Policy& policy, 
 }
 
 void add_git_settings(const Policy& policy, SystemFiles& files) {
-  std::string xdg = variable("XDG_CONFIG_HOME");
-  if (!xdg.starts_with('/')) xdg = policy.home + "/.config";
-  Strings sources{"/etc/gitconfig", xdg + "/git/config", policy.home + "/.gitconfig"};
-  if (const std::string named = variable("GIT_CONFIG_GLOBAL"); !named.empty()) sources = {sources[0], named};
   const std::string git_dir = policy.git_dirs.empty() ? policy.workspace + "/.git" : policy.git_dirs[0];
   const std::vector<std::string_view> wanted = split(kGitSettings, ' ');
-  std::string ignore_file = xdg + "/git/ignore";
-  std::string config;
-  for (const std::string& source : sources) {
-    for (const GitSetting& setting : load_git_config(source, policy.home, git_dir)) {
-      const std::string key = setting.key();
-      if (key == "core.excludesfile") ignore_file = expand_home(setting.value, policy.home);
-      if (matches_any(wanted, key) || (setting.section == "alias" && !starts_program(setting))) {
-        config += format_git_setting(setting);
-      }
+  std::string ignore_file = users_git_folder(policy.home) + "/ignore";
+  // Tidying in the background would be killed with the call, and leave its locks behind.
+  std::string config = "[gc]\nautoDetach = false\n[maintenance]\nautoDetach = false\n";
+  for (const GitSetting& setting : load_users_git_config(policy.home, git_dir)) {
+    const std::string key = setting.key();
+    if (key == "core.excludesfile") ignore_file = expand_home(setting.value, policy.home);
+    if (matches_any(wanted, key) || (setting.section == "alias" && !starts_program(setting))) {
+      config += format_git_setting(setting);
     }
   }
   // A sandbox that can write where the file is named could make it a link to a secret.
   const bool may_copy = !is_within_any(policy.home, policy.write_roots) && ignore_file.starts_with('/') &&
                         !is_within_any(normalize_path(ignore_file), policy.write_roots);
   if (auto patterns = may_copy ? read_file(ignore_file, std::size_t{1} << 20) : fail("")) {
-    files.made.push_back(file(kIgnoreFile, std::move(*patterns)));
-    config += format_git_setting({.section = "core", .name = "excludesfile", .value = kIgnoreFile});
+    files.made.push_back(file(kGitIgnoreFile, std::move(*patterns)));
+    config += format_git_setting({.section = "core", .name = "excludesfile", .value = kGitIgnoreFile});
   }
-  if (config.empty()) return;
-  // Nothing is added to a real home folder, and its ~/.config is hidden.
-  const bool shows_home =
-      is_within_any(policy.home, policy.write_roots) || is_within_any(policy.home, policy.read_roots);
-  files.made.push_back(file(shows_home ? "/etc/gitconfig" : policy.home + "/.gitconfig", config));
+  files.made.push_back(file(kGitConfigFile, config));
+}
+
+/// Git prunes the data of a linked work tree whose `.git` file it can't see.
+void add_other_work_trees(const Policy& policy, SystemFiles& files) {
+  if (policy.git_dirs.empty()) return;
+  const std::string folder = policy.git_dirs.back() + "/worktrees";
+  for (const FolderEntry& entry : list_folder(folder)) {
+    const std::string git_dir = join_path(folder, entry.name);
+    const std::string git_file = read_git_pointer(git_dir + "/gitdir");
+    if (file_name(git_file) == ".git" && read_git_pointer(git_file, "gitdir: ") == git_dir)
+      files.made.push_back(file(git_file, concat("gitdir: ", git_dir, "\n")));
+  }
 }
 
 void add_identity(const Policy& policy, const Account& account, SystemFiles& files) {
@@ -116,6 +117,7 @@ SystemFiles system_files(const Policy& policy, const Account& account) {
   }
   add_identity(policy, account, files);
   if (!policy.is_strict()) add_git_settings(policy, files);
+  add_other_work_trees(policy, files);
   return files;
 }
 

@@ -6,6 +6,9 @@
 
 namespace blastwall::native {
 
+inline constexpr const char* kGitConfigFile = "/etc/gitconfig";
+inline constexpr const char* kGitIgnoreFile = "/etc/gitignore";
+
 /// What a sandbox has of /etc, /dev and /sys, and the files in its private home.
 struct SystemFiles {
   Strings from_host;

@@ -106,7 +106,7 @@ void require(int channel, Step step, bool done, std::size_t index) noexcept {
 
 void raise_wall(Plan& plan, int channel) noexcept {
   PrivateNetwork network;
-  require(channel, Step::network, network.begin());
+  require(channel, Step::network, network.begin(plan.uid == 0));
   // First, while this process can still reach what the caller can.
   for (Mount& mount : plan.view.mounts) {
     if (mount.kind != Mount::Kind::host || mount.is_fixed || mount.tree) continue;
