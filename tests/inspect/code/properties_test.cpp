@@ -31,7 +31,7 @@ std::string disguised(Language language, std::string_view text, std::string& bef
   const std::size_t cut = 1 + below(text.size() - 1);
   const std::string a = disguised(language, text.substr(0, cut), before, depth - 1);
   const std::string b = disguised(language, text.substr(cut), before, depth - 1);
-  const std::string name = "v" + std::to_string(before.size());
+  std::string name = "v" + std::to_string(before.size());
   switch (below(5)) {
     case 0:
       return concat("(", a, blanks(), "+", blanks(), b, ")");

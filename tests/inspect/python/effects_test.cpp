@@ -23,6 +23,7 @@ TEST(PythonImports, AreFollowedThroughAliases) {
       {"sys.modules['os'].remove('/a'); shutil.os.remove('/b')", "remove /a; remove /b"},
       {"__builtins__.__dict__['open']('/a'); globals()['__builtins__'].open('/b')", "read /a; read /b"},
       {"try:\n  import mine as m\nexcept ImportError:\n  import os as m\nm.remove('/a')", "remove /a"},
+      {"import connection, archive\nconnection.connect('a'); archive.write('/b')", ""},
       {"import mine as os\nos.remove('/a')", ""},
       {"from . import os\nos.remove('/a')", ""},
       {"__import__(name); getattr(os, name)()", "unknowable; unknowable"},

@@ -88,7 +88,7 @@ Value request(Invocation& call) {
   }
   if (auto connects = connection_to(url, via_of(call))) {
     connects->sends = body.is_given();
-    connect(call, std::move(*connects), call.owner == "connection" ? call.self : call.made);
+    connect(call, std::move(*connects), call.owner == "connection_object" ? call.self : call.made);
   }
   if (call.made.is_object(kSocket)) call.made.marks = kFromSocket;
   return call.made;

@@ -41,7 +41,7 @@ constexpr auto kMethods = std::to_array<Entry>({
     {"path_object url_object", "toString as_posix __str__ __fspath__", "of=self", f::to_text},
 
     {"process_object", "write end communicate send sendline", "", f::feed_process},
-    {"connection socket_object",
+    {"connection_object socket_object",
      "write end send sendall sendfile sendmail send_message sendMail storbinary storlines emit", "body=0|msg",
      f::send},
     {"socket_object", "recv recv* read read* makefile fileno detach dup", "", f::receive},
