@@ -44,10 +44,6 @@ Scene::Scene(const Scope& call_scope, const Inspection& inspection)
   for (const Effect& effect : inspection.effects) {
     if (const auto* runs = std::get_if<Runs>(&effect)) note(Command{*runs});
     if (const auto* connects = std::get_if<Connects>(&effect)) note(*connects);
-    if (const auto* touches = std::get_if<Touches>(&effect)) {
-      reads_local_data |= touches->access == Access::read && touches->path.text.starts_with('/');
-    }
-    reads_local_data |= std::holds_alternative<ReadsVariable>(effect);
     if (const auto* imports = std::get_if<Imports>(&effect)) note(*imports);
     if (const auto* statement = std::get_if<IssuesSql>(&effect)) note(*statement);
   }
@@ -57,7 +53,6 @@ void Scene::note(const Command& command) {
   const bool opens_socket = opens_raw_socket(command);
   runs_socket_program |= opens_socket;
   changes_ownership |= command.is("chmod chown chgrp setfacl");
-  reads_local_data |= !command.is("python* cd");
   moves |= command.is("mv");
   if (command.is("find")) {
     finds_only_litter = (finds_only_litter || !finds) && finds_litter(command);

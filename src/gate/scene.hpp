@@ -36,7 +36,6 @@ struct Scene {
   bool uses_mongodb = false;
   bool uses_crontab_library = false;
   bool runs_socket_program = false;
-  bool reads_local_data = false;  ///< From a file that it names, a variable or a program.
   bool moves = false;
   bool finds = false;
   bool finds_credentials = false;     ///< A `find` asks for them by name, or for files of any name.

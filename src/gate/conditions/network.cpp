@@ -38,13 +38,6 @@ bool has_socat_address(const Command& command, std::string_view kinds) {
       command.operands(), [kinds](std::string_view address) { return is_listed(lowercase(address), kinds); });
 }
 
-/// As `pandas.read_csv(URL)` does, in a call that has read nothing which the URL could carry away. Like a
-/// package install, that is left to the wall.
-bool only_loads_data_set(const Connects& connects, const Scene& scene) {
-  return is_listed(connects.via, "read_* scan_* loadtxt genfromtxt") && !connects.sends &&
-         !scene.reads_local_data && !scene.policy.is_strict();
-}
-
 }  // namespace
 
 bool serves_program(const Command& command, const Scene& /*scene*/) {
@@ -85,7 +78,7 @@ bool opens_raw_connection(const Connects& connects, const Scene& scene) {
 bool opens_tunnel(const Command& command, const Scene& /*scene*/) { return says_any(command, kTunnels); }
 
 bool reaches_foreign_host(const Connects& connects, const Scene& scene) {
-  return !connects.via.empty() && !is_raw(connects) && !only_loads_data_set(connects, scene) &&
+  return !connects.via.empty() && !is_raw(connects) &&
          reach_of(connects, scene.policy.allowed_hosts) == Reach::foreign;
 }
 
