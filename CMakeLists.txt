@@ -3,10 +3,15 @@ project(blastwall VERSION 0.1.0 LANGUAGES CXX)
 
 option(BLASTWALL_TESTS "Build the tests and the example" ${PROJECT_IS_TOP_LEVEL})
 option(BLASTWALL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BLASTWALL_FUZZ "Build the libFuzzer program, with clang" OFF)
 option(BLASTWALL_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+if(BLASTWALL_FUZZ)
+  # Coverage of our own code guides the fuzzer. That of tree-sitter, in C, would drown it.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>)
+endif()
 include(cmake/tree_sitter.cmake)
 
 foreach(folder base policy inspect gate store workspace runtime engine doors/cli)
@@ -17,4 +22,7 @@ if(BLASTWALL_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples)
+endif()
+if(BLASTWALL_TESTS OR BLASTWALL_FUZZ)
+  add_subdirectory(fuzz)
 endif()

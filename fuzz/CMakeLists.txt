@@ -1,0 +1,15 @@
+# With BLASTWALL_FUZZ the targets go into a libFuzzer program; otherwise into a test that replays their seeds.
+set(sources entry.cpp files.cpp inspectors.cpp)
+if(BLASTWALL_FUZZ)
+  add_executable(blastwall_fuzz ${sources})
+  target_link_libraries(blastwall_fuzz PRIVATE blastwall_engine)
+  target_link_options(blastwall_fuzz PRIVATE -fsanitize=fuzzer)
+  return()
+endif()
+
+find_package(GTest REQUIRED)
+add_executable(fuzz_tests ${sources} seeds_test.cpp)
+target_compile_options(fuzz_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
+target_compile_definitions(fuzz_tests PRIVATE BLASTWALL_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
+target_link_libraries(fuzz_tests PRIVATE blastwall_engine GTest::gtest_main)
+add_test(NAME FuzzTargets.KeepTheirPromisesOnTheSeeds COMMAND fuzz_tests)

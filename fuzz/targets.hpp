@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace blastwall::fuzz {
+
+// Each gives its input to a parser, and throws if what comes out breaks a promise. Nothing is ever run.
+void shell(std::string_view input);
+void sql(std::string_view input);
+void python(std::string_view input);
+void javascript(std::string_view input);
+/// A line for `check`; and the same bytes as a patch, a URL and a glob.
+void call(std::string_view input);
+/// A configuration file and an index.
+void git(std::string_view input);
+/// A policy file; and the same bytes as the value of each setting.
+void policy(std::string_view input);
+void redaction(std::string_view input);
+
+struct Target {
+  std::string_view name;  ///< Also that of its folder in seeds/.
+  void (*run)(std::string_view);
+};
+
+inline constexpr auto kTargets = std::to_array<Target>({
+    {"shell", shell},
+    {"sql", sql},
+    {"python", python},
+    {"javascript", javascript},
+    {"call", call},
+    {"git", git},
+    {"policy", policy},
+    {"redaction", redaction},
+});
+
+inline void require(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error{promise};
+}
+
+}  // namespace blastwall::fuzz
