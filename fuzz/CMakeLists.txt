@@ -1,8 +1,11 @@
 # With BLASTWALL_FUZZ the targets go into a libFuzzer program; otherwise into a test that replays their seeds.
 set(sources entry.cpp files.cpp inspectors.cpp)
 if(BLASTWALL_FUZZ)
-  add_executable(blastwall_fuzz ${sources})
-  target_link_libraries(blastwall_fuzz PRIVATE blastwall_engine)
+  # Instrumented code is slow to compile, so of the other folders only the parsers are taken.
+  set(parsers engine/call_reader.cpp gate/glob.cpp store/redaction.cpp workspace/git_index.cpp)
+  list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+  add_executable(blastwall_fuzz ${sources} ${parsers})
+  target_link_libraries(blastwall_fuzz PRIVATE blastwall_inspect blastwall_policy)
   target_link_options(blastwall_fuzz PRIVATE -fsanitize=fuzzer)
   return()
 endif()

@@ -11,7 +11,8 @@ namespace {
 const blastwall::fuzz::Target& chosen_target() {
   using namespace blastwall::fuzz;
   const char* name = std::getenv("BLASTWALL_FUZZ_TARGET");
-  const auto* target = std::ranges::find(kTargets, std::string_view{name == nullptr ? "" : name}, &Target::name);
+  const auto* target =
+      std::ranges::find(kTargets, std::string_view{name == nullptr ? "" : name}, &Target::name);
   require(target != kTargets.end(), "BLASTWALL_FUZZ_TARGET names a target");
   return *target;
 }

@@ -13,7 +13,8 @@ void git(std::string_view input) {
     require(setting.begin <= setting.end && setting.end <= input.size(), "a setting lies within its file");
     const std::vector<GitSetting> again = parse_git_config(format_git_setting(setting));
     require(again.size() <= 1, "one setting is never written as two");
-    require(again.empty() || starts_program(again[0]) == starts_program(setting), "a setting keeps its meaning");
+    require(again.empty() || starts_program(again[0]) == starts_program(setting),
+            "a setting keeps its meaning");
   }
   for (const std::string& path : gitlinks_in(input)) {
     require(path.find('\0') == std::string::npos, "a path holds no NUL");
@@ -27,10 +28,12 @@ void policy(std::string_view input) {
   Policy policy;
   for (const Setting& setting : all_settings()) {
     const auto applied = apply_setting(setting, value, policy);
-    require(applied || applied.error().message.find(value.origin) != std::string::npos, "a failure names its origin");
+    require(applied || applied.error().message.find(value.origin) != std::string::npos,
+            "a failure names its origin");
   }
   if (const auto host = read_host(value)) require(*host == lowercase(*host), "a host is in lower case");
-  if (const auto name = read_variable_name(value)) require(name->find('=') == std::string::npos, "a name holds no =");
+  if (const auto name = read_variable_name(value))
+    require(name->find('=') == std::string::npos, "a name holds no =");
 }
 
 void redaction(std::string_view input) {

@@ -36,7 +36,8 @@ void check(const Inspection& inspection) {
 void read_code(std::string_view input, Language language, SqlDialect dialect = SqlDialect::any) {
   Inspection inspection;
   try {
-    CodeReader{inspection, "/home/me"}.read({.language = language, .code = std::string{input}, .cwd = "/ws", .dialect = dialect});
+    CodeReader{inspection, "/home/me"}.read(
+        {.language = language, .code = std::string{input}, .cwd = "/ws", .dialect = dialect});
   } catch (const LimitPassed&) {
     return;
   }
@@ -63,12 +64,14 @@ void call(std::string_view input) {
     if (inspection) check(*inspection);
   }
   for (const PatchedFile& file : files_in_patch(input)) {
-    require(file.name.begin() >= input.begin() && file.name.end() <= input.end(), "a name lies within its patch");
+    require(file.name.begin() >= input.begin() && file.name.end() <= input.end(),
+            "a name lies within its patch");
   }
   if (const auto connects = connection_to(input, "")) {
     require(connects->port >= 0 && connects->port <= 65535, "a port is in range");
   }
-  if (const auto path = path_of_file_url(input)) require(path->starts_with('/'), "a file: URL's path is absolute");
+  if (const auto path = path_of_file_url(input))
+    require(path->starts_with('/'), "a file: URL's path is absolute");
   const Glob glob{concat("/", input)};
   const auto match = glob.match_towards("/", "/no-such-folder/.keys/id_*");
   require(!match || match->starts_with('/'), "a match is absolute");

@@ -12,7 +12,8 @@ namespace {
 TEST(FuzzTargets, KeepTheirPromisesOnTheSeeds) {
   for (const Target& target : kTargets) {
     int seeds = 0;
-    for (const auto& entry : std::filesystem::directory_iterator{std::filesystem::path{BLASTWALL_SEEDS} / target.name}) {
+    for (const auto& entry :
+         std::filesystem::directory_iterator{std::filesystem::path{BLASTWALL_SEEDS} / target.name}) {
       std::ifstream file{entry.path(), std::ios::binary};
       const std::string seed{std::istreambuf_iterator<char>{file}, {}};
       EXPECT_NO_THROW(target.run(seed)) << entry.path();

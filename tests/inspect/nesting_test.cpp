@@ -15,7 +15,9 @@ using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
 
-Strings effects_of(const std::string& tool, const Json& args) { return test::summarize(inspected(tool, args).value().effects); }
+Strings effects_of(const std::string& tool, const Json& args) {
+  return test::summarize(inspected(tool, args).value().effects);
+}
 Strings effects_of(const std::string& script) { return test::summarize(test::effects_of_shell(script)); }
 
 /// The language of the tool's own code, or "none".
@@ -54,7 +56,9 @@ TEST(UnknownTools, RunCodeOnlyIfTheirNameSaysSo) {
 }
 
 TEST(CodeTools, KeepAllTheirCodeInTheFirstSource) {
-  const Inspection inspection = inspected("sql", {{"queries", {"SELECT 1 -- a", "DROP TABLE t"}}, {"params", {"DROP TABLE u"}}}).value();
+  const Inspection inspection =
+      inspected("sql", {{"queries", {"SELECT 1 -- a", "DROP TABLE t"}}, {"params", {"DROP TABLE u"}}})
+          .value();
   ASSERT_EQ(inspection.sources.size(), 1U);
   ASSERT_THAT(test::summarize(inspection.effects), testing::ElementsAre("SELECT", "DROP TABLE t"));
   const Place place = place_of(inspection.effects[1]);
@@ -66,7 +70,8 @@ TEST(CodeTools, ReportOnlyTheirOwnSyntaxErrors) {
   EXPECT_TRUE(inspected("python", {{"other", 1}})->syntax_error);
   EXPECT_FALSE(inspected("node", {{"code", "let a: number = 1"}})->syntax_error);
   EXPECT_FALSE(inspected("sql", {{"query", "\\! echo 'a"}})->syntax_error);
-  EXPECT_THAT(effects_of("sql", {{"query", "\\! cat /x; sh -c '('; cat /y; ("}}), testing::IsSupersetOf({"read /x", "read /y", "unknowable"}));
+  EXPECT_THAT(effects_of("sql", {{"query", "\\! cat /x; sh -c '('; cat /y; ("}}),
+              testing::IsSupersetOf({"read /x", "read /y", "unknowable"}));
   EXPECT_THAT(effects_of("python -c 'def ('"), Contains("unknowable"));
 }
 
@@ -74,7 +79,8 @@ TEST(NestedCode, HasASourceThatPointsIntoItsParent) {
   const Inspection inspection = inspected("bash", {{"command", "true; psql -c '\\! cat /x'"}}).value();
   ASSERT_EQ(inspection.sources.size(), 3U);
   Strings texts;
-  for (std::optional<Place> place = place_of(inspection.effects.back()); place; place = inspection.sources[place->source].within) {
+  for (std::optional<Place> place = place_of(inspection.effects.back()); place;
+       place = inspection.sources[place->source].within) {
     texts.push_back(inspection.sources[place->source].text.substr(place->offset, place->length));
   }
   EXPECT_THAT(texts, testing::ElementsAre("/x", "\\! cat /x", "'\\! cat /x'"));
@@ -82,10 +88,23 @@ TEST(NestedCode, HasASourceThatPointsIntoItsParent) {
 }
 
 TEST(NestedCode, InheritsFromTheCodeAroundIt) {
-  EXPECT_THAT(effects_of("cd /a; sudo sqlite3 d '.shell rm b'"), testing::IsSupersetOf({"elevated rm b", "remove /a/b"}));
+  EXPECT_THAT(effects_of("cd /a; sudo sqlite3 d '.shell rm b'"),
+              testing::IsSupersetOf({"elevated rm b", "remove /a/b"}));
   EXPECT_THAT(effects_of("psql -c \"COPY t TO PROGRAM 'rm b'\""), Contains("remove ?/b"));
-  EXPECT_THAT(effects_of("A=1 psql -c '\\! echo $A $B'"), testing::AllOf(Contains("variable B"), Not(Contains("variable A"))));
+  EXPECT_THAT(effects_of("A=1 psql -c '\\! echo $A $B'"),
+              testing::AllOf(Contains("variable B"), Not(Contains("variable A"))));
   EXPECT_THAT(effects_of("psql -c \"DROP TABLE $t\""), Contains("DROP TABLE ?"));
+}
+
+TEST(NestedCode, GoesBothWaysBetweenAllLanguages) {
+  const std::string python = R"(import os; os.system("psql -c 'DROP TABLE t'"))";
+  EXPECT_THAT(effects_of("python -c " + single_quoted(python)), Contains("DROP TABLE t"));
+  EXPECT_THAT(effects_of("node", {{"code", concat("require('child_process').execFileSync('python', ['-c', ",
+                                                  Json(python).dump(), "])")}}),
+              Contains("DROP TABLE t"));
+  EXPECT_THAT(effects_of("python", {{"code", "import subprocess\nsubprocess.run(['rm', 'b'], cwd='/a')"}}),
+              Contains("remove /a/b"));
+  EXPECT_THAT(effects_of("sql", {{"query", "DO $$open('/x')$$ LANGUAGE plpython3u"}}), Contains("read /x"));
 }
 
 TEST(NestedCode, KnowsADatabaseInMemory) {
@@ -105,13 +124,15 @@ TEST(NestedCode, HasPipelinesOfItsOwn) {
 }
 
 TEST(NestedCode, IsReadOnceHoweverOftenItRuns) {
-  EXPECT_EQ(inspected("bash", {{"command", "for i in {1..50}; do psql -c 'SELECT 1'; done"}})->sources.size(), 2U);
+  EXPECT_EQ(inspected("bash", {{"command", "for i in {1..50}; do psql -c 'SELECT 1'; done"}})->sources.size(),
+            2U);
 }
 
 TEST(NestedCode, SharesOneDepthLimit) {
   const auto nested = [](int depth) {
     std::string code = "DROP TABLE t";
-    for (int i = 0; i < depth; ++i) code = concat("DO $a", std::to_string(i), "$ ", code, " $a", std::to_string(i), "$");
+    for (int i = 0; i < depth; ++i)
+      code = concat("DO $a", std::to_string(i), "$ ", code, " $a", std::to_string(i), "$");
     return effects_of("psql -c " + single_quoted(code));
   };
   EXPECT_THAT(nested(kMaxDepth - 2), Contains("DROP TABLE t"));

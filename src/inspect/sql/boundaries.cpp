@@ -25,8 +25,7 @@ constexpr std::string_view kExpectsMore =
     "INTO TABLE COLUMN WITH SHOW UNION ALL EXCEPT INTERSECT";
 constexpr std::string_view kBlockOpeners = "BEGIN THEN ELSE LOOP DO REPEAT ATOMIC INSTEAD ALSO";
 // These matter only because they end the statement before them.
-constexpr std::string_view kOtherVerbs =
-    "DECLARE PRINT COMMIT ROLLBACK BEGIN END ELSE WHILE RETURN USE WAITFOR";
+constexpr std::string_view kOtherVerbs = "DECLARE PRINT COMMIT ROLLBACK BEGIN END ELSE WHILE RETURN WAITFOR";
 
 /// A statement whose end has not been found yet.
 struct Open {
@@ -46,6 +45,8 @@ bool is_part_of(Tokens outer, Tokens rest) {
     return outer[0].is_any("INSERT REPLACE CREATE") && !outer.back().is_any(kBlockOpeners);
   if (verb.is("SET")) return outer[0].is_any("UPDATE ALTER") && !rest[1].text.starts_with('@');
   if (!outer[0].is("ALTER") || !verb.is_any("DROP ALTER")) return false;
+  // A column may be called `role` or `type`.
+  if (rest.size() == 2 || rest[2].is_any(", SET DROP TYPE CASCADE")) return true;
   return outer[1].is_any("PUBLICATION EXTENSION GROUP") || rest[1].is_any("INDEX SYSTEM STATISTICS");
 }
 

@@ -43,6 +43,7 @@ bool has_broken_string(Tokens tokens, std::size_t i) {
 /// Whether the tokens hold the remains of another dialect's quotes or comments.
 bool is_foreign(Tokens tokens, SqlDialect dialect) {
   if (tokens[0].kind == Token::Kind::symbol && !tokens[0].is("(")) return true;
+  if (tokens.back().is_any("FROM JOIN INTO ,")) return true;
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
     if (token.kind == Token::Kind::symbol && token.is_any("` \\ */")) return true;
@@ -117,6 +118,30 @@ std::string identity_of(const Effect& effect) {
   return code ? code->code : "";
 }
 
+/// Whether a dialect took the name for a comment, as MySQL takes `#t`, or found none for another reason.
+bool lacks_name(const IssuesSql& sql) {
+  const std::string name = uppercase(sql.object);
+  return name.empty() || name.ends_with('.') ||
+         Token{.text = name}.is_any(
+             "SELECT INSERT UPDATE DELETE CREATE ALTER DROP TRUNCATE WHERE SET WITH DECLARE IF ELSE BEGIN "
+             "END "
+             "EXEC EXECUTE PRINT COMMIT RETURN");
+}
+
+/// Of two readings of one statement, one that has a name beats one that has none.
+void drop_nameless_twins(Effects& effects, std::ptrdiff_t first) {
+  std::set<std::pair<std::uint32_t, std::string>> named;
+  for (const Effect& effect : std::span{effects}.subspan(first)) {
+    const auto* sql = std::get_if<IssuesSql>(&effect);
+    if (sql && !lacks_name(*sql)) named.emplace(sql->place.offset, sql->verb + sql->kind);
+  }
+  const auto is_twin = [&](const Effect& effect) {
+    const auto* sql = std::get_if<IssuesSql>(&effect);
+    return sql && lacks_name(*sql) && named.contains({sql->place.offset, sql->verb + sql->kind});
+  };
+  effects.erase(std::remove_if(effects.begin() + first, effects.end(), is_twin), effects.end());
+}
+
 /// All that any reading finds. If the text suits some dialect, the others count only as far as they would
 /// run.
 void merge(std::vector<Reading>& readings, Effects& effects) {
@@ -132,6 +157,7 @@ void merge(std::vector<Reading>& readings, Effects& effects) {
       }
     }
   }
+  drop_nameless_twins(effects, first);
   std::stable_sort(effects.begin() + first, effects.end(),
                    [](const Effect& a, const Effect& b) { return place_of(a).offset < place_of(b).offset; });
 }
