@@ -3,6 +3,7 @@
 #include "inspect/sql/sql.hpp"
 
 #include <array>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -128,38 +129,38 @@ bool lacks_name(const IssuesSql& sql) {
              "EXEC EXECUTE PRINT COMMIT RETURN");
 }
 
+using EffectsByOffset = std::multimap<std::uint32_t, Effect*>;
+
 /// Of two readings of one statement, one that has a name beats one that has none.
-void drop_nameless_twins(Effects& effects, std::ptrdiff_t first) {
-  std::set<std::pair<std::uint32_t, std::string>> named;
-  for (const Effect& effect : std::span{effects}.subspan(first)) {
-    const auto* sql = std::get_if<IssuesSql>(&effect);
-    if (sql && !lacks_name(*sql)) named.emplace(sql->place.offset, sql->verb + sql->kind);
-  }
-  const auto is_twin = [&](const Effect& effect) {
-    const auto* sql = std::get_if<IssuesSql>(&effect);
-    return sql && lacks_name(*sql) && named.contains({sql->place.offset, sql->verb + sql->kind});
-  };
-  effects.erase(std::remove_if(effects.begin() + first, effects.end(), is_twin), effects.end());
+bool has_named_twin(const Effect& effect, const EffectsByOffset& all) {
+  const auto* sql = std::get_if<IssuesSql>(&effect);
+  if (!sql || !lacks_name(*sql)) return false;
+  const auto [first, last] = all.equal_range(sql->place.offset);
+  return std::any_of(first, last, [sql](const auto& entry) {
+    const auto* twin = std::get_if<IssuesSql>(entry.second);
+    return twin && twin->verb == sql->verb && twin->kind == sql->kind && !lacks_name(*twin);
+  });
 }
 
-/// All that any reading finds. If the text suits some dialect, the others count only as far as they would
-/// run.
-void merge(std::vector<Reading>& readings, Effects& effects) {
+/// All that any reading finds. If the text suits some dialect, the others count only as far as they
+/// would run.
+void merge(std::vector<Reading>& readings, Budget& budget, Effects& effects) {
   const auto is_sound = [](const Reading& reading) { return !reading.sound_effects; };
   const bool some_are_sound = std::ranges::any_of(readings, is_sound);
-  const auto first = static_cast<std::ptrdiff_t>(effects.size());
   std::set<std::tuple<std::uint32_t, std::size_t, std::string>> seen;
+  EffectsByOffset all;
   for (Reading& reading : readings) {
-    if (some_are_sound) reading.effects.resize(reading.sound_effects.value_or(reading.effects.size()));
-    for (Effect& effect : reading.effects) {
-      if (seen.emplace(place_of(effect).offset, effect.index(), identity_of(effect)).second) {
-        effects.push_back(std::move(effect));
-      }
+    const std::size_t count = reading.effects.size();
+    for (Effect& effect :
+         std::span{reading.effects}.first(some_are_sound ? reading.sound_effects.value_or(count) : count)) {
+      const std::uint32_t offset = place_of(effect).offset;
+      if (seen.emplace(offset, effect.index(), identity_of(effect)).second) all.emplace(offset, &effect);
     }
   }
-  drop_nameless_twins(effects, first);
-  std::stable_sort(effects.begin() + first, effects.end(),
-                   [](const Effect& a, const Effect& b) { return place_of(a).offset < place_of(b).offset; });
+  for (const auto& [offset, effect] : all) {
+    budget.check_deadline();
+    if (!has_named_twin(*effect, all)) effects.push_back(*effect);
+  }
 }
 
 }  // namespace
@@ -177,7 +178,7 @@ std::optional<std::string> inspect_sql(std::string_view code, SqlDialect dialect
   std::vector<sql::Reading> readings;
   readings.reserve(sql::kDialects.size());
   for (const SqlDialect candidate : sql::kDialects) readings.push_back(text.read_as(candidate));
-  sql::merge(readings, effects);
+  sql::merge(readings, budget, effects);
   const bool all_fail =
       std::ranges::all_of(readings, [](const sql::Reading& r) { return r.error.has_value(); });
   return all_fail ? readings.front().error : std::nullopt;
