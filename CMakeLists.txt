@@ -11,6 +11,8 @@ include(cmake/dependencies.cmake)
 if(BLASTWALL_FUZZ)
   # Coverage of our own code guides the fuzzer. That of tree-sitter, in C, would drown it.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>)
+  # Its grammars define `create()` without a prototype, which clang takes for another type than `create(void)`.
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-sanitize=function>)
 endif()
 include(cmake/tree_sitter.cmake)
 

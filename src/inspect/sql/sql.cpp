@@ -13,7 +13,7 @@ namespace blastwall {
 namespace sql {
 namespace {
 
-constexpr std::array kDialects{SqlDialect::postgresql, SqlDialect::mysql, SqlDialect::sqlite,
+constexpr std::array kDialects{SqlDialect::sqlite, SqlDialect::mysql, SqlDialect::postgresql,
                                SqlDialect::tsql};
 
 /// What one dialect makes of the text.
