@@ -28,7 +28,7 @@ blastwall_tests(engine blastwall::blastwall)
 
 # These drive the built program.
 blastwall_tests(runtime util)
-blastwall_tests(workspace)
+blastwall_tests(workspace blastwall_workspace)
 blastwall_tests(doors)
 foreach(folder runtime workspace doors)
   add_dependencies(${folder}_tests blastwall)

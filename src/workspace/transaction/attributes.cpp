@@ -83,7 +83,7 @@ Result<> set_attributes(Disk& disk, const std::string& path, const Attributes& w
   BW_TRY(const Fd handle, disk.handle(path));
   BW_TRY(const Stamp present, disk.stamp(handle, path));
   const Stamp& goal = wanted.stamp;
-  if ((present.mode & S_IFMT) != (goal.mode & S_IFMT)) return fail(concat(path, " was replaced meanwhile"));
+  if (!present.has_type_of(goal)) return fail(concat(path, " was replaced meanwhile"));
   // Owners come first, because a change of owner clears the set-id bits.
   if (present.owner != goal.owner || present.group != goal.group) {
     const uid_t owner = geteuid() == 0 ? goal.owner : static_cast<uid_t>(-1);

@@ -71,9 +71,14 @@ std::optional<std::string> staged_entries(std::string_view index, std::size_t ha
 }  // namespace
 
 bool are_alike(Disk& disk, const std::string& one, const std::string& other) {
+  const auto mode_of = [&](const std::string& path) { return disk.stamp(path).value_or(Stamp{}).mode; };
+  return mode_of(one) == mode_of(other) && have_same_content(disk, one, other);
+}
+
+bool have_same_content(Disk& disk, const std::string& one, const std::string& other) {
   const Stamp left = disk.stamp(one).value_or(Stamp{});
   const Stamp right = disk.stamp(other).value_or(Stamp{});
-  if (!left.exists() || left.is_folder() || left.mode != right.mode || left.size != right.size) return false;
+  if (!left.exists() || left.is_folder() || !left.has_type_of(right) || left.size != right.size) return false;
   if (left.is_link()) {
     const auto target = disk.link_target(one);
     return target && *target == disk.link_target(other).value_or("");

@@ -6,7 +6,9 @@
 
 namespace blastwall {
 
-/// Whether two names have the same type, permissions and content. Never for folders, or what can't be read.
+/// Whether two names have the same type and content. Never for folders, or what can't be read.
+[[nodiscard]] bool have_same_content(Disk& disk, const std::string& one, const std::string& other);
+/// The same, and the same permissions.
 [[nodiscard]] bool are_alike(Disk& disk, const std::string& one, const std::string& other);
 
 /// Stands for what a git index has staged, without the file times that every `git status` refreshes. Empty

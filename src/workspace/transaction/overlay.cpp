@@ -80,7 +80,7 @@ class Survey {
         orphans_.push_back(path);
       }
     }
-    if (!lower.exists() || (lower.mode & S_IFMT) != (upper.mode & S_IFMT)) return base;
+    if (!lower.exists() || !lower.has_type_of(upper)) return base;
     BW_TRY(const Attributes below, read_attributes(disk_, path));
     BW_TRY(const Attributes above, read_attributes(disk_, source));
     if (lower.is_folder()) {

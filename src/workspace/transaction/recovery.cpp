@@ -84,7 +84,7 @@ class Settler {
   static bool is_incoming(const Swap& swap, const Stamp& stamp) {
     if (swap.incoming.empty()) return false;
     const Stamp& staged = swap.incoming.begin()->second.stamp;
-    return stamp.inode == staged.inode && (stamp.mode & S_IFMT) == (staged.mode & S_IFMT);
+    return stamp.inode == staged.inode && stamp.has_type_of(staged);
   }
 
   /// Where what came out of the path is now, or empty. A staged tree that never went in is removed.

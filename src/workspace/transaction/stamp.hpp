@@ -32,6 +32,7 @@ struct Stamp {
   bool is_link() const { return S_ISLNK(mode); }
   std::uint32_t permissions() const { return mode & ALLPERMS; }
 
+  bool has_type_of(const Stamp& other) const { return (mode & S_IFMT) == (other.mode & S_IFMT); }
   /// The same type, permissions and owners.
   bool has_access_of(const Stamp& other) const {
     return mode == other.mode && owner == other.owner && group == other.group;

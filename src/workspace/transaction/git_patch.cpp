@@ -1,0 +1,105 @@
+#include "workspace/transaction/git_patch.hpp"
+
+// As in base/hash.cpp: the EVP interface is slow to start.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+
+#include <array>
+
+#include "base/text.hpp"
+
+namespace blastwall {
+namespace {
+
+/// A zlib stream (RFC 1950) of stored blocks (RFC 1951), which needs no compressor.
+std::string zlib_stream(std::string_view content) {
+  constexpr std::size_t kLargestBlock = 0xFFFF;
+  constexpr std::uint32_t kAdlerModulus = 65521;
+  std::string stream = "\x78\x01";
+  std::string_view rest = content;
+  do {
+    const std::size_t size = std::min(rest.size(), kLargestBlock);
+    stream += static_cast<char>(size == rest.size());
+    for (const std::size_t half : {size, ~size}) stream += {static_cast<char>(half), static_cast<char>(half >> 8U)};
+    stream += rest.substr(0, size);
+    rest.remove_prefix(size);
+  } while (!rest.empty());
+  std::uint32_t low = 1;
+  std::uint32_t high = 0;
+  for (const unsigned char byte : content) {
+    low = (low + byte) % kAdlerModulus;
+    high = (high + low) % kAdlerModulus;
+  }
+  for (const std::uint32_t half : {high, low}) stream += {static_cast<char>(half >> 8U), static_cast<char>(half)};
+  return stream;
+}
+
+void append_base85(std::string_view bytes, std::string& text) {
+  constexpr std::string_view kDigits =
+      "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+  for (std::size_t at = 0; at < bytes.size(); at += 4) {
+    std::uint32_t group = 0;
+    for (std::size_t i = at; i < at + 4; ++i) {
+      group = group << 8U | (i < bytes.size() ? static_cast<unsigned char>(bytes[i]) : 0U);
+    }
+    text.append(5, ' ');
+    for (std::size_t digit = 1; digit <= 5; ++digit, group /= 85) text[text.size() - digit] = kDigits[group % 85];
+  }
+}
+
+}  // namespace
+
+std::string quote_name(std::string_view name) {
+  if (printable(name) == name && name.find_first_of("\"\\") == std::string_view::npos && !name.ends_with(' ')) {
+    return std::string{name};
+  }
+  std::string quoted = "\"";
+  for (const unsigned char byte : name) {
+    const auto digit = [byte](unsigned shift) { return static_cast<char>('0' + (byte >> shift & 7U)); };
+    if (byte == '"' || byte == '\\') {
+      quoted += {'\\', static_cast<char>(byte)};
+    } else if (byte == '\n' || byte == '\t') {
+      quoted += byte == '\n' ? "\\n" : "\\t";
+    } else if (byte < 0x20 || byte >= 0x7F) {
+      quoted += {'\\', digit(6), digit(3), digit(0)};
+    } else {
+      quoted += static_cast<char>(byte);
+    }
+  }
+  return quoted + '"';
+}
+
+std::string_view git_mode(const Stamp& stamp) {
+  if (stamp.is_link()) return "120000";
+  return (stamp.mode & S_IXUSR) != 0 ? "100755" : "100644";
+}
+
+std::string blob_id(std::string_view content) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  const std::string header = concat("blob ", std::to_string(content.size()));
+  SHA_CTX context;
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  SHA1_Init(&context);
+  SHA1_Update(&context, header.c_str(), header.size() + 1);
+  SHA1_Update(&context, content.data(), content.size());
+  SHA1_Final(digest.data(), &context);
+  std::string id;
+  for (const unsigned char byte : digest) id += {kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+  return id;
+}
+
+std::string binary_hunk(std::string_view content) {
+  constexpr std::size_t kBytesPerLine = 52;
+  const std::string stream = zlib_stream(content);
+  std::string hunk = concat("literal ", std::to_string(content.size()), "\n");
+  for (std::size_t at = 0; at < stream.size(); at += kBytesPerLine) {
+    const std::string_view bytes = std::string_view{stream}.substr(at, kBytesPerLine);
+    hunk += static_cast<char>(bytes.size() <= 26 ? 'A' + bytes.size() - 1 : 'a' + bytes.size() - 27);
+    append_base85(bytes, hunk);
+    hunk += '\n';
+  }
+  hunk += '\n';
+  return hunk;
+}
+
+}  // namespace blastwall
