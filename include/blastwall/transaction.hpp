@@ -16,9 +16,9 @@ struct TransactionLimits {
   std::optional<std::uint64_t> bytes;                 ///< The total size of the files added or modified.
 };
 
-/// All-or-nothing changes to a folder, for a tool that runs in the caller's process. The tool works in a copy;
-/// unless commit() succeeds, the folder stays as it was. This is no sandbox: nothing keeps the tool in the copy,
-/// and nothing interrupts it at a limit. Functions throw Error.
+/// All-or-nothing changes to a folder, for a tool that runs in the caller's process. The tool works in a
+/// copy; unless commit() succeeds, the folder stays as it was. This is no sandbox: nothing keeps the tool in
+/// the copy, and nothing interrupts it at a limit. Functions throw Error.
 ///
 ///     blastwall::ScopedTransaction transaction{"/src/app"};
 ///     run_tool(transaction.path());
@@ -40,8 +40,8 @@ class ScopedTransaction {
   /// Rolls back and throws if a limit has been passed. A long tool can call it as it goes.
   void check_limits();
 
-  /// Checks the limits and applies the changes. If someone else has changed the same paths, it changes nothing
-  /// and the error names them. Returns notes for the user, such as on a git hook that was set aside.
+  /// Checks the limits and applies the changes. If someone else has changed the same paths, it changes
+  /// nothing and the error names them. Returns notes for the user, such as on a git hook that was set aside.
   std::vector<std::string> commit();
   void rollback();
   /// Reverts the commit, unless someone has since changed the same paths.

@@ -37,7 +37,8 @@ Strings secrets_in_workspace(const Policy& policy) {
     const std::string folder{parent_path(entry.pattern)};
     if (entry.protection == Protection::runs_later || !is_within(folder, policy.workspace)) continue;
     for (const FolderEntry& found : list_folder(folder)) {
-      if (matches_wildcard(file_name(entry.pattern), found.name)) secrets.push_back(join_path(folder, found.name));
+      if (matches_wildcard(file_name(entry.pattern), found.name))
+        secrets.push_back(join_path(folder, found.name));
     }
   }
   return secrets;
@@ -59,9 +60,10 @@ void refuse_conflicts(const Applied& applied) {
 
 void add_notes(const Sweep& sweep, Strings& notes) {
   for (const Planted& planted : sweep.planted) {
-    notes.push_back(planted.failure.empty()
-                        ? concat("set aside ", planted.what, "; it is kept in ", planted.now_at)
-                        : concat("the host may run ", planted.what, "; remove it yourself (", planted.failure, ")"));
+    notes.push_back(
+        planted.failure.empty()
+            ? concat("set aside ", planted.what, "; it is kept in ", planted.now_at)
+            : concat("the host may run ", planted.what, "; remove it yourself (", planted.failure, ")"));
   }
 }
 

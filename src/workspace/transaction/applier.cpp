@@ -86,7 +86,8 @@ class Applier {
     std::uint64_t staged = 0;
     for (const Swap& swap : plan_.swaps) {
       if (swap.incoming.empty()) continue;
-      if (const Result<> done = stage_one(copier, swap, staged); !done) return blame(swap, done.error());
+      if (const Result<> done = stage_one(copier, swap, staged); !done)
+        return blame("change", swap, done.error());
       hooks_.step();
     }
     BW_CHECK(disk_.sync(copier.copies()));
@@ -97,8 +98,8 @@ class Applier {
   }
 
   /// The user knows the path, not the hidden name beside it.
-  static tl::unexpected<Failure> blame(const Swap& swap, const Failure& failure) {
-    return failure.code == 0 ? tl::unexpected(failure) : fail(failure.code, "change", swap.path);
+  static tl::unexpected<Failure> blame(std::string_view operation, const Swap& swap, const Failure& failure) {
+    return failure.code == 0 ? tl::unexpected(failure) : fail(failure.code, operation, swap.path);
   }
 
   Result<> swap_checked(const Swap& swap) {
@@ -123,7 +124,7 @@ class Applier {
       if (cause == EEXIST) return object(swap.path, "was made meanwhile");
       if (cause == ENOENT || cause == ELOOP || cause == ENOTDIR)
         return object(swap.path, "was removed meanwhile");
-      return blame(swap, swapped.error());
+      return blame("change", swap, swapped.error());
     }
     hooks_.step();
     outgoing_at_.push_back(out);
@@ -155,7 +156,7 @@ class Applier {
       if (swap.outgoing.empty()) continue;
       report("keeping files for undo", swap);
       const Result<> stored = move_or_copy(copier, outgoing_at_[&swap - plan_.swaps.data()], swap.stored);
-      if (!stored) return fail(stored.error().code, "keep for undo", swap.path);
+      if (!stored) return blame("keep for undo", swap, stored.error());
       hooks_.step();
     }
     return disk_.sync(copier.copies());

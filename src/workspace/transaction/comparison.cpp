@@ -138,7 +138,8 @@ class Comparer {
 
   Result<bool> has_parent(const std::string& path) {
     const std::string parent{parent_path(path)};
-    if (changes_.contains(parent)) return true;
+    if (const auto made = changes_.find(parent); made != changes_.end() && made->second.conflict.empty())
+      return true;
     return disk_.stamp(parent).map(&Stamp::is_folder);
   }
 

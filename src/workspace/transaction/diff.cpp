@@ -79,7 +79,8 @@ class DiffWriter {
     for (std::size_t i = 0; i < changes.size(); ++i) {
       const Change& change = changes[i];
       const std::string name = shown_path(change.path, style_.workspace);
-      if (!change.conflict.empty()) line(kRed, concat("# conflict: ", quote_name(name), " ", change.conflict));
+      if (!change.conflict.empty())
+        line(kRed, concat("# conflict: ", quote_name(name), " ", change.conflict));
       if (is_git_data(name)) {
         ++in_git;
         continue;
@@ -101,7 +102,8 @@ class DiffWriter {
     const std::string from = had ? quote_name("a/" + name) : "/dev/null";
     const std::string to = has ? quote_name("b/" + name) : "/dev/null";
     line(kBold, concat("diff --git ", header_name("a/" + name), " ", header_name("b/" + name)));
-    if (had && !keeps_mode) line(kBold, concat(has ? "old mode " : "deleted file mode ", git_mode(change.before)));
+    if (had && !keeps_mode)
+      line(kBold, concat(has ? "old mode " : "deleted file mode ", git_mode(change.before)));
     if (has && !keeps_mode) line(kBold, concat(had ? "new mode " : "new file mode ", git_mode(change.after)));
     if (had && has && !pair.differs) return status_;
     if (pair.form != FilePair::Form::unread) write_index_line(change, pair, keeps_mode);
@@ -141,7 +143,9 @@ class DiffWriter {
     std::size_t after = 0;
   };
 
-  static bool is_changed(const Lines& lines, std::size_t at) { return at < lines.text.size() && lines.is_changed[at]; }
+  static bool is_changed(const Lines& lines, std::size_t at) {
+    return at < lines.text.size() && lines.is_changed[at];
+  }
 
   static bool starts_change(const LineDiff& diff, Position at) {
     return is_changed(diff.before, at.before) || is_changed(diff.after, at.after);

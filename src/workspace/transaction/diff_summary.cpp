@@ -44,15 +44,18 @@ std::string describe(const Row& row, std::size_t most_lines, bool colour) {
   if (!has_content(change.before) && !has_content(change.after)) {
     return concat(type_name(change.after.exists() ? change.after : change.before), " ", kind_of(change));
   }
-  if (row.count.is_binary) return concat("Bin ", size_of(change.before), " -> ", size_of(change.after), " bytes");
+  if (row.count.is_binary)
+    return concat("Bin ", size_of(change.before), " -> ", size_of(change.after), " bytes");
   const auto bar = [&](std::size_t lines, char sign, std::string_view tint) {
-    const std::size_t width = most_lines <= kWidestBar ? lines : (lines * kWidestBar + most_lines - 1) / most_lines;
+    const std::size_t width =
+        most_lines <= kWidestBar ? lines : (lines * kWidestBar + most_lines - 1) / most_lines;
     return colour && width > 0 ? concat(tint, std::string(width, sign), "\x1b[m") : std::string(width, sign);
   };
   const std::size_t lines = row.count.added + row.count.removed;
   const std::string number = std::to_string(lines);
-  return concat(std::string(std::to_string(most_lines).size() - number.size(), ' '), number, lines > 0 ? " " : "",
-                bar(row.count.added, '+', "\x1b[32m"), bar(row.count.removed, '-', "\x1b[31m"));
+  return concat(std::string(std::to_string(most_lines).size() - number.size(), ' '), number,
+                lines > 0 ? " " : "", bar(row.count.added, '+', "\x1b[32m"),
+                bar(row.count.removed, '-', "\x1b[31m"));
 }
 
 Json side_json(const Stamp& stamp) {
@@ -73,7 +76,8 @@ Result<> write_diff_stat(std::span<const Change> changes, const DiffStyle& style
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const Change& change = changes[i];
     const std::string name = shown_path(change.path, style.workspace);
-    const bool comes_with_entries = (!change.before.exists() || !change.after.exists()) && i + 1 < changes.size() &&
+    const bool comes_with_entries = (!change.before.exists() || !change.after.exists()) &&
+                                    i + 1 < changes.size() &&
                                     changes[i + 1].path.starts_with(change.path + "/");
     in_git += is_git_data(name);
     if (change.conflict.empty() && (comes_with_entries || is_git_data(name))) continue;
@@ -91,8 +95,8 @@ Result<> write_diff_stat(std::span<const Change> changes, const DiffStyle& style
                          conflict.empty() ? "" : "  conflict: it ", conflict, "\n")));
   }
   if (changes.empty()) return {};
-  return sink(concat(" ", counted(rows.size(), "file"), " changed, ", counted(total.added, "insertion"), "(+), ",
-                     counted(total.removed, "deletion"), "(-)",
+  return sink(concat(" ", counted(rows.size(), "file"), " changed, ", counted(total.added, "insertion"),
+                     "(+), ", counted(total.removed, "deletion"), "(-)",
                      in_git > 0 ? concat("; ", counted(in_git, "change"), " under .git") : "", "\n"));
 }
 

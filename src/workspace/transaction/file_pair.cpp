@@ -28,7 +28,8 @@ bool is_binary(std::string_view content) {
 Result<FilePair> read_pair(const Change& change) {
   Disk disk;
   const auto unread = [&] {
-    return FilePair{.form = FilePair::Form::unread, .differs = !have_same_content(disk, change.path, change.source)};
+    return FilePair{.form = FilePair::Form::unread,
+                    .differs = !have_same_content(disk, change.path, change.source)};
   };
   const auto is_large = [](const Stamp& stamp) { return stamp.is_file() && stamp.size > kLargestShown; };
   if (is_large(change.before) || is_large(change.after)) return unread();
@@ -50,7 +51,8 @@ Result<FilePair> read_pair(const Change& change) {
 
 std::string shown_path(std::string_view path, std::string_view workspace) {
   std::string shown;
-  for (; workspace.size() > 1 && !is_within(path, workspace); workspace = parent_path(workspace)) shown += "../";
+  for (; workspace.size() > 1 && !is_within(path, workspace); workspace = parent_path(workspace))
+    shown += "../";
   path.remove_prefix(std::min(path.size(), workspace.size() > 1 ? workspace.size() + 1 : 1));
   shown += path;
   if (shown.ends_with('/')) shown.pop_back();
@@ -63,12 +65,18 @@ bool is_git_data(std::string_view shown) {
 
 std::string_view type_name(const Stamp& stamp) {
   switch (stamp.mode & S_IFMT) {
-    case S_IFREG: return "file";
-    case S_IFDIR: return "folder";
-    case S_IFLNK: return "link";
-    case S_IFIFO: return "fifo";
-    case S_IFSOCK: return "socket";
-    default: return "device";
+    case S_IFREG:
+      return "file";
+    case S_IFDIR:
+      return "folder";
+    case S_IFLNK:
+      return "link";
+    case S_IFIFO:
+      return "fifo";
+    case S_IFSOCK:
+      return "socket";
+    default:
+      return "device";
   }
 }
 

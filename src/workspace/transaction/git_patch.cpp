@@ -20,7 +20,8 @@ std::string zlib_stream(std::string_view content) {
   do {
     const std::size_t size = std::min(rest.size(), kLargestBlock);
     stream += static_cast<char>(size == rest.size());
-    for (const std::size_t half : {size, ~size}) stream += {static_cast<char>(half), static_cast<char>(half >> 8U)};
+    for (const std::size_t half : {size, ~size})
+      stream += {static_cast<char>(half), static_cast<char>(half >> 8U)};
     stream += rest.substr(0, size);
     rest.remove_prefix(size);
   } while (!rest.empty());
@@ -30,7 +31,8 @@ std::string zlib_stream(std::string_view content) {
     low = (low + byte) % kAdlerModulus;
     high = (high + low) % kAdlerModulus;
   }
-  for (const std::uint32_t half : {high, low}) stream += {static_cast<char>(half >> 8U), static_cast<char>(half)};
+  for (const std::uint32_t half : {high, low})
+    stream += {static_cast<char>(half >> 8U), static_cast<char>(half)};
   return stream;
 }
 
@@ -43,14 +45,16 @@ void append_base85(std::string_view bytes, std::string& text) {
       group = group << 8U | (i < bytes.size() ? static_cast<unsigned char>(bytes[i]) : 0U);
     }
     text.append(5, ' ');
-    for (std::size_t digit = 1; digit <= 5; ++digit, group /= 85) text[text.size() - digit] = kDigits[group % 85];
+    for (std::size_t digit = 1; digit <= 5; ++digit, group /= 85)
+      text[text.size() - digit] = kDigits[group % 85];
   }
 }
 
 }  // namespace
 
 std::string quote_name(std::string_view name) {
-  if (printable(name) == name && name.find_first_of("\"\\") == std::string_view::npos && !name.ends_with(' ')) {
+  if (printable(name) == name && name.find_first_of("\"\\") == std::string_view::npos &&
+      !name.ends_with(' ')) {
     return std::string{name};
   }
   std::string quoted = "\"";

@@ -28,6 +28,12 @@ std::string layer_folder(const std::string& folder, std::string_view kind, std::
   return concat(folder, "/", kind, "-", std::to_string(root));
 }
 
+/// False with errno set.
+bool write_to(const std::string& path, int flags, std::string_view content) {
+  const Fd file{open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, S_IRUSR | S_IWUSR)};
+  return file && write_all(file.get(), content);
+}
+
 }  // namespace
 
 std::vector<Layer> Ledger::layers() const {
@@ -71,17 +77,20 @@ Result<std::optional<Ledger>> load_ledger(const std::string& folder) {
 Result<> save_ledger(const Ledger& ledger) {
   Encoder encoder;
   encoder(ledger);
+  const std::string content = concat(kMagic, encoder.take());
   const std::string path = ledger.folder + "/ledger";
   const std::string draft = path + ".draft";
-  BW_TRY(const Fd file, open_file(draft, O_WRONLY | O_CREAT | O_TRUNC));
-  if (!write_all(file.get(), concat(kMagic, encoder.take()))) return fail(errno, "write", path);
   // The layers aren't synced, so this needn't be. Renaming over a file would make ext4 write it out.
-  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0) {
-    unlink(draft.c_str());
-  } else if (rename(draft.c_str(), path.c_str()) != 0) {
-    return fail(errno, "write", path);
-  }
-  return {};
+  const bool is_saved = write_to(draft, O_CREAT | O_TRUNC, content) &&
+                        (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, path.c_str(), RENAME_EXCHANGE) == 0 ||
+                         rename(draft.c_str(), path.c_str()) == 0);
+  const int cause = errno;
+  unlink(draft.c_str());
+  if (is_saved) return {};
+  // A commit that a full disk stopped has only times to correct, and those fit where the old ones are.
+  const auto earlier = link_status(path);
+  if (earlier && earlier->st_size == std::ssize(content) && write_to(path, 0, content)) return {};
+  return fail(cause, "write", path);
 }
 
 }  // namespace blastwall

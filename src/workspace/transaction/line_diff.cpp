@@ -25,8 +25,8 @@ Lines split_lines(std::string_view text) {
   return lines;
 }
 
-/// The greedy algorithm of Myers, "An O(ND) Difference Algorithm and Its Variations". Diagonal k holds the points
-/// with x - y = k, where x lines of one side and y of the other are used up.
+/// The greedy algorithm of Myers, "An O(ND) Difference Algorithm and Its Variations". Diagonal k holds the
+/// points with x - y = k, where x lines of one side and y of the other are used up.
 class Matcher {
  public:
   Matcher(std::span<const Line> before, std::span<const Line> after, LineDiff& diff)
@@ -125,7 +125,8 @@ LineDiff diff_lines(std::string_view before, std::string_view after) {
   std::unordered_map<std::string_view, int> ids;
   std::vector<Line> old_lines;
   std::vector<Line> new_lines;
-  for (int i = start; i < old_end; ++i) old_lines.push_back({ids.try_emplace(old_text[i], i).first->second, i});
+  for (int i = start; i < old_end; ++i)
+    old_lines.push_back({ids.try_emplace(old_text[i], i).first->second, i});
   std::vector<bool> is_shared(old_text.size());
   for (int i = start; i < new_end; ++i) {
     const auto found = ids.find(new_text[i]);

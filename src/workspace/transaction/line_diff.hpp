@@ -16,8 +16,8 @@ struct LineDiff {
   Lines after;
 };
 
-/// Time and memory grow linearly with the input. In return, where hundreds of lines in a row were reordered, the
-/// result may not be the shortest.
+/// Time and memory grow linearly with the input. In return, where hundreds of lines in a row were reordered,
+/// the result may not be the shortest.
 [[nodiscard]] LineDiff diff_lines(std::string_view before, std::string_view after);
 
 }  // namespace blastwall

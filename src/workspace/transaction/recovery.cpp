@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <set>
@@ -130,7 +131,10 @@ class Settler {
       if (outgoing.empty())
         notes_.push_back(concat(swap.path, " was changed meanwhile, and those changes are kept"));
     }
-    if (outgoing.empty() || disk_.rename(outgoing, swap.path, RENAME_NOREPLACE)) return {};
+    if (outgoing.empty()) return {};
+    Result<> restored = disk_.rename(outgoing, swap.path, RENAME_NOREPLACE);
+    if (restored || !contains(std::array{EEXIST, ENOENT, ENOTDIR, ELOOP}, restored.error().code))
+      return restored;
     BW_TRY(const std::string place, set_aside_.move(outgoing));
     notes_.push_back(
         concat(swap.path, " was changed meanwhile and is left as it is; its earlier version is in ", place));

@@ -42,9 +42,9 @@ Result<Lock> Lock::take(const std::string& path, int operation) {
     }
     // The last holder may have taken it away.
     struct stat held{};
+    struct stat named{};
     if (fstat(lock.file_.get(), &held) != 0) return fail(errno, "lock", path);
-    if (const auto named = link_status(path); named && named->st_ino == held.st_ino) return lock;
-    if (is_folder(path) && resolve_path(path) != path) return fail(ELOOP, "lock", path);
+    if (stat(path.c_str(), &named) == 0 && named.st_ino == held.st_ino) return lock;
   }
 }
 

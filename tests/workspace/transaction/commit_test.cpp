@@ -16,7 +16,9 @@ using testing::IsEmpty;
 /// Commits the script's changes, compares them with a plain run's, and undoes them.
 void expect_round_trip(World& world, const std::string& start, const std::string& script) {
   const std::string plain = world.scratch.path("outside/plain");
-  ASSERT_EQ(run_script(world.scratch.root(), concat("mkdir ", plain, "; cd ", plain, "; ", start, "\n", script)), 0);
+  ASSERT_EQ(
+      run_script(world.scratch.root(), concat("mkdir ", plain, "; cd ", plain, "; ", start, "\n", script)),
+      0);
   world.person(start);
   const std::string before = world.tree();
   world.agent(script);
@@ -29,10 +31,11 @@ void expect_round_trip(World& world, const std::string& start, const std::string
 }
 
 WORLD_TEST(KeepsModesTimesLinksAndEmptyFolders) {
-  expect_round_trip(world, "mkdir src old; echo 1 >src/a; echo o >old/o; echo h >h; ln -s h s; echo f >f; mkfifo gone",
-                    "echo 2 >>src/a; mv src lib; mkdir -p new/deep empty; echo n >new/deep/n; ln -s lib link;"
-                    "chmod 700 lib; rm -r old; echo f >old; ln h h2; ln new/deep/n n2; ln -sfn nowhere s; rm f gone;"
-                    "mkdir f; mkfifo pipe; touch -d 2001-02-03 n2; touch -hd 1960-02-03 link; chmod 750 .");
+  expect_round_trip(
+      world, "mkdir src old; echo 1 >src/a; echo o >old/o; echo h >h; ln -s h s; echo f >f; mkfifo gone",
+      "echo 2 >>src/a; mv src lib; mkdir -p new/deep empty; echo n >new/deep/n; ln -s lib link;"
+      "chmod 700 lib; rm -r old; echo f >old; ln h h2; ln new/deep/n n2; ln -sfn nowhere s; rm f gone;"
+      "mkdir f; mkfifo pipe; touch -d 2001-02-03 n2; touch -hd 1960-02-03 link; chmod 750 .");
 }
 
 WORLD_TEST(KeepsOddNames) {
@@ -41,22 +44,24 @@ WORLD_TEST(KeepsOddNames) {
 }
 
 WORLD_TEST(HandlesReadOnlyAndLockedFiles) {
-  expect_round_trip(world, "mkdir -p ro/in gone/in shut; echo 1 | tee ro/in/a gone/in/b shut/c locked >ro/d;"
-                           "chmod -R a-w ro gone; chmod 0 locked shut",
+  expect_round_trip(world,
+                    "mkdir -p ro/in gone/in shut; echo 1 | tee ro/in/a gone/in/b shut/c locked >ro/d;"
+                    "chmod -R a-w ro gone; chmod 0 locked shut",
                     "chmod u+w ro/in; echo 2 >ro/in/new; chmod u-w ro/in; chmod -R u+w gone; rm -r gone;"
                     "mkdir -p made/in; echo 3 >made/in/e; chmod 0 made/in/e made/in; chmod 500 made;"
                     "chmod 600 locked; echo 4 >>locked; chmod 700 shut; echo 5 >shut/c");
 }
 
 WORLD_TEST(HandlesPathsLongerThanTheKernelTakes) {
-  const std::string descend = "n=$(printf 'd%.0s' {1..200}); for _ in {1..25}; do mkdir -p $n; cd -P $n; done;";
+  const std::string descend =
+      "n=$(printf 'd%.0s' {1..200}); for _ in {1..25}; do mkdir -p $n; cd -P $n; done;";
   expect_round_trip(world, concat("(", descend, "echo 1 >a; echo 2 >b)"),
                     concat("(", descend, "echo 3 >>a; rm b); mkdir new; cd new;", descend, "echo 4 >c"));
 }
 
 WORLD_TEST(RefusesATreePastTheLimitAndStillRollsBack) {
   const auto layers = world.transaction.begin_call(world.variant.method).value();
-  world.in_layers(layers, "n=$(printf 'ddddddddddd/%.0s' {1..300}); for _ in {1..5}; do mkdir -p $n; cd -P $n; done");
+  world.in_layers(layers, "n=$(printf '%0250d/' {1..14}); for _ in {1..5}; do mkdir -p $n; cd -P $n; done");
   EXPECT_THAT(world.commit(), ElementsAre(HasSubstr("longer than the limit")));
   EXPECT_TRUE(world.transaction.rollback());
   EXPECT_TRUE(list_folder(world.state + "/transactions/trash").empty());
@@ -74,15 +79,18 @@ WORLD_TEST(KeepsHolesAndFolderTimes) {
 }
 
 WORLD_TEST(KeepsAttributesButNotTheOverlaysOwn) {
-  if (setxattr(world.workspace.c_str(), "user.top", "t", 1, 0) != 0) GTEST_SKIP() << "no extended attributes here";
+  if (setxattr(world.workspace.c_str(), "user.top", "t", 1, 0) != 0)
+    GTEST_SKIP() << "no extended attributes here";
   const auto python = [](const char* code) { return concat("python3 -Sc 'import os, _socket; ", code, "'"); };
   world.person("mkdir d; touch d/x f;" + python(R"(os.setxattr("f", "user.old", b"1"))"));
   const std::string before = world.tree();
-  world.agent("echo 1 >>f; mkdir new;" + python(R"(os.setxattr("d", "user.a", b"2"); os.setxattr("new", "user.b", b"3"); )"
-                                                R"(_socket.socket(_socket.AF_UNIX).bind("sock"))"));
+  world.agent("echo 1 >>f; mkdir new;" +
+              python(R"(os.setxattr("d", "user.a", b"2"); os.setxattr("new", "user.b", b"3"); )"
+                     R"(_socket.socket(_socket.AF_UNIX).bind("sock"))"));
   EXPECT_THAT(world.changed(), ElementsAre("d", "f", "new"));
   EXPECT_THAT(world.commit(), IsEmpty());
-  for (const char* kept : {"user.top=t", "user.old=1", "user.a=2", "user.b=3"}) EXPECT_THAT(world.tree(), HasSubstr(kept));
+  for (const char* kept : {"user.top=t", "user.old=1", "user.a=2", "user.b=3"})
+    EXPECT_THAT(world.tree(), HasSubstr(kept));
   EXPECT_THAT(world.tree(), testing::Not(HasSubstr("overlay")));
   EXPECT_THAT(world.undo(), IsEmpty());
   EXPECT_EQ(world.tree(), before);
@@ -134,7 +142,9 @@ WORLD_TEST(UndoRevertsTheLastCommitThatChangedAnything) {
 }
 
 WORLD_TEST(RunsAreUndoneOneAfterAnotherUpToTheLimit) {
-  const auto run = [&](std::size_t number) { return Transaction{world.place("run" + std::to_string(number))}; };
+  const auto run = [&](std::size_t number) {
+    return Transaction{world.place("run" + std::to_string(number))};
+  };
   for (std::size_t number = 0; number <= kMostUndoRecordsPerWorkspace; ++number) {
     Transaction next = run(number);
     const Layer layer = next.begin_call(world.variant.method).value().at(0);
@@ -171,18 +181,20 @@ WORLD_TEST(LayersKeepTheirMethodAndTheirRoots) {
 
 /// Operations on few names, so that they often meet. Most may fail, as they then do in a plain run too.
 std::string random_script(bool with_hard_links) {
-  const auto path = rc::gen::element<std::string>("a", "b", "c", "a/a", "a/b", "b/a", "a/a/a", "a/b/c", "a.b");
+  const auto path =
+      rc::gen::element<std::string>("a", "b", "c", "a/a", "a/b", "b/a", "a/a/a", "a/b/c", "a.b");
   std::string script = "exec 2>/dev/null; set +e\n";
   for (int left = *rc::gen::inRange(1, 14); left > 0; --left) {
     const std::string one = *path;
     const std::string other = *path;
     // mv copies a folder of an overlay, which breaks its links to files outside it.
-    const std::string move_folder = with_hard_links || is_within(other, one) ? ":" : "[ -e $2 -o -L $2 ] || mv $1 $2";
+    const std::string move_folder =
+        with_hard_links || is_within(other, one) ? ":" : "[ -e $2 -o -L $2 ] || mv $1 $2";
     const std::string operation = *rc::gen::elementOf(Strings{
-        "echo $3 >$1", "echo $3 >>$1", "[ -f $1 ] && : >>$1", "rm -f $1", "rm -rf $1", "mkdir -p $1", "rm -rf $1; mkdir $1",
-        "rm -rf $1; echo $3 >$1", "ln -sT nowhere/$3 $1", "chmod 700 $1", "[ -f $1 ] && chmod 444 $1",
-        "touch -hd @$3 $1", "truncate -s 70000 $1", "[ -d $1 ] || mv -fT $1 $2", move_folder,
-        with_hard_links ? "[ -f $1 ] && ln -fT $1 $2" : "cp -T $1 $2"});
+        "echo $3 >$1", "echo $3 >>$1", "[ -f $1 ] && : >>$1", "rm -f $1", "rm -rf $1", "mkdir -p $1",
+        "rm -rf $1; mkdir $1", "rm -rf $1; echo $3 >$1", "ln -sT nowhere/$3 $1", "chmod 700 $1",
+        "[ -f $1 ] && chmod 444 $1", "touch -hd @$3 $1", "truncate -s 70000 $1", "[ -d $1 ] || mv -fT $1 $2",
+        move_folder, with_hard_links ? "[ -f $1 ] && ln -fT $1 $2" : "cp -T $1 $2"});
     script += concat("set -- ", one, " ", other, " ", std::to_string(left), "; ", operation, "\n");
   }
   return script + "true";
@@ -199,7 +211,8 @@ WORLD_TEST(RandomChangesCommitAsAPlainRunAndRevertToTheStart) {
     const std::string first = random_script(with_hard_links);
     const std::string second = random_script(with_hard_links);
     RC_ASSERT(remove_tree(plain) && remove_tree(world.workspace));
-    const std::string both = concat("mkdir ws; (cd ws; ", start, "); cp -a ws ", plain, "; cd ", plain, "; ", first, "\n", second);
+    const std::string both =
+        concat("mkdir ws; (cd ws; ", start, "); cp -a ws ", plain, "; cd ", plain, "; ", first, "\n", second);
     RC_ASSERT(run_script(world.scratch.root(), both) == 0);
     const std::string before = world.tree();
     world.agent(first);

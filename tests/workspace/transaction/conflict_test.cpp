@@ -31,7 +31,7 @@ WORLD_TEST(APersonsChangeIsAConflictDuringTheCallAndAfterIt) {
       {"rm -r d", "echo person >d/e/c", "d/e/c was changed meanwhile"},
       {"rm -r d", "echo person >d/e/new", "d/e/new was"},
       {"mv d moved", "echo person >d/b", "d/b was changed meanwhile"},
-      {"rm -r d; mkdir d", "echo person >d/new", "d/new was"},
+      {"rm -r d; mkdir d", "echo person >d/b", "d/b was changed meanwhile"},
       {"echo agent >d/new", "rm -r d", "d/new is in a folder that was removed meanwhile"},
       {"echo agent >d/new", "rm -r d; ln -s ../outside d", "d/new is in a folder that was removed meanwhile"},
       {"chmod 700 d", "chmod 750 d", "d was changed meanwhile"},
@@ -53,10 +53,14 @@ WORLD_TEST(APersonsChangeIsAConflictDuringTheCallAndAfterIt) {
 
 WORLD_TEST(OtherChangesByAPersonAreKept) {
   const std::vector<Case> cases{
-      {"echo same >a", "echo same >a"},   {"echo same >new", "echo same >new"},
-      {"rm a", "rm a"},                   {"rm -r d", "rm -r d"},
-      {": >>a", "echo person >a"},        {"true", "echo person >d/b; touch d/new; rm a"},
-      {"mkdir new", "mkdir new; touch new/x"}, {"touch t; rm t", "echo person >t"},
+      {"echo same >a", "echo same >a"},
+      {"echo same >new", "echo same >new"},
+      {"rm a", "rm a"},
+      {"rm -r d", "rm -r d"},
+      {": >>a", "echo person >a"},
+      {"true", "echo person >d/b; touch d/new; rm a"},
+      {"mkdir new", "mkdir new; touch new/x"},
+      {"touch t; rm t", "echo person >t"},
   };
   for (const Case& test : cases) {
     for (const bool is_during : {true, false}) {

@@ -23,7 +23,8 @@ std::string written(World& world, decltype(write_diff) write, DiffStyle style = 
   return text;
 }
 
-void expect_applies(World& world, const std::string& tool, const std::string& start, const std::string& script) {
+void expect_applies(World& world, const std::string& tool, const std::string& start,
+                    const std::string& script) {
   world.person(start + "; cp -a . ../outside/copy");
   world.agent(script);
   world.scratch.write("outside/patch", written(world, write_diff));
@@ -47,13 +48,15 @@ WORLD_TEST(PatchAppliesTheDiff) {
 }
 
 WORLD_TEST(GitAppliesTheDiffWithItsBinaryFiles) {
-  expect_applies(world, "git apply --whitespace=nowarn", kTextStart + R"(; printf 'a\0' | tee bin >old; echo 1 >f)",
-                 kTextChanges + R"(; seq 30000 | tr '\n' '\0' >>bin; rm old f; printf '\0' >new; mkdir f; echo 1 >f/g)");
+  expect_applies(
+      world, "git apply --whitespace=nowarn", kTextStart + R"(; printf 'a\0' | tee bin >old; echo 1 >f)",
+      kTextChanges + R"(; seq 30000 | tr '\n' '\0' >>bin; rm old f; printf '\0' >new; mkdir f; echo 1 >f/g)");
 }
 
 WORLD_TEST(TheDiffTellsWhatAPatchCannot) {
   world.person("echo 1 | tee a >b; mkdir .git");
-  world.agent(R"(printf '\033[2J\tx\n' >a; chmod 600 b; mkdir empty; touch .git/x .git/y; printf '\0' >bin; truncate -s 1G huge)");
+  world.agent(
+      R"(printf '\033[2J\tx\n' >a; chmod 600 b; mkdir empty; touch .git/x .git/y; printf '\0' >bin; truncate -s 1G huge)");
   world.person("echo 2 >a");
   const std::string shown = written(world, write_diff, {.for_terminal = true});
   EXPECT_THAT(shown, testing::StartsWith("# conflict: a was changed meanwhile\n"
@@ -72,8 +75,9 @@ WORLD_TEST(TheDiffTellsWhatAPatchCannot) {
             " huge  | Bin 0 -> 1073741824 bytes\n"
             " 5 files changed, 1 insertion(+), 1 deletion(-); 2 changes under .git\n");
   EXPECT_THAT(written(world, write_diff_json),
-              testing::StartsWith(R"({"after":{"mode":"0644","size":0,"type":"file"},"before":null,"binary":false,)"
-                                  R"("change":"added","conflict":null,"lines_added":0,"lines_removed":0,"path":".git/x"})"));
+              testing::StartsWith(
+                  R"({"after":{"mode":"0644","size":0,"type":"file"},"before":null,"binary":false,)"
+                  R"("change":"added","conflict":null,"lines_added":0,"lines_removed":0,"path":".git/x"})"));
 }
 
 std::string unchanged(const Lines& lines) {

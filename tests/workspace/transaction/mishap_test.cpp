@@ -147,7 +147,8 @@ WORLD_TEST(ASnapshotCoversAMountBeneathTheWorkspace) {
   world.mount_tmpfs({{"ws/d/mounted", "1m"}});
   world.person("echo base | tee d/mounted/a >d/mounted/b");
   const std::string before = world.tree();
-  world.in_layers(world.transaction.begin_call(Method::snapshot).value(), "cd d/mounted; echo agent >>a; rm b; ln a ../../c");
+  world.in_layers(world.transaction.begin_call(Method::snapshot).value(),
+                  "cd d/mounted; echo agent >>a; rm b; ln a ../../c");
   EXPECT_THAT(world.commit(), IsEmpty());
   EXPECT_EQ(world.read("d/mounted/a") + world.read("c"), "base\nagent\nbase\nagent\n");
   EXPECT_THAT(world.undo(), IsEmpty());
@@ -157,7 +158,8 @@ WORLD_TEST(ASnapshotCoversAMountBeneathTheWorkspace) {
 }
 
 WORLD_TEST(AnotherOwnersFilesAreKeptOrRefused) {
-  if (!exists(world.scratch.path("outside/theirs"))) GTEST_SKIP() << "only root can make another owner's files";
+  if (!exists(world.scratch.path("outside/theirs")))
+    GTEST_SKIP() << "only root can make another owner's files";
   world.person("mv ../outside/theirs .");
   const std::string before = world.tree();
   if (world.variant.as_root) {
@@ -181,7 +183,8 @@ WORLD_TEST(OfCommitsAtOnceOneWins) {
   world.person(kStart);
   const Strings runs{"one", "one", "two", "three"};
   for (const std::string& run : runs) {
-    world.in_layers(Transaction{world.place(run)}.begin_call(world.variant.method).value(), concat("echo ", run, " | tee a d/b >z"));
+    world.in_layers(Transaction{world.place(run)}.begin_call(world.variant.method).value(),
+                    concat("echo ", run, " | tee a d/b >z"));
   }
   std::atomic<int> winners = 0;
   std::vector<std::jthread> threads;

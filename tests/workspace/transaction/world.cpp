@@ -33,16 +33,18 @@ bool write_to(const char* path, const std::string& text) {
 bool enter_own_mounts() {
   const std::string user = std::to_string(geteuid());
   const std::string group = std::to_string(getegid());
-  const bool has_entered = (geteuid() == 0 && unshare(CLONE_NEWNS) == 0) ||
-                           (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && write_to("/proc/self/setgroups", "deny") &&
-                            write_to("/proc/self/uid_map", concat(user, " ", user, " 1")) &&
-                            write_to("/proc/self/gid_map", concat(group, " ", group, " 1")));
+  const bool has_entered =
+      (geteuid() == 0 && unshare(CLONE_NEWNS) == 0) ||
+      (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && write_to("/proc/self/setgroups", "deny") &&
+       write_to("/proc/self/uid_map", concat(user, " ", user, " 1")) &&
+       write_to("/proc/self/gid_map", concat(group, " ", group, " 1")));
   return has_entered && mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
 }
 
 bool mount_overlay(const Layer& layer) {
   if (!enter_own_mounts()) return false;
-  const std::string options = concat("lowerdir=", layer.root, ",upperdir=", layer.upper, ",workdir=", layer.work, ",userxattr");
+  const std::string options =
+      concat("lowerdir=", layer.root, ",upperdir=", layer.upper, ",workdir=", layer.work, ",userxattr");
   return mount("overlay", layer.root.c_str(), "overlay", 0, options.c_str()) == 0;
 }
 
@@ -70,12 +72,12 @@ std::string describe_xattrs(const std::string& path) {
 }
 
 /// Goes by descriptors, so that depth is no limit.
-void describe(const std::string& path, const std::string& name, Times times, std::map<ino_t, std::string>& first_names,
-              std::string& text) {
+void describe(const std::string& path, const std::string& name, Times times,
+              std::map<ino_t, std::string>& first_names, std::string& text) {
   const struct stat status = link_status(path).value();
   std::ostringstream line;
-  line << printable(name) << " " << std::oct << status.st_mode << std::dec << " " << status.st_uid << ":" << status.st_gid
-       << " " << describe_xattrs(path);
+  line << printable(name) << " " << std::oct << status.st_mode << std::dec << " " << status.st_uid << ":"
+       << status.st_gid << " " << describe_xattrs(path);
   if (times == Times::all || (!S_ISDIR(status.st_mode) && status.st_mtime < kLongPast)) {
     line << " @" << status.st_mtime << "." << status.st_mtim.tv_nsec;
   }
@@ -120,7 +122,10 @@ int run_script(const std::string& folder, const std::string& script) {
 }
 
 World::World(const Scratch& folders, Variant how)
-    : scratch{folders}, variant{how}, workspace{folders.path("ws")}, state{folders.path("home/state")},
+    : scratch{folders},
+      variant{how},
+      workspace{folders.path("ws")},
+      state{folders.path("home/state")},
       transaction{place("run")} {}
 
 TransactionPlace World::place(const std::string& run_id) const {
@@ -153,12 +158,15 @@ Strings World::outcome(const Result<Applied>& applied) const {
   if (applied->nothing_to_undo) return {"nothing to undo"};
   Strings found;
   for (const Conflict& conflict : applied->conflicts) {
-    found.push_back(concat(conflict.path == workspace ? "." : conflict.path.substr(workspace.size() + 1), " ", conflict.reason));
+    found.push_back(concat(conflict.path == workspace ? "." : conflict.path.substr(workspace.size() + 1), " ",
+                           conflict.reason));
   }
   return found;
 }
 
-Strings World::commit(const std::function<void()>& after_applying) { return outcome(transaction.commit(after_applying)); }
+Strings World::commit(const std::function<void()>& after_applying) {
+  return outcome(transaction.commit(after_applying));
+}
 Strings World::undo() { return outcome(transaction.undo()); }
 
 Strings World::changed() {
@@ -183,7 +191,8 @@ void World::mount_tmpfs(const std::vector<std::pair<std::string, std::string>>& 
   for (const auto& [folder, size] : mounts) {
     ASSERT_TRUE(make_folders(scratch.path(folder)));
     const std::string options = "mode=755,size=" + size;
-    if (mount("tmpfs", scratch.path(folder).c_str(), "tmpfs", 0, options.c_str()) != 0) end_child(kCannotMount);
+    if (mount("tmpfs", scratch.path(folder).c_str(), "tmpfs", 0, options.c_str()) != 0)
+      end_child(kCannotMount);
   }
   if (variant.as_root) return;
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
@@ -197,11 +206,13 @@ void Transactions::run_isolated(const std::function<void(World&)>& body) {
   if (variant.as_root && !is_root) GTEST_SKIP() << "needs root";
   const Scratch scratch;
   const bool changes_user = is_root && !variant.as_root;
-  if (changes_user && run_script(scratch.root(), "chown -R 4321:4321 .") != 0) GTEST_SKIP() << "there is no other user here";
+  if (changes_user && run_script(scratch.root(), "chown -R 4321:4321 .") != 0)
+    GTEST_SKIP() << "there is no other user here";
   // Files that belong to neither root nor that user.
   if (is_root) {
-    run_script(scratch.root(), "mkdir -p outside/theirs/closed; cd outside/theirs; echo t >file; echo p >closed/private;"
-                               "chmod 700 closed; chown -R 1234:1234 .; chmod 777 .");
+    run_script(scratch.root(),
+               "mkdir -p outside/theirs/closed; cd outside/theirs; echo t >file; echo p >closed/private;"
+               "chmod 700 closed; chown -R 1234:1234 .; chmod 777 .");
   }
   const int code = in_child([&] {
     if (changes_user) {

@@ -70,7 +70,7 @@ class Transactions : public testing::TestWithParam<Variant> {
 }  // namespace blastwall
 
 /// A test that runs with each method, as root and as an ordinary user. Its body gets `world`.
-#define WORLD_TEST(name)                             \
-  void name##Body(World& world);                     \
+#define WORLD_TEST(name)                                   \
+  void name##Body(World& world);                           \
   TEST_P(Transactions, name) { run_isolated(name##Body); } \
   void name##Body(World& world)
