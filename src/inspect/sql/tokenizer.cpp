@@ -179,6 +179,11 @@ Token::Kind Tokenizer::read_token(Token& token) {
     at_ = end == kNowhere ? text_.size() : end + tag;
     return Kind::string;
   }
+  return read_unquoted();
+}
+
+Token::Kind Tokenizer::read_unquoted() {
+  const char c = peek();
   if (is_digit(c)) {
     // A keyword may follow with no blank: `1DROP`.
     const bool is_hex = rest().starts_with("0X");

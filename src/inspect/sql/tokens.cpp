@@ -46,7 +46,8 @@ std::string value_of(const Token& token, std::string_view code) {
   const char closer = text[0] == '[' ? ']' : text[0];
   std::string value;
   for (std::size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == closer && ++i == text.size()) break;
+    if (text[i] == closer) ++i;
+    if (i == text.size()) break;
     if (text[i] == '\\' && token.has_escapes && i + 1 < text.size()) value += text[i++];
     value += text[i];
   }

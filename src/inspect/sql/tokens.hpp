@@ -95,6 +95,7 @@ class Tokenizer {
   void skip_copied_rows();
   bool at_command() const;
   Token::Kind read_token(Token& token);
+  Token::Kind read_unquoted();
   void read_command();
   void read_quoted(char closer, bool has_escapes);
   void read_word();

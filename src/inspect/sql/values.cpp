@@ -109,7 +109,7 @@ void Reader::read_assignment(Tokens tokens, std::size_t sign) {
   std::string value = text_of(tokens.from(sign + 1));
   std::string& held = variables_[variable.text];
   if (tokens[sign].is("+=")) value.insert(0, held);
-  budget_.allocate(sizeof(held) + value.size());
+  budget_.allocate(sizeof(std::string) + value.size());
   held = value.size() > kLongestValue ? std::string{kUnknownText} : std::move(value);
 }
 

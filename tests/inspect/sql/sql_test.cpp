@@ -153,8 +153,7 @@ TEST(SqlStatements, AreFoundWhereverTheyRun) {
            "SELECT 1\\G DELETE FROM t",
            "\\timing\nDELETE FROM t",
            ".headers on\nDELETE FROM t",
-           "\xEF\xBB\xBF"
-           "DELETE/**/FROM\tt",
+           "\357\273\277DELETE/**/FROM\tt",
        }) {
     EXPECT_THAT(effects_of(code), HasSubstr("DELETE t (all)")) << code;
   }

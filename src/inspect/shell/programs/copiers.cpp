@@ -79,6 +79,13 @@ Word name_of_copy(const Invocation& call, const Word& source, bool is_remote) {
   return name;
 }
 
+void remove_extra_files(const Invocation& call, const Arguments& args, const Word& destination,
+                        const Word& name) {
+  if (call.program != "rsync" || !args.has(kDeletions)) return;
+  call.shell.touch(name.text == kUnknownText ? destination : path_beneath(destination, name), Access::remove,
+                   true);
+}
+
 void describe_copy(const Invocation& call, const Copier& copier) {
   const Arguments args{call, copier.syntax};
   Words sources = args.operands();
@@ -113,10 +120,7 @@ void describe_copy(const Invocation& call, const Copier& copier) {
     const Word copy = into_folder ? path_beneath(destination, name) : destination;
     call.shell.touch(copy, Access::write);
     call.shell.files().write(call.shell.absolute(copy), std::move(content));
-    if (call.program == "rsync" && args.has(kDeletions)) {
-      call.shell.touch(name.text == kUnknownText ? destination : path_beneath(destination, name),
-                       Access::remove, true);
-    }
+    remove_extra_files(call, args, destination, name);
   }
 }
 

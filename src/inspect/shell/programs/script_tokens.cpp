@@ -31,8 +31,7 @@ class Scanner {
       } else if (name_length(rest_.substr(has("$@", c) ? 1 : 0)) > 0 || is_digit(c)) {
         read_word();
       } else {
-        const bool is_long = c == '$' || is_listed(">> |& || -> => >= <=", rest_.substr(0, 2));
-        tokens_.push_back({c == '$' ? Kind::word : Kind::symbol, std::string{take(is_long ? 2 : 1)}});
+        read_symbol();
       }
     }
     return std::move(tokens_);
@@ -95,6 +94,13 @@ class Scanner {
     }
     tokens_.push_back(
         {kind, interpolates ? decode_escapes(value, Escapes::format) : replace_all(value, "\\'", "'")});
+  }
+
+  /// `$1` and `$_` count as words.
+  void read_symbol() {
+    const bool is_variable = rest_[0] == '$';
+    const bool is_long = is_variable || is_listed(">> |& || -> => >= <=", rest_.substr(0, 2));
+    tokens_.push_back({is_variable ? Kind::word : Kind::symbol, std::string{take(is_long ? 2 : 1)}});
   }
 
   void read_word() {

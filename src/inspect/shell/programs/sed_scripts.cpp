@@ -64,7 +64,8 @@ class SedScript {
     for (std::size_t i = 0; i < replacement.size(); ++i) {
       const bool is_escaped = replacement[i] == '\\' && i + 1 < replacement.size();
       const char c = replacement[is_escaped ? ++i : i];
-      line += (is_escaped ? is_digit(c) : c == '&') ? kUnknownPart : c;
+      const bool is_from_input = is_escaped ? is_digit(c) : c == '&';
+      line += is_from_input ? kUnknownPart : c;
     }
     run(pattern.ends_with(".*") ? line : line + kUnknownPart);
   }
