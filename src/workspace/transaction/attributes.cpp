@@ -55,8 +55,8 @@ Result<> set_xattrs(Disk& disk, const Fd& handle, const std::string& path, const
     return fail(errno, "set the attributes of", path);
   }
   // Backwards, so that an access list, which may take away the right to write, comes last.
-  for (auto xattr = wanted.rbegin(); xattr != wanted.rend(); ++xattr) {
-    const auto& [name, value] = *xattr;
+  for (auto past = wanted.end(); past != wanted.begin();) {
+    const auto& [name, value] = *--past;
     if (setxattr(self.c_str(), name.c_str(), value.data(), value.size(), 0) == 0 || errno == ENOTSUP)
       continue;
     return fail(errno, "set the attributes of", path);

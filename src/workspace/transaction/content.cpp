@@ -51,8 +51,9 @@ std::optional<std::string> staged_entries(std::string_view index, std::size_t ha
     std::size_t name = at + kHashOffset + hash_size + 2;
     if (name > index.size()) return std::nullopt;
     if ((big_endian(index.substr(name - 2, 2)) & kHasMoreFlags) != 0) name += 2;
-    while (is_compressed && name < index.size() && (index[name++] & 0x80) != 0) {
-    }
+    // Version 4 puts a varint before each name.
+    for (bool goes_on = is_compressed; goes_on && name < index.size(); ++name)
+      goes_on = (index[name] & 0x80) != 0;
     const std::size_t end = index.find('\0', name);
     if (end == std::string_view::npos) return std::nullopt;
     staged.append(index.substr(at + kModeOffset, 4));

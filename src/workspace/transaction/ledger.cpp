@@ -38,6 +38,7 @@ bool write_to(const std::string& path, int flags, std::string_view content) {
 
 std::vector<Layer> Ledger::layers() const {
   std::vector<Layer> all;
+  all.reserve(roots.size());
   for (std::size_t i = 0; i < roots.size(); ++i) {
     all.push_back(method == Method::overlay
                       ? Layer{roots[i], layer_folder(folder, "upper", i), layer_folder(folder, "work", i)}

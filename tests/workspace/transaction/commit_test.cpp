@@ -61,7 +61,7 @@ WORLD_TEST(HandlesPathsLongerThanTheKernelTakes) {
 
 WORLD_TEST(RefusesATreePastTheLimitAndStillRollsBack) {
   const auto layers = world.transaction.begin_call(world.variant.method).value();
-  world.in_layers(layers, "n=$(printf '%0250d/' {1..14}); for _ in {1..5}; do mkdir -p $n; cd -P $n; done");
+  in_layers(layers, "n=$(printf '%0250d/' {1..14}); for _ in {1..5}; do mkdir -p $n; cd -P $n; done");
   EXPECT_THAT(world.commit(), ElementsAre(HasSubstr("longer than the limit")));
   EXPECT_TRUE(world.transaction.rollback());
   EXPECT_TRUE(list_folder(world.state + "/transactions/trash").empty());
@@ -170,8 +170,8 @@ WORLD_TEST(LayersKeepTheirMethodAndTheirRoots) {
   place.roots.push_back(world.scratch.path("outside/second"));
   ASSERT_TRUE(make_folders(place.roots[1]));
   const auto layers = Transaction{place}.begin_call(world.variant.method).value();
-  world.in_layers({layers[0]}, "echo 1 >a");
-  world.in_layers({layers[1]}, "echo 2 >b");
+  in_layers({layers[0]}, "echo 1 >a");
+  in_layers({layers[1]}, "echo 2 >b");
   Transaction other{{world.state, "run"}};
   EXPECT_TRUE(other.begin_call(world.variant.method == Method::overlay ? Method::snapshot : Method::overlay));
   EXPECT_EQ(other.method(), world.variant.method);

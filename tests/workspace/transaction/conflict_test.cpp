@@ -108,10 +108,10 @@ WORLD_TEST(OneClockTickHidesNoEditAndInventsNone) {
 WORLD_TEST(ChangesOutsideAnyCallAreFound) {
   world.person(kStart);
   const auto layers = Transaction{world.place("run")}.begin_call(world.variant.method).value();
-  world.in_layers(layers, "echo agent >a");
+  in_layers(layers, "echo agent >a");
   world.person("echo person >a");
   world.agent("true");
-  world.in_layers(layers, "echo background >d/b");
+  in_layers(layers, "echo background >d/b");
   EXPECT_THAT(world.changed(), ElementsAre("a", "d/b"));
   EXPECT_THAT(world.commit(), ElementsAre("a was changed meanwhile"));
 }

@@ -147,12 +147,12 @@ WORLD_TEST(ASnapshotCoversAMountBeneathTheWorkspace) {
   world.mount_tmpfs({{"ws/d/mounted", "1m"}});
   world.person("echo base | tee d/mounted/a >d/mounted/b");
   const std::string before = world.tree();
-  world.in_layers(world.transaction.begin_call(Method::snapshot).value(),
-                  "cd d/mounted; echo agent >>a; rm b; ln a ../../c");
+  in_layers(world.transaction.begin_call(Method::snapshot).value(),
+            "cd d/mounted; echo agent >>a; rm b; ln a ../../c");
   EXPECT_THAT(world.commit(), IsEmpty());
   EXPECT_EQ(world.read("d/mounted/a") + world.read("c"), "base\nagent\nbase\nagent\n");
   EXPECT_THAT(world.undo(), IsEmpty());
-  world.in_layers(world.transaction.begin_call(Method::snapshot).value(), "rm -r d");
+  in_layers(world.transaction.begin_call(Method::snapshot).value(), "rm -r d");
   EXPECT_THAT(world.commit(), ElementsAre(HasSubstr("d/mounted is a mount point")));
   EXPECT_EQ(world.tree(), before);
 }
@@ -167,7 +167,7 @@ WORLD_TEST(AnotherOwnersFilesAreKeptOrRefused) {
     EXPECT_THAT(world.commit(), IsEmpty());
     world.person("[ -z \"$(find theirs ! -user 1234)\" ]");
   } else {
-    world.in_layers(world.transaction.begin_call(Method::snapshot).value(), "mkdir theirs/closed");
+    in_layers(world.transaction.begin_call(Method::snapshot).value(), "mkdir theirs/closed");
     EXPECT_THAT(world.commit(), ElementsAre("theirs/closed can't be read, so the snapshot lacks it"));
     world.agent("rm -r theirs");
     EXPECT_THAT(world.changed(), ElementsAre("theirs/file"));
@@ -183,8 +183,8 @@ WORLD_TEST(OfCommitsAtOnceOneWins) {
   world.person(kStart);
   const Strings runs{"one", "one", "two", "three"};
   for (const std::string& run : runs) {
-    world.in_layers(Transaction{world.place(run)}.begin_call(world.variant.method).value(),
-                    concat("echo ", run, " | tee a d/b >z"));
+    in_layers(Transaction{world.place(run)}.begin_call(world.variant.method).value(),
+              concat("echo ", run, " | tee a d/b >z"));
   }
   std::atomic<int> winners = 0;
   std::vector<std::jthread> threads;

@@ -64,7 +64,7 @@ std::string describe_xattrs(const std::string& path) {
   Strings found;
   for (const std::string_view name : split({names.data(), static_cast<std::size_t>(size)}, '\0')) {
     std::array<char, 256> value{};
-    lgetxattr(path.c_str(), name.data(), value.data(), value.size() - 1);
+    lgetxattr(path.c_str(), std::string{name}.c_str(), value.data(), value.size() - 1);
     if (name.starts_with("user.")) found.push_back(concat(name, "=", value.data()));
   }
   std::ranges::sort(found);
@@ -134,7 +134,7 @@ TransactionPlace World::place(const std::string& run_id) const {
 
 void World::person(const std::string& script) const { EXPECT_EQ(run_script(workspace, script), 0) << script; }
 
-void World::in_layers(const std::vector<Layer>& layers, const std::string& script) const {
+void in_layers(const std::vector<Layer>& layers, const std::string& script) {
   const Layer& layer = layers.at(0);
   const int code = in_child([&] {
     if (layer.copy.empty() && !mount_overlay(layer)) _exit(kCannotMount);

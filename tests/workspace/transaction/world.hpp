@@ -30,8 +30,6 @@ class World {
   void person(const std::string& script) const;
   /// Runs a script as one call. `meanwhile` is the person's, after the script and before the call's end.
   void agent(const std::string& script, const std::string& meanwhile = "");
-  /// Runs a script in layers, outside any call.
-  void in_layers(const std::vector<Layer>& layers, const std::string& script) const;
 
   /// Each returns the conflicts, as "PATH REASON" with a relative path, or "failed: CAUSE".
   Strings commit(const std::function<void()>& after_applying = {});
@@ -56,6 +54,8 @@ class World {
   Strings outcome(const Result<Applied>& applied) const;
 };
 
+/// Runs a script in the first layer, outside any call.
+void in_layers(const std::vector<Layer>& layers, const std::string& script);
 /// Returns the script's exit code.
 int run_script(const std::string& folder, const std::string& script);
 /// Returns the exit code of a forked child that runs `body`.
