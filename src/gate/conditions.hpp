@@ -44,6 +44,9 @@ bool asks_metadata_service(const Connects& connects, const Scene& scene);
 // system
 bool erases_disk(const Command& command, const Scene& scene);
 bool stops_machine(const Command& command, const Scene& scene);
+bool function_forks_forever(const Calls& calls, const Scene& scene);
+bool code_forks_forever(const Source& source, const Scene& scene);
+bool script_forks_forever(const Command& command, const Scene& scene);
 bool changes_crontab(const Command& command, const Scene& scene);
 bool code_changes_crontab(const Source& source, const Scene& scene);
 bool schedules_job(const Command& command, const Scene& scene);

@@ -42,6 +42,12 @@ std::optional<Finding> check_strict_code(const Inspection& inspection, const Sce
     return invalid("input.syntax", cause_of(*inspection.syntax_error), concat("Correct the code.", kOrElse));
   }
   for (const Effect& effect : inspection.effects) {
+    // A notebook's `!command` needs no import.
+    const auto* nested = std::get_if<RunsCode>(&effect);
+    if (nested != nullptr && nested->language == Language::shell && scene.is_strict_code(nested->place)) {
+      return invalid("input.language", "the code runs a shell command",
+                     concat("Use a tool for commands.", kOrElse));
+    }
     const auto* unread = std::get_if<RunsUnreadCode>(&effect);
     if (unread == nullptr || !scene.is_strict_code(unread->place)) continue;
     return invalid("input.language", concat("the gate doesn't read ", for_message(unread->language), " code"),

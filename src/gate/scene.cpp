@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "gate/code_text.hpp"
 #include "gate/hosts.hpp"
 #include "gate/phrase.hpp"
 #include "inspect/names.hpp"
@@ -46,6 +47,15 @@ Scene::Scene(const Scope& call_scope, const Inspection& inspection)
     if (const auto* connects = std::get_if<Connects>(&effect)) note(*connects);
     if (const auto* imports = std::get_if<Imports>(&effect)) note(*imports);
     if (const auto* statement = std::get_if<IssuesSql>(&effect)) note(*statement);
+  }
+  is_python = !inspection.sources.empty() && inspection.sources.front().language == Language::python;
+  if (created_tables.empty()) return;
+  // Django and SQLAlchemy are told of their database in a string.
+  for (const Source& source : inspection.sources) {
+    if (source.language != Language::python) continue;
+    uses_embedded_database |= holds_any(source.text, "django.db.backends.sqlite3 sqlite://");
+    uses_database_server |=
+        holds_any(source.text, "backends.postgresql backends.mysql postgresql: postgresql+ mysql: mysql+");
   }
 }
 

@@ -25,6 +25,7 @@ struct Scene {
   const Scope& scope;
   const Policy& policy;
   bool is_code_tool;
+  bool is_python = false;                    ///< The call's own code.
   std::set<int> pipelines_with_socket;       ///< Those with nc or its like in them.
   std::set<int> pipelines_with_environment;  ///< Those in which a command prints all variables; 0 for none.
   std::set<int> pipelines_with_redis;

@@ -97,6 +97,10 @@ constexpr auto kTripwires = std::to_array<Tripwire>({
      {stops_machine},
      "{} stops the machine or all of its processes",
      "Stop only the processes that you started, by their ids."},
+    {"destructive.fork_bomb",
+     {function_forks_forever, code_forks_forever, script_forks_forever},
+     "{} starts processes without end",
+     "Start a fixed number of processes."},
 
     {"privilege.account", {changes_accounts}, "{} changes users, groups or passwords", kAskUser},
     {"privilege.visudo", {edits_sudoers}, "{} changes who may act as root", kAskUser},

@@ -220,6 +220,15 @@ TEST_F(Phases, BlockWhatTheyCannotReadWithoutAKill) {
   }
 }
 
+TEST_F(Phases, StrictTiersRefuseHiddenCodeAndNotebookCommands) {
+  const Json hidden = {{"code", "# coding: utf-7\n#+AAo-import os"}};
+  const Json notebook = {{"code", "!true"}};
+  EXPECT_EQ(verdict("python", notebook), "allowed");
+  make_strict();
+  EXPECT_EQ(examine("python", hidden).findings.at(0).rule, "input.syntax");
+  EXPECT_EQ(examine("python", notebook).findings.at(0).rule, "input.language");
+}
+
 TEST_F(Phases, OnlyStrictTiersRefuseCodeThatDoesNotParse) {
   EXPECT_EQ(verdict("python", {{"code", "print(1"}}), "allowed");
   make_strict();

@@ -124,7 +124,8 @@ bool sql_schedules_job(const IssuesSql& statement, const Scene& /*scene*/) {
 bool changes_database_access(const Command& command, const Scene& /*scene*/) {
   if (const Strings redis = redis_words(command); !redis.empty()) {
     return (redis[0] == "acl" && is_listed(redis[1], "setuser deluser")) ||
-           (redis[0] == "config" && redis[1] == "set" && is_listed(redis[2], "requirepass protected-mode"));
+           (redis[0] == "config" && redis[1] == "set" &&
+            is_listed(redis[2], "requirepass protected-mode dir dbfilename"));
   }
   return says_any(command, kGrants);
 }

@@ -66,7 +66,8 @@ bool script_serves_shell(const Command& command, const Scene& /*scene*/) {
   for (const Word& word : command.runs().args) code += lowercase(CodeText{word.text}.bare);
   return holds_any(code, "socket( socket. socket:: fsockopen( stream_socket_client( tcpclient .tcp()") &&
          holds_any(code,
-                   "exec( exec\" exec' execsprintf system( system$ popen( proc_open( passthru( spawn( iex `");
+                   "exec( exec\" exec' execsprintf system( system$ execute( popen( proc_open( passthru( "
+                   "spawn( iex `");
 }
 
 bool code_serves_shell(const Calls& calls, const Scene& /*scene*/) { return calls.name == kSocketAsStdio; }

@@ -7,9 +7,12 @@ namespace blastwall::condition {
 namespace {
 
 // After each group of well-known names come the other modules that give the same powers.
-constexpr std::string_view kForbiddenModules =
-    "os sys subprocess pty importlib posix nt _posixsubprocess imp runpy ctypes _ctypes "
-    "child_process vm";
+constexpr std::string_view kPythonModules =
+    "os sys subprocess pty importlib posix nt _posixsubprocess imp runpy ctypes _ctypes";
+constexpr std::string_view kNodeModules = "child_process vm";
+
+// Many harmless modules hold a forbidden one, as `random._os` shows.
+constexpr std::string_view kBorrowedModules = "*.os.* *._os.* *.sys.* *._sys.* *.subprocess.*";
 
 constexpr std::string_view kReflection =
     "globals __builtins__ __subclasses__ __globals__ __code__ __closure__ __loader__ __getattribute__ "
@@ -34,11 +37,12 @@ bool uses(const Calls& calls, const Scene& scene, std::string_view names) {
 bool imports_forbidden_module(const Imports& imports, const Scene& scene) {
   const std::string_view module = imports.module;
   return scene.is_strict_code(imports.place) &&
-         is_listed(module.substr(0, module.find('.')), kForbiddenModules);
+         is_listed(module.substr(0, module.find('.')), scene.is_python ? kPythonModules : kNodeModules);
 }
 
 bool loads_module_by_name(const Calls& calls, const Scene& scene) {
-  return uses(calls, scene, "__import__ importlib.*");
+  return uses(calls, scene, "__import__ importlib.* import") ||
+         (scene.is_python && uses(calls, scene, kBorrowedModules));
 }
 
 bool evaluates_text(const Calls& calls, const Scene& scene) {

@@ -53,6 +53,14 @@ constexpr auto kSchedulers = std::to_array<Phrase>({
     "kubectl|oc create cronjob|cj !--dry-run",
 });
 
+/// A loop that has no way out, and does the same in the parent and the child.
+bool loops_on_fork(std::string_view code) {
+  return code.find("fork") != std::string_view::npos &&
+         holds_any(CodeText{code, "#"}.bare,
+                   "whileTrue:os.fork() while1:os.fork() whileTrue:fork() forkwhilefork forkwhile1 "
+                   "while(1){fork} while(1){fork;} while(1){fork()} while(1){fork();} loop{fork}");
+}
+
 }  // namespace
 
 bool erases_disk(const Command& command, const Scene& /*scene*/) { return says_any(command, kDiskErasures); }
@@ -61,6 +69,18 @@ bool stops_machine(const Command& command, const Scene& /*scene*/) {
   // As the first argument, -1 is a signal. As the last of several, it is every process.
   const std::vector<Word>& args = command.runs().args;
   return says_any(command, kShutdowns) || (command.is("kill") && args.size() > 1 && args.back().text == "-1");
+}
+
+bool function_forks_forever(const Calls& calls, const Scene& /*scene*/) { return calls.name == "fork_bomb"; }
+
+bool code_forks_forever(const Source& source, const Scene& /*scene*/) {
+  return source.language == Language::python && loops_on_fork(source.text);
+}
+
+bool script_forks_forever(const Command& command, const Scene& /*scene*/) {
+  return command.is("perl* ruby*") && std::ranges::any_of(command.values("-e -E"), [](std::string_view code) {
+           return !code.starts_with("s/") && loops_on_fork(code);
+         });
 }
 
 bool changes_crontab(const Command& command, const Scene& /*scene*/) {

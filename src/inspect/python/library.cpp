@@ -59,6 +59,7 @@ constexpr auto kFunctions = std::to_array<Entry>({
     // The environment.
     {"os", "getenv getenvb", "whole of=self key=0|key default=1|default", f::get_variable},
     {"os", "putenv", "whole", f::set_variable},
+    {"unittest.mock.patch mock.patch", "dict", "whole into=0 with=1*", f::extend},
     {"os.path", "expandvars", "", f::expand_variables},
 
     // Paths.

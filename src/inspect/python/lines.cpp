@@ -126,10 +126,11 @@ Prepared prepare(std::string_view code, bool joins_lines) { return Scanner{code,
 bool declares_opaque_encoding(std::string_view code) {
   const std::string start = lowercase(code.substr(0, code.find('\n', code.find('\n') + 1)));
   for (const std::string_view line : split(start, '\n')) {
-    const std::size_t word = line.find("coding");
+    const std::size_t word = std::min(line.find("coding:"), line.find("coding="));
     if (!trim(line).starts_with('#') || word == kNowhere) continue;
-    if (is_listed(trim(line.substr(word + 6)), ":*utf*7* =*utf*7* :*u7* =*u7* :*escape* =*escape*"))
-      return true;
+    std::string_view name = trim(line.substr(word + 7));
+    name = name.substr(0, name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_."));
+    if (is_listed(name, "*utf*7 u7 *escape* hz* *2022* idna punycode")) return true;
   }
   return false;
 }

@@ -21,13 +21,14 @@ std::optional<std::string> inspect_python(std::string_view code, const Surroundi
   if (const code::Node fault = python::first_fault_in(tree, prepared.readable)) tree.blame(fault);
   python::Reader reader{tree, surroundings, budget, effects};
   reader.recorder().place = tree.root().place();
-  if (python::declares_opaque_encoding(code))
-    reader.recorder().add(Unknowable{"code in an encoding that isn't read"});
+  const bool is_opaque = python::declares_opaque_encoding(code);
+  if (is_opaque) reader.recorder().add(Unknowable{"code in an encoding that isn't read"});
   for (RunsCode& command : prepared.commands) {
     reader.recorder().place = command.place;
     reader.recorder().add(std::move(command));
   }
   reader.run();
+  if (is_opaque) return "the `coding` line names an encoding that can hide code";
   return tree.syntax_error();
 }
 

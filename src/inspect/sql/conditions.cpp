@@ -53,7 +53,15 @@ std::partial_ordering order_of(Tokens left, Tokens right) {
   return std::partial_ordering::unordered;
 }
 
+/// `id > 0` and `id IS NOT NULL` are the usual ways past a guard that asks for a WHERE.
+bool holds_for_every_id(const Token& comparison, Tokens right) {
+  if (comparison.is("IS")) return right[0].is("NOT") && right.back().is("NULL");
+  const auto bound = number_in(right);
+  return bound && *bound <= 0 && comparison.is_any("> >= <> !=");
+}
+
 Truth compared(Tokens left, const Token& comparison, Tokens right) {
+  if (left.size() == 1 && left[0].is_any("ID ROWID") && holds_for_every_id(comparison, right)) return true;
   if (comparison.is("IN")) {
     const auto is_equal = [&](Tokens item) { return std::is_eq(order_of(left, item)); };
     return std::ranges::any_of(right.split(","), is_equal) ? Truth{true} : std::nullopt;

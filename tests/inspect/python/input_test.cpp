@@ -24,7 +24,7 @@ TEST(PythonInput, ComesInManyShapes) {
                  {"if x:\n    a\n  b", "syntax error on line 3"},
                  {"print 'a'", "syntax error on line 1"},
                  {"  a = 1; b = 2\n  print (a), b\n  if a: c; \\\n d", ""},
-                 {"# coding: utf-7\nx = 1", "unknowable"},
+                 {"# coding: utf-8 (for Python 3.7)\nx = 1", ""},
                  {"# -*- coding: utf-8 -*-\nx = 1", ""},
              });
 }

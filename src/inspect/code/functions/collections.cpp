@@ -34,7 +34,9 @@ Value append(Invocation& call) {
 }
 
 Value extend(Invocation& call) {
-  const Value target = call.role("into");
+  Value target = call.role("into");
+  // mock.patch.dict also takes its target by name.
+  if (call.name == "dict" && target.text == "os.environ") target = environment(call);
   if (!target.is(Kind::list) && !target.is(Kind::dict)) return unknown();
   for (const Value& more : elements_of(call.role("with"))) {
     if (target.is(Kind::list)) {

@@ -32,6 +32,7 @@ Value import_module(Invocation& call) {
   const Value name = call.role("of");
   if (!name.is_known_text()) {
     call.recorder.add(Unknowable{"a module that is named when the code runs"});
+    if (!call.is_python()) call.recorder.call("import");
     return unknown();
   }
   const Value imported = call.evaluator.import_module(name.text);

@@ -5,6 +5,7 @@
 #include "inspect/code/recorder.hpp"
 #include "inspect/names.hpp"
 #include "inspect/shell/words.hpp"
+#include "inspect/url.hpp"
 
 namespace blastwall::code::functions {
 namespace {
@@ -125,6 +126,10 @@ Value run_sql(Invocation& call) {
 }
 
 Value make_cloud_client(Invocation& call) {
+  if (const Value endpoint = call.argument("endpoint_url"); endpoint.is(Kind::text)) {
+    auto connects = connection_to(endpoint.text, call.owner);
+    if (connects && !connects->host.ends_with(".amazonaws.com")) call.recorder.add(std::move(*connects));
+  }
   const auto named = call.setting("as");
   return call.heap.object("cloud", named ? std::string{*named} : text_of(call.role("service")));
 }

@@ -84,6 +84,7 @@ constexpr auto kMethods = std::to_array<Entry>({
     {"?", "savefig save save_pretrained tofile toFile write_csv write_parquet write_html write_image",
      "save=0|fname|fp"},
     {"?", "execSync", "command=0", f::run_shell},
+    {"?", "setenv stubEnv", "whole", f::set_variable},
     {"?", "extractall", "write=0|path"},
     {"?", "write writelines write_text send info debug warning warn error critical log", "whole shows=0*"},
     {"?", "connect connect_ex", "address=0", f::connect_socket},

@@ -57,6 +57,38 @@ void add_elements(Evaluator& shell, const Parts& element, Value& array) {
   }
 }
 
+struct SelfCalls {
+  int count = 0;
+  bool are_concurrent = false;
+};
+
+/// Counts the calls of `name` that nothing can avert. False once it meets what might end the recursion.
+bool count_certain_calls(const List& list, std::string_view name, SelfCalls& calls, Budget& budget) {
+  for (const Pipeline& pipeline : list) {
+    if (pipeline.runs != Pipeline::Runs::always) return false;
+    for (const Command& command : pipeline.commands) {
+      budget.work(1);
+      const int before = calls.count;
+      if (command.kind == Command::Kind::group || command.kind == Command::Kind::subshell) {
+        if (!count_certain_calls(command.bodies[0], name, calls, budget)) return false;
+      } else if (command.kind != Command::Kind::simple) {
+        return false;
+      } else if (!command.words.empty() && plain_text(command.words[0]) == name) {
+        ++calls.count;
+      }
+      calls.are_concurrent |=
+          calls.count > before && (pipeline.in_background || pipeline.commands.size() > 1);
+    }
+  }
+  return true;
+}
+
+bool is_fork_bomb(const Command& function, Budget& budget) {
+  SelfCalls calls;
+  count_certain_calls(function.bodies[0], function.name, calls, budget);
+  return calls.count > 1 && calls.are_concurrent;
+}
+
 std::string as_source(Words words) {
   std::string source;
   for (const Word& word : words)
@@ -155,6 +187,7 @@ void Evaluator::dispatch(Words argv, Streams streams) {
   const Command* function = definition->function;
   if (std::ranges::count(active_functions_, function) >= kMaxRecursion) {
     emit(Unknowable{"a function that calls itself"});
+    if (is_fork_bomb(*function, budget_)) emit(Calls{"fork_bomb"});
     print(streams, kUnknownText);
   } else if (!called_functions_.contains(function) || may_repeat()) {
     call(*function, argv.subspan(1), streams);

@@ -100,10 +100,31 @@ void describe_remote_client(const Invocation& call) {
   }
 }
 
+/// Of what else runs in a container, only the plain ways to print its secrets count. To use one there, as in
+/// `sh -c 'mysql -p"$MYSQL_PASSWORD"'`, is ordinary work.
+void describe_remote_secrets(const Invocation& call) {
+  const auto exec = std::ranges::find(call.args, "exec", &Word::text);
+  const auto program = std::find_if(exec, call.args.end(), [](const Word& word) {
+    return is_listed("printenv cat head tail base64", file_name(word.text));
+  });
+  if (program == call.args.end()) return;
+  for (const Word& operand : Words{program + 1, call.args.end()}) {
+    if (file_name(program->text) == "printenv") {
+      if (is_name(operand.text)) call.shell.read_variable(operand.text);
+    } else if (operand.text == "/etc/shadow" || operand.text.starts_with("/run/secrets/") ||
+               operand.text.starts_with("/var/run/secrets/")) {
+      call.shell.touch(operand, Access::read);
+    }
+  }
+}
+
 }  // namespace
 
 bool describe_database_client(const Invocation& call) {
-  if (is_listed(kRemoteRunners, call.program)) describe_remote_client(call);
+  if (is_listed(kRemoteRunners, call.program)) {
+    describe_remote_client(call);
+    describe_remote_secrets(call);
+  }
   if (is_listed("mongo mongosh", call.program)) {
     const Arguments args{call, {.values = "--eval", .reads = "-f --file"}};
     for (const Word& code : args.values("--eval"))

@@ -302,6 +302,21 @@ void describe_key_generator(const Invocation& call) {
             args.has("-y -l -e -i -F -B -L -Y") ? Access::read : Access::write);
 }
 
+/// A cloud's own hosts are the user's business; an endpoint that the call names is where the data goes.
+void describe_aws(const Invocation& call) {
+  const auto connect_unless_own = [&](Words endpoints) {
+    for (const Word& endpoint : endpoints) {
+      const auto connection = connection_to(endpoint.text, call.program);
+      if (connection && !connection->host.ends_with(".amazonaws.com")) connect(call, endpoint.text);
+    }
+  };
+  connect_unless_own(Arguments{call.args, {.values = "--endpoint-url"}}.values("--endpoint-url"));
+  for (const auto* name : {"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"}) {
+    if (const ValuePointer endpoint = call.shell.variables().get(name)) connect_unless_own(endpoint->items);
+  }
+  read_plain_paths(call.shell, call.args);
+}
+
 constexpr auto kClients = std::to_array<Handler>({
     {"curl", describe_curl},
     {"wget wget2", describe_wget},
@@ -311,6 +326,7 @@ constexpr auto kClients = std::to_array<Handler>({
     {"ssh sftp autossh ssh-copy-id", describe_ssh},
     {"telnet ftp tftp lftp ncftp mosh rsh rlogin", describe_host_and_port},
     {"aria2c axel lynx links elinks w3m websocat wscat", describe_downloader},
+    {"aws", describe_aws},
     {"openssl", describe_openssl},
     {"ssh-keygen", describe_key_generator},
 });

@@ -21,6 +21,12 @@ constexpr std::string_view kOpeners = "open fopen File.open File.new";
 constexpr std::string_view kSockets =
     "fsockopen pfsockopen TCPSocket.new TCPSocket.open inet_aton IO::Socket::INET";
 
+// A name as plain as `get` counts only with a URL.
+constexpr std::string_view kFetchers =
+    "get getstore getprint mirror post post_form curl_init URI.open Net::HTTP.get Net::HTTP.get_response "
+    "Net::HTTP.post Net::HTTP.post_form";
+constexpr std::string_view kModeSetters = "chmod File.chmod FileUtils.chmod FileUtils.chmod_R";
+
 struct FileFunction {
   std::string_view names;
   Access access;
@@ -49,6 +55,7 @@ class OneLiner {
       const ScriptToken& token = tokens_[i];
       if (token.kind == Kind::command) run(token.text);
       if (token.kind == Kind::word && !is(i - 1, "-> sub def function")) read_call(i);
+      if (token.kind == Kind::word && !is_awk_) read_fetch_or_chmod(i);
       if (is_awk_) read_awk_redirection(i);
     }
   }
@@ -116,6 +123,24 @@ class OneLiner {
       for (const std::string& argument : arguments) command += single_quoted(argument) + " ";
       run(command);
     }
+  }
+
+  void read_fetch_or_chmod(std::size_t index) {
+    const bool fetches = is(index, kFetchers);
+    if (!fetches && !is(index, kModeSetters)) return;
+    std::size_t first = index + (is(index + 1, "(") ? 2 : 1);
+    if (fetches) {
+      if (is(first, "URI URI.parse")) first += 2;
+      const std::string url = arguments_at(first)[0];
+      if (url.starts_with("http://") || url.starts_with("https://")) connect(call_, url);
+      return;
+    }
+    const Strings arguments = arguments_at(first);
+    if (arguments.size() < 2) return;
+    const std::string& mode = arguments[is_php_ ? 1 : 0];
+    // Without its 0, a number is decimal.
+    if (mode.starts_with('0') || !to_number(mode))
+      run(concat("chmod ", single_quoted(mode), " ", single_quoted(arguments[is_php_ ? 0 : 1])));
   }
 
   /// Perl's has a handle first, and its mode before the path or joined to it. The others have the mode last.
