@@ -153,7 +153,11 @@ void Locator::add_matches(const Touches& touches, std::vector<Location>& found) 
   }
   // `cp * /tmp/` writes files beside the folders that are there, and changes none of those.
   const bool spares_folders = access == Access::write && !touches.recursive;
+  // Whether `/tmp/*/*` passes must not depend on which other runs happen to be live.
+  const std::string_view all_scratch = parent_path(policy_.scratch);
+  const bool names_scratch = is_within(starts.back(), all_scratch);
   for (const std::string& match : glob.expand(entries_left_)) {
+    if (!names_scratch && is_within(match, all_scratch)) continue;
     if (!spares_folders || !is_folder(match)) add_both_forms(match, access, found);
   }
 }

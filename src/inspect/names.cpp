@@ -1,5 +1,7 @@
 #include "inspect/names.hpp"
 
+#include "inspect/word_list.hpp"
+
 namespace blastwall {
 namespace {
 
@@ -9,8 +11,8 @@ bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 }  // namespace
 
 bool is_listed(std::string_view name, std::string_view table) {
-  return !name.empty() && any_entry(table, [name](std::string_view entry) {
-    return (entry.starts_with(name.front()) || entry.starts_with('*')) && matches_wildcard(entry, name);
+  return !name.empty() && any_entry_starting(table, name.front(), '*', [name](std::string_view entry) {
+    return matches_wildcard(entry, name);
   });
 }
 

@@ -1,7 +1,10 @@
 #include "inspect/code/library.hpp"
 
+#include <map>
+
 #include "inspect/code/evaluator.hpp"
 #include "inspect/names.hpp"
+#include "inspect/word_list.hpp"
 
 namespace blastwall::code {
 namespace {
@@ -25,20 +28,22 @@ Value argument_at(const Invocation& call, std::string_view where) {
 
 }  // namespace
 
-bool has_word(std::string_view list, std::string_view word) {
-  if (word.empty() || word.find(' ') != kNowhere) return false;
-  for (std::size_t at = list.find(word); at != kNowhere; at = list.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
-  }
-  return false;
-}
+bool has_word(std::string_view list, std::string_view word) { return has_entry(list, word); }
 
 const Entry* find_entry(Table table, std::string_view owner, std::string_view name) {
-  for (const Entry& entry : table) {
-    const bool is_owner =
-        entry.owners.ends_with('*') ? is_listed(owner, entry.owners) : has_word(entry.owners, owner);
-    if (is_owner && is_listed(name, entry.names)) return &entry;
+  // The tables are constants, and code names few owners.
+  constexpr std::size_t kMostRemembered = 512;
+  constexpr std::size_t kLongestOwner = 256;
+  thread_local std::map<std::pair<const Entry*, std::string>, std::vector<const Entry*>> by_owner;
+  if (by_owner.size() > kMostRemembered) by_owner.clear();
+  const auto [owned, is_new] =
+      by_owner.try_emplace({table.data(), std::string{owner.substr(0, kLongestOwner)}});
+  for (const Entry& entry : is_new ? table : Table{}) {
+    if (entry.owners.ends_with('*') ? is_listed(owner, entry.owners) : has_word(entry.owners, owner))
+      owned->second.push_back(&entry);
+  }
+  for (const Entry* entry : owned->second) {
+    if (is_listed(name, entry->names)) return entry;
   }
   return nullptr;
 }

@@ -1,12 +1,12 @@
 #include "inspect/code/tree.hpp"
 
-#include <malloc.h>
 #include <tree_sitter/api.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <exception>
 #include <memory>
+
+#include "inspect/code/arena.hpp"
 
 extern "C" {
 const TSLanguage* tree_sitter_python();
@@ -17,36 +17,6 @@ const TSLanguage* tree_sitter_tsx();
 
 namespace blastwall::code {
 namespace {
-
-/// The bytes that tree-sitter holds for this thread.
-thread_local std::size_t held_bytes = 0;
-
-void* counted(void* block) {
-  held_bytes += malloc_usable_size(block);
-  return block;
-}
-
-void* uncounted(void* block) {
-  held_bytes -= malloc_usable_size(block);
-  return block;
-}
-
-/// tree-sitter can't go on without memory. The budget stops it long before.
-void* required(void* block, std::size_t size) {
-  if (block == nullptr && size != 0) std::abort();
-  return counted(block);
-}
-
-void count_allocations() {
-  [[maybe_unused]] static const bool is_counting = [] {
-    ts_set_allocator(
-        [](std::size_t size) { return required(std::malloc(size), size); },
-        [](std::size_t count, std::size_t size) { return required(std::calloc(count, size), count * size); },
-        [](void* block, std::size_t size) { return required(std::realloc(uncounted(block), size), size); },
-        [](void* block) { std::free(uncounted(block)); });
-    return true;
-  }();
-}
 
 /// A grammar, with the tags of its symbols and fields.
 struct Vocabulary {
@@ -76,24 +46,25 @@ const Vocabulary& vocabulary_of(Grammar grammar) {
   return grammar == Grammar::tsx ? vocabulary<tree_sitter_tsx>() : vocabulary<tree_sitter_typescript>();
 }
 
-template <auto release>
-struct Releases {
-  void operator()(auto* owned) const { release(owned); }
-};
-using OwnedTree = std::unique_ptr<TSTree, Releases<ts_tree_delete>>;
+/// What any parse takes, and gives back at once. Many small pieces of code must not add up to the limit by
+/// it.
+constexpr std::size_t kFreeBytes = std::size_t{40} << 10;
 
 /// Holds the parser to the budget. No exception may pass through its frames, so one is kept until it returns.
 class Parse {
  public:
-  Parse(std::string_view text, Budget& budget) : text_{text}, budget_{budget} {}
+  Parse(std::string_view text, const Arena& arena, Budget& budget)
+      : text_{text}, arena_{arena}, budget_{budget} {}
 
-  OwnedTree run(const TSLanguage* language) && {
-    const std::unique_ptr<TSParser, Releases<ts_parser_delete>> parser{ts_parser_new()};
+  /// The tree lives as long as the arena.
+  const TSTree* run(const TSLanguage* language) && {
+    // A grammar's scanner has memory of its own, which goes with the parser.
+    const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser{ts_parser_new(), ts_parser_delete};
     ts_parser_set_language(parser.get(), language);
     const TSParseOptions options{
         this, [](TSParseState* state) { return static_cast<Parse*>(state->payload)->must_stop(); }};
-    OwnedTree tree{ts_parser_parse_with_options(parser.get(), nullptr,
-                                                {this, read, TSInputEncodingUTF8, nullptr}, options)};
+    const TSTree* tree = ts_parser_parse_with_options(parser.get(), nullptr,
+                                                      {this, read, TSInputEncodingUTF8, nullptr}, options);
     if (must_stop()) std::rethrow_exception(stopped_);
     if (!tree) throw LimitPassed{"the parser gave up on the code"};
     return tree;
@@ -114,6 +85,7 @@ class Parse {
   bool must_stop() noexcept {
     if (stopped_) return true;
     try {
+      const std::size_t held_bytes = arena_.held_bytes();
       if (held_bytes > most_bytes_) budget_.allocate(held_bytes - most_bytes_);
       most_bytes_ = std::max(most_bytes_, held_bytes);
       budget_.check_deadline();
@@ -124,8 +96,9 @@ class Parse {
   }
 
   std::string_view text_;
+  const Arena& arena_;
   Budget& budget_;
-  std::size_t most_bytes_ = held_bytes;
+  std::size_t most_bytes_ = kFreeBytes;
   std::exception_ptr stopped_;
 };
 
@@ -196,10 +169,9 @@ class TreeBuilder {
 };
 
 Tree::Tree(Grammar grammar, std::string_view code, std::string_view readable, Budget& budget) : code_{code} {
-  count_allocations();
+  Arena arena;
   const Vocabulary& words = vocabulary_of(grammar);
-  const OwnedTree parsed = Parse{readable, budget}.run(words.language);
-  const TSNode root = ts_tree_root_node(parsed.get());
+  const TSNode root = ts_tree_root_node(Parse{readable, arena, budget}.run(words.language));
   TreeBuilder{*this, words, root, budget}.build();
   if (error_offset_ || !ts_node_has_error(root)) return;
   // What is missing is a hidden token, such as a newline: blame the innermost node that lacks it.

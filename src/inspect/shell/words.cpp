@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "inspect/word_list.hpp"
 
 namespace blastwall::shell {
 namespace {
@@ -22,14 +23,7 @@ std::size_t advance_in_glob(std::string_view glob, std::size_t from, std::size_t
 
 }  // namespace
 
-bool is_listed(std::string_view list, std::string_view name) {
-  if (name.empty() || name.size() > list.size()) return false;
-  for (auto at = list.find(name); at != kNowhere; at = list.find(name, at + 1)) {
-    const std::size_t end = at + name.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return !has(name, ' ');
-  }
-  return false;
-}
+bool is_listed(std::string_view list, std::string_view name) { return has_entry(list, name); }
 
 std::size_t name_length(std::string_view text) {
   if (text.empty() || is_digit(text[0])) return 0;
