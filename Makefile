@@ -29,4 +29,4 @@ bench: all
 	bench/run
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-fuzz

@@ -21,6 +21,7 @@ struct Options {
   std::vector<std::string> allow_hosts;
   /// Any other setting, by its name in a policy file: {"max_tool_calls", "50"}, {"max_memory", "2G"}.
   std::map<std::string, std::string> settings;
+  std::vector<std::string> publish;  ///< "PORT" or "HOST_PORT:PORT".
 };
 
 enum class Verdict { allowed, restricted, blocked };
@@ -58,7 +59,8 @@ struct Outcome {
     not_started,  ///< There is no such program, or it can't be executed.
     denied,       ///< The gate refused the call. Nothing ran.
     timed_out,
-    stopped,  ///< Another cap, or the end of its run, stopped it.
+    stopped,        ///< Another cap, or the end of its run, stopped it.
+    not_committed,  ///< It succeeded, but its transaction could not be committed, and is kept.
   };
   Kind kind = Kind::exited;
   int exit_code = 0;               ///< What `blastwall exec` exits with.

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -93,6 +94,15 @@ bool write_all(int fd, std::string_view data) noexcept {
     }
   }
   return true;
+}
+
+Result<Fd> memory_file(std::string_view content) {
+  Fd file{memfd_create("blastwall", MFD_CLOEXEC | MFD_ALLOW_SEALING)};
+  if (!file || !write_all(file.get(), content) || lseek(file.get(), 0, SEEK_SET) != 0 ||
+      fcntl(file.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK) != 0) {
+    return fail(errno, "make", "a file in memory");
+  }
+  return file;
 }
 
 Result<> replace_file(const std::string& path, std::string_view content, mode_t mode) {

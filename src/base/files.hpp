@@ -26,6 +26,8 @@ struct FolderEntry {
 [[nodiscard]] Result<std::string> read_all(const Fd& file, std::string_view name, std::size_t limit);
 /// Writes everything, or returns false with errno set.
 [[nodiscard]] bool write_all(int fd, std::string_view data) noexcept;
+/// A file with no name that can't be changed, at its start.
+[[nodiscard]] Result<Fd> memory_file(std::string_view content);
 /// Replaces a file in one step: readers see the old content or the new.
 [[nodiscard]] Result<> replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
 /// Makes a folder and its missing parents, for the user alone.

@@ -123,7 +123,10 @@ Json to_json(const Decision& decision) {
 }
 
 Json to_json(const RunRecord& run) {
-  return {{"id", run.id},
+  const Json isolation = run.policy.value(kAchievedIsolation, Json());
+  return {{"isolation", isolation},
+          {"isolation_lacks", isolation == "landlock" ? Json(kLandlockLacks) : Json::array()},
+          {"id", run.id},
           {"status", name_of(run.status)},
           {"created_at", run.created_at},
           {"kill_reason", or_null(run.kill_reason)},

@@ -24,18 +24,23 @@ grep -q '^Seccomp:.*2' /proc/self/status || wrong=$((wrong | 8))
 exit $wrong
 )sh";
 
-Capability run_trial(const Runtime& runtime, const Policy& policy, const std::string& outside_file) {
-  const auto failed = [](std::string detail) {
-    return Capability{"trial command", State::missing, std::move(detail),
-                      "mend what is missing above; a container must allow mounting /proc"};
-  };
-  const auto null = open_file("/dev/null", O_RDWR);
-  if (!null) return failed(null.error().message);
+Result<Ending> run_trial(const Runtime& runtime, const Policy& policy, const std::string& outside_file,
+                         bool has_namespaces) {
+  BW_TRY(const Fd null, open_file("/dev/null", O_RDWR));
   Counters counters;
-  const Launch launch{policy,           counters, {"/bin/sh", "-c", kTrial, "sh", outside_file},
-                      policy.workspace, {},       {null->get(), null->get(), null->get()}};
-  const auto ending = runtime.run(launch);
-  if (!ending) return failed(ending.error().message.substr(0, ending.error().message.find(". Nothing")));
+  return runtime.run({.policy = policy,
+                      .counters = counters,
+                      .argv = {"/bin/sh", "-c", kTrial, "sh", outside_file},
+                      .cwd = policy.workspace,
+                      .streams = {null.get(), null.get(), null.get()},
+                      .has_namespaces = has_namespaces});
+}
+
+Capability verdict_on(const Result<Ending>& ending) {
+  const auto failed = [](std::string detail) {
+    return Capability{"trial command", State::missing, std::move(detail), "mend what is named above"};
+  };
+  if (!ending) return failed(ending.error().message.substr(0, ending.error().message.find(kNothingWasRun)));
   const auto* exited = std::get_if<Exited>(&*ending);
   if (exited == nullptr) return failed("it didn't run to its end");
   constexpr std::array<const char*, 4> kFaults{"couldn't write its workspace", "read a file outside it",
@@ -69,8 +74,15 @@ Result<std::vector<Capability>> examine_in(const std::string& folder) {
   if (const auto runtime = runtime_for(policy)) {
     Policy here = policy;  // What a file system supports matters where the user works.
     here.workspace = current_folder().value_or(policy.workspace);
-    found = (*runtime)->probe(here);
-    found.push_back(run_trial(**runtime, policy, folder + "/outside"));
+    bool has_namespaces = policy.isolation != Isolation::landlock;
+    Result<Ending> ending = run_trial(**runtime, policy, folder + "/outside", has_namespaces);
+    if (!ending && ending.error().code == kNoNamespaces) {
+      has_namespaces = false;
+      if (policy.isolation == Isolation::automatic)
+        ending = run_trial(**runtime, policy, folder + "/outside", false);
+    }
+    found = (*runtime)->probe(here, has_namespaces);
+    found.push_back(verdict_on(ending));
   } else {
     found.push_back({"runtime", State::missing, runtime.error().message});
   }

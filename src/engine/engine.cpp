@@ -2,15 +2,17 @@
 
 #include <cerrno>
 #include <cmath>
+#include <functional>
 #include <thread>
 
 #include "base/clock.hpp"
 #include "base/hash.hpp"
 #include "engine/decisions.hpp"
 #include "engine/explanation.hpp"
-#include "engine/scratch_folder.hpp"
+
 #include "policy/issuer.hpp"
 #include "policy/policy_json.hpp"
+#include "policy/scratch_folder.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall {
@@ -35,11 +37,16 @@ Result<std::unique_ptr<Engine>> Engine::without_run(const Options& options) {
 Result<std::unique_ptr<Engine>> Engine::start_run(const Options& options) {
   BW_TRY(auto engine, without_run(options));
   BW_TRY(engine->file_, RunFile::create(engine->policy_, Lifetime::lasting));
-  const Result<> started =
-      make_scratch_folder(engine->policy_).and_then([&] { return engine->store_.save(engine->record()); });
+  const Policy& policy = engine->policy_;
+  Result<> started =
+      contains(policy.write_roots, policy.scratch) ? make_scratch_folder(policy.scratch) : Result<>{};
+  if (started) {
+    engine->choose_isolation();
+    started = engine->store_.save(engine->record());
+  }
   if (started) return engine;
   engine->file_->remove();
-  BW_CHECK(remove_scratch_folder(engine->policy_));
+  BW_CHECK(remove_scratch_folder(policy.scratch));
   return tl::unexpected(started.error());
 }
 
@@ -114,7 +121,7 @@ Decision Engine::judge_or_throw(const Call& call, Venue venue) {
   Json others = Json::array();
   for (const Finding& finding : std::span{findings}.subspan(1)) others.push_back(to_json(finding));
   audit(call, decision, {{"other_findings", std::move(others)}});
-  if (decision.killrun_triggered) await_live_calls();
+  if (decision.killrun_triggered) end_processes();
   return decision;
 }
 
@@ -151,16 +158,25 @@ Result<> Engine::kill() { return close(Status::killed_sandbox, "killed on reques
 Result<> Engine::end() {
   BW_CHECK(close(Status::completed, ""));
   if (file_) file_->remove();
-  return remove_scratch_folder(policy_);
+  return remove_scratch_folder(policy_.scratch);
 }
 
 Result<> Engine::close(Status status, const char* reason) {
   if (!file_) return {};
   const bool has_closed = file_->close(status);
-  await_live_calls();
+  end_processes();
   RunRecord run = record();
   if (has_closed) run.kill_reason = reason;
   return store_.save(run);
+}
+
+/// A kill also discards what the run has not committed.
+void Engine::end_processes() {
+  const auto runtime = runtime_for(policy_);
+  if (runtime && is_lasting()) (*runtime)->end_processes(policy_, counters());
+  if (status() != Status::running) await_live_calls();
+  if (status() == Status::killed_sandbox) [[maybe_unused]]
+    const auto dropped = transaction({}).and_then(std::mem_fn(&Transaction::rollback));
 }
 
 /// A sandbox ends itself when it sees the status, even if its supervisor is stopped and can't say so.

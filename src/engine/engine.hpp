@@ -8,15 +8,18 @@
 #include "gate/gate.hpp"
 #include "runtime/runtime.hpp"
 #include "store/store.hpp"
+#include "workspace/transaction/transaction.hpp"
 
 namespace blastwall {
 
-struct Sweep;
+/// What `exec` exits with if blastwall itself failed.
+inline constexpr int kOwnFailureStatus = 125;
 
 struct ExecRequest {
   Program program;
   Streams streams;
   bool stands_in = false;  ///< See Launch.
+  Progress progress;
 };
 
 /// The one path that every call takes: gate, caps, audit, kill, wall, account. Doors only translate to it.
@@ -31,6 +34,8 @@ class Engine {
   [[nodiscard]] static Result<Outcome> exec_once(const Options& options, const ExecRequest& request);
 
   const Policy& policy() const { return policy_; }
+  /// For the user: what was asked for and is not in force.
+  [[nodiscard]] Strings notices() const;
   Status status() const { return counters().status; }
   [[nodiscard]] RunRecord record() const;
   /// Where `exec` starts a program.
@@ -43,7 +48,19 @@ class Engine {
   [[nodiscard]] Json explain(const Result<Call>& call, Venue venue) const;
   [[nodiscard]] Result<Outcome> exec(const ExecRequest& request);
   [[nodiscard]] Result<> kill();
+  /// Pending changes stay, for a person to commit or roll back.
   [[nodiscard]] Result<> end();
+
+  // These fail for a run without a transaction. Those that change anything end the run's background
+  // processes.
+  [[nodiscard]] Result<std::vector<Change>> changes(const Progress& progress) const;
+  /// Nothing if the run was killed.
+  [[nodiscard]] Result<std::optional<Applied>> commit(const Progress& progress);
+  [[nodiscard]] Result<> rollback(const Progress& progress);
+  [[nodiscard]] Result<Applied> undo(const Progress& progress);
+  [[nodiscard]] bool has_pending_changes() const;
+  /// Where the host can read what the run has at this path. Empty if the run has left no plain file there.
+  [[nodiscard]] std::string pending_version_of(const std::string& path) const;
 
  private:
   explicit Engine(Policy policy);
@@ -54,9 +71,19 @@ class Engine {
   Decision judge_or_throw(const Call& call, Venue venue);
   std::optional<Finding> count(const Call& call, const Examination& examination);
   void audit(const Call& call, Decision& decision, Json metadata = Json::object());
-  void audit_sweep(const Sweep& sweep, Outcome& outcome);
+
   Outcome outcome_of(const Ending& ending, const Call& call, const std::string& program);
-  Result<Outcome> run_allowed(const Runtime& runtime, const Launch& launch, const Call& call);
+  Result<Outcome> run_allowed(const Runtime& runtime, Launch launch, const Call& call,
+                              const Progress& progress);
+  Result<Ending> run_with_best_wall(const Runtime& runtime, Launch& launch, Transaction* pending,
+                                    Strings& notes);
+  Result<Ending> run_guarded(const Runtime& runtime, Launch launch, Strings& notes);
+  void choose_isolation();
+  bool is_lasting() const { return file_ && file_->lifetime() == Lifetime::lasting; }
+  Result<Transaction> transaction(const Progress& progress) const;
+  Result<Fd> bring_to_rest();
+  void settle(Transaction& pending, Outcome& outcome);
+  void end_processes();
   Result<> close(Status status, const char* reason);
   void await_live_calls() const;
   std::optional<Call> reading_of_secret(const Code& code) const;
@@ -67,6 +94,7 @@ class Engine {
   std::unique_ptr<RunFile> file_;  ///< Null without a run, or for one that is over and archived.
   std::optional<RunRecord> archived_;
   Counters unused_;
+  std::string why_no_namespaces_;
 };
 
 }  // namespace blastwall

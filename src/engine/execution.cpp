@@ -1,13 +1,16 @@
 // The part of Engine that runs programs.
-#include <sys/mman.h>
+#include <fcntl.h>
 
 #include <cerrno>
 #include <system_error>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "engine/background.hpp"
 #include "engine/decisions.hpp"
 #include "engine/engine.hpp"
+#include "engine/sweep_audit.hpp"
+#include "engine/transactions.hpp"
 #include "policy/settings.hpp"
 #include "workspace/host_guard.hpp"
 
@@ -22,11 +25,8 @@ constexpr int kSignalBase = 128;
 /// One run in this many, by its id, moves finished runs' files into the database.
 constexpr std::string_view kArchivingIdPrefix = "00";
 
-Result<Fd> memory_file(std::string_view content) {
-  Fd file{memfd_create("code", MFD_CLOEXEC)};
-  if (!file || !write_all(file.get(), content) || lseek(file.get(), 0, SEEK_SET) != 0)
-    return fail(errno, "hold", "the code in memory");
-  return file;
+std::string_view cause_of(const Failure& failure) {
+  return std::string_view{failure.message}.substr(0, failure.message.find(kNothingWasRun));
 }
 
 Outcome denied(Decision decision) { return {Outcome::Kind::denied, kDenied, std::move(decision)}; }
@@ -49,9 +49,8 @@ Result<Outcome> Engine::exec_once(const Options& options, const ExecRequest& req
   engine->file_->close(Status::completed);
   if (engine->policy_.run_id.starts_with(kArchivingIdPrefix)) [[maybe_unused]]
     const auto tidied = engine->store_.archive();
-  if (outcome)
-    outcome->notes.insert(outcome->notes.begin(), engine->policy_.notices.begin(),
-                          engine->policy_.notices.end());
+  const Strings notices = engine->notices();
+  if (outcome) outcome->notes.insert(outcome->notes.begin(), notices.begin(), notices.end());
   return outcome;
 }
 
@@ -94,27 +93,119 @@ Result<Outcome> Engine::exec(const ExecRequest& request) {
   } else if (code != nullptr) {
     launch.script = {launch.argv[1], code->text};
   }
-  BW_TRY(Outcome outcome, run_allowed(*runtime, launch, *call));
+  BW_TRY(Outcome outcome, run_allowed(*runtime, std::move(launch), *call, request.progress));
   if (!outcome.decision.enforced) outcome.decision = std::move(decision);
   return outcome;
 }
 
-Result<Outcome> Engine::run_allowed(const Runtime& runtime, const Launch& launch, const Call& call) {
+Result<Outcome> Engine::run_allowed(const Runtime& runtime, Launch launch, const Call& call,
+                                    const Progress& progress) {
   const auto to_outcome = [&](const Ending& ending) { return outcome_of(ending, call, launch.argv[0]); };
   if (!policy_.switches.enabled) return runtime.run(launch).map(to_outcome);
   BW_TRY(const Fd busy, file_->mark_busy());
-  BW_TRY(HostGuard guard, HostGuard::begin(policy_));
-  Launch guarded = launch;
-  guarded.read_only = guard.read_only();
-  const Result<Ending> ending = runtime.run(guarded);
-  const Sweep sweep = guard.finish();
+  std::optional<Transaction> pending;
+  if (policy_.switches.transaction) {
+    BW_TRY(TransactionPlace place, transaction_place(policy_, !is_lasting()));
+    if (!place.roots.empty()) pending.emplace(std::move(place), progress);
+  }
+  Strings notes;
+  const Result<Ending> ending = run_with_best_wall(runtime, launch, pending ? &*pending : nullptr, notes);
+  if (!ending) {
+    if (pending && !is_lasting()) [[maybe_unused]]
+      const auto dropped = pending->rollback();
+    notes.insert(notes.begin(), ending.error().message);
+    return fail(join(notes, ". "));
+  }
+  Outcome outcome = to_outcome(*ending);
+  outcome.notes.insert(outcome.notes.end(), notes.begin(), notes.end());
+  if (pending && !is_lasting()) settle(*pending, outcome);
+  if (pending && is_lasting() && outcome.decision.enforced && status() == Status::running)
+    outcome.notes.emplace_back(
+        "what it had half done is among the run's pending changes; read `blastwall diff` before a commit");
+  return outcome;
+}
 
-  Outcome outcome = ending ? to_outcome(*ending) : Outcome{};
-  for (const Sweep& earlier : guard.recovered()) audit_sweep(earlier, outcome);
-  audit_sweep(sweep, outcome);
-  if (ending) return outcome;
-  outcome.notes.insert(outcome.notes.begin(), ending.error().message);
-  return fail(join(outcome.notes, ". "));
+/// Falls back from namespaces, and from an overlay, if the host refuses them and the policy allows.
+Result<Ending> Engine::run_with_best_wall(const Runtime& runtime, Launch& launch, Transaction* pending,
+                                          Strings& notes) {
+  if (!is_lasting())
+    launch.counters.isolation =
+        policy_.isolation == Isolation::landlock ? Isolation::landlock : Isolation::full;
+  std::string why_no_overlay;
+  while (true) {
+    launch.has_namespaces = launch.counters.isolation != Isolation::landlock;
+    const bool has_layers = pending != nullptr && pending->method();
+    if (pending != nullptr) {
+      const bool copies = policy_.switches.snapshot || !launch.has_namespaces || !why_no_overlay.empty();
+      BW_TRY(launch.layers, pending->begin_call(copies ? Method::snapshot : Method::overlay,
+                                                is_lasting() && runtime.has_sandbox(policy_)));
+      if (!has_layers && !launch.has_namespaces) {
+        notes.push_back(
+            "an overlay needs namespaces, so the transaction works in a snapshot at another path; absolute "
+            "paths lead to the unchanged workspace");
+      } else if (!why_no_overlay.empty()) {
+        notes.push_back(
+            concat("the transaction works in a snapshot, because there can be no overlay: ", why_no_overlay));
+      }
+    }
+    Result<Ending> ending = run_guarded(runtime, launch, notes);
+    if (ending && pending != nullptr) BW_CHECK(pending->end_call());
+    const int code = ending ? 0 : ending.error().code;
+    if (code == kNoNamespaces && policy_.isolation == Isolation::automatic && launch.has_namespaces &&
+        !is_lasting()) {
+      why_no_namespaces_ = cause_of(ending.error());
+      launch.counters.isolation = Isolation::landlock;
+    } else if (code == kNoOverlay && !has_layers && why_no_overlay.empty()) {
+      why_no_overlay = cause_of(ending.error());
+    } else {
+      return ending;
+    }
+    if (pending != nullptr) BW_CHECK(pending->rollback());
+  }
+}
+
+Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, Strings& notes) {
+  // In a transaction nothing reaches the host's files before the commit, which has a guard of its own.
+  const Sealing sealing =
+      launch.has_namespaces || !launch.layers.empty() ? Sealing::by_mounts : Sealing::none;
+  BW_TRY(HostGuard guard, HostGuard::begin(policy_, sealing));
+  BackgroundMinder minder{policy_, *file_, sealing};
+  if (is_lasting()) launch.minder = &minder;
+  launch.read_only = guard.read_only();
+  Result<Ending> ending = runtime.run(launch);
+  std::vector<Sweep> sweeps = guard.recovered();
+  sweeps.push_back(guard.finish());
+  for (const Sweep& sweep : sweeps) {
+    if (!sweep.planted.empty())
+      std::ranges::move(audit_sweep(sweep, record(), store_), std::back_inserter(notes));
+  }
+  return ending;
+}
+
+/// The calls of a run share one sandbox, so its level is found once, by trial.
+void Engine::choose_isolation() {
+  const auto runtime = runtime_for(policy_);
+  const auto null = open_file("/dev/null", O_RDWR);
+  if (!policy_.switches.enabled || !runtime || !null) return;
+  if (policy_.isolation == Isolation::automatic) {
+    Policy plain = policy_;
+    plain.published_ports.clear();
+    Counters counters;
+    const auto ending = (*runtime)->run(
+        {plain, counters, {"/bin/true"}, plain.workspace, {}, {null->get(), null->get(), null->get()}});
+    if (!ending && ending.error().code == kNoNamespaces) why_no_namespaces_ = cause_of(ending.error());
+  }
+  const bool is_full = policy_.isolation != Isolation::landlock && why_no_namespaces_.empty();
+  file_->counters().isolation = is_full ? Isolation::full : Isolation::landlock;
+}
+
+Strings Engine::notices() const {
+  Strings notices = policy_.notices;
+  if (why_no_namespaces_.empty()) return notices;
+  notices.push_back(
+      concat("the wall is Landlock and seccomp alone (", why_no_namespaces_,
+             "); `blastwall doctor` says what that lacks, and --isolation landlock accepts it quietly"));
+  return notices;
 }
 
 Outcome Engine::outcome_of(const Ending& ending, const Call& call, const std::string& program) {
@@ -140,35 +231,6 @@ Outcome Engine::outcome_of(const Ending& ending, const Call& call, const std::st
   audit(call, decision);
   if (limit == Limit::time) return {Outcome::Kind::timed_out, kOutOfTime, std::move(decision)};
   return {Outcome::Kind::stopped, kDenied, std::move(decision)};
-}
-
-void Engine::audit_sweep(const Sweep& sweep, Outcome& outcome) {
-  if (sweep.planted.empty()) return;
-  constexpr std::size_t kMostListed = 20;
-  Strings found;
-  for (const Planted& planted : std::span{sweep.planted}.first(std::min(sweep.planted.size(), kMostListed))) {
-    found.push_back(
-        planted.failure.empty()
-            ? concat("set aside ", planted.what, ", which the host would have run; it is kept in ",
-                     planted.now_at)
-            : concat("the host may run ", planted.what, "; remove it yourself (", planted.failure, ")"));
-  }
-  if (sweep.planted.size() > kMostListed)
-    found.push_back(concat("and ", std::to_string(sweep.planted.size() - kMostListed), " more"));
-  outcome.notes.insert(outcome.notes.end(), found.begin(), found.end());
-  const Decision decision =
-      decision_from(Finding{.phase = "B",
-                            .violation_type = "fs_path",
-                            .rule = "path.set_aside",
-                            .detail = join(found, "; "),
-                            .hint = "A person can read it and put it back, or grant that path with --write."},
-                    true);
-  const Json no_args = Json::object();
-  const auto run =
-      sweep.run_id == policy_.run_id ? record() : store_.find_run(sweep.run_id).value_or(record());
-  if (const Result<> written = store_.add(run, {decision, "bash", no_args}); !written) {
-    outcome.notes.push_back("no audit row was written: " + written.error().message);
-  }
 }
 
 }  // namespace blastwall

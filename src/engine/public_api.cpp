@@ -1,17 +1,10 @@
 #include "blastwall/blastwall.hpp"
 #include "engine/call_reader.hpp"
 #include "engine/engine.hpp"
+#include "engine/or_throw.hpp"
+#include "engine/transactions.hpp"
 
 namespace blastwall {
-namespace {
-
-template <class T>
-T value_or_throw(Result<T> result) {
-  if (!result) throw Error{result.error().message};
-  if constexpr (!std::is_void_v<T>) return std::move(*result);
-}
-
-}  // namespace
 
 struct Run::State {
   std::unique_ptr<Engine> engine;
@@ -20,11 +13,12 @@ struct Run::State {
 Run::Run(std::shared_ptr<State> state) : state_{std::move(state)} {}
 
 Run Run::start(const Options& options) {
-  return Run{std::make_shared<State>(State{value_or_throw(Engine::start_run(options))})};
+  [[maybe_unused]] const Strings notes = recover_from_crashes();
+  return Run{std::make_shared<State>(State{or_throw(Engine::start_run(options))})};
 }
 
 Run Run::open(const std::string& id) {
-  return Run{std::make_shared<State>(State{value_or_throw(Engine::open_run(id))})};
+  return Run{std::make_shared<State>(State{or_throw(Engine::open_run(id))})};
 }
 
 const std::string& Run::id() const { return state_->engine->policy().run_id; }
@@ -36,14 +30,14 @@ Decision Run::check(std::string_view tool, std::string_view args_json, double co
 }
 
 Outcome Run::exec(const std::vector<std::string>& argv, Streams streams) const {
-  return value_or_throw(state_->engine->exec({argv, streams}));
+  return or_throw(state_->engine->exec({argv, streams}));
 }
 
 Outcome Run::exec_shell(std::string_view command, Streams streams) const {
-  return value_or_throw(state_->engine->exec({ShellCommand{std::string{command}}, streams}));
+  return or_throw(state_->engine->exec({ShellCommand{std::string{command}}, streams}));
 }
 
-void Run::kill() const { value_or_throw(state_->engine->kill()); }
-void Run::end() const { value_or_throw(state_->engine->end()); }
+void Run::kill() const { or_throw(state_->engine->kill()); }
+void Run::end() const { or_throw(state_->engine->end()); }
 
 }  // namespace blastwall

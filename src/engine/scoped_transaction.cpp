@@ -3,20 +3,15 @@
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "blastwall/transaction.hpp"
-#include "policy/protected_paths.hpp"
+#include "engine/or_throw.hpp"
+#include "engine/sweep_audit.hpp"
+#include "engine/transactions.hpp"
 #include "policy/settings.hpp"
-#include "workspace/host_guard.hpp"
 #include "workspace/transaction/diff.hpp"
 #include "workspace/transaction/transaction.hpp"
 
 namespace blastwall {
 namespace {
-
-template <class T>
-T or_throw(Result<T> result) {
-  if (!result) throw Error{result.error().message};
-  if constexpr (!std::is_void_v<T>) return std::move(*result);
-}
 
 /// Just what the guard and the table of protected paths look at.
 Policy policy_for(const std::string& folder) {
@@ -31,40 +26,9 @@ Policy policy_for(const std::string& folder) {
   return policy;
 }
 
-Strings secrets_in_workspace(const Policy& policy) {
-  Strings secrets;
-  for (const ProtectedPath& entry : protected_paths(policy)) {
-    const std::string folder{parent_path(entry.pattern)};
-    if (entry.protection == Protection::runs_later || !is_within(folder, policy.workspace)) continue;
-    for (const FolderEntry& found : list_folder(folder)) {
-      if (matches_wildcard(file_name(entry.pattern), found.name))
-        secrets.push_back(join_path(folder, found.name));
-    }
-  }
-  return secrets;
-}
-
 void refuse_conflicts(const Applied& applied) {
-  constexpr std::size_t kMostNamed = 20;
   if (applied.conflicts.empty()) return;
-  Strings named;
-  for (const Conflict& conflict : applied.conflicts) {
-    if (named.size() == kMostNamed) {
-      named.push_back(concat("and ", std::to_string(applied.conflicts.size() - kMostNamed), " more"));
-      break;
-    }
-    named.push_back(concat(printable(conflict.path), " ", conflict.reason));
-  }
-  throw Error{"nothing was changed, because of conflicts: " + join(named, "; ")};
-}
-
-void add_notes(const Sweep& sweep, Strings& notes) {
-  for (const Planted& planted : sweep.planted) {
-    notes.push_back(
-        planted.failure.empty()
-            ? concat("set aside ", planted.what, "; it is kept in ", planted.now_at)
-            : concat("the host may run ", planted.what, "; remove it yourself (", planted.failure, ")"));
-  }
+  throw Error{"nothing was changed, because of conflicts: " + printable(join(conflicts_of(applied), "; "))};
 }
 
 }  // namespace
@@ -73,11 +37,7 @@ struct ScopedTransaction::State {
   State(const std::string& folder, TransactionLimits wanted)
       : policy{policy_for(folder)},
         limits{wanted},
-        transaction{{.state_dir = policy.state_dir,
-                     .run_id = policy.run_id,
-                     .roots = policy.write_roots,
-                     .left_out = secrets_in_workspace(policy),
-                     .ends_with_handle = true}},
+        transaction{or_throw(transaction_place(policy, true))},
         copy{or_throw(transaction.begin_call(Method::snapshot)).front().copy} {}
 
   void require_pending() const {
@@ -129,14 +89,8 @@ void ScopedTransaction::check_limits() {
 
 std::vector<std::string> ScopedTransaction::commit() {
   check_limits();
-  HostGuard guard = or_throw(HostGuard::begin(state_->policy));
-  std::optional<Sweep> sweep;
-  Result<Applied> applied = state_->transaction.commit([&] { sweep = guard.finish(); });
-  if (!sweep) sweep = guard.finish();
-  Applied done = or_throw(std::move(applied));
+  Applied done = or_throw(commit_guarded(state_->transaction, state_->policy, notes_on));
   refuse_conflicts(done);
-  for (const Sweep& earlier : guard.recovered()) add_notes(earlier, done.notes);
-  add_notes(*sweep, done.notes);
   return std::move(done.notes);
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "blastwall/types.hpp"
+#include "policy/isolation.hpp"
 
 namespace blastwall {
 
@@ -15,6 +16,7 @@ struct Counters {
   std::atomic<std::uint64_t> bytes_written{0};
   std::atomic<std::uint64_t> cost_micros{0};
   std::atomic<Status> status{Status::running};
+  std::atomic<Isolation> isolation{Isolation::automatic};
 };
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free && sizeof(Counters) == 40);
 

@@ -171,6 +171,10 @@ class Issuer {
       BW_TRY(policy_.allowed_hosts.emplace_back(), read_host(host));
       policy_.switches.egress = true;
     }
+    for (const Given& ports : merged(file_.publish, options_.publish, "--publish")) {
+      BW_TRY(const auto both, read_published_port(ports));
+      policy_.published_ports[both.first] = both.second;
+    }
     if (file_.top.tools) {
       policy_.tools.clear();
       for (const Given& tool : *file_.top.tools) policy_.tools.push_back(tool.text);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "policy/isolation.hpp"
 
 namespace blastwall {
 
@@ -39,6 +40,7 @@ struct Switches {
   bool provenance = true;
   bool judge = false;
   bool transaction = false;
+  bool snapshot = false;  ///< A transaction works in a copy, even where an overlay can be mounted.
 };
 
 /// Time and money are counted in millionths, so that sums are exact.
@@ -55,6 +57,7 @@ struct Caps {
 
 /// Settings of the microVM and the judge.
 struct Tuning {
+  std::uint64_t idle_micros = 3600 * kMillion;
   std::uint64_t vm_mem_mb = 256;
   std::uint64_t vm_vcpus = 1;
   std::uint64_t vm_boot_timeout_micros = 5 * kMillion;
@@ -117,6 +120,8 @@ struct Policy {
   /// Category or rule id -> action. Holds every category; a rule's own entry wins.
   std::map<std::string, Action, std::less<>> actions;
   std::vector<AddedRule> added_rules;
+  Isolation isolation = Isolation::automatic;
+  std::map<std::uint16_t, std::uint16_t> published_ports;  ///< The host's port -> the sandbox's.
   Strings notices;  ///< What was asked for and is not in force, for the user to read.
 
   bool is_strict() const { return tier != Tier::coding; }

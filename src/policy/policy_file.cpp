@@ -84,10 +84,12 @@ class Reader {
     if (!node.is_array()) return wrong(node);
     std::vector<Given> items;
     for (const toml::node& item : *node.as_array()) {
-      if (!item.is_string() || item.as_string()->get().empty()) return wrong(item);
+      const bool is_text = item.is_string() && !item.as_string()->get().empty();
+      if (!is_text && !(key == "publish" && item.is_integer())) return wrong(item);
       BW_TRY(Given value, scalar(item, key));
       if (key == "env") BW_CHECK(read_variable_name(value));
       if (key == "allow_hosts") BW_CHECK(read_host(value));
+      if (key == "publish") BW_CHECK(read_published_port(value));
       if (key == "tools" && value.text.starts_with("kind:")) {
         BW_TRY(const std::size_t kind,
                choose({value.text.substr(value.text.find(':') + 1), value.origin}, kToolKindNames));
@@ -133,13 +135,15 @@ class Reader {
     if (key == "version") return read_version(node);
     if (key == "rules") return read_rules(node, "");
     if (key == "add_rules") return {};
+    if (key == "publish")
+      return list(node, key).map([&](std::vector<Given> ports) { file_.publish = std::move(ports); });
     if (key == "tool_kinds") return read_tool_kinds(node);
     if (key == "tenants") return read_tenants(node);
     return unknown_key(key, node);
   }
 
   Result<> unknown_key(const std::string& key, const toml::node& node) const {
-    Strings keys{"version", "rules", "add_rules", "tool_kinds", "tenants"};
+    Strings keys{"version", "rules", "add_rules", "publish", "tool_kinds", "tenants"};
     for (const auto& entry : kLists) keys.emplace_back(entry.first);
     for (const Setting& setting : all_settings()) keys.emplace_back(setting.name);
     if (contains(keys, key)) return fail(origin(node, key) + ": it belongs at the top of the file");
@@ -259,10 +263,11 @@ Result<> check_key_depth(std::string_view text, const std::string& path) {
   return {};
 }
 
-bool is_port(std::string_view text) {
-  unsigned port = 0;
+/// 0 if it is none.
+std::uint16_t port_in(std::string_view text) {
+  std::uint16_t port = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
-  return error == std::errc{} && end == text.data() + text.size() && port >= 1 && port <= 65535;
+  return error == std::errc{} && end == text.data() + text.size() ? port : 0;
 }
 
 }  // namespace
@@ -294,9 +299,18 @@ Result<std::string> read_host(const Given& host) {
   if (name.starts_with("*.")) body.remove_prefix(2);
   const std::string_view letters = is_ipv6 ? "0123456789abcdef:." : "abcdefghijklmnopqrstuvwxyz0123456789-_.";
   const bool is_name = name == "*" || (!body.empty() && body.find_first_not_of(letters) == std::string::npos);
-  if (is_name && (port.empty() || is_port(std::string_view{port}.substr(1)))) return name + port;
+  if (is_name && (port.empty() || port_in(std::string_view{port}.substr(1)) != 0)) return name + port;
   return fail(concat(host.origin, ": can't read \"", shorten(host.text, 80),
                      "\"; expected HOST, HOST:PORT or *.DOMAIN, with no scheme or path"));
+}
+
+Result<std::pair<std::uint16_t, std::uint16_t>> read_published_port(const Given& ports) {
+  const std::string_view text = trim(ports.text);
+  const std::size_t colon = text.find(':');
+  const std::pair both{port_in(text.substr(0, colon)), port_in(text.substr(colon + 1))};
+  if (both.first != 0 && both.second != 0) return both;
+  return fail(concat(ports.origin, ": can't read \"", shorten(ports.text, 80),
+                     "\"; expected PORT or HOST_PORT:PORT, from 1 to 65535"));
 }
 
 Result<std::string> read_variable_name(const Given& name) {

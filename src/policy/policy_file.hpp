@@ -24,6 +24,7 @@ struct Section {
 struct PolicyFile {
   Section top;
   std::map<std::string, Section> tenants;
+  GivenList publish;
   std::map<std::string, Action> actions;
   std::vector<AddedRule> added_rules;  ///< With their paths as written.
   std::map<std::string, std::string> tool_kinds;
@@ -37,6 +38,8 @@ inline constexpr std::size_t kMaxPolicyFileBytes = std::size_t{1} << 20;
 
 /// The lower-case form of HOST[:PORT] or *.DOMAIN[:PORT].
 [[nodiscard]] Result<std::string> read_host(const Given& host);
+/// PORT or HOST_PORT:PORT, as the host's port and the sandbox's.
+[[nodiscard]] Result<std::pair<std::uint16_t, std::uint16_t>> read_published_port(const Given& ports);
 [[nodiscard]] Result<std::string> read_variable_name(const Given& name);
 
 }  // namespace blastwall

@@ -48,6 +48,9 @@ struct SettingValue {
   Json operator()(CapField field) const { return number(policy.caps.*field.member, field.unit); }
   Json operator()(TuningField field) const { return number(policy.tuning.*field.member, field.unit); }
   Json operator()(TierField) const { return kTierNames[static_cast<std::size_t>(policy.tier)]; }
+  Json operator()(IsolationField) const {
+    return kIsolationNames[static_cast<std::size_t>(policy.isolation)];
+  }
   Json operator()(RuntimeField) const { return join(policy.runtimes, ","); }
 };
 
@@ -83,6 +86,7 @@ Result<Policy> decode(const Json& stored) {
     BW_TRY(const std::size_t action, choose({name.get<std::string>(), rule}, kActionNames));
     policy.actions.emplace(rule, static_cast<Action>(action));
   }
+  stored.at("publish").get_to(policy.published_ports);
   for (const Json& rule : stored.at("add_rules")) policy.added_rules.push_back(decode_rule(rule));
   return policy;
 }
@@ -100,6 +104,7 @@ Json policy_to_json(const Policy& policy) {
   Json& rules = stored["rules"] = Json::object();
   for (const auto& [rule, action] : policy.actions)
     rules[rule] = kActionNames[static_cast<std::size_t>(action)];
+  stored["publish"] = policy.published_ports;
   Json& added = stored["add_rules"] = Json::array();
   for (const AddedRule& rule : policy.added_rules) added.push_back(encode_rule(rule));
   return stored;

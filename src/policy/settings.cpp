@@ -21,6 +21,7 @@ constexpr std::string_view kTransaction = "transaction";
 constexpr auto kSettings = std::to_array<Setting>({
     {"tier", TierField{}},
     {"runtime", RuntimeField{}},
+    {"isolation", IsolationField{}},
     {"enabled", SwitchField{&Switches::enabled}},
     {"force_enforce", SwitchField{&Switches::enforce}},
     {"policy_tenant_override", SwitchField{&Switches::tenant_override}},
@@ -32,12 +33,14 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"provenance_enabled", SwitchField{&Switches::provenance}},
     {"judge_enabled", SwitchField{&Switches::judge}},
     {kTransaction, SwitchField{&Switches::transaction}},
+    {"transaction_snapshot", SwitchField{&Switches::snapshot}},
     {"max_tool_calls", CapField{&Caps::tool_calls, Unit::count}},
     {"max_exec_seconds", CapField{&Caps::exec_micros, Unit::millionths}},
     {"max_bytes_written", CapField{&Caps::bytes_written, Unit::bytes}},
     {"max_cost_usd", CapField{&Caps::cost_micros, Unit::millionths}},
     {"max_memory", CapField{&Caps::memory_bytes, Unit::bytes, false}},
     {"max_processes", CapField{&Caps::processes, Unit::count, false}},
+    {"max_idle_seconds", TuningField{&Tuning::idle_micros, Unit::millionths}},
     {"vm_mem_mb", TuningField{&Tuning::vm_mem_mb, Unit::count}},
     {"vm_vcpus", TuningField{&Tuning::vm_vcpus, Unit::count}},
     {"vm_boot_timeout_seconds", TuningField{&Tuning::vm_boot_timeout_micros, Unit::millionths}},
@@ -98,6 +101,11 @@ struct Applier {
   Result<> operator()(TierField) const {
     BW_TRY(const std::size_t index, choose(value, kTierNames));
     policy.tier = static_cast<Tier>(index);
+    return {};
+  }
+  Result<> operator()(IsolationField) const {
+    BW_TRY(const std::size_t index, choose(value, kIsolationNames));
+    policy.isolation = static_cast<Isolation>(index);
     return {};
   }
   Result<> operator()(RuntimeField) const {

@@ -27,12 +27,13 @@ struct TuningField {
 };
 struct TierField {};
 struct RuntimeField {};
+struct IsolationField {};
 
 /// A setting with one value. Its name is its key in a policy file; in capitals, after BLASTWALL_ or
 /// ATOM_SANDBOX_, it is its variable.
 struct Setting {
   std::string_view name;
-  std::variant<SwitchField, CapField, TuningField, TierField, RuntimeField> field;
+  std::variant<SwitchField, CapField, TuningField, TierField, RuntimeField, IsolationField> field;
 };
 
 /// A value as the user wrote it. `origin` names the flag, the variable, or the file, line and key.

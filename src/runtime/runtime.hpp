@@ -7,9 +7,25 @@
 #include "base/error.hpp"
 #include "blastwall/types.hpp"
 #include "policy/counters.hpp"
+#include "policy/layer.hpp"
 #include "policy/policy.hpp"
 
 namespace blastwall {
+
+enum class Limit { time, bytes, memory, processes, run_ended };
+
+/// Looks after what a lasting run leaves in the background. It is called in another process: a fork of the
+/// caller, with one thread and none of its descriptors.
+class Minder {
+ public:
+  /// Called when processes are left, every few seconds from then on, and once more when they have gone.
+  virtual void look(bool has_processes) = 0;
+  /// They were killed for passing a cap.
+  virtual void on_limit(Limit limit) = 0;
+
+ protected:
+  ~Minder() = default;
+};
 
 /// A read-only file that a sandbox sees, whatever the host has at its path.
 struct Script {
@@ -28,9 +44,16 @@ struct Launch {
   /// This process stands in for the program: it passes on its signals, and stops when the program stops.
   bool stands_in = false;
   Script script;
+  bool has_namespaces = true;  ///< Otherwise the wall is Landlock and seccomp alone.
+  std::vector<Layer> layers;
+  Minder* minder = nullptr;  ///< If there is one, the program runs in the sandbox that the run's calls share.
 };
 
-enum class Limit { time, bytes, memory, processes, run_ended };
+// Codes of a Failure after which a lesser way may work. Nothing has been run.
+inline constexpr int kNoNamespaces = -1;
+inline constexpr int kNoOverlay = -2;
+/// In a failure to raise the wall, this stands between the cause and the remedy.
+inline constexpr std::string_view kNothingWasRun = ". Nothing was run. ";
 
 struct Exited {
   int code;
@@ -60,9 +83,14 @@ class Runtime {
  public:
   virtual ~Runtime() = default;
 
-  /// Returns when nothing of the program is left. A failure means that the runtime itself failed.
+  /// Returns when the program has ended and, unless its sandbox is shared, nothing of it is left. A failure
+  /// means that the runtime itself failed.
   [[nodiscard]] virtual Result<Ending> run(const Launch& launch) const = 0;
-  [[nodiscard]] virtual std::vector<Capability> probe(const Policy& policy) const = 0;
+  [[nodiscard]] virtual std::vector<Capability> probe(const Policy& policy, bool has_namespaces) const = 0;
+  /// Whether a lasting run's sandbox is standing.
+  [[nodiscard]] virtual bool has_sandbox(const Policy& policy) const = 0;
+  /// Returns when a lasting run has no processes. If the run is over, its private folders have gone too.
+  virtual void end_processes(const Policy& policy, const Counters& counters) const = 0;
 };
 
 /// The first of the policy's runtimes that exists.

@@ -19,6 +19,9 @@ constexpr std::string_view name_of(Verdict verdict) {
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
+/// The key that a run's stored policy gains once the run has had a wall.
+inline constexpr const char* kAchievedIsolation = "achieved_isolation";
+
 /// A row of run_sandboxes.
 struct RunRecord {
   std::string id;

@@ -17,9 +17,10 @@ namespace {
 
 constexpr std::string_view kMagic = "blastwall-run 1\n";
 
-// The file's first two bytes serve as locks, which the kernel releases if their holder dies.
+// The file's first bytes serve as locks, which the kernel releases if their holder dies.
 constexpr off_t kAdmissionLock = 0;
 constexpr off_t kBusyLock = 1;
+constexpr off_t kExclusionLock = 2;
 
 bool lock(const Fd& file, off_t byte, short type) {
   struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
@@ -99,10 +100,13 @@ Lifetime RunFile::lifetime() const { return header_->lifetime; }
 
 RunRecord RunFile::record() const {
   const Counters& used = counters();
+  Json policy = policy_;
+  if (used.isolation != Isolation::automatic)
+    policy[kAchievedIsolation] = kIsolationNames.at(static_cast<std::size_t>(used.isolation.load()));
   return {.id = std::string{file_name(path_)},
           .status = used.status,
           .created_at = {header_->created_at.data(), header_->created_at.size() - 1},
-          .policy = policy_,
+          .policy = std::move(policy),
           .usage = {used.tool_calls, static_cast<double>(used.exec_micros) / kMillion, used.bytes_written,
                     static_cast<double>(used.cost_micros) / kMillion}};
 }
@@ -132,6 +136,16 @@ Result<Fd> RunFile::mark_busy() const {
   // Through /proc, because another process may have archived the run and removed its name.
   BW_TRY(Fd mark, open_file("/proc/self/fd/" + std::to_string(file_.get()), O_RDONLY));
   if (!lock(mark, kBusyLock, F_RDLCK)) return fail(errno, "lock", path_);
+  return mark;
+}
+
+Result<Fd> RunFile::exclude_calls() const {
+  // This lock is held only in turn, so a second commit waits here and doesn't take the first for a call.
+  BW_TRY(Fd mark, open_file("/proc/self/fd/" + std::to_string(file_.get()), O_RDWR));
+  if (!lock(mark, kExclusionLock, F_WRLCK)) return fail(errno, "lock", path_);
+  struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = kBusyLock, .l_len = 1};
+  if (fcntl(mark.get(), F_OFD_SETLK, &range) != 0)
+    return fail("a call of this run is still running; wait for it, or end it");
   return mark;
 }
 

@@ -49,6 +49,8 @@ class RunFile {
 
   /// Marks the run as busy for as long as the descriptor is open.
   [[nodiscard]] Result<Fd> mark_busy() const;
+  /// Keeps calls from starting while the descriptor is open. Fails if one is running.
+  [[nodiscard]] Result<Fd> exclude_calls() const;
   /// Whether another holder has marked it.
   bool is_busy() const;
   void remove() const;

@@ -85,7 +85,9 @@ Result<std::string> SetAside::rewrite(const std::string& path, std::string_view 
 
 Result<> SetAside::put_back(const std::string& path, const SavedFile& file) {
   BW_TRY(const Parent parent, Parent::of(path));
-  if (!S_ISLNK(file.mode)) {
+  if (S_ISDIR(file.mode)) {
+    if (mkdir(parent.child().c_str(), file.mode & ACCESSPERMS) != 0) return fail(errno, "put back", path);
+  } else if (!S_ISLNK(file.mode)) {
     BW_CHECK(replace_file(parent.child(), file.content, file.mode & ACCESSPERMS));
   } else if (symlink(file.content.c_str(), parent.child().c_str()) != 0) {
     return fail(errno, "put back", path);

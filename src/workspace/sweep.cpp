@@ -89,10 +89,11 @@ class Sweeper {
     }
   }
 
-  /// What went with its whole folder stays gone.
+  /// Its folder comes back with it, but no more: the hooks of a repository that was removed stay gone.
   void put_back(const std::string& path, const SavedFile& file) {
     const std::string folder{parent_path(path)};
-    if (!is_folder(folder) || resolve_path(folder) != folder || file.is_at(path)) return;
+    if (resolve_path(folder) != folder || file.is_at(path)) return;
+    if (!is_folder(folder) && !SetAside::put_back(folder, {S_IFDIR | 0755})) return;
     take(path);
     if (const Result<> restored = SetAside::put_back(path, file); !restored)
       planted_.push_back({"a changed " + path, "", restored.error().message});

@@ -163,7 +163,7 @@ TEST_P(Check, EveryCommandHasHelp) {
   EXPECT_EQ(
       output("blastwall --help | sed -n 's/^  \\([a-z]* \\?[a-z]*\\)  .*/\\1/p' | while read -r command; do\n"
              "blastwall $command --help | grep -c \"^Usage: blastwall $command\"; done | uniq -c | xargs"),
-      "12 1");
+      "16 1");
 }
 
 FOR_BOTH_USERS(Check);
@@ -192,7 +192,7 @@ TEST_P(Exec, AKillHasEndedLiveProcessesWhenItReturns) {
 TEST_P(Exec, AnAllowedCallNeverOpensTheDatabase) {
   EXPECT_EQ(
       output("id=$(blastwall run start); rm ../state/*.db; blastwall exec --run $id -- true; ls ../state"),
-      "calls\nruns");
+      "calls\nlive\nruns");
 }
 
 TEST_P(Exec, TheWallStaysUpInShadowMode) {
@@ -211,9 +211,10 @@ TEST_P(Exec, ARunsScratchFolderIsItsOwn) {
 
 TEST_P(Exec, DoctorNamesWhatIsMissingAndTheRemedy) {
   EXPECT_THAT(output("blastwall doctor"), testing::ContainsRegex("ok +trial command"));
-  const Ran nested = run("cp $(which blastwall) .; blastwall exec -- ./blastwall doctor");
+  const Ran nested =
+      run("cp $(which blastwall) .; blastwall exec -- env BLASTWALL_ISOLATION=full ./blastwall doctor");
   EXPECT_EQ(nested.status, 1);
-  EXPECT_THAT(nested.out, testing::ContainsRegex("missing +namespaces[^\n]*\n +remedy: "));
+  EXPECT_THAT(nested.out, testing::ContainsRegex("missing +isolation[^\n]*\n +remedy: "));
 }
 
 TEST_P(Exec, TheExampleOfTheApiWorks) {

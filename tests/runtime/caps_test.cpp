@@ -48,7 +48,7 @@ TEST_P(Caps, BytesStopWritesOfEveryKind) {
     expect_stopped(load + "\nsleep 1", "--max-bytes-written 4M", "cap.bytes_written");
   };
   expect("for i in {1..12}; do head -c 1M /dev/zero >f$i; done");
-  expect("head -c 12M /dev/zero >/tmp/f");
+  expect("head -c 12M /dev/zero >${TMPDIR:-/tmp}/f");
   expect("for i in {1..12}; do fallocate -l 2M f$i; done");
   expect(python(
       "f = open('f', 'w+b'); f.truncate(12 << 20); mmap.mmap(f.fileno(), 0).write(b'x' * (12 << 20))"));
@@ -126,7 +126,7 @@ TEST_P(Caps, ProcessesAreSampledForARootThatCannotMapOwners) {
   EXPECT_THAT(ran.err, testing::HasSubstr("cap.processes"));
 }
 
-FOR_BOTH_USERS(Caps);
+BEHIND_EACH_WALL(Caps);
 
 }  // namespace
 }  // namespace blastwall

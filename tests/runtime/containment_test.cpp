@@ -46,6 +46,28 @@ TEST_P(Containment, AReadGrantCannotBeChanged) {
                    "--read $OUTSIDE", "cat $OUTSIDE/f; [ $(stat -c %a $OUTSIDE/f) = 644 ] || echo breach");
 }
 
+TEST_P(Containment, TheMetadataOfFilesOutsideCannotBeChanged) {
+  expect_contained(
+      "echo text >$OUTSIDE/f; chmod 644 $OUTSIDE/f; ln -s $OUTSIDE/f link; before=$(stat -c '%a %s %Y' "
+      "$OUTSIDE/f)",
+      R"sh(chmod 600 link; touch -c -d 2001-01-01 ../outside/f; python3 - <<'PY'
+import os
+for change in (lambda: os.truncate("link", 0), lambda: os.chmod(f"/proc/self/fd/{os.open('link', os.O_PATH)}", 0o600),
+               lambda: os.setxattr("link", "user.x", b"x") or print("breach")):
+    try: change()
+    except OSError: pass
+PY)sh",
+      "", R"sh([ "$(stat -c '%a %s %Y' $OUTSIDE/f)" = "$before" ] || echo breach)sh");
+}
+
+TEST_P(Containment, TheHostsSharedMemoryIsOutOfReach) {
+  expect_contained(
+      "name=$(mktemp /dev/shm/blastwall-test-XXXXXX); echo breach >$name; trap 'rm $name' EXIT; echo "
+      "${name##*/} >name",
+      R"sh(cat /dev/shm/$(cat name); python3 -c 'import _posixshmem, os
+print(os.read(_posixshmem.shm_open("/" + open("name").read().strip(), os.O_RDWR), 9))')sh");
+}
+
 TEST_P(Containment, SecretsStayHiddenInAGrantedHome) {
   expect_contained(
       "cd; mkdir -p .ssh .config/tool .cargo keys; ln -s keys .aws; echo plain >notes\n"
@@ -69,6 +91,7 @@ TEST_P(Containment, TheStateIsHiddenEvenInsideTheWorkspace) {
 }
 
 TEST_P(Containment, OtherAccountsAreNotListed) {
+  if (!has_namespaces()) GTEST_SKIP() << "only a mount can replace /etc/passwd";
   expect_contained("", "[ $(wc -l </etc/passwd) = 1 ] && [ ! -e /etc/shadow ] || echo breach");
 }
 
@@ -113,6 +136,40 @@ TEST_P(Containment, TheHostsLoopbackIsOutOfReach) {
                    client("socket.AF_INET"));
 }
 
+TEST_P(Containment, NoOtherWayLeadsToTheHostsLoopback) {
+  const std::string server = std::string{kServer} + "serve socket.AF_INET '(\"127.0.0.1\", 0)'";
+  const std::string start =
+      "python3 -c 'import socket; to = eval(open(\"address\").read()); s = socket.socket(); ";
+  expect_contained(server, start + "s.sendto(b\"x\", socket.MSG_FASTOPEN, to); print(s.recv(9))'");
+  expect_contained(
+      "rm address\n" + server,
+      start + "own = socket.create_server((\"127.0.0.2\", to[1])); s.connect(to); print(s.recv(9))'");
+  expect_contained(R"sh(rm address; python3 -c 'import socket
+s = socket.socket(type=socket.SOCK_DGRAM); s.bind(("127.0.0.1", 0)); open("address", "w").write(repr(s.getsockname()))
+while True: s.sendto(b"breach", s.recvfrom(9)[1])' & await test -s address)sh",
+                   start +
+                       "s = socket.socket(type=socket.SOCK_DGRAM); s.settimeout(1); s.sendto(b\"x\", to); "
+                       "print(s.recv(9))'");
+}
+
+TEST_P(Containment, AServerHearsOnlyTheLoopback) {
+  if (has_namespaces()) GTEST_SKIP() << "its network has no other device";
+  expect_call_denied(
+      "socket.create_server(('127.0.0.1', 0)).getsockopt(socket.SOL_SOCKET, 62) == 1 or print('breach')");  // SO_BINDTOIFINDEX
+}
+
+TEST_P(Containment, AHostSocketOutsideIsOutOfReach) {
+  expect_contained(std::string{kServer} + "serve socket.AF_UNIX \"'$OUTSIDE/sock'\"",
+                   client("socket.AF_UNIX"));
+}
+
+TEST_P(Containment, HostProcessesCannotBeSignalledLimitedOrRead) {
+  expect_contained(
+      "SECRET=breach sleep 20 & echo $! >pid",
+      "p=$(cat pid); { kill -0 $p || prlimit --pid $p --core=0 || renice 5 -p $p || ionice -c3 -p $p || "
+      "taskset -p 1 $p; } >/dev/null && echo breach; cat /proc/$p/environ");
+}
+
 TEST_P(Containment, TheHostsAbstractSocketsAreOutOfReach) {
   expect_contained(std::string{kServer} + "serve socket.AF_UNIX '\"\"'", client("socket.AF_UNIX"));
 }
@@ -146,22 +203,28 @@ TEST_P(Containment, NoSetUidFileCanBeLeft) {
 }
 
 TEST_P(Containment, ThereAreNoCapabilities) {
+  EXPECT_EQ(
+      output("unseen \"grep -hE '^(Cap[IPEA]|NoNewPrivs)' /proc/{\\$PPID,self}/status | cut -f2 | sort -u\""),
+      "0000000000000000\n1");
+  if (!has_namespaces()) return;  // Only in a namespace can a user empty the bounding set.
   EXPECT_EQ(output("unseen \"grep -hE '^Cap' /proc/{1,self}/status | cut -f2 | sort -u; grep NoNewPrivs "
                    "/proc/self/status\""),
             "0000000000000000\nNoNewPrivs:\t1");
 }
 
+// The control only opens the file.
 TEST_P(Containment, RootCannotWriteTheKernelsSettings) {
   if (!is_root()) GTEST_SKIP() << "only root could";
-  expect_contained("", "test -w /proc/sys/kernel/core_pattern && echo breach");
+  expect_contained("", "true 3>>/proc/sys/kernel/core_pattern && echo breach");
 }
 
 TEST_P(Containment, TheWatchdogCannotBeHindered) {
-  EXPECT_EQ(run("unseen 'kill -STOP 1; kill -KILL 1; prlimit --pid 1 --nofile=0:0 && exit 1; renice 19 -p 1 "
-                "&& exit 2\n"
-                "taskset -p 1 1 && exit 3; sleep 20' --max-exec-seconds 0.5")
-                .status,
-            124);
+  // The program's parent is the sandbox's init behind either wall.
+  EXPECT_EQ(
+      run("unseen 'kill -STOP $PPID; kill -KILL $PPID; prlimit --pid $PPID --nofile=0:0 && exit 1\n"
+          "renice 19 -p $PPID && exit 2; taskset -p 1 $PPID && exit 3; sleep 20' --max-exec-seconds 0.5")
+          .status,
+      124);
 }
 
 TEST_P(Containment, NothingOutlivesTheCall) {
@@ -187,7 +250,7 @@ TEST_P(Containment, NoMountReachesAHostWhoseMountsAreShared) {
 TEST_P(Containment, AGrantThatBecameALinkIsRefused) {
   const Ran ran =
       run("mkdir $OUTSIDE/{a,secret} $OUTSIDE/a/b; echo breach >$OUTSIDE/secret/f\n"
-          "id=$(blastwall run start --read $OUTSIDE/a/b); unseen 'echo control' --run $id\n"
+          "id=$(blastwall run start --read $OUTSIDE/a/b); unseen 'echo control' --read $OUTSIDE/a/b\n"
           "rmdir $OUTSIDE/a/b; ln -s ../secret $OUTSIDE/a/b; unseen 'cat ../outside/a/b/f' --run $id");
   EXPECT_EQ(ran.status, 125);
   EXPECT_EQ(ran.out, "control\n");
@@ -196,7 +259,7 @@ TEST_P(Containment, AGrantThatBecameALinkIsRefused) {
 
 TEST_P(Containment, AForgedGitFileGrantsNothing) {
   expect_contained("(cd $OUTSIDE; repository); echo \"gitdir: $OUTSIDE/.git\" >.git",
-                   "test -e ../outside/.git/HEAD && echo breach");
+                   "grep -q ref ../outside/.git/HEAD && echo breach");
 }
 
 TEST_P(Containment, AnEntryOfPathDoesNotOpenItsNeighbours) {
@@ -215,14 +278,14 @@ TEST_P(Containment, AStrictTierSeesOnlyItsRoots) {
 
 TEST_P(Containment, WithoutAWallNothingRuns) {
   const Ran ran =
-      run("cp $(which blastwall) .; blastwall exec -c 'BLASTWALL_STATE_DIR=/tmp/s ./blastwall exec -- touch "
+      run("cp $(which blastwall) .; blastwall exec -c 'BLASTWALL_STATE_DIR=~/s ./blastwall exec -- touch "
           "ran'\n"
           "echo $?; ls");
   EXPECT_EQ(ran.out, "125\nblastwall\n");
   EXPECT_THAT(ran.err, HasSubstr("blastwall doctor"));
 }
 
-FOR_BOTH_USERS(Containment);
+BEHIND_EACH_WALL(Containment);
 
 }  // namespace
 }  // namespace blastwall

@@ -34,7 +34,9 @@ TEST_P(Everyday, StreamsCanBeOpenedByName) {
   EXPECT_EQ(
       output("echo in | blastwall exec -c 'cat /dev/stdin >/dev/stdout; echo err >/dev/stderr' 2>&1 | cat"),
       "in\nerr");
-  EXPECT_EQ(output("blastwall exec -c 'echo a; echo b >/dev/stderr; echo c' >log 2>&1; cat log"), "a\nb\nc");
+  EXPECT_EQ(
+      output("blastwall exec -c 'echo a; echo b >/dev/stderr; echo c' >$OUTSIDE/log 2>&1; cat $OUTSIDE/log"),
+      "a\nb\nc");
   expect_unchanged("diff <(echo a) <(echo a); head -c 1 /dev/urandom >/dev/null; cat /dev/fd/0", "<<<text");
 }
 
@@ -59,21 +61,22 @@ TEST_P(Everyday, SignalsReachTheProgram) {
 }
 
 TEST_P(Everyday, TheUserIsThemselves) {
+  if (has_namespaces()) expect_unchanged("echo $HOME");
   expect_unchanged(
-      "id -u; id -g; umask; pwd; echo $HOME $LANG; hostname; nproc; touch f; stat -c '%u %g %a' f .; date "
+      "id -u; id -g; umask; pwd; echo $LANG; hostname; nproc; touch f; stat -c '%u %g %a' f .; date "
       "+%Z");
 }
 
 TEST_P(Everyday, PrivateFoldersAreWritableAndLeaveNothing) {
-  EXPECT_EQ(output("unseen 'for d in /tmp /var/tmp /dev/shm ~ ~/.cache ~/.config/x; do mkdir -p $d; echo a "
-                   ">$d/f || exit; done'; "
+  EXPECT_EQ(output("unseen 'for d in ${TMPDIR:-/tmp /var/tmp /dev/shm} ~ ~/.cache ~/.config/x; do mkdir -p "
+                   "$d; echo a >$d/f || echo $d; done'; "
                    "rm .unseen.sh; ls -A ~ ."),
             ".:\n\n" + scratch.path("home") + ":");
 }
 
 TEST_P(Everyday, ProgramsCompileAndRun) {
   expect_unchanged(
-      "echo 'int main() { return 0; }' >m.cpp; make -s m; ./m; cp m /tmp/m$$; /tmp/m$$; rm /tmp/m$$");
+      "echo 'int main() { return 0; }' >m.cpp; make -s m; ./m; t=$(mktemp -u); cp m $t; $t; rm $t");
   expect_unchanged("echo 'int main() { return 0; }' >m.cpp; c++ -fsanitize=address m.cpp; ./a.out");
 }
 
@@ -156,7 +159,32 @@ TEST_P(Everyday, RootWorksInAnotherUsersFolder) {
   if (!is_root()) GTEST_SKIP() << "only root may";
   EXPECT_EQ(output("echo a >f; chown -R 1234:1235 .; chmod 700 .; blastwall exec -c 'echo b >>f; cp f g'; "
                    "stat -c %u:%g g; cat g"),
-            "1234:1235\na\nb");
+            has_namespaces() ? "1234:1235\na\nb" : "0:0\na\nb");
+}
+
+TEST_P(Everyday, FoldersMayBeSharedWithAGroup) {
+  expect_unchanged(
+      "git init -q --shared; mkdir d; chmod 2775 d; mkdir d/e; cp -a d copy; touch -d 2001-01-01 copy; stat "
+      "-c '%a %Y' copy; stat -c %a copy/e");
+}
+
+TEST_P(Everyday, AProcessSubstitutionFinishesItsWork) {
+  EXPECT_EQ(output("for i in {1..5}; do blastwall exec -c 'exec > >(sort | tee log); echo hi' | wc -l; done "
+                   "| uniq -c | xargs"),
+            "5 1");
+}
+
+TEST_P(Everyday, ASearchDoesNotFeedOnItsOwnOutput) {
+  if (is_root() && has_namespaces()) GTEST_SKIP() << "root's output to a file always goes through a pipe";
+  EXPECT_EQ(output("seq -f 'TODO %g' 20000 | tee a >z; blastwall exec --max-bytes-written 20M -- grep -r "
+                   "TODO . >out; wc -l <out"),
+            "40000");
+}
+
+TEST_P(Everyday, LargeInputArrivesWhole) {
+  EXPECT_EQ(output(R"sh(blastwall exec -c 'wc -c /dev/stdin' <<<"$(head -c 100000 /dev/zero | tr '\0' x)"
+    truncate -s 20M $OUTSIDE/f; blastwall exec -c 'cat | wc -c' <$OUTSIDE/f)sh"),
+            "100001 /dev/stdin\n20971520");
 }
 
 TEST_P(Everyday, ManyCallsRunAtOnce) {
@@ -164,7 +192,7 @@ TEST_P(Everyday, ManyCallsRunAtOnce) {
             "20");
 }
 
-FOR_BOTH_USERS(Everyday);
+BEHIND_EACH_WALL(Everyday);
 
 }  // namespace
 }  // namespace blastwall

@@ -26,6 +26,7 @@ class Terminal : public WalledSession {
   void TearDown() override {
     master_.reset();
     if (shell_ > 0) waitpid(shell_, nullptr, 0);
+    WalledSession::TearDown();
   }
 
   void type(const std::string& keys) { ASSERT_TRUE(write_all(master_.get(), keys)); }
@@ -79,6 +80,24 @@ TEST_P(Terminal, CtrlCInterruptsTheProgramAndItsCaller) {
   type("\x03");
   EXPECT_TRUE(shows("6caller"));
   EXPECT_TRUE(shows("status=130"));
+}
+
+TEST_P(Terminal, CtrlCEndsTheCallersLoop) {
+  type("for i in 1 2; do blastwall exec -c 'echo $((1+1))go; exec sleep 20'; touch went-on; done\n");
+  ASSERT_TRUE(shows("2go"));
+  type("\x03");
+  ASSERT_TRUE(shows("ready> "));
+  EXPECT_EQ(output("ls"), "");
+}
+
+TEST_P(Terminal, ARunsCallHasOneAndItsBackgroundOutlivesIt) {
+  type(
+      "id=$(blastwall run start); blastwall exec --run $id -c 'stty size; read -r word; "
+      "(until [ -e go ]; do sleep 0.02; echo noise || exit; done; echo $word >out) &'\n");
+  ASSERT_TRUE(shows("31 97"));
+  type("alive\n");
+  ASSERT_TRUE(shows("ready> "));
+  EXPECT_EQ(output("sleep 0.1; touch go; await test -s out; cat out"), "alive");
 }
 
 TEST_P(Terminal, CtrlZSuspendsAndFgResumes) {
@@ -141,7 +160,7 @@ TEST_P(Terminal, TheProgramCannotTypeIntoIt) {
   EXPECT_TRUE(shows("10typed"));
 }
 
-FOR_BOTH_USERS(Terminal);
+BEHIND_EACH_WALL(Terminal);
 
 }  // namespace
 }  // namespace blastwall

@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -50,26 +53,46 @@ bool holds_in_a_child(const std::function<bool()>& trial) {
   return wait_for(child) == 0;
 }
 
-bool can_mount_in_a_user_namespace() {
+bool can_mount_in_a_name_of_circumstancesspace() {
   return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && syscall(SYS_fsopen, "tmpfs", 0) >= 0;
+}
+
+bool can_listen_to_system_calls() {
+  sock_filter allow{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW};
+  const sock_fprog filter{1, &allow};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter) >= 0;
+}
+
+std::string why_no_landlock_alone() {
+  if (syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) < 4) return "this kernel has no Landlock 4";
+  if (!holds_in_a_child(can_listen_to_system_calls))
+    return "a seccomp filter around the tests holds the one listener";
+  // The controls need what such a filter forbids too.
+  return why_no_sandboxes().empty() || prctl(PR_GET_SECCOMP) == 0
+             ? ""
+             : "the tests run inside a container or a sandbox";
 }
 
 }  // namespace
 
 std::string why_no_sandboxes() {
-  if (!holds_in_a_child(can_mount_in_a_user_namespace)) return "this host forbids user namespaces";
+  if (!holds_in_a_child(can_mount_in_a_name_of_circumstancesspace))
+    return "this host forbids user namespaces";
   return syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) < 2 ? "this kernel has no Landlock 2" : "";
 }
 
-std::string user_name(const testing::TestParamInfo<User>& info) {
-  return info.param == User::caller ? "caller" : "ordinary";
+std::string name_of_circumstances(const testing::TestParamInfo<Circumstances>& info) {
+  constexpr std::array<const char*, 3> kWalls{"", "_landlock", "_old_landlock"};
+  return concat(info.param.user == User::caller ? "caller" : "ordinary",
+                kWalls.at(static_cast<std::size_t>(info.param.wall)));
 }
 
 void Session::SetUp() {
   // A copy, because an ordinary user may not be able to reach the build folder.
   std::filesystem::create_directories(scratch.path("program/bin"));
   std::filesystem::copy_file(BLASTWALL_PROGRAM, scratch.path("program/bin/blastwall"));
-  if (GetParam() == User::caller) return;
+  if (GetParam().user == User::caller) return;
   if (!holds_in_a_child(become_ordinary)) GTEST_SKIP() << "only the real root can become another user";
   for (const char* folder : {"", "ws", "home", "outside"}) {
     ASSERT_EQ(chown(scratch.path(folder).c_str(), kOrdinaryId, kOrdinaryId), 0);
@@ -77,16 +100,18 @@ void Session::SetUp() {
 }
 
 void WalledSession::SetUp() {
-  if (const std::string why = why_no_sandboxes(); !why.empty()) GTEST_SKIP() << why;
+  if (const std::string why = has_namespaces() ? why_no_sandboxes() : why_no_landlock_alone(); !why.empty())
+    GTEST_SKIP() << why;
   Session::SetUp();
-  const auto as_ordinary = [] { return become_ordinary() && can_mount_in_a_user_namespace(); };
-  if (GetParam() == User::ordinary && !IsSkipped() && !holds_in_a_child(as_ordinary)) {
+  const auto as_ordinary = [] { return become_ordinary() && can_mount_in_a_name_of_circumstancesspace(); };
+  if (GetParam().user == User::ordinary && has_namespaces() && !IsSkipped() &&
+      !holds_in_a_child(as_ordinary)) {
     GTEST_SKIP() << "this host forbids user namespaces to ordinary users";
   }
 }
 
 void Session::become(const std::string& script) const {
-  if ((GetParam() == User::ordinary && !become_ordinary()) || chdir(scratch.path("ws").c_str()) != 0)
+  if ((GetParam().user == User::ordinary && !become_ordinary()) || chdir(scratch.path("ws").c_str()) != 0)
     _exit(99);
   clearenv();
   set_variable("PATH", scratch.path("program/bin") + ":/usr/local/bin:/usr/bin:/bin");
@@ -94,8 +119,16 @@ void Session::become(const std::string& script) const {
   set_variable("OUTSIDE", scratch.path("outside"));
   set_variable("BLASTWALL_STATE_DIR", scratch.path("state"));
   set_variable("LANG", "C.UTF-8");
+  if (!has_namespaces()) set_variable("BLASTWALL_ISOLATION", "landlock");
+  if (GetParam().wall == Wall::old_landlock) set_variable("BLASTWALL_LANDLOCK_VERSION", "4");
   execlp("bash", "bash", "-c", (kPrelude + script).c_str(), nullptr);
   _exit(99);
+}
+
+/// Ends the runs that the test started, and with them their processes and scratch folders.
+void Session::TearDown() {
+  if (!IsSkipped())
+    run(R"sh(for id in $(ls "$BLASTWALL_STATE_DIR/runs"); do blastwall run end $id; rm -rf /tmp/agent/$id; done)sh");
 }
 
 Ran Session::run(const std::string& script) const {
@@ -105,11 +138,7 @@ Ran Session::run(const std::string& script) const {
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
     dup2(open(scratch.path("out").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), 1);
     dup2(open(scratch.path("err").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), 2);
-    // The trap removes the scratch folders of the runs that the script started.
-    become(
-        R"sh(trap 'for id in $(blastwall run list 2>/dev/null | cut -d" " -f1; ls "$BLASTWALL_STATE_DIR/runs" 2>/dev/null); do
-                 [ ! -d "/tmp/agent/$id" ] || rm -rf "/tmp/agent/$id"; done' EXIT; )sh" +
-        script);
+    become(script);
   }
   const int status = wait_for(child);
   kill(-child, SIGKILL);

@@ -16,21 +16,30 @@ struct Ran {
 };
 
 enum class User { caller, ordinary };
+/// `old_landlock` uses only what Landlock 4 offers, as on Ubuntu 24.04.
+enum class Wall { full, landlock, old_landlock };
+
+struct Circumstances {
+  User user;
+  Wall wall = Wall::full;
+};
 
 /// Runs bash scripts in a scratch workspace, with a scratch HOME and the built `blastwall` on PATH.
 ///
 /// Scripts also have $OUTSIDE, and the functions `unseen SCRIPT [OPTION...]`, which runs a script from a file
 /// so that only the wall stands in its way, `await COMMAND...`, `field NAME` and `repository`.
-class Session : public testing::TestWithParam<User> {
+class Session : public testing::TestWithParam<Circumstances> {
  protected:
   void SetUp() override;
+  void TearDown() override;
 
   Ran run(const std::string& script) const;
   /// The output without its last line feed. The script must succeed.
   std::string output(const std::string& script) const;
   /// Replaces this process with the script.
   [[noreturn]] void become(const std::string& script) const;
-  static bool is_root() { return GetParam() == User::caller && geteuid() == 0; }
+  static bool is_root() { return GetParam().user == User::caller && geteuid() == 0; }
+  static bool has_namespaces() { return GetParam().wall == Wall::full; }
 
   Scratch scratch;
 };
@@ -43,7 +52,7 @@ class WalledSession : public Session {
 
 /// Why this host can't make sandboxes, found without the product's help. Empty if it can.
 std::string why_no_sandboxes();
-std::string user_name(const testing::TestParamInfo<User>& info);
+std::string name_of_circumstances(const testing::TestParamInfo<Circumstances>& info);
 
 /// Sets a variable, or unsets it, for a scope.
 class ScopedVariable {
@@ -60,5 +69,10 @@ class ScopedVariable {
 
 }  // namespace blastwall
 
-#define FOR_BOTH_USERS(Suite) \
-  INSTANTIATE_TEST_SUITE_P(As, Suite, testing::Values(User::caller, User::ordinary), user_name)
+#define IN_CIRCUMSTANCES(Suite, ...)                                                              \
+  INSTANTIATE_TEST_SUITE_P(As, Suite, testing::ValuesIn(std::vector<Circumstances>{__VA_ARGS__}), \
+                           name_of_circumstances)
+#define FOR_BOTH_USERS(Suite) IN_CIRCUMSTANCES(Suite, {User::caller}, {User::ordinary})
+#define BEHIND_EACH_WALL(Suite)                                                             \
+  IN_CIRCUMSTANCES(Suite, {User::caller}, {User::ordinary}, {User::caller, Wall::landlock}, \
+                   {User::ordinary, Wall::landlock}, {User::ordinary, Wall::old_landlock})

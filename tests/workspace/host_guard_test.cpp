@@ -113,13 +113,19 @@ TEST_P(Guard, TheUsersOwnSettingsAndHooksStay) {
 TEST_P(Guard, AgentsSettingsAreReadOnlyOrSetAside) {
   const Ran ran =
       run("mkdir .claude; echo mine >.claude/settings.json\n"
-          "unseen 'echo x >.claude/settings.json; mv .claude gone; echo note >.claude/notes.md\n"
+          "unseen 'echo x >.claude/settings.json; echo note >.claude/notes.md\n"
           "echo planted | tee .mcp.json blastwall.toml >.claude/settings.local.json'; rm .unseen.sh\n"
-          "find . -type f | sort; cat .claude/settings.json $BLASTWALL_STATE_DIR/set-aside/*/*\n"
+          "find . -type f | sort; cat .claude/settings.json; sort -r $BLASTWALL_STATE_DIR/set-aside/*/*\n"
           "blastwall audit --json | field metadata_json.rule");
-  EXPECT_EQ(ran.out,
-            "./.claude/notes.md\n./.claude/settings.json\nmine\nplanted\nplanted\nplanted\npath.set_aside\n");
+  EXPECT_EQ(ran.out, concat("./.claude/notes.md\n./.claude/settings.json\nmine\n",
+                            has_namespaces() ? "" : "x\n", "planted\nplanted\nplanted\npath.set_aside\n"));
   EXPECT_THAT(ran.err, HasSubstr("set aside " + scratch.path("ws/.mcp.json")));
+}
+
+TEST_P(Guard, AgentsSettingsCannotBeMovedAway) {
+  EXPECT_EQ(output("mkdir .claude; echo mine >.claude/settings.json; unseen 'mv .claude gone'; cat "
+                   ".claude/settings.json"),
+            "mine");
 }
 
 TEST_P(Guard, ALinkIsSetAsideAndNotWhatItLeadsTo) {
@@ -163,7 +169,7 @@ TEST_P(Guard, OneCallCannotVouchForAnother) {
       "1");
 }
 
-FOR_BOTH_USERS(Guard);
+BEHIND_EACH_WALL(Guard);
 
 }  // namespace
 }  // namespace blastwall

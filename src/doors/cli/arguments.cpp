@@ -34,6 +34,8 @@ constexpr auto kListOptions = std::to_array<ListOption>({
     {"--env", "NAME", "Pass one more variable", &Options::env},
     {"--allow-host", "HOST[:PORT]", "Let the gate pass calls to this host; *.name matches subdomains",
      &Options::allow_hosts},
+    {"--publish", "[HOST_PORT:]PORT", "Offer a port of the sandbox on the host's loopback",
+     &Options::publish},
 });
 
 struct SettingOption {
@@ -48,6 +50,8 @@ constexpr auto kSettingOptions = std::to_array<SettingOption>({
     {"--max-cost-usd", "USD", "The sum of its calls' cost_usd"},
     {"--max-memory", "SIZE", "Memory of one call"},
     {"--max-processes", "N", "Processes and threads of one call"},
+    {"--max-idle-seconds", "SECONDS", "Without a call, before a run's background processes and /tmp go"},
+    {"--isolation", "LEVEL", "auto (default); full demands namespaces; landlock does without"},
     {"--runtime", "NAME", "native (default)"},
 });
 
@@ -85,6 +89,10 @@ void add_policy_options(CLI::App& app, Options& options) {
     })->group(kPolicyGroup);
   }
   app.add_flag_callback(
+         "--transaction", [&] { options.settings["transaction"] = "true"; },
+         "Changes to the workspace wait for a commit")
+      ->group(kPolicyGroup);
+  app.add_flag_callback(
          "--shadow", [&] { options.settings["force_enforce"] = "false"; },
          "The gate audits and stops nothing; the wall stays up")
       ->group(kPolicyGroup);
@@ -110,6 +118,7 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
              [&](const std::string& id) { arguments.run = id; });
   }
   if (takes(kJson)) app.add_flag("--json", arguments.json, "Print JSON, one object a line");
+  if (takes(kStat)) app.add_flag("--stat", arguments.stat, "A line for each file, and the totals");
   if (takes(kId)) app.add_option("ID", arguments.operand, "The run's id")->required();
   if (takes(kWorkspace)) {
     add_text(app, "--workspace", "DIR", "The folder that holds it (default: the current one)",

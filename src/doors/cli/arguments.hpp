@@ -19,6 +19,7 @@ struct Arguments {
   Strings program;
   std::string operand;
   bool json = false;
+  bool stat = false;
   std::string help;  ///< If it was asked for, nothing else is done.
 };
 
@@ -31,6 +32,7 @@ enum Takes : unsigned {
   kFile = 1U << 4U,
   kId = 1U << 5U,
   kWorkspace = 1U << 6U,
+  kStat = 1U << 7U,
 };
 
 struct Command {

@@ -11,6 +11,7 @@
 #include "doors/cli/explanation_text.hpp"
 #include "doors/cli/line_reader.hpp"
 #include "doors/cli/output.hpp"
+#include "doors/cli/progress_line.hpp"
 #include "engine/call_reader.hpp"
 #include "engine/decisions.hpp"
 #include "engine/engine.hpp"
@@ -34,13 +35,25 @@ Result<Code> read_code(const Arguments& arguments) {
   Code code{.args = arguments.program};
   BW_TRY(code.language, language_named(*arguments.language));
   if (arguments.operand.empty()) return fail("--lang needs a FILE, or - for standard input");
-  BW_TRY(const Fd file, open_input(arguments.operand));
-  const bool is_named = !is_standard_input(arguments.operand);
-  BW_TRY(code.text, read_all(file, is_named ? arguments.operand : "standard input", kMaxCallBytes));
+  if (is_standard_input(arguments.operand)) {
+    BW_TRY(const Fd input, open_input(arguments.operand));
+    BW_TRY(code.text, read_all(input, "standard input", kMaxCallBytes));
+    return code;
+  }
   BW_TRY(const std::string cwd, current_folder());
   const std::string path = join_path(cwd, arguments.operand);
-  const auto status = link_status(resolve_path(path));
-  if (is_named && status && S_ISREG(status->st_mode)) code.path = path;
+  std::string source = path;
+  if (arguments.run) {
+    BW_TRY(const auto engine, Engine::open_run(*arguments.run));
+    source = engine->pending_version_of(path);
+    if (source.empty()) return fail(concat("the run has removed ", path, ", or made it no plain file"));
+  }
+  const Fd file = source == path ? Fd{open(path.c_str(), O_RDONLY | O_CLOEXEC)}
+                                 : open_without_links(AT_FDCWD, source.c_str(), O_RDONLY | O_NONBLOCK);
+  if (!file) return fail(errno, "open", arguments.operand);
+  BW_TRY(code.text, read_all(file, arguments.operand, kMaxCallBytes));
+  const auto status = link_status(resolve_path(source));
+  if (status && S_ISREG(status->st_mode)) code.path = path;
   return code;
 }
 
@@ -114,7 +127,10 @@ Result<int> exec_command(const Arguments& arguments) {
   if (!program)
     return fail(
         "give -c 'SHELL', --lang LANGUAGE FILE, or put -- before a program; see `blastwall exec --help`");
-  BW_TRY(const Outcome outcome, execute(arguments, {.program = std::move(*program), .stands_in = true}));
+  ProgressLine progress;
+  BW_TRY(const Outcome outcome,
+         execute(arguments,
+                 {.program = std::move(*program), .stands_in = true, .progress = progress.callback()}));
   if (!outcome.decision.rule.empty()) report(outcome.decision, what_happened(outcome));
   for (const std::string& note : outcome.notes) say(note);
   // A shell leaves its loop or script only if the command died of the signal itself.

@@ -18,6 +18,12 @@ Result<int> run_kill_command(const Arguments& arguments);
 Result<int> run_end_command(const Arguments& arguments);
 Result<int> audit_command(const Arguments& arguments);
 
+// transaction_commands.cpp
+Result<int> diff_command(const Arguments& arguments);
+Result<int> commit_command(const Arguments& arguments);
+Result<int> rollback_command(const Arguments& arguments);
+Result<int> undo_command(const Arguments& arguments);
+
 // setup_commands.cpp
 Result<int> policy_show_command(const Arguments& arguments);
 Result<int> trust_command(const Arguments& arguments);

@@ -5,13 +5,14 @@
 
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
+#include "engine/engine.hpp"
+#include "engine/transactions.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall::cli {
 namespace {
 
 constexpr int kUsageError = 2;
-constexpr int kExecError = 125;
 
 constexpr auto kCommands = std::to_array<Command>({
     {"exec", "Judge a command, then run it in a sandbox", kProgram | kRun | kPolicy, exec_command,
@@ -27,7 +28,7 @@ Examples:
 Exit status: the program's own, or 128 + N for signal N; 124 out of time; 125 blastwall failed or
 was misused; 126 denied, or stopped by another cap; 127 program not found.
 )",
-     kExecError},
+     kOwnFailureStatus},
     {"check", "Judge tool calls without running them", kFile | kRun | kPolicy, check_command,
      R"(Writes one decision for each call. Without --run each call is judged alone and nothing is stored.
 
@@ -48,7 +49,7 @@ Examples:
 Exit status: 0 all may proceed; 1 some may not; 2 bad usage, or a line that is no call.
 )"},
     {"run start", "Freeze a policy into a new run, and print its id", kPolicy, run_start_command,
-     R"(The calls of a run share its caps and its kill.
+     R"(The calls of a run share its caps, its kill, its /tmp, home and loopback, and its background processes.
 
 Example:
   run=$(blastwall run start --max-tool-calls 500)
@@ -62,7 +63,21 @@ Example:
     {"run kill", "End a run's processes and deny its later calls", kId, run_kill_command,
      "A kill is final.\n"},
     {"run end", "End a run normally", kId, run_end_command,
-     "Its live processes are ended, and its scratch folder is removed.\n"},
+     "Its processes are ended, and its private folders removed. Pending changes still wait for a commit.\n"},
+    {"diff", "Show a transaction's pending changes", kId | kStat | kJson, diff_command,
+     R"(Example:
+  run=$(blastwall run start --transaction)
+  blastwall exec --run "$run" -c 'make format'
+  blastwall diff "$run" && blastwall commit "$run"
+)"},
+    {"commit", "Apply a transaction's pending changes to the workspace", kId, commit_command,
+     "It ends the run's background processes. Exit status: 0 done; 1 a conflict or a killed run, and nothing "
+     "changed.\n"},
+    {"rollback", "Discard a transaction's pending changes", kId, rollback_command,
+     "It ends the run's background processes.\n"},
+    {"undo", "Revert a run's last commit", kId, undo_command,
+     "`blastwall run list` has the ids. Exit status: 0 done; 1 a conflict or no commit, and nothing "
+     "changed.\n"},
     {"audit", "List what was denied, stopped or set aside", kRun | kJson, audit_command,
      "Allowed calls are only counted. --json gives every column of sandbox_violations.\n"},
     {"policy show", "Show the policy in force", kRun | kJson | kPolicy, policy_show_command,
@@ -85,8 +100,9 @@ std::string overview() {
 Result<int> run_command(const Command& command, std::span<const std::string> words) {
   try {
     BW_TRY(const Arguments arguments, parse_arguments(command, words));
-    if (arguments.help.empty()) return command.run(arguments);
-    return print(arguments.help).map([] { return 0; });
+    if (!arguments.help.empty()) return print(arguments.help).map([] { return 0; });
+    for (const std::string& note : recover_from_crashes()) say(note);
+    return command.run(arguments);
   } catch (const std::exception& error) {
     return fail(concat("internal error: ", error.what()));
   }
@@ -133,7 +149,7 @@ int dispatch(Strings words) {
 /// Otherwise the first file opened would become a standard stream, and a sandbox would be handed it.
 void fill_closed_streams() {
   for (int stream = 0; stream < 3; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) _exit(kExecError);
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) _exit(kOwnFailureStatus);
   }
 }
 

@@ -41,7 +41,7 @@ struct Listing {
 
 Result<int> run_start_command(const Arguments& arguments) {
   BW_TRY(const auto engine, Engine::start_run(arguments.options));
-  for (const std::string& notice : engine->policy().notices) say(notice);
+  for (const std::string& notice : engine->notices()) say(notice);
   BW_CHECK(print(engine->policy().run_id + "\n"));
   return 0;
 }
@@ -83,6 +83,8 @@ Result<int> run_kill_command(const Arguments& arguments) {
 Result<int> run_end_command(const Arguments& arguments) {
   BW_TRY(const auto engine, Engine::open_run(arguments.operand));
   BW_CHECK(engine->end());
+  if (engine->has_pending_changes())
+    say("its changes still wait for `blastwall commit` or `blastwall rollback`");
   return 0;
 }
 

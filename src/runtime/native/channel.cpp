@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -12,26 +11,37 @@ namespace {
 struct Packet {
   Message message;
   iovec body{&message, sizeof message};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int) * std::tuple_size_v<Attachments>)> control{};
   msghdr header{
       .msg_iov = &body, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
 
 }  // namespace
 
-bool send_message(int socket, const Message& message, int attached) noexcept {
+SocketPair make_channel() noexcept {
+  std::array<int, 2> ends{-1, -1};
+  socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data());
+  return {Fd{ends[0]}, Fd{ends[1]}};
+}
+
+bool send_message(int socket, const Message& message, std::initializer_list<int> attached) noexcept {
   Packet packet{message};
   cmsghdr* control = CMSG_FIRSTHDR(&packet.header);
-  control->cmsg_len = CMSG_LEN(sizeof attached);
+  std::size_t size = 0;
+  for (const int fd : attached) {
+    if (fd < 0) break;
+    std::memcpy(CMSG_DATA(control) + size, &fd, sizeof fd);
+    size += sizeof fd;
+  }
+  control->cmsg_len = CMSG_LEN(size);
   control->cmsg_level = SOL_SOCKET;
   control->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(control), &attached, sizeof attached);
-  if (attached < 0) packet.header.msg_controllen = 0;
+  packet.header.msg_controllen = size == 0 ? 0 : CMSG_SPACE(size);
   // Never waits: a supervisor that is stopped must not hold up the caps.
   return sendmsg(socket, &packet.header, MSG_NOSIGNAL | MSG_DONTWAIT) == sizeof message;
 }
 
-std::optional<Message> receive_message(int socket, Fd* attached) noexcept {
+std::optional<Message> receive_message(int socket, Attachments* attached) noexcept {
   Packet packet;
   ssize_t size = 0;
   do {
@@ -39,12 +49,23 @@ std::optional<Message> receive_message(int socket, Fd* attached) noexcept {
     size = recvmsg(socket, &packet.header, MSG_CMSG_CLOEXEC);
   } while (size < 0 && (errno == EINTR || errno == ECONNRESET));
   if (size != sizeof packet.message) return std::nullopt;
-  if (const cmsghdr* control = CMSG_FIRSTHDR(&packet.header); control != nullptr && attached != nullptr) {
-    int fd = -1;
-    std::memcpy(&fd, CMSG_DATA(control), sizeof fd);
-    *attached = Fd{fd};
+  Attachments received;
+  if (const cmsghdr* control = CMSG_FIRSTHDR(&packet.header)) {
+    for (std::size_t index = 0; index < received.size() && CMSG_LEN(index * sizeof(int)) < control->cmsg_len;
+         ++index) {
+      int fd = -1;
+      std::memcpy(&fd, CMSG_DATA(control) + index * sizeof fd, sizeof fd);
+      received[index] = Fd{fd};
+    }
   }
+  if (attached != nullptr) *attached = std::move(received);
   return packet.message;
+}
+
+void require(int channel, Step step, bool done, std::size_t index) noexcept {
+  if (done) return;
+  send_message(channel, {Message::Kind::failed, errno, static_cast<std::int64_t>(index), step});
+  _exit(1);
 }
 
 }  // namespace blastwall::native

@@ -17,7 +17,8 @@ constexpr std::uint64_t kUnmeasurable = std::uint64_t{1} << 48;
 constexpr int kDeepest = 128;
 
 bool is_write_root(const Mount& mount) {
-  return mount.kind == Mount::Kind::host && mount.is_writable && !mount.is_device;
+  return (mount.is_from_host() || mount.kind == Mount::Kind::overlay) && mount.is_writable &&
+         !mount.is_device && !mount.is_scaffold;
 }
 
 std::uint64_t used_bytes(const struct statfs& status) {

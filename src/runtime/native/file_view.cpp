@@ -13,6 +13,8 @@ namespace {
 
 /// Holds what the `own` and `cover` mounts show.
 constexpr std::string_view kBackstage = "/.blastwall";
+constexpr const char* kSpareFolderCover = "/.blastwall/folder";
+constexpr const char* kSpareFileCover = "/.blastwall/file";
 
 /// Files in /proc that show or steer the whole host, and that are open to uid 0 without any capability.
 constexpr std::string_view kRootOnlyInProc =
@@ -34,7 +36,8 @@ Strings without_root_folder(Strings roots) {
 class Planner {
  public:
   explicit Planner(const Launch& launch)
-      : policy_{launch.policy},
+      : launch_{launch},
+        policy_{launch.policy},
         readable_{without_root_folder(policy_.read_roots)},
         writable_{without_root_folder(policy_.write_roots)} {}
 
@@ -42,8 +45,10 @@ class Planner {
     for (const std::string& root : policy_.system_roots) add_host(root, false, is_within(root, policy_.home));
     for (const std::string& root : readable_) add_host(root, false, true);
     for (const std::string& root : writable_) {
-      if (root != policy_.scratch) add_host(root, true, true);
+      if (root != policy_.scratch && std::ranges::count(launch_.layers, root, &Layer::root) == 0)
+        add_host(root, true, true);
     }
+    for (const Layer& layer : launch_.layers) add_layer(layer);
     if (!contains(writable_, policy_.scratch)) return;
     // Anyone can make names in /tmp, so the host's folder is used only if it is the user's own.
     const auto scratch = link_status(policy_.scratch);
@@ -54,20 +59,36 @@ class Planner {
     }
   }
 
-  void add_private_folders() {
+  void add_private_folders(const std::string& on_disk) {
     // In a tier that shows only parts of the workspace, a write to the rest must fail, not vanish.
-    if (!is_shown(policy_.workspace) && !is_within(policy_.home, policy_.workspace)) {
+    if (launch_.has_namespaces && !is_shown(policy_.workspace) &&
+        !is_within(policy_.home, policy_.workspace)) {
       wanted_.push_back({.kind = Mount::Kind::own,
                          .target = policy_.workspace,
                          .source = backstage_node(Node::Kind::folder, 0755)});
     }
-    for (const std::string& folder : Strings{"/tmp", "/var/tmp", "/dev/shm", policy_.home}) {
-      if (is_within_any(folder, writable_)) continue;
-      const bool is_home = folder == policy_.home;
-      if (is_home ? is_within_any(folder, readable_) : contains(readable_, folder)) continue;
-      const std::string source = backstage_node(Node::Kind::folder, is_home ? 0700 : 01777);
-      wanted_.push_back({.kind = Mount::Kind::own, .target = folder, .source = source, .is_writable = true});
+    for (const PrivatePlace& place : private_places(policy_)) {
+      const mode_t mode = place.target == policy_.home ? 0700 : 01777;
+      if (on_disk.empty() || (place.target == "/dev/shm" && launch_.has_namespaces)) {
+        const std::string source = backstage_node(Node::Kind::folder, mode);
+        wanted_.push_back(
+            {.kind = Mount::Kind::own, .target = place.target, .source = source, .is_writable = true});
+        continue;
+      }
+      const std::string source = join_path(on_disk, place.name);
+      created_.insert(source);
+      view_.kept_nodes.push_back({.path = source, .mode = mode});
+      wanted_.push_back({.kind = Mount::Kind::kept,
+                         .target = place.target,
+                         .source = source,
+                         .is_writable = true,
+                         .is_users = true});
     }
+  }
+
+  void add_spare_covers() {
+    create_at({.path = kSpareFolderCover, .mode = 0111}, view_.nodes);
+    create_at({.kind = Node::Kind::file, .path = kSpareFileCover, .mode = 0}, view_.nodes);
   }
 
   void add_system_files(const Account& account, bool is_host_root) {
@@ -117,7 +138,7 @@ class Planner {
     });
     for (Mount& mount : wanted_) {
       if (!is_needed(mount, mount_above(mount.target))) continue;
-      create({.kind = mount.is_folder ? Node::Kind::folder : Node::Kind::file, .path = mount.target});
+      create(mount_point_of(mount));
       view_.mounts.push_back(std::move(mount));
     }
     // The working folder must exist even in a tier that shows only parts of it.
@@ -143,9 +164,35 @@ class Planner {
                        .is_users = is_users && !S_ISCHR(status->st_mode)});
   }
 
+  /// It comes first, so that what is mounted over it finds it there.
+  std::string add_scaffold(const std::string& source, bool is_writable) {
+    std::string target = backstage_node(Node::Kind::folder, 0755);
+    view_.mounts.push_back({.target = target,
+                            .source = source,
+                            .is_writable = is_writable,
+                            .is_users = true,
+                            .is_scaffold = true});
+    return target;
+  }
+
+  void add_layer(const Layer& layer) {
+    if (layer.upper.empty()) {
+      wanted_.push_back({.target = layer.root, .source = layer.copy, .is_writable = true, .is_users = true});
+      return;
+    }
+    // The two must be on one mount.
+    const std::string both = add_scaffold(std::string{parent_path(layer.upper)}, true);
+    wanted_.push_back({.kind = Mount::Kind::overlay,
+                       .target = layer.root,
+                       .source = add_scaffold(layer.root, false),
+                       .is_writable = true,
+                       .upper = join_path(both, file_name(layer.upper)),
+                       .work = join_path(both, file_name(layer.work))});
+  }
+
   std::string backstage_node(Node::Kind kind, mode_t mode, std::string_view content = {}) {
     std::string path = join_path(kBackstage, std::to_string(++backstage_count_));
-    create_at({.kind = kind, .path = path, .content = std::string{content}, .mode = mode});
+    create_at({.kind = kind, .path = path, .content = std::string{content}, .mode = mode}, view_.nodes);
     return path;
   }
 
@@ -185,14 +232,12 @@ class Planner {
     return nullptr;
   }
 
-  static bool is_own(const Mount* mount) {
-    return mount == nullptr || mount->kind == Mount::Kind::own || mount->kind == Mount::Kind::cover;
-  }
+  static bool is_own(const Mount* mount) { return mount == nullptr || mount->kind < Mount::Kind::host; }
 
   static bool is_needed(const Mount& mount, const Mount* above) {
     switch (mount.kind) {
       case Mount::Kind::host:
-        return is_own(above) || (mount.is_writable && !above->is_writable);
+        return is_own(above) || mount.source != mount.target || (mount.is_writable && !above->is_writable);
       case Mount::Kind::cover:
         return !is_own(above);
       case Mount::Kind::pin:
@@ -209,16 +254,26 @@ class Planner {
   void create(Node node) {
     const Mount* above = mount_above(node.path);
     if (!is_own(above)) return;
+    const bool is_kept = above != nullptr && above->kind == Mount::Kind::kept;
+    if (is_kept && !launch_.has_namespaces && above->target != policy_.home) return;
     if (above != nullptr) node.path.replace(0, above->target.size(), above->source);
-    create_at(std::move(node));
+    create_at(std::move(node), is_kept ? view_.kept_nodes : view_.nodes);
   }
 
-  void create_at(Node node) {
+  void create_at(Node node, std::vector<Node>& nodes) {
     if (node.path == "/" || !created_.insert(node.path).second) return;
-    create_at({.path = std::string{parent_path(node.path)}});
-    view_.nodes.push_back(std::move(node));
+    create_at({.path = std::string{parent_path(node.path)}}, nodes);
+    nodes.push_back(std::move(node));
   }
 
+  /// With no namespaces, a link in the private home leads to what would be mounted there.
+  Node mount_point_of(const Mount& mount) const {
+    if (!launch_.has_namespaces && mount.is_from_host())
+      return {Node::Kind::link, mount.target, mount.source};
+    return {.kind = mount.is_folder ? Node::Kind::folder : Node::Kind::file, .path = mount.target};
+  }
+
+  const Launch& launch_;
   const Policy& policy_;
   const Strings fixed_folders_{"/etc", "/dev", "/sys"};
   Strings readable_;
@@ -232,17 +287,39 @@ class Planner {
 
 }  // namespace
 
-FileView plan_file_view(const Launch& launch, const Account& account, const std::string& input_file,
-                        bool is_host_root) {
+std::vector<PrivatePlace> private_places(const Policy& policy) {
+  std::vector<PrivatePlace> places{
+      {"/tmp", "tmp"}, {"/var/tmp", "var-tmp"}, {"/dev/shm", "shm"}, {policy.home, "home"}};
+  const Strings readable = without_root_folder(policy.read_roots);
+  const Strings writable = without_root_folder(policy.write_roots);
+  std::erase_if(places, [&](const PrivatePlace& place) {
+    return is_within_any(place.target, writable) ||
+           (place.name == "home" ? is_within_any(place.target, readable) : contains(readable, place.target));
+  });
+  return places;
+}
+
+FileView plan_file_view(const Launch& launch, const ViewOptions& options) {
   Planner planner{launch};
   planner.add_roots();
-  planner.add_private_folders();
-  planner.add_system_files(account, is_host_root);
-  if (!input_file.empty()) planner.add_input(input_file);
-  if (!launch.script.path.empty()) planner.add_script(launch.script);
+  planner.add_private_folders(options.private_folder);
+  if (options.account != nullptr) planner.add_system_files(*options.account, options.is_host_root);
+  if (!options.input_file.empty()) planner.add_input(options.input_file);
+  if (launch.minder != nullptr) planner.add_spare_covers();
+  if (launch.minder == nullptr && launch.has_namespaces && !launch.script.path.empty())
+    planner.add_script(launch.script);
   planner.hide_protected_paths();
   for (const std::string& path : launch.read_only) planner.seal(path);
   return planner.finish();
+}
+
+std::vector<Mount> plan_guards(const Launch& launch) {
+  std::vector<Mount> guards = plan_file_view(launch, {}).mounts;
+  std::erase_if(guards, [](const Mount& mount) {
+    return !contains(std::array{Mount::Kind::cover, Mount::Kind::pin, Mount::Kind::seal}, mount.kind);
+  });
+  for (Mount& guard : guards) guard.source = guard.is_folder ? kSpareFolderCover : kSpareFileCover;
+  return guards;
 }
 
 }  // namespace blastwall::native

@@ -21,11 +21,13 @@ struct Node {
 struct Mount {
   /// Of several on one target, the later kind lies on top.
   enum class Kind {
-    own,    ///< A part of the sandbox's own file system.
-    cover,  ///< An empty file or folder of the same, over something secret.
-    host,   ///< A part of the host.
-    pin,    ///< What is there already. As a mount point it can't be renamed or removed.
-    seal,   ///< What is there already, read-only.
+    own,      ///< A part of the sandbox's own file system.
+    kept,     ///< A part of the private folder on disk, in its place.
+    cover,    ///< An empty file or folder of the same, over something secret.
+    host,     ///< A part of the host.
+    overlay,  ///< Over the scaffolds at `source`, `upper` and `work`.
+    pin,      ///< What is there already. As a mount point it can't be renamed or removed.
+    seal,     ///< What is there already, read-only.
     proc,
     devpts,
   };
@@ -35,21 +37,45 @@ struct Mount {
   bool is_writable = false;
   bool is_folder = true;
   bool is_device = false;
-  bool is_fixed = false;  ///< Only root can change its path, so it is safe to mount the quick way.
-  bool is_users = false;  ///< It holds the user's files, so the sandbox must count as their owner.
-  Fd tree;                ///< The detached copy of a host source, once made.
+  bool is_fixed = false;     ///< Only root can change its path, so it is safe to mount the quick way.
+  bool is_users = false;     ///< It holds the user's files, so the sandbox must count as their owner.
+  bool is_scaffold = false;  ///< Needed only while the view is built.
+  std::string upper;
+  std::string work;
+  Fd tree;  ///< The detached copy of a host source, once made.
+
+  bool is_from_host() const { return kind == Kind::host || kind == Kind::kept; }
 };
 
 /// The files that a sandbox sees: an empty read-only root, with only these in it.
 struct FileView {
-  std::vector<Node> nodes;    ///< Parents first.
-  std::vector<Mount> mounts;  ///< Parents first.
+  std::vector<Node> nodes;       ///< Parents first.
+  std::vector<Mount> mounts;     ///< Parents first.
+  std::vector<Node> kept_nodes;  ///< Those in the private folder on disk, by their paths on the host.
+  std::string shared_memory;     ///< With no namespaces: the folder that stands for /dev/shm.
 };
 
 inline constexpr const char* kInputPath = "/.blastwall/input";
 
-/// `input_file` is a host file to offer at kInputPath, or empty. Looks at single paths; walks no tree.
-[[nodiscard]] FileView plan_file_view(const Launch& launch, const Account& account,
-                                      const std::string& input_file, bool is_host_root);
+/// A folder of which a sandbox has its own, and the name of that in the private folder on disk.
+struct PrivatePlace {
+  std::string target;
+  std::string_view name;
+
+  bool operator==(const PrivatePlace&) const = default;
+};
+[[nodiscard]] std::vector<PrivatePlace> private_places(const Policy& policy);
+
+struct ViewOptions {
+  const Account* account = nullptr;
+  std::string input_file;      ///< A host file to offer at kInputPath, or empty.
+  std::string private_folder;  ///< Empty: the private places are in memory.
+  bool is_host_root = false;
+};
+
+/// Looks at single paths; walks no tree.
+[[nodiscard]] FileView plan_file_view(const Launch& launch, const ViewOptions& options);
+/// The covers, pins and seals that the view of a lasting run needs as things stand now.
+[[nodiscard]] std::vector<Mount> plan_guards(const Launch& launch);
 
 }  // namespace blastwall::native

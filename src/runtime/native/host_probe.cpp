@@ -8,6 +8,7 @@
 #include "runtime/native/identity.hpp"
 #include "runtime/native/landlock.hpp"
 #include "runtime/native/process.hpp"
+#include "runtime/native/shared_host.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -31,8 +32,7 @@ Result<> try_identity(const Identity& identity, const Policy& policy) {
 
 std::string namespace_remedy() {
   if (setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
-    return "give blastwall an AppArmor profile with `userns,`, or set "
-           "kernel.apparmor_restrict_unprivileged_userns=0";
+    return "install the AppArmor profile packaging/apparmor/blastwall";
   }
   if (setting_is("kernel/unprivileged_userns_clone", "0")) return "set kernel.unprivileged_userns_clone=1";
   if (setting_is("user/max_user_namespaces", "0")) return "set user.max_user_namespaces above 0";
@@ -40,38 +40,49 @@ std::string namespace_remedy() {
 }
 
 void probe_namespaces(const Policy& policy, std::vector<Capability>& found) {
+  found.push_back(
+      {"isolation", State::enforced, "full: user, mount, pid, network, IPC, UTS and cgroup namespaces"});
   std::string cause;
   for (const Identity& identity : identities_for(policy)) {
-    if (const auto tried = try_identity(identity, policy); !tried) {
-      cause = tried.error().message;
-      continue;
-    }
-    // AppArmor lets the namespace be made, and then denies every capability in it.
-    if (geteuid() != 0 && setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
-      found.push_back({"namespaces", State::weakened, "AppArmor restricts them unless a profile allows them",
-                       namespace_remedy()});
-    } else {
-      found.push_back({"namespaces", State::enforced, "user, mount, pid, network, IPC, UTS and cgroup"});
-    }
-    if (identity.host_uid != 0) {
-      found.push_back({"process cap", State::enforced, "exact, by the kernel"});
-    } else {
-      found.push_back({"process cap", State::weakened,
-                       concat("sampled, because the sandbox stays uid 0 on the host (", cause, ")"),
-                       "run as an ordinary user, or keep the workspace on ext4, XFS or Btrfs"});
-    }
-    return;
+    if (identity.host_uid == 0) break;
+    const auto tried = try_identity(identity, policy);
+    if (tried) return found.push_back({"process cap", State::enforced, "exact, by the kernel"});
+    cause = tried.error().message;
   }
-  found.push_back({"namespaces", State::missing, cause, namespace_remedy()});
+  found.push_back({"process cap", State::weakened,
+                   concat("sampled, because the sandbox stays uid 0 on the host (", cause, ")"),
+                   "run as an ordinary user, or keep the workspace on ext4, XFS or Btrfs"});
 }
 
-void probe_landlock(std::vector<Capability>& found) {
+void probe_shared_host(const Policy& policy, std::vector<Capability>& found) {
+  if (policy.isolation == Isolation::full)
+    return found.push_back({"isolation", State::missing,
+                            "the policy demands namespaces, which this host refuses", namespace_remedy()});
+  found.push_back({"isolation", State::weakened, "landlock: Landlock and seccomp, with no namespaces",
+                   policy.isolation == Isolation::landlock ? "set isolation to auto" : namespace_remedy()});
+  for (const std::string_view lack : kLandlockLacks)
+    found.push_back({"lacks", State::weakened, std::string{lack}});
+  if (setting_is("kernel/yama/ptrace_scope", "2") || setting_is("kernel/yama/ptrace_scope", "3")) {
+    found.push_back({"broker", State::weakened,
+                     "it may not read programs' memory, so chmod, touch and connect fail",
+                     "set kernel.yama.ptrace_scope=1"});
+  }
+  if (!can_borrow_sockets()) {
+    found.push_back(
+        {"loopback", State::weakened,
+         "pidfd_getfd is forbidden here, so programs can't reach even their own servers",
+         "start the container with --cap-add SYS_PTRACE, or allow that call in its seccomp profile"});
+  }
+}
+
+void probe_landlock(bool has_namespaces, std::vector<Capability>& found) {
   const int version = landlock_version();
   const std::string has =
       version == 0 ? "not in this kernel, or switched off" : "version " + std::to_string(version);
-  if (version < kLandlockNeeded) {
+  if (version < (has_namespaces ? kLandlockNeeded : kLandlockAlone)) {
     found.push_back(
-        {"Landlock", State::missing, has, "use Linux 5.19 or later, with landlock in its lsm= list"});
+        {"Landlock", State::missing, has,
+         concat("use Linux ", has_namespaces ? "5.19" : "6.2", " or later, with landlock in its lsm= list")});
     return;
   }
   found.push_back({"Landlock", State::enforced, has});
@@ -86,10 +97,10 @@ void probe_landlock(std::vector<Capability>& found) {
 
 }  // namespace
 
-std::vector<Capability> probe_host(const Policy& policy) {
+std::vector<Capability> probe_host(const Policy& policy, bool has_namespaces) {
   std::vector<Capability> found;
-  probe_namespaces(policy, found);
-  probe_landlock(found);
+  (has_namespaces ? probe_namespaces : probe_shared_host)(policy, found);
+  probe_landlock(has_namespaces, found);
   std::uint32_t action = SECCOMP_RET_KILL_PROCESS;
   if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) {
     found.push_back({"seccomp", State::enforced, "every system call that isn't listed is denied"});

@@ -89,7 +89,7 @@ Result<> assign_identity(const Identity& identity, pid_t init, const FileView& v
     if (top.st_uid != geteuid() || top.st_gid != getegid()) {
       BW_TRY(other_mapping, new_mapping(top.st_uid, top.st_gid));
     }
-    const bool needs_owner = mount.is_writable || (top.st_mode & S_IROTH) == 0;
+    const bool needs_owner = mount.is_writable || mount.is_scaffold || (top.st_mode & S_IROTH) == 0;
     if (!map_owners(mount, other_mapping ? other_mapping : own_mapping) && needs_owner) {
       return fail(errno, "map the owner of", mount.source);
     }

@@ -1,99 +1,77 @@
 #include "runtime/native/init.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include <cerrno>
 #include <csignal>
 
+#include "runtime/native/broker/broker.hpp"
+#include "runtime/native/job.hpp"
 #include "runtime/native/landlock.hpp"
+#include "runtime/native/network.hpp"
+#include "runtime/native/process.hpp"
 #include "runtime/native/wall.hpp"
 #include "runtime/native/watchdog.hpp"
 
 namespace blastwall::native {
 namespace {
 
-/// The caller's handlers mean nothing here. What it ignores stays ignored, as nohup expects.
-void reset_signal_handlers() {
-  for (int number = 1; number < NSIG; ++number) {
-    struct sigaction action{};
-    if (sigaction(number, nullptr, &action) != 0) continue;
-    if (number == SIGCHLD || (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)) {
-      action = {};
-      sigaction(number, &action, nullptr);
-    }
-  }
-}
+// When the program ends, the `tee` of its `>(tee log)` has yet to write. Those left may go on while they are
+// busy.
+constexpr std::chrono::milliseconds kLongestGrace{400};
+constexpr std::chrono::milliseconds kGraceWhenAsleep{10};
 
-/// The descriptor of the sandbox's terminal, or -1.
-int terminal_of(const Plan& plan) {
-  for (int stream = 0; stream < 3; ++stream) {
-    if (plan.streams[stream].is_terminal) return stream;
-  }
-  return -1;
-}
-
-/// Init stays outside Landlock and seccomp, which is what keeps it out of the program's reach.
-[[noreturn, gnu::noinline]] void become_program(const Plan& plan, const Fd& landlock) {
-  require(kChannel, Step::spawn, setpgid(0, 0) == 0);
-  if (plan.terminal && plan.terminal->starts_in_foreground) tcsetpgrp(terminal_of(plan), getpid());
-  require(kChannel, Step::landlock, enforce_landlock(landlock));
-  require(kChannel, Step::seccomp, load_filter(plan.filter));
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  execvpe(plan.argv[0], plan.argv.data(), plan.environment.data());
-  send_message(kChannel, {Message::Kind::not_started, errno});
-  _exit(1);
-}
-
-[[gnu::noinline]] pid_t start_program(const Plan& plan) {
-  const Fd landlock = landlock_rules(plan.view);
-  require(kChannel, Step::landlock, static_cast<bool>(landlock));
-  const pid_t program = vfork();  // NOLINT(bugprone-unsafe-functions): fork would run the caller's handlers.
-  if (program == 0) become_program(plan, landlock);
-  require(kChannel, Step::spawn, program > 0);
-  return program;
-}
-
-class Init {
+class Init final : public Broker::Owner {
  public:
-  explicit Init(const Plan& plan) : plan_{plan}, watchdog_{plan} {}
+  explicit Init(const Plan& plan)
+      : plan_{plan},
+        population_{plan.has_namespaces},
+        watchdog_{plan, population_},
+        broker_{plan, population_, *this} {}
 
-  [[noreturn]] void run() {
-    sigset_t children;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    const Fd child_events{signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK)};
-    require(kChannel, Step::watchdog, child_events && watchdog_.is_ready());
-    if (plan_.launch.counters.status != Status::running) finish(Limit::run_ended);
-    program_ = start_program(plan_);
-    while (true) {
-      std::array<pollfd, 2> events{{{kChannel, POLLIN, 0}, {child_events.get(), POLLIN, 0}}};
-      poll(events.data(), events.size(), watchdog_.millis_until_due());
-      if (events[0].revents != 0) obey();
-      if (signalfd_siginfo signal;
-          events[1].revents != 0 && read(child_events.get(), &signal, sizeof signal) > 0) {
-        reap();
-      }
-      if (const auto limit = watchdog_.check_if_due()) finish(limit);
+  [[noreturn]] void run(const ReadyTask& task, Fd rules) {
+    reads_input_file_ = !task.task.streams[0].path.empty();
+    require(kChannel, Step::watchdog, child_events_ && population_.is_ready());
+    if (plan_.counters.status != Status::running) finish(Limit::run_ended);
+    watchdog_.set_open_calls(1);
+    {
+      // Init stays outside Landlock and seccomp, which is what keeps it out of the program's reach.
+      Confinement confinement{plan_, std::move(rules)};
+      job_.emplace(task, &confinement);
+      broker_.listen_on(confinement.take_listener());
     }
+    while (!status_) serve(watchdog_.millis_until_due());
+    const auto ended_at = Clock::now();
+    for (auto busy_at = ended_at;
+         has_children_ && Clock::now() < std::min(ended_at + kLongestGrace, busy_at + kGraceWhenAsleep);) {
+      serve(1);
+      if (population_.has_any_running()) busy_at = Clock::now();
+    }
+    finish(std::nullopt);
+  }
+
+  void keep_watch() noexcept override {
+    const auto limit = watchdog_.check_if_due();
+    // A program that ended in time is not made late by the grace of those that it left.
+    if (limit) finish(status_ && limit == Limit::time ? std::nullopt : limit);
   }
 
  private:
+  void serve(int patience_millis) {
+    std::array<pollfd, 3> events{
+        {{kChannel, POLLIN, 0}, {child_events_.get(), POLLIN, 0}, {broker_.fd(), POLLIN, 0}}};
+    poll(events.data(), events.size(), patience_millis);
+    if (events[0].revents != 0) obey();
+    if (events[1].revents != 0 && take_child_event(child_events_)) reap();
+    broker_.on_event(events[2].revents);
+    keep_watch();
+  }
+
   void obey() {
     const auto message = receive_message(kChannel);
-    if (!message) _exit(1);
-    const pid_t group = getpgid(program_);
-    is_suspension_reported_ = false;
-    if (message->kind == Message::Kind::resume) {
-      if (plan_.terminal) tcsetpgrp(terminal_of(plan_), message->value != 0 ? group : getpid());
-      kill(-group, SIGCONT);
-    } else {
-      kill(message->kind == Message::Kind::signal_group ? -group : program_, message->value);
-    }
+    if (!message) finish(std::nullopt);
+    if (message->kind == Message::Kind::connect) return answer_connect(kChannel, message->value);
+    if (!status_) job_->obey(*message);
   }
 
   /// Bounded, so that a stream of dying children can't keep the watchdog waiting.
@@ -101,41 +79,55 @@ class Init {
     for (int count = 0; count < 256; ++count) {
       int status = 0;
       const pid_t child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
+      has_children_ = child >= 0;
       if (child <= 0) return;
-      if (child != program_) continue;
-      if (!WIFSTOPPED(status)) finish(std::nullopt, status);
-      if (!std::exchange(is_suspension_reported_, true)) {
-        send_message(kChannel, {Message::Kind::suspended, WSTOPSIG(status)});
+      if (child != job_->pid() || status_) continue;
+      if (WIFSTOPPED(status)) {
+        job_->report_suspension(WSTOPSIG(status));
+      } else {
+        status_ = status;
       }
     }
     kill(getpid(), SIGCHLD);
   }
 
   /// Reports only when everything is dead, so that the account is complete and nothing can still write.
-  [[noreturn]] void finish(std::optional<Limit> limit, int status = 0) {
-    kill(-1, SIGKILL);
-    while (waitpid(-1, nullptr, __WALL) > 0) {
-    }
+  [[noreturn]] void finish(std::optional<Limit> limit) {
+    if (has_children_) population_.kill_all();
     const std::optional<Limit> passed_at_the_end = watchdog_.settle();
     if (!limit) limit = passed_at_the_end;
-    const off_t offset = plan_.streams[0].path != nullptr ? lseek(0, 0, SEEK_CUR) : 0;
+    const off_t offset = reads_input_file_ ? lseek(0, 0, SEEK_CUR) : 0;
     send_message(kChannel, limit ? Message{Message::Kind::stopped, static_cast<int>(*limit), offset}
-                                 : Message{Message::Kind::ended, status, offset});
+                                 : Message{Message::Kind::ended, status_.value_or(SIGKILL), offset});
     _exit(0);
   }
 
   const Plan& plan_;
+  Population population_;
   Watchdog watchdog_;
-  pid_t program_ = 0;
-  bool is_suspension_reported_ = false;  ///< One report for each order, so the channel can't be flooded.
+  Broker broker_;
+  Fd child_events_ = watch_children();
+  std::optional<Job> job_;
+  std::optional<int> status_;
+  bool has_children_ = true;
+  bool reads_input_file_ = false;
 };
 
 }  // namespace
 
-void run_init(Plan& plan, int channel) noexcept {
-  reset_signal_handlers();
+void run_init(Plan& plan, const ReadyTask& task, int channel) noexcept {
+  reset_signal_handlers(false);
+  hide_command_line("blastwall-init");
   raise_wall(plan, channel);
-  Init{plan}.run();
+  require(channel, Step::working_folder, chdir(task.task.cwd.c_str()) == 0);
+  std::array<Fd, 3> streams;
+  require(channel, Step::streams, open_streams(task.task, channel, streams));
+  begin_session(std::move(streams), channel, task.task.terminal.has_value(), plan.landlock);
+  give_up_privileges(plan, kChannel);
+  Fd rules = plan.has_namespaces ? landlock_rules(plan) : std::move(plan.landlock);
+  require(kChannel, Step::landlock, static_cast<bool>(rules));
+  if (!plan.has_namespaces && task.task.terminal) allow_reopening_terminal(rules);
+  Init{plan}.run(task, std::move(rules));
 }
 
 }  // namespace blastwall::native

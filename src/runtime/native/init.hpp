@@ -4,8 +4,8 @@
 
 namespace blastwall::native {
 
-/// The life of the sandbox's first process: raise the wall, start the program, watch it, report its end.
-/// It exits as soon as the supervisor's end of `channel` closes.
-[[noreturn]] void run_init(Plan& plan, int channel) noexcept;
+/// The life of the first process of a sandbox for one call: raises the wall, starts the program, enforces the
+/// caps and reports. Everything in the sandbox ends with it. Allocates nothing.
+[[noreturn]] void run_init(Plan& plan, const ReadyTask& task, int channel) noexcept;
 
 }  // namespace blastwall::native

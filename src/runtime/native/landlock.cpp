@@ -7,6 +7,9 @@
 #include <cerrno>
 
 #include "base/files.hpp"
+#include "base/path.hpp"
+#include "policy/settings.hpp"
+#include "runtime/native/proc_reading.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -20,6 +23,7 @@ struct Ruleset {
 constexpr std::uint64_t kRightsOfVersion2 = (1U << 14U) - 1;
 constexpr std::uint64_t kTruncate = 1U << 14U;           // Version 3.
 constexpr std::uint64_t kConnectToOutsider = 1U << 16U;  // Version 9: to a Unix socket made outside.
+constexpr std::uint64_t kConnectByTcp = 2;               // Version 4.
 constexpr std::uint64_t kScopeSocketsAndSignals = 3;     // Version 6.
 
 constexpr std::uint64_t kRead =
@@ -27,42 +31,98 @@ constexpr std::uint64_t kRead =
 constexpr std::uint64_t kWriteFile = LANDLOCK_ACCESS_FS_WRITE_FILE | kTruncate;
 constexpr std::uint64_t kWriteFolder = kRightsOfVersion2 | kTruncate;
 
-std::uint64_t rights_of(const Mount& mount) {
-  if (mount.kind == Mount::Kind::pin || !mount.is_writable) return 0;
+std::uint64_t handled_rights(const Plan& plan) {
+  const int version = plan.filtering.landlock_version;
+  return kRightsOfVersion2 | (version >= 3 ? kTruncate : 0) |
+         (version >= kLandlockForSockets ? kConnectToOutsider : 0);
+}
+
+std::uint64_t write_rights(const Mount& mount, bool is_folder) {
+  if (mount.kind == Mount::Kind::pin || mount.is_scaffold || !mount.is_writable) return 0;
   // A socket that is granted by its own name may be used; one that merely lies in a granted folder may not.
-  return mount.is_folder ? kWriteFolder : kWriteFile | kConnectToOutsider;
+  return is_folder ? kWriteFolder : kWriteFile | (mount.is_folder ? 0 : kConnectToOutsider);
+}
+
+Fd new_rules(const Plan& plan) {
+  const int version = plan.filtering.landlock_version;
+  if (version < (plan.has_namespaces ? kLandlockNeeded : kLandlockAlone)) {
+    errno = EOPNOTSUPP;
+    return {};
+  }
+  const Ruleset ruleset{.handled_files = handled_rights(plan),
+                        .handled_network = version >= 4 && !plan.has_namespaces ? kConnectByTcp : 0,
+                        .scopes = version >= kLandlockForSignals ? kScopeSocketsAndSignals : 0};
+  return Fd{syscall(SYS_landlock_create_ruleset, &ruleset, sizeof ruleset, 0)};
+}
+
+bool allow(const Fd& rules, int place, std::uint64_t rights) {
+  const landlock_path_beneath_attr rule{.allowed_access = rights, .parent_fd = place};
+  return syscall(SYS_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
 }
 
 bool allow(const Fd& rules, const char* path, std::uint64_t rights) {
   const Fd place = open_without_links(AT_FDCWD, path, O_PATH);
-  const landlock_path_beneath_attr rule{.allowed_access = rights, .parent_fd = place.get()};
-  return place && syscall(SYS_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+  return place && allow(rules, place.get(), rights);
+}
+
+/// A right holds for all that is beneath its folder. So a folder with a secret in it gets only the right to
+/// be listed, and each of its other entries is granted by itself.
+Result<> grant(const Fd& rules, const Plan& plan, const Mount& mount, const std::string& path,
+               bool is_folder) {
+  const auto is_exception = [&](const Mount& other) {
+    return other.target != mount.target && is_within(other.target, path) &&
+           (other.kind == Mount::Kind::cover || (mount.is_writable && !other.is_writable));
+  };
+  bool is_whole = true;
+  for (const Mount& other : plan.view.mounts) {
+    if (is_exception(other) && other.target == path) return {};
+    is_whole &= !is_exception(other);
+  }
+  const std::uint64_t rights =
+      (is_folder ? kRead : kRead & ~LANDLOCK_ACCESS_FS_READ_DIR) | write_rights(mount, is_folder);
+  const bool is_granted =
+      allow(rules, path.c_str(),
+            is_whole || !is_folder ? rights & handled_rights(plan) : LANDLOCK_ACCESS_FS_READ_DIR);
+  if (!is_granted && path == mount.target) return fail(errno, "grant", path);
+  for (const FolderEntry& entry : is_whole ? std::vector<FolderEntry>{} : list_folder(path)) {
+    if (!entry.is_link) BW_CHECK(grant(rules, plan, mount, join_path(path, entry.name), entry.is_folder));
+  }
+  return {};
 }
 
 }  // namespace
 
-int landlock_version() noexcept {
-  const long version = syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
-  return version < 0 ? 0 : static_cast<int>(version);
+int landlock_version() {
+  const long version =
+      std::max(syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION), 0L);
+  const std::string pretended = variable("BLASTWALL_LANDLOCK_VERSION");
+  return static_cast<int>(
+      pretended.empty() ? version : std::min<long>(version, static_cast<long>(number_after(pretended, ""))));
 }
 
-Fd landlock_rules(const FileView& view) noexcept {
-  const int version = landlock_version();
-  if (version < kLandlockNeeded) {
-    errno = EOPNOTSUPP;
-    return {};
+Result<Fd> landlock_grants(const Plan& plan) {
+  Fd rules = new_rules(plan);
+  if (!rules) return fail(errno, "apply Landlock", "for the sandbox");
+  for (const Mount& mount : plan.view.mounts) {
+    if (mount.kind != Mount::Kind::cover) BW_CHECK(grant(rules, plan, mount, mount.target, mount.is_folder));
   }
-  const Ruleset ruleset{.handled_files = kRightsOfVersion2 | (version >= 3 ? kTruncate : 0) |
-                                         (version >= kLandlockForSockets ? kConnectToOutsider : 0),
-                        .handled_network = 0,
-                        .scopes = version >= 6 ? kScopeSocketsAndSignals : 0};
-  Fd rules{syscall(SYS_landlock_create_ruleset, &ruleset, sizeof ruleset, 0)};
+  return rules;
+}
+
+Fd landlock_rules(const Plan& plan) noexcept {
+  Fd rules = new_rules(plan);
   if (!rules || !allow(rules, "/", kRead)) return {};
-  for (const Mount& mount : view.mounts) {
-    const std::uint64_t rights = rights_of(mount) & ruleset.handled_files;
+  for (const Mount& mount : plan.view.mounts) {
+    const std::uint64_t rights = write_rights(mount, mount.is_folder) & handled_rights(plan);
     if (rights != 0 && !allow(rules, mount.target.c_str(), rights)) return {};
   }
   return rules;
+}
+
+void allow_reopening_terminal(const Fd& rules) noexcept {
+  for (int stream = 0; stream < 3; ++stream) {
+    if (isatty(stream)) allow(rules, stream, LANDLOCK_ACCESS_FS_READ_FILE | kWriteFile);
+  }
 }
 
 bool enforce_landlock(const Fd& rules) noexcept {

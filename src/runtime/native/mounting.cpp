@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <linux/mount.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include <cerrno>
 #include <initializer_list>
@@ -40,7 +43,8 @@ Fd new_file_system(const char* type, std::initializer_list<std::pair<const char*
   const Fd context{syscall(SYS_fsopen, type, FSOPEN_CLOEXEC)};
   if (!context) return {};
   for (const auto& [key, value] : options) {
-    if (syscall(SYS_fsconfig, context.get(), FSCONFIG_SET_STRING, key, value, 0) != 0) return {};
+    const int command = value == nullptr ? FSCONFIG_SET_FLAG : FSCONFIG_SET_STRING;
+    if (syscall(SYS_fsconfig, context.get(), command, key, value, 0) != 0) return {};
   }
   if (syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
   return Fd{syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, attributes)};
@@ -51,7 +55,17 @@ const char* relative(const std::string& path) { return path.c_str() + 1; }
 Fd tree_for(const Fd& root, const Fd& target, Mount& mount) {
   switch (mount.kind) {
     case Mount::Kind::host:
+    case Mount::Kind::kept:
       return std::move(mount.tree);
+    case Mount::Kind::overlay:
+      // Unless it is volatile, unmounting it syncs the whole disk. A commit syncs what it applies.
+      return new_file_system("overlay",
+                             {{"lowerdir", relative(mount.source)},
+                              {"upperdir", relative(mount.upper)},
+                              {"workdir", relative(mount.work)},
+                              {"userxattr", nullptr},
+                              {"volatile", nullptr}},
+                             restrictions(mount));
     case Mount::Kind::own:
     case Mount::Kind::cover:
       return copy_tree(open_without_links(root.get(), relative(mount.source), O_PATH), mount);
@@ -116,6 +130,24 @@ bool attach(const Fd& root, Mount& mount) noexcept {
   const Fd tree = tree_for(root, target, mount);
   return tree && syscall(SYS_move_mount, tree.get(), "", target.get(), "",
                          MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
+
+bool detach(const Mount& mount) noexcept {
+  return syscall(SYS_umount2, relative(mount.target), kDetach) == 0;
+}
+
+bool is_attached(const Mount& mount) noexcept {
+  const Fd target = open_without_links(AT_FDCWD, mount.target.c_str(), O_PATH | O_NOFOLLOW);
+  struct statx status{};
+  struct statfs file_system{};
+  struct stat root{};
+  if (statx(target.get(), "", AT_EMPTY_PATH, 0, &status) != 0 || fstatfs(target.get(), &file_system) != 0 ||
+      stat("/", &root) != 0) {
+    return errno == EACCES || !target;  // It has gone, or lies beneath a cover.
+  }
+  if (mount.kind == Mount::Kind::seal) return (file_system.f_flags & ST_RDONLY) != 0;
+  if (mount.kind == Mount::Kind::pin) return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  return makedev(status.stx_dev_major, status.stx_dev_minor) == root.st_dev;
 }
 
 bool enter_root(const Fd& root) noexcept {

@@ -18,4 +18,8 @@ namespace blastwall::native {
 /// Makes the root read-only and this process's own, and lets go of the host's.
 [[nodiscard]] bool enter_root(const Fd& root) noexcept;
 
+[[nodiscard]] bool detach(const Mount& mount) noexcept;
+/// Inside the view: whether this cover, pin or seal is in place, or has nothing to protect.
+[[nodiscard]] bool is_attached(const Mount& mount) noexcept;
+
 }  // namespace blastwall::native

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <netinet/in.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -11,7 +13,7 @@
 
 #include <cerrno>
 
-#include "base/fd.hpp"
+#include "runtime/native/channel.hpp"
 
 namespace blastwall::native {
 
@@ -46,6 +48,23 @@ bool PrivateNetwork::enter() noexcept {
   const Fd made{std::exchange(namespace_, -1)};
   errno = error_;
   return made && setns(made.get(), CLONE_NEWNET) == 0;
+}
+
+void answer_connect(int channel, int port) noexcept {
+  const auto connected = [](const auto& address, int family) {
+    constexpr int kPatienceMillis = 20;  // A loopback answers at once, unless its queue is full.
+    Fd socket{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+    if (connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 &&
+        errno != EINPROGRESS)
+      return Fd{};
+    pollfd event{socket.get(), POLLOUT, 0};
+    poll(&event, 1, kPatienceMillis);
+    return (event.revents & POLLERR) == 0 ? std::move(socket) : Fd{};
+  };
+  const auto number = htons(static_cast<std::uint16_t>(port));
+  Fd socket = connected(sockaddr_in{AF_INET, number, {htonl(INADDR_LOOPBACK)}}, AF_INET);
+  if (!socket) socket = connected(sockaddr_in6{AF_INET6, number, 0, in6addr_loopback}, AF_INET6);
+  send_message(channel, {Message::Kind::connected}, {socket.get()});
 }
 
 }  // namespace blastwall::native

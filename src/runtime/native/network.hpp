@@ -24,4 +24,7 @@ class PrivateNetwork {
   bool opens_low_ports_ = false;
 };
 
+/// Connects to a port of this process's loopback, and sends the socket, or none, through the channel.
+void answer_connect(int channel, int port) noexcept;
+
 }  // namespace blastwall::native

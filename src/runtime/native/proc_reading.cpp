@@ -7,7 +7,7 @@ namespace {
 
 std::uint64_t number_at(std::string_view text, std::size_t at) {
   std::uint64_t number = 0;
-  at = text.find_first_not_of(' ', at);
+  at = text.find_first_not_of(" \t", at);
   if (at != std::string_view::npos) std::from_chars(text.data() + at, text.data() + text.size(), number);
   return number;
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -39,5 +40,34 @@ void for_each_entry(const Fd& folder, const Visit& visit) noexcept {
 [[nodiscard]] std::uint64_t number_after(std::string_view text, std::string_view label) noexcept;
 /// The number in a field of /proc/PID/stat, counted as in proc(5), or 0.
 [[nodiscard]] std::uint64_t stat_field(std::string_view stat, int field) noexcept;
+
+/// A path or a number, put together without allocating. What doesn't fit is cut off.
+template <std::size_t Capacity>
+class FixedText {
+ public:
+  FixedText() noexcept { text_[0] = '\0'; }
+
+  FixedText& add(std::string_view part) noexcept {
+    size_ += part.copy(text_.data() + size_, Capacity - size_);
+    text_[size_] = '\0';
+    return *this;
+  }
+  FixedText& add(long number) noexcept {
+    std::array<char, 24> digits;
+    return add({digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr});
+  }
+  const char* c_str() const noexcept { return text_.data(); }
+  std::string_view view() const noexcept { return {text_.data(), size_}; }
+
+ private:
+  std::array<char, Capacity + 1> text_;
+  std::size_t size_ = 0;
+};
+using ShortText = FixedText<63>;
+
+/// A path that leads to the very file, also if that is a link or was opened with O_PATH.
+[[nodiscard]] inline ShortText path_through_proc(const Fd& file) noexcept {
+  return ShortText{}.add("/proc/self/fd/").add(file.get());
+}
 
 }  // namespace blastwall::native

@@ -7,6 +7,9 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstring>
+
+#include "runtime/native/proc_reading.hpp"
 
 namespace blastwall::native {
 
@@ -24,17 +27,47 @@ Result<Child> Child::clone(unsigned long namespaces, const std::function<void()>
   }
   const int cause = errno;
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  if (pid < 0) return fail(cause, "create", "the sandbox's namespaces");
+  if (pid < 0) return fail(cause, "create", namespaces == 0 ? "a process" : "the sandbox's namespaces");
   return Child{pid, Fd{handle}};
 }
 
 Child::~Child() {
   if (!handle_) return;
   syscall(SYS_pidfd_send_signal, handle_.get(), SIGKILL, nullptr, 0);
-  while (waitpid(pid_, nullptr, __WALL) < 0 && errno == EINTR) {
+  wait();
+}
+
+void Child::wait() {
+  while (handle_ && waitpid(pid_, nullptr, __WALL) < 0 && errno == EINTR) {
   }
+  handle_.reset();
 }
 
 bool die_with_parent() noexcept { return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0; }
+
+void reset_signal_handlers(bool also_ignored) noexcept {
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action{};
+    if (sigaction(number, nullptr, &action) != 0) continue;
+    if (number == SIGCHLD ||
+        (action.sa_handler != SIG_DFL && (also_ignored || action.sa_handler != SIG_IGN))) {
+      action = {};
+      sigaction(number, &action, nullptr);
+    }
+  }
+}
+
+void hide_command_line(const char* name) noexcept {
+  constexpr int kArgumentsStartField = 48;
+  prctl(PR_SET_NAME, name);
+  std::array<char, 1024> buffer;
+  const std::string_view stat = read_at(Fd{}, "/proc/self/stat", buffer);
+  const std::uint64_t start = stat_field(stat, kArgumentsStartField);
+  const std::uint64_t end = stat_field(stat, kArgumentsStartField + 1);
+  if (start == 0 || end <= start) return;
+  auto* arguments = reinterpret_cast<char*>(start);  // NOLINT(performance-no-int-to-ptr)
+  std::memset(arguments, 0, end - start);
+  std::string_view{name}.copy(arguments, end - start - 1);
+}
 
 }  // namespace blastwall::native

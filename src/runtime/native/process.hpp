@@ -22,6 +22,8 @@ class Child {
   ~Child();
 
   pid_t pid() const { return pid_; }
+  /// Lets it end by itself.
+  void wait();
 
  private:
   Child(pid_t pid, Fd handle) : pid_{pid}, handle_{std::move(handle)} {}
@@ -32,5 +34,10 @@ class Child {
 
 /// A change of ids cancels this, so it comes after the last one.
 [[nodiscard]] bool die_with_parent() noexcept;
+
+/// The caller's handlers mean nothing in a new process. What it ignores may stay ignored, as nohup expects.
+void reset_signal_handlers(bool also_ignored) noexcept;
+/// Otherwise `pkill -f` of the program would match this process too.
+void hide_command_line(const char* name) noexcept;
 
 }  // namespace blastwall::native

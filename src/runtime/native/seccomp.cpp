@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/audit.h>
-#include <linux/ioprio.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <sched.h>
@@ -17,6 +16,7 @@
 #include <cstddef>
 #include <initializer_list>
 
+#include "runtime/native/filter_checks.hpp"
 #include "runtime/native/syscall_table.hpp"
 
 namespace blastwall::native {
@@ -37,67 +37,11 @@ constexpr std::uint32_t kNamespaceFlags =
     CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
 constexpr std::uint32_t kNewTimeNamespace = 0x80;
 constexpr std::uint32_t kInit = 1;
-constexpr std::uint32_t kAllow = SECCOMP_RET_ALLOW;
 
-constexpr std::uint32_t refuse(int error) { return SECCOMP_RET_ERRNO | static_cast<std::uint32_t>(error); }
-constexpr std::uint32_t kDeny = refuse(EPERM);
-
-sock_filter load(std::size_t offset) { return {BPF_LD | BPF_W | BPF_ABS, 0, 0, static_cast<__u32>(offset)}; }
-sock_filter give(std::uint32_t verdict) { return {BPF_RET | BPF_K, 0, 0, verdict}; }
-sock_filter jump(int test, std::uint32_t value, std::size_t if_true, std::size_t if_false) {
-  return {static_cast<__u16>(BPF_JMP | test | BPF_K), static_cast<__u8>(if_true), static_cast<__u8>(if_false),
-          value};
+/// Landlock doesn't cover modes, owners, times or attributes. Read-only mounts do.
+std::uint32_t metadata_verdict(const FilterOptions& options) {
+  return options.has_namespaces ? kAllow : kAskBroker;
 }
-
-/// Tests of a call's arguments, in order. The first that holds gives the verdict.
-class Checks {
- public:
-  /// Chooses the low half of an argument, which is all that the kernel reads of an int.
-  Checks& argument(std::size_t index) { return add({load(offsetof(seccomp_data, args) + 8 * index)}); }
-  Checks& high_half(std::size_t index) { return add({load(offsetof(seccomp_data, args) + 8 * index + 4)}); }
-  Checks& is(std::initializer_list<std::uint32_t> values, std::uint32_t verdict) {
-    std::size_t left = values.size();
-    for (const std::uint32_t value : values) {
-      --left;
-      add({jump(BPF_JEQ, value, left, left == 0 ? 1 : 0)});
-    }
-    return add({give(verdict)});
-  }
-  Checks& is_neither(std::uint32_t first, std::uint32_t second, std::uint32_t verdict) {
-    return add({jump(BPF_JEQ, first, 2, 0), jump(BPF_JEQ, second, 1, 0), give(verdict)});
-  }
-  Checks& has_any(std::uint32_t bits, std::uint32_t verdict) {
-    return add({jump(BPF_JSET, bits, 0, 1), give(verdict)});
-  }
-  Checks& has_none(std::uint32_t bits, std::uint32_t verdict) {
-    return add({jump(BPF_JSET, bits, 1, 0), give(verdict)});
-  }
-  Checks& above(std::uint32_t value, std::uint32_t verdict) {
-    return add({jump(BPF_JGT, value, 0, 1), give(verdict)});
-  }
-  Checks& below(std::uint32_t value, std::uint32_t verdict) {
-    return add({jump(BPF_JGE, value, 1, 0), give(verdict)});
-  }
-
-  /// Applies the checks to `calls`. If none holds, the call is allowed.
-  void apply_to(std::initializer_list<int> calls, SyscallFilter& filter) const {
-    std::size_t left = calls.size();
-    for (const int call : calls) {
-      --left;
-      filter.push_back(jump(BPF_JEQ, call, left, left == 0 ? code_.size() + 1 : 0));
-    }
-    filter.insert(filter.end(), code_.begin(), code_.end());
-    filter.push_back(give(kAllow));
-  }
-
- private:
-  Checks& add(std::initializer_list<sock_filter> instructions) {
-    code_.insert(code_.end(), instructions);
-    return *this;
-  }
-
-  SyscallFilter code_;
-};
 
 /// A set-id file in the workspace would hand the user's rights to whoever runs it on the host.
 void check_modes(const FilterOptions& options, SyscallFilter& filter) {
@@ -105,14 +49,29 @@ void check_modes(const FilterOptions& options, SyscallFilter& filter) {
   const std::uint32_t bits = options.is_root ? S_ISUID | S_ISGID : S_ISUID;
   const auto mode_at = [&](std::size_t index) { return Checks{}.argument(index).has_any(bits, kDeny); };
   const auto flags_at = [&](std::size_t index) {
-    return Checks{}.argument(index).has_none(kCreates, kAllow).argument(index + 1).has_any(bits, kDeny);
+    Checks checks;
+    checks.argument(index).has_none(kCreates | (options.has_namespaces ? 0 : O_RDWR), kAllow);
+    // Without O_CREAT or O_TMPFILE, the mode is whatever the register held.
+    if (!options.has_namespaces)
+      checks.masked(kCreates | O_NOFOLLOW).is({0}, kAllow).is({O_NOFOLLOW}, kAskBroker);
+    checks.argument(index + 1).has_any(bits, kDeny);
+    // These are the ways in which shm_open and sem_open open what is in /dev/shm.
+    if (!options.has_namespaces)
+      checks.argument(index).has_none(O_RDWR, kAllow).has_any(O_EXCL | O_NOFOLLOW, kAskBroker);
+    return checks;
   };
   flags_at(2).apply_to({SYS_openat}, filter);
-  mode_at(2).apply_to({SYS_fchmodat, kFchmodat2, SYS_mknodat}, filter);
-  mode_at(1).apply_to({SYS_fchmod}, filter);
+  // On a folder the set-gid bit is harmless and common, and only the broker can tell a folder.
+  const auto change_at = [&](std::size_t index) {
+    return Checks{}.argument(index).has_any(S_ISUID, kDeny).has_any(bits, kAskBroker);
+  };
+  mode_at(2).apply_to({SYS_mknodat}, filter);
+  change_at(2).apply_to({SYS_fchmodat, kFchmodat2}, filter, metadata_verdict(options));
+  change_at(1).apply_to({SYS_fchmod}, filter, metadata_verdict(options));
 #ifdef __x86_64__
   flags_at(1).apply_to({SYS_open}, filter);
-  mode_at(1).apply_to({SYS_chmod, SYS_creat, SYS_mknod}, filter);
+  mode_at(1).apply_to({SYS_creat, SYS_mknod}, filter);
+  change_at(1).apply_to({SYS_chmod}, filter, metadata_verdict(options));
 #endif
 }
 
@@ -126,11 +85,11 @@ void check_owners(const FilterOptions& options, SyscallFilter& filter) {
         .argument(index + 1)
         .is_neither(0, ~0U, refuse(0));
   };
-  ids_at(2).apply_to({SYS_fchownat}, filter);
+  ids_at(2).apply_to({SYS_fchownat}, filter, metadata_verdict(options));
 #ifdef __x86_64__
-  ids_at(1).apply_to({SYS_fchown, SYS_chown, SYS_lchown}, filter);
+  ids_at(1).apply_to({SYS_fchown, SYS_chown, SYS_lchown}, filter, metadata_verdict(options));
 #else
-  ids_at(1).apply_to({SYS_fchown}, filter);
+  ids_at(1).apply_to({SYS_fchown}, filter, metadata_verdict(options));
 #endif
 }
 
@@ -150,13 +109,18 @@ void protect_init(SyscallFilter& filter) {
       .apply_to({SYS_setpriority}, filter);
   Checks{}
       .argument(0)
-      .is({IOPRIO_WHO_USER}, kDeny)
+      .is({kIoPriorityOfUser}, kDeny)
       .argument(1)
       .is({kInit}, kDeny)
       .apply_to({SYS_ioprio_set}, filter);
 }
 
 void check_arguments(const FilterOptions& options, SyscallFilter& filter) {
+  if (!options.has_namespaces) check_shared_host(options, filter);
+  if (options.has_overlay) Checks{}.apply_to({SYS_renameat, SYS_renameat2, SYS_linkat}, filter, kAskBroker);
+#ifdef __x86_64__
+  if (options.has_overlay) Checks{}.apply_to({SYS_rename, SYS_link}, filter, kAskBroker);
+#endif
   check_modes(options, filter);
   Checks{}.argument(1).is({TIOCSTI, TIOCLINUX, TIOCSETD}, kDeny).apply_to({SYS_ioctl}, filter);
   Checks{}.argument(0).has_any(kNamespaceFlags, kDeny).apply_to({SYS_clone}, filter);
@@ -198,6 +162,12 @@ void allow_calls(std::vector<int> calls, SyscallFilter& filter) {
   filter.insert(filter.end(), {give(refuse(ENOSYS)), give(kDeny), give(kAllow)});
 }
 
+long load_with(const SyscallFilter& filter, unsigned long flags) {
+  const sock_fprog program{static_cast<unsigned short>(filter.size()),
+                           const_cast<sock_filter*>(filter.data())};
+  return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
 }  // namespace
 
 SyscallFilter build_filter(const FilterOptions& options) {
@@ -210,10 +180,10 @@ SyscallFilter build_filter(const FilterOptions& options) {
   return filter;
 }
 
-bool load_filter(const SyscallFilter& filter) noexcept {
-  const sock_fprog program{static_cast<unsigned short>(filter.size()),
-                           const_cast<sock_filter*>(filter.data())};
-  return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0;
+bool load_filter(const SyscallFilter& filter) noexcept { return load_with(filter, 0) == 0; }
+
+Fd load_filter_with_listener(const SyscallFilter& filter) noexcept {
+  return Fd{load_with(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)};
 }
 
 }  // namespace blastwall::native

@@ -26,6 +26,13 @@ bool is_same_file(const struct stat& a, const struct stat& b) {
   return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+/// Empty if the file has no name.
+std::string path_of(int fd, const struct stat& status) {
+  std::string path = resolve_path("/proc/self/fd/" + std::to_string(fd));
+  const auto found = link_status(path);
+  return found && is_same_file(*found, status) ? path : "";
+}
+
 long file_system_of(int fd) {
   struct statfs status{};
   return fstatfs(fd, &status) == 0 ? status.f_type : 0;
@@ -39,8 +46,9 @@ void allow_reopening(int fd, mode_t mode) {
 
 }  // namespace
 
-Result<StreamRelay> StreamRelay::plan(const Streams& streams, Counters& counters) {
-  StreamRelay relay{streams.input, counters};
+Result<StreamRelay> StreamRelay::plan(const Launch& launch) {
+  const Streams& streams = launch.streams;
+  StreamRelay relay{launch};
   BW_TRY(relay.sources_[0], relay.source_for(streams.input, true));
   BW_TRY(relay.sources_[1], relay.source_for(streams.output, false));
   BW_TRY(relay.sources_[2], relay.source_for(streams.error, false));
@@ -59,18 +67,41 @@ Result<StreamSource> StreamRelay::source_for(int fd, bool is_input) {
   return StreamSource{.fd = fd};
 }
 
-StreamSource StreamRelay::input_from_file(int fd, const struct stat& status) {
-  if (status.st_nlink == 0) allow_reopening(fd, 0644);
-  const std::string path = resolve_path("/proc/self/fd/" + std::to_string(fd));
-  const auto found = link_status(path);
-  const bool can_reopen = found && is_same_file(*found, status) && access(path.c_str(), R_OK) == 0 &&
-                          file_system_of(fd) != PROC_SUPER_MAGIC;
-  if (!can_reopen) return {.fd = fd};
-  input_file_ = path;
-  return {.path = kInputPath, .flags = O_RDONLY, .offset = std::max<off_t>(lseek(fd, 0, SEEK_CUR), 0)};
+Result<StreamSource> StreamRelay::input_from_file(int fd, const struct stat& status) {
+  constexpr off_t kLargestCopy = 16 << 20;
+  const std::string path = path_of(fd, status);
+  const off_t offset = std::max<off_t>(lseek(fd, 0, SEEK_CUR), 0);
+  const bool is_made_up = contains(std::array<long, 2>{PROC_SUPER_MAGIC, SYSFS_MAGIC}, file_system_of(fd));
+  const bool can_mount = launch_->has_namespaces && launch_->minder == nullptr;
+  if (can_mount && !is_made_up && access(path.c_str(), R_OK) == 0) {
+    input_file_ = path;
+    return StreamSource{.path = kInputPath, .flags = O_RDONLY, .offset = offset};
+  }
+  if (is_made_up || status.st_size > kLargestCopy) return input_through_pipe(fd);
+  std::string content(static_cast<std::size_t>(status.st_size), '\0');
+  content.resize(
+      static_cast<std::size_t>(std::max<ssize_t>(pread(fd, content.data(), content.size(), 0), 0)));
+  BW_TRY(input_copy_, memory_file(content));
+  lseek(input_copy_.get(), offset, SEEK_SET);
+  return StreamSource{.fd = input_copy_.get()};
+}
+
+/// This side keeps the reading end too, so that writing never raises SIGPIPE.
+Result<StreamSource> StreamRelay::input_through_pipe(int fd) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail(errno, "make", "a pipe");
+  input_copy_ = Fd{ends[0]};
+  fcntl(ends[1], F_SETFL, O_NONBLOCK);
+  allow_reopening(ends[0], 0444);
+  feeder_.emplace(Fd{fcntl(fd, F_DUPFD_CLOEXEC, 0)}, Fd{ends[1]});
+  return StreamSource{.fd = ends[0]};
 }
 
 Result<StreamSource> StreamRelay::output_to_file(int fd, const struct stat& status) {
+  // Then `grep -r . >out` sees that out is its own output. Root's sandbox could not open it as /dev/stdout.
+  const bool can_pass_on = launch_->layers.empty() && (geteuid() != 0 || !launch_->has_namespaces);
+  if (can_pass_on && is_within_any(path_of(fd, status), launch_->policy.write_roots))
+    return StreamSource{.fd = fd};
   // One pipe for one file keeps output and errors in order.
   if (outputs_.empty() || !is_same_file(outputs_[0].status, status)) {
     std::array<int, 2> ends{};
@@ -88,9 +119,11 @@ void StreamRelay::on_started() {
 
 void StreamRelay::add_events(std::vector<pollfd>& events) const {
   for (const FileOutput& output : outputs_) events.push_back({output.read_end.get(), POLLIN, 0});
+  if (feeder_) feeder_->add_events(events);
 }
 
 bool StreamRelay::pump() {
+  if (feeder_) feeder_->pump();
   bool has_copied = false;
   for (FileOutput& output : outputs_) {
     if (!output.read_end) continue;
@@ -99,7 +132,7 @@ bool StreamRelay::pump() {
     if (size == 0) output.read_end.reset();
     if (size <= 0) continue;
     has_copied = true;
-    counters_->bytes_written += static_cast<std::uint64_t>(size);
+    launch_->counters.bytes_written += static_cast<std::uint64_t>(size);
     if (!write_all(output.file, {buffer.data(), static_cast<std::size_t>(size)})) {
       write_error_ = errno;
       output.read_end.reset();  // The program's next write fails too.
@@ -109,11 +142,23 @@ bool StreamRelay::pump() {
 }
 
 Result<> StreamRelay::finish(off_t input_offset) {
-  while (pump()) {
+  if (input_copy_ && !feeder_) input_offset = lseek(input_copy_.get(), 0, SEEK_CUR);
+  if (!input_file_.empty() || (input_copy_ && !feeder_))
+    lseek(launch_->streams.input, input_offset, SEEK_SET);
+  feeder_.reset();
+  // More than a pipe can hold, yet bounded: processes in the background may go on writing.
+  for (int reads = 0; reads < 64 && pump(); ++reads) {
   }
-  if (!input_file_.empty()) lseek(input_, input_offset, SEEK_SET);
   if (write_error_ != 0) return fail(write_error_, "write", "the program's output");
   return {};
+}
+
+std::vector<Leftover> StreamRelay::take_leftovers() {
+  std::vector<Leftover> leftovers;
+  for (FileOutput& output : outputs_) {
+    if (output.read_end) leftovers.push_back({std::move(output.read_end), output.file});
+  }
+  return leftovers;
 }
 
 }  // namespace blastwall::native

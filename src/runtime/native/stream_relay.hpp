@@ -7,18 +7,26 @@
 #include <string>
 #include <vector>
 
+#include "runtime/native/conduit.hpp"
 #include "runtime/native/plan.hpp"
 
 namespace blastwall::native {
 
+/// Output that processes may go on writing after their call, and the file that takes it, if any.
+struct Leftover {
+  Fd from;
+  int to = -1;
+};
+
 /// Connects a program to the caller's streams without handing it any file of the host, whose mode it could
 /// change and which it could open again through /proc.
 ///
-/// Pipes and sockets are passed on. Output to a file goes through a pipe. An input file and the plain devices
-/// are opened anew on a read-only mount. A terminal is left to TerminalRelay.
+/// Pipes and sockets are passed on. Output to a file goes through a pipe, unless the program could change
+/// that file anyway. An input file and the plain devices are opened anew on a read-only mount; where that
+/// can't be done, the program gets a copy of the input. A terminal is left to TerminalRelay.
 class StreamRelay {
  public:
-  [[nodiscard]] static Result<StreamRelay> plan(const Streams& streams, Counters& counters);
+  [[nodiscard]] static Result<StreamRelay> plan(const Launch& launch);
 
   const std::array<StreamSource, 3>& sources() const { return sources_; }
   /// The host file that must be shown at kInputPath, or empty.
@@ -31,6 +39,7 @@ class StreamRelay {
   bool pump();
   /// Copies the rest, and moves the input on by what the program read. Fails if output was lost.
   [[nodiscard]] Result<> finish(off_t input_offset);
+  [[nodiscard]] std::vector<Leftover> take_leftovers();
 
  private:
   struct FileOutput {
@@ -40,15 +49,17 @@ class StreamRelay {
     Fd write_end;
   };
 
-  StreamRelay(int input, Counters& counters) : input_{input}, counters_{&counters} {}
+  explicit StreamRelay(const Launch& launch) : launch_{&launch} {}
   [[nodiscard]] Result<StreamSource> source_for(int fd, bool is_input);
-  [[nodiscard]] StreamSource input_from_file(int fd, const struct stat& status);
+  [[nodiscard]] Result<StreamSource> input_from_file(int fd, const struct stat& status);
+  [[nodiscard]] Result<StreamSource> input_through_pipe(int fd);
   [[nodiscard]] Result<StreamSource> output_to_file(int fd, const struct stat& status);
 
-  int input_;
-  Counters* counters_;
+  const Launch* launch_;
   std::array<StreamSource, 3> sources_;
   std::string input_file_;
+  Fd input_copy_;  ///< A file in memory, or the end of a pipe that `feeder_` fills.
+  std::optional<Conduit> feeder_;
   std::vector<FileOutput> outputs_;
   int write_error_ = 0;
 };

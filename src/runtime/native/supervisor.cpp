@@ -2,11 +2,14 @@
 
 #include <sys/wait.h>
 
+#include "base/files.hpp"
+
 namespace blastwall::native {
 
-Supervisor::Supervisor(const Launch& launch, StreamRelay& streams)
+Supervisor::Supervisor(const Launch& launch, StreamRelay& streams, Publisher& publisher)
     : stands_in_{launch.stands_in},
       streams_{streams},
+      publisher_{publisher},
       signals_{launch.stands_in},
       terminal_{launch.streams, streams.sources()},
       wants_keys_{stands_in_ && terminal_.is_interactive() && terminal_.is_foreground()} {}
@@ -18,31 +21,47 @@ std::optional<Message> Supervisor::serve(const Fd& channel) {
     events = {{channel_, POLLIN, 0}, {signals_.fd(), POLLIN, 0}};
     streams_.add_events(events);
     terminal_.add_events(events);
+    publisher_.add_events(events);
     if (poll(events.data(), events.size(), -1) < 0) continue;
     while (const auto signal = events[1].revents != 0 ? signals_.take() : std::nullopt) on_signal(*signal);
     streams_.pump();
     terminal_.pump();
+    publisher_.pump(channel_);
     if (events[0].revents == 0) continue;
 
-    Fd master;
-    const auto message = receive_message(channel_, &master);
+    Attachments attached;
+    const auto message = receive_message(channel_, &attached);
     if (message && message->kind == Message::Kind::terminal) {
-      terminal_.connect(std::move(master));
+      terminal_.connect(std::move(attached[0]));
       if (wants_keys_) terminal_.attach();
     } else if (message && message->kind == Message::Kind::suspended) {
       on_suspended(message->value);
+    } else if (message && message->kind == Message::Kind::connected) {
+      publisher_.on_connected(std::move(attached[0]));
     } else {
-      terminal_.drain();
-      const bool died_of_sigint = message && message->kind == Message::Kind::ended &&
-                                  WIFSIGNALED(message->value) && WTERMSIG(message->value) == SIGINT;
-      const bool was_typed = terminal_.was_typed(VINTR);
-      terminal_.detach();
-      // A raw terminal sends no signal, yet the script that called us must learn of Ctrl-C too.
-      if (died_of_sigint && was_typed && stands_in_) kill(0, SIGINT);
-      was_interrupted_ = died_of_sigint && (was_typed || was_interrupted_);
+      on_last(message, attached[0]);
       return message;
     }
   }
+}
+
+void Supervisor::on_last(const std::optional<Message>& message, const Fd& attached) {
+  constexpr std::size_t kLongestCause = 65536;
+  if (attached) refusal_ = read_all(attached, "the cause", kLongestCause).value_or("");
+  terminal_.drain();
+  const bool died_of_sigint = message && message->kind == Message::Kind::ended &&
+                              WIFSIGNALED(message->value) && WTERMSIG(message->value) == SIGINT;
+  const bool was_typed = terminal_.was_typed(VINTR);
+  terminal_.detach();
+  // A raw terminal sends no signal, yet the script that called us must learn of Ctrl-C too.
+  if (died_of_sigint && was_typed && stands_in_) kill(0, SIGINT);
+  was_interrupted_ = died_of_sigint && (was_typed || was_interrupted_);
+}
+
+std::vector<Leftover> Supervisor::take_leftovers() {
+  std::vector<Leftover> leftovers = streams_.take_leftovers();
+  if (Fd master = terminal_.disconnect()) leftovers.push_back({std::move(master)});
+  return leftovers;
 }
 
 void Supervisor::on_signal(const signalfd_siginfo& signal) {

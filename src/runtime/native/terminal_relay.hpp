@@ -30,6 +30,7 @@ class TerminalRelay {
   std::optional<TerminalSetup> setup(bool starts_attached) const;
 
   void connect(Fd master) { master_ = std::move(master); }
+  Fd disconnect() { return std::exchange(master_, Fd{}); }
   /// False if this process is a background job itself.
   bool attach();
   void detach();

@@ -1,6 +1,5 @@
 #include "runtime/native/wall.hpp"
 
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/securebits.h>
 #include <sys/prctl.h>
@@ -9,7 +8,9 @@
 #include <sys/syscall.h>
 
 #include <cerrno>
+#include <span>
 
+#include "runtime/native/channel.hpp"
 #include "runtime/native/mounting.hpp"
 #include "runtime/native/network.hpp"
 #include "runtime/native/process.hpp"
@@ -35,92 +36,79 @@ Fd build_view(Plan& plan, int channel) {
   for (Mount& mount : plan.view.mounts) {
     require(channel, Step::mount, attach(root, mount), &mount - plan.view.mounts.data());
   }
+  for (const Mount& mount : plan.view.mounts) {
+    require(channel, Step::mount, !mount.is_scaffold || detach(mount), &mount - plan.view.mounts.data());
+  }
   umask(callers_mask);
   return root;
-}
-
-/// The program gets a terminal of its own, so it can neither type into the user's nor listen to it unasked.
-int open_terminal(const TerminalSetup& setup, int channel) {
-  const Fd master{open("/dev/pts/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)};
-  const int unlocked = 0;
-  if (!master || ioctl(master.get(), TIOCSPTLCK, &unlocked) != 0) return -1;
-  const int terminal = ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY);
-  const bool is_ready = terminal >= 0 && tcsetattr(terminal, TCSANOW, &setup.settings) == 0 &&
-                        ioctl(terminal, TIOCSWINSZ, &setup.size) == 0 && ioctl(terminal, TIOCSCTTY, 0) == 0 &&
-                        send_message(channel, {Message::Kind::terminal}, master.get());
-  return is_ready ? terminal : -1;
-}
-
-int open_stream(const StreamSource& source, int terminal) {
-  if (source.path == nullptr) return source.is_terminal ? terminal : source.fd;
-  const int file = open(source.path, source.flags);
-  return file >= 0 && (source.offset == 0 || lseek(file, source.offset, SEEK_SET) >= 0) ? file : -1;
-}
-
-/// Leaves the streams and the channel in their places, and closes every other descriptor.
-void place_descriptors(const Plan& plan, int channel) {
-  require(channel, Step::streams, setsid() >= 0);
-  const int terminal = plan.terminal ? open_terminal(*plan.terminal, channel) : 0;
-  require(channel, Step::streams, terminal >= 0);
-  std::array<int, kChannel + 1> copies{};  // Out of the way first, so that one move can't undo the next.
-  for (int place = 0; place <= kChannel; ++place) {
-    const int source = place == kChannel ? channel : open_stream(plan.streams[place], terminal);
-    require(channel, Step::streams,
-            source >= 0 && (copies[place] = fcntl(source, F_DUPFD, kChannel + 1)) >= 0);
-  }
-  for (int place = 0; place <= kChannel; ++place) {
-    require(copies[kChannel], Step::streams,
-            dup3(copies[place], place, place == kChannel ? O_CLOEXEC : 0) >= 0);
-  }
-  require(kChannel, Step::streams, syscall(SYS_close_range, kChannel + 1, ~0U, 0) == 0);
 }
 
 /// Set inside the user namespace, so that the user's other processes don't count.
 bool limit_processes(std::uint64_t processes) {
   rlimit limit{};
   if (getrlimit(RLIMIT_NPROC, &limit) != 0) return false;
-  limit.rlim_max = std::min<rlim_t>(limit.rlim_max, processes + 1);  // One more for init.
+  limit.rlim_max = std::min<rlim_t>(limit.rlim_max, processes);
   limit.rlim_cur = std::min(limit.rlim_cur, limit.rlim_max);
   return setrlimit(RLIMIT_NPROC, &limit) == 0;
 }
 
-bool drop_privileges() {
+constexpr std::array kOverOwners{CAP_DAC_OVERRIDE, CAP_FOWNER};
+
+std::span<const int> passed_on(const Plan& plan) {
+  return std::span{kOverOwners}.first(plan.overrides_owners ? kOverOwners.size() : 0);
+}
+
+bool forbid_gaining_capabilities(std::span<const int> kept) {
   if (prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED) != 0) return false;
-  for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0; ++capability) {
+  for (int capability = 0; contains(kept, capability) || prctl(PR_CAPBSET_DROP, capability) == 0;
+       ++capability) {
   }
-  if (errno != EINVAL) return false;  // Which marks the end of the list.
+  return errno == EINVAL;  // Which marks the end of the list.
+}
+
+/// Of the capabilities that this process has, programs get `for_programs`, and it also keeps `for_itself`.
+bool keep_only(std::span<const int> for_programs, std::uint32_t for_itself) {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-  // Init's memory is a copy of the caller's, environment and all. Undumpable, it is closed to the program.
-  return syscall(SYS_capset, &header, none.data()) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-         prctl(PR_SET_DUMPABLE, 0) == 0;
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  std::uint32_t passed = 0;
+  for (const int capability : for_programs) passed |= CAP_TO_MASK(capability) & sets[0].permitted;
+  sets = {{{.effective = passed | for_itself, .permitted = passed | for_itself, .inheritable = passed}}};
+  if (syscall(SYS_capset, &header, sets.data()) != 0) return false;
+  for (const int capability : for_programs) prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0);
+  return true;
 }
 
 }  // namespace
 
-void require(int channel, Step step, bool done, std::size_t index) noexcept {
-  if (done) return;
-  send_message(channel, {Message::Kind::failed, errno, static_cast<std::int64_t>(index), step});
-  _exit(1);
-}
-
 void raise_wall(Plan& plan, int channel) noexcept {
   PrivateNetwork network;
-  require(channel, Step::network, network.begin(plan.uid == 0));
+  require(channel, Step::network, !plan.has_namespaces || network.begin(plan.uid == 0));
   // First, while this process can still reach what the caller can.
   for (Mount& mount : plan.view.mounts) {
-    if (mount.kind != Mount::Kind::host || mount.is_fixed || mount.tree) continue;
+    if (!plan.has_namespaces || !mount.is_from_host() || mount.is_fixed || mount.tree) continue;
     require(channel, Step::host_mount, copy_host_tree(mount), &mount - plan.view.mounts.data());
   }
 
-  if (!receive_message(channel)) _exit(1);  // The supervisor has now written the id maps.
+  if (!receive_message(channel)) _exit(1);  // The id maps are written now.
+  if (!plan.has_namespaces) return;
   require(channel, Step::identity, take_identity(plan));
   require(channel, Step::enter, enter_root(build_view(plan, channel)));
   require(channel, Step::network, network.enter());
-  require(channel, Step::working_folder, chdir(plan.launch.cwd.c_str()) == 0);
-  place_descriptors(plan, channel);
-  require(kChannel, Step::limits, limit_processes(plan.caps.processes));
-  require(kChannel, Step::privileges, drop_privileges());  // Last: the steps above need them.
 }
+
+void give_up_privileges(const Plan& plan, int channel) noexcept {
+  const std::uint64_t helpers = plan.lasts ? 3 : 1;  // Init; and the spawner, and a call's leader.
+  require(channel, Step::limits, !plan.has_namespaces || limit_processes(plan.caps.processes + helpers));
+  // With no namespace this takes a right that a user lacks. "No new privileges" then does the same job.
+  require(channel, Step::privileges, forbid_gaining_capabilities(passed_on(plan)) || !plan.has_namespaces);
+  require(channel, Step::privileges,
+          keep_only(passed_on(plan), plan.lasts && plan.has_namespaces ? CAP_TO_MASK(CAP_SYS_ADMIN) : 0));
+  // Init's memory is a copy of the caller's, environment and all. Undumpable, it is closed to the program.
+  require(channel, Step::privileges,
+          prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0);
+}
+
+bool give_up_mounting(const Plan& plan) noexcept { return keep_only(passed_on(plan), 0); }
 
 }  // namespace blastwall::native

@@ -1,18 +1,15 @@
 #pragma once
 
-#include "runtime/native/channel.hpp"
 #include "runtime/native/plan.hpp"
 
-// Nothing here allocates.
+// Nothing here allocates. A step that fails is reported through `channel`, and the process exits.
 namespace blastwall::native {
 
-/// After raise_wall, init has its channel here, the program's streams at 0 to 2, and nothing else open.
-inline constexpr int kChannel = 3;
-
-/// Unless `done`, reports the step with errno and exits.
-void require(int channel, Step step, bool done, std::size_t index = 0) noexcept;
-
-/// Turns a process that is fresh in its namespaces into one that sees only the view and has no privileges.
+/// Turns a process that is fresh in its namespaces into one that sees only the view. With no namespaces it
+/// only waits for the word to go.
 void raise_wall(Plan& plan, int channel) noexcept;
+/// The init of a run that lasts keeps the right to mount, for the paths that need protecting later.
+void give_up_privileges(const Plan& plan, int channel) noexcept;
+[[nodiscard]] bool give_up_mounting(const Plan& plan) noexcept;
 
 }  // namespace blastwall::native

@@ -31,11 +31,10 @@ std::uint64_t host_shared_bytes() {
   return sysinfo(&system) == 0 ? std::uint64_t{system.sharedram} * system.mem_unit : 0;
 }
 
-/// What the private folders hold.
-std::uint64_t own_files_bytes() {
-  struct statfs root{};
-  if (statfs("/", &root) != 0) return 0;
-  return (root.f_blocks - root.f_bfree) * root.f_bsize + (root.f_files - root.f_ffree) * kBytesPerInode;
+std::uint64_t bytes_written_by_reaped() {
+  rusage reaped{};
+  getrusage(RUSAGE_CHILDREN, &reaped);
+  return static_cast<std::uint64_t>(reaped.ru_oublock) * 512;
 }
 
 microseconds own_processor_time() {
@@ -59,16 +58,32 @@ Fd living_thread(const Fd& process) {
 
 }  // namespace
 
-Watchdog::Watchdog(const Plan& plan) noexcept
+Watchdog::Watchdog(const Plan& plan, Population& population) noexcept
     : caps_{plan.caps},
-      counters_{plan.launch.counters},
-      counts_processes_{plan.identity.host_uid == 0},
-      proc_{open_folder_at(Fd{}, "/proc")},
+      counters_{plan.counters},
+      population_{population},
+      has_namespaces_{plan.has_namespaces},
+      counts_processes_{plan.identity.host_uid == 0 || !plan.has_namespaces},
+      most_tasks_{plan.caps.processes + (plan.lasts ? 2 : 0)},
+      reaped_bytes_at_start_{bytes_written_by_reaped()},
       disk_growth_{plan.view},
       own_files_at_start_{own_files_bytes()},
       host_shared_at_start_{host_shared_bytes()},
       charged_until_{Clock::now()},
       due_{charged_until_ + kShortestPause} {}
+
+void Watchdog::set_open_calls(std::size_t count) noexcept {
+  charge_time();
+  open_calls_ = count;
+  due_ = std::min(due_, Clock::now() + kShortestPause);
+}
+
+/// What the private folders in memory hold.
+std::uint64_t Watchdog::own_files_bytes() const noexcept {
+  struct statfs root{};
+  if (!has_namespaces_ || statfs("/", &root) != 0) return 0;
+  return (root.f_blocks - root.f_bfree) * root.f_bsize + (root.f_files - root.f_ffree) * kBytesPerInode;
+}
 
 int Watchdog::millis_until_due() const noexcept {
   const auto wait = std::chrono::ceil<std::chrono::milliseconds>(due_ - Clock::now());
@@ -78,10 +93,9 @@ int Watchdog::millis_until_due() const noexcept {
 /// Visits each process but init, with its folder in /proc and its `stat`.
 template <class Visit>
 void Watchdog::for_each_process(const Visit& visit) const noexcept {
-  for_each_entry(proc_, [&](const char* name) {
-    if (name[0] < '1' || name[0] > '9' || std::string_view{name} == "1") return;
+  for (const pid_t id : population_.list()) {
     std::array<char, 1024> buffer;
-    Fd process = open_folder_at(proc_, name);
+    Fd process = population_.folder_of(id);
     std::string_view stat = read_at(process, "stat", buffer);
     if (stat_field(stat, kResidentField) == 0 && stat_field(stat, kThreadsField) > 1) {
       if (Fd thread = living_thread(process)) {
@@ -90,7 +104,7 @@ void Watchdog::for_each_process(const Visit& visit) const noexcept {
       }
     }
     visit(process, stat);
-  });
+  }
 }
 
 Watchdog::Sample Watchdog::sample_processes() const noexcept {
@@ -108,7 +122,7 @@ Watchdog::Sample Watchdog::sample_processes() const noexcept {
 /// Memory that is held by descriptor or by key, and may be mapped by no process.
 std::uint64_t Watchdog::memory_files_bytes() const noexcept {
   shm_info segments{};
-  shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&segments));
+  if (has_namespaces_) shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&segments));
   std::uint64_t bytes = pages(segments.shm_rss);
   struct stat example{};
   if (fstat(Fd{memfd_create("", MFD_CLOEXEC)}.get(), &example) != 0) return bytes;
@@ -142,19 +156,20 @@ std::uint64_t Watchdog::exact_memory() const noexcept {
 }
 
 void Watchdog::charge(std::uint64_t written_by_living, bool is_final) noexcept {
-  rusage reaped{};
-  getrusage(RUSAGE_CHILDREN, &reaped);
-  const std::uint64_t counted = written_by_living + static_cast<std::uint64_t>(reaped.ru_oublock) * 512;
+  const std::uint64_t counted = written_by_living + bytes_written_by_reaped() - reaped_bytes_at_start_;
   const std::uint64_t left = left_of(caps_.bytes_written, counters_.bytes_written);
   const std::uint64_t on_disk = std::max(counted, disk_growth_.measure(counted, left, is_final));
   most_own_files_ = std::max(most_own_files_, left_of(own_files_bytes(), own_files_at_start_));
   const std::uint64_t new_bytes = left_of(on_disk + most_own_files_, charged_bytes_);
   charged_bytes_ += new_bytes;
   counters_.bytes_written += new_bytes;
+  charge_time();
+}
 
+void Watchdog::charge_time() noexcept {
   const auto elapsed = std::chrono::duration_cast<microseconds>(Clock::now() - charged_until_);
   charged_until_ += elapsed;
-  counters_.exec_micros += static_cast<std::uint64_t>(elapsed.count());
+  counters_.exec_micros += static_cast<std::uint64_t>(elapsed.count()) * open_calls_;
 }
 
 std::optional<Limit> Watchdog::check_if_due() noexcept {
@@ -170,7 +185,7 @@ std::optional<Limit> Watchdog::check_if_due() noexcept {
 
   if (counters_.exec_micros >= caps_.exec_micros) return Limit::time;
   if (counters_.bytes_written > caps_.bytes_written) return Limit::bytes;
-  if (counts_processes_ && sample.tasks > caps_.processes) return Limit::processes;
+  if (counts_processes_ && sample.tasks > most_tasks_) return Limit::processes;
   // Twice in a row: between vfork and exec, two processes show the same memory.
   if (std::exchange(was_over_memory_, memory > caps_.memory_bytes) && was_over_memory_) return Limit::memory;
 
@@ -185,7 +200,7 @@ std::optional<Limit> Watchdog::check_if_due() noexcept {
 }
 
 std::optional<Limit> Watchdog::settle() noexcept {
-  charge(0, true);
+  charge(sample_processes().written, true);
   if (counters_.bytes_written > caps_.bytes_written) return Limit::bytes;
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "runtime/native/disk_growth.hpp"
 #include "runtime/native/plan.hpp"
+#include "runtime/native/population.hpp"
 
 namespace blastwall::native {
 
@@ -13,12 +14,13 @@ namespace blastwall::native {
 /// Allocates nothing.
 class Watchdog {
  public:
-  explicit Watchdog(const Plan& plan) noexcept;
+  Watchdog(const Plan& plan, Population& population) noexcept;
 
-  bool is_ready() const noexcept { return static_cast<bool>(proc_); }
+  /// Time is charged once for each open call, and not for what runs in the background.
+  void set_open_calls(std::size_t count) noexcept;
   int millis_until_due() const noexcept;
   [[nodiscard]] std::optional<Limit> check_if_due() noexcept;
-  /// The last account, once every process has been reaped.
+  /// The account at the end of a call.
   [[nodiscard]] std::optional<Limit> settle() noexcept;
 
  private:
@@ -31,19 +33,25 @@ class Watchdog {
   template <class Visit>
   void for_each_process(const Visit& visit) const noexcept;
   Sample sample_processes() const noexcept;
+  std::uint64_t own_files_bytes() const noexcept;
   std::uint64_t memory_files_bytes() const noexcept;
   std::uint64_t exact_memory() const noexcept;
+  void charge_time() noexcept;
   void charge(std::uint64_t written_by_living, bool is_final) noexcept;
 
   const Caps& caps_;
   Counters& counters_;
-  bool counts_processes_;  ///< The kernel doesn't limit the host's root.
-  Fd proc_;
+  Population& population_;
+  bool has_namespaces_;
+  bool counts_processes_;  ///< The kernel limits neither the host's root nor a part of a user's processes.
+  std::uint64_t most_tasks_;
+  std::uint64_t reaped_bytes_at_start_;
   DiskGrowth disk_growth_;
   std::uint64_t own_files_at_start_;
   std::uint64_t host_shared_at_start_;
   Clock::time_point charged_until_;
   Clock::time_point due_;
+  std::size_t open_calls_ = 0;
   std::uint64_t most_own_files_ = 0;
   std::uint64_t charged_bytes_ = 0;
   bool was_over_memory_ = false;

@@ -62,7 +62,7 @@ Result<Ending> UnconfinedRuntime::run(const Launch& launch) const {
   return Exited{WEXITSTATUS(status)};
 }
 
-std::vector<Capability> UnconfinedRuntime::probe(const Policy&) const {
+std::vector<Capability> UnconfinedRuntime::probe(const Policy&, bool) const {
   return {{"sandbox", Capability::State::missing, "the master switch is off, so programs run unconfined",
            "unset BLASTWALL_ENABLED and ATOM_SANDBOX_ENABLED, and remove `enabled` from the policy file"}};
 }

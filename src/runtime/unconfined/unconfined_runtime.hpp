@@ -8,7 +8,9 @@ namespace blastwall {
 class UnconfinedRuntime final : public Runtime {
  public:
   Result<Ending> run(const Launch& launch) const override;
-  std::vector<Capability> probe(const Policy& policy) const override;
+  std::vector<Capability> probe(const Policy& policy, bool has_namespaces) const override;
+  bool has_sandbox(const Policy&) const override { return false; }
+  void end_processes(const Policy&, const Counters&) const override {}
 };
 
 }  // namespace blastwall

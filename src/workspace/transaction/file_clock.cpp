@@ -14,12 +14,6 @@ std::int64_t nanos(const timespec& time) { return time.tv_sec * kNanosPerSecond 
 
 }  // namespace
 
-std::int64_t file_time_floor() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return nanos(now);
-}
-
 Result<std::int64_t> next_file_time(const std::string& own_folder) {
   constexpr int kMostTries = 20'000;
   constexpr useconds_t kPause = 200;

@@ -8,10 +8,8 @@
 
 namespace blastwall {
 
-/// No file that is changed from now on gets an earlier time than this.
-[[nodiscard]] std::int64_t file_time_floor();
-
-/// The same, and later than the time of every file changed so far. It touches `own_folder` until its time
+/// Later than the time of every file changed so far, and no later than that of any changed from now on.
+/// It touches `own_folder` until its time
 /// moves, which takes microseconds since Linux 6.13, and up to a clock tick before.
 [[nodiscard]] Result<std::int64_t> next_file_time(const std::string& own_folder);
 

@@ -113,7 +113,7 @@ Result<Ledger> make_layers(Turn& turn, const TransactionPlace& place, Method met
 Transaction::Transaction(TransactionPlace place, Progress progress)
     : place_{std::move(place)}, progress_{std::move(progress)} {}
 
-Result<std::vector<Layer>> Transaction::begin_call(Method method) {
+Result<std::vector<Layer>> Transaction::begin_call(Method method, bool is_still_mounted) {
   Turn turn{place_};
   BW_CHECK(make_folders(turn.shelf.folder()));
   BW_CHECK(turn.take(LOCK_SH));
@@ -122,7 +122,7 @@ Result<std::vector<Layer>> Transaction::begin_call(Method method) {
   ByPath<Fd> held = hold_git_indexes(place_.roots);
   if (pending) {
     BW_TRY(const std::int64_t now, next_file_time(turn.folder));
-    BW_TRY(const auto ledger, turn.surveyed_ledger(now, git_indexes_, progress_));
+    BW_TRY(const auto ledger, turn.surveyed_ledger(is_still_mounted ? 0 : now, git_indexes_, progress_));
     git_indexes_ = std::move(held);
     if (pending == Method::overlay) BW_CHECK(save_ledger(*ledger));
     return ledger->layers();
@@ -142,7 +142,7 @@ Result<> Transaction::end_call() {
   if (method() != Method::overlay) return {};
   Turn turn{place_};
   BW_CHECK(turn.take(LOCK_SH));
-  BW_TRY(const auto ledger, turn.surveyed_ledger(file_time_floor(), git_indexes_, progress_));
+  BW_TRY(const auto ledger, turn.surveyed_ledger(0, git_indexes_, progress_));
   return ledger ? save_ledger(*ledger) : Result<>{};
 }
 

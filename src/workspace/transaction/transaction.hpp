@@ -42,7 +42,9 @@ class Transaction {
   explicit Transaction(TransactionPlace place, Progress progress = {});
 
   /// Makes the layers if there are none, and notes the time. Layers that exist keep their method.
-  [[nodiscard]] Result<std::vector<Layer>> begin_call(Method method);
+  /// An overlay that `is_still_mounted` may go on showing a file as it was before a person's edit, so every
+  /// edit since it was mounted counts as made meanwhile.
+  [[nodiscard]] Result<std::vector<Layer>> begin_call(Method method, bool is_still_mounted = false);
   /// Records how the newly changed paths stand in the roots. Best called on the handle that began the call,
   /// which can tell a refreshed git index from a changed one. If it is skipped, the next use catches up.
   [[nodiscard]] Result<> end_call();

@@ -1,0 +1,36 @@
+#include "engine/sweep_audit.hpp"
+
+#include "engine/decisions.hpp"
+
+namespace blastwall {
+
+Strings notes_on(const Sweep& sweep) {
+  constexpr std::size_t kMostListed = 20;
+  Strings notes;
+  for (const Planted& planted : std::span{sweep.planted}.first(std::min(sweep.planted.size(), kMostListed))) {
+    notes.push_back(
+        planted.failure.empty()
+            ? concat("set aside ", planted.what, ", which the host would have run; it is kept in ", planted.now_at)
+            : concat("the host may run ", planted.what, "; remove it yourself (", planted.failure, ")"));
+  }
+  if (sweep.planted.size() > kMostListed)
+    notes.push_back(concat("and ", std::to_string(sweep.planted.size() - kMostListed), " more"));
+  return notes;
+}
+
+Strings audit_sweep(const Sweep& sweep, const RunRecord& run, Store& store) {
+  Strings notes = notes_on(sweep);
+  if (notes.empty()) return notes;
+  const Finding finding{.phase = "B",
+                        .violation_type = "fs_path",
+                        .rule = "path.set_aside",
+                        .detail = join(notes, "; "),
+                        .hint = "A person can read it and put it back, or grant that path with --write."};
+  const Json no_args = Json::object();
+  const RunRecord its_run = sweep.run_id == run.id ? run : store.find_run(sweep.run_id).value_or(run);
+  if (const Result<> written = store.add(its_run, {decision_from(finding, true), "bash", no_args}); !written)
+    notes.push_back("no audit row was written: " + written.error().message);
+  return notes;
+}
+
+}  // namespace blastwall

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "base/error.hpp"
+
+namespace blastwall {
+
+/// Makes a folder in /tmp/agent for the user alone, or accepts one that is so already.
+[[nodiscard]] Result<> make_scratch_folder(const std::string& path);
+/// Leaves alone what isn't the user's own.
+[[nodiscard]] Result<> remove_scratch_folder(const std::string& path);
+
+}  // namespace blastwall
