@@ -140,7 +140,7 @@ Result<Ending> Engine::run_with_best_wall(const Runtime& runtime, Launch& launch
       BW_TRY(launch.layers, pending->begin_call(copies ? Method::snapshot : Method::overlay,
                                                 is_lasting() && runtime.has_sandbox(policy_)));
       if (!has_layers && !launch.has_namespaces) {
-        notes.push_back(
+        notes.emplace_back(
             "an overlay needs namespaces, so the transaction works in a snapshot at another path; absolute "
             "paths lead to the unchanged workspace");
       } else if (!why_no_overlay.empty()) {

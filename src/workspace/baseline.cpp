@@ -1,6 +1,7 @@
 #include "workspace/baseline.hpp"
 
 #include <ctime>
+#include <utility>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -109,7 +110,7 @@ class Surveyor {
   /// These are not sealed, so that they can be removed or moved like any folder.
   void save_nested_repositories() {
     const auto top = link_status(policy_.workspace);
-    if (!top || static_cast<std::uint64_t>(top->st_size) > kSmallFolderBytes) return;
+    if (!top || std::cmp_greater(top->st_size, kSmallFolderBytes)) return;
     for (const FolderEntry& entry : list_folder(policy_.workspace)) {
       const std::string git_dir = concat(policy_.workspace, "/", entry.name, "/.git");
       if (!entry.is_folder || !is_folder(git_dir) || resolve_path(git_dir) != git_dir) continue;

@@ -59,6 +59,7 @@ Result<> PrivateFolder::furnish(const FileView& view, const Identity& identity) 
         open_without_links(AT_FDCWD, std::string{parent_path(node.path)}.c_str(), O_PATH | O_DIRECTORY);
     const std::string path = std::exchange(node.path, concat("/", file_name(node.path)));
     const char* name = node.path.c_str() + 1;
+    if (!is_within(path, path_)) return fail(path + " lies outside the private folder");
     if (!parent || !create_node(parent, node)) {
       if (contains(std::array{EEXIST, ELOOP, ENOTDIR, ENOENT, EACCES}, errno))
         continue;  // The sandbox's own doing.

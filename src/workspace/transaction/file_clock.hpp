@@ -9,8 +9,8 @@
 namespace blastwall {
 
 /// Later than the time of every file changed so far, and no later than that of any changed from now on.
-/// It touches `own_folder` until its time
-/// moves, which takes microseconds since Linux 6.13, and up to a clock tick before.
+/// It touches `own_folder` until its time moves: microseconds since Linux 6.13, and up to a clock tick
+/// before.
 [[nodiscard]] Result<std::int64_t> next_file_time(const std::string& own_folder);
 
 /// Whether it may have been changed at `time` or later.

@@ -85,7 +85,9 @@ int Broker::lift(const Fd& parent, const char* name, int depth) noexcept {
     if (error != 0) return;
     owner_.keep_watch();
     error = move_entry(from, to, entry);
-    if (error == EXDEV && (error = lift(from, entry, depth + 1)) == 0) error = move_entry(from, to, entry);
+    if (error != EXDEV) return;
+    error = lift(from, entry, depth + 1);
+    if (error == 0) error = move_entry(from, to, entry);
   });
   if (error == 0) copy_attributes(from, to);
   if (error == 0 && renameat(parent.get(), stand_in.c_str(), parent.get(), name) != 0) error = errno;

@@ -27,7 +27,7 @@ bool TrappedCall::read(std::size_t index, void* into, std::size_t size) const no
   const iovec here{into, size};
   const iovec there = remote(raw(index), size);
   const ssize_t copied = process_vm_readv(thread(), &here, 1, &there, 1, 0);
-  return copied == static_cast<ssize_t>(size) || failing(copied < 0 ? errno : EFAULT, false);
+  return std::cmp_equal(copied, size) || failing(copied < 0 ? errno : EFAULT, false);
 }
 
 bool TrappedCall::read_text(std::size_t index, PathText& text) const noexcept {

@@ -227,7 +227,7 @@ void let_go_of_the_caller(std::vector<int> kept) {
   std::ranges::sort(kept);
   unsigned first = 0;
   for (const int fd : kept) {
-    if (static_cast<unsigned>(fd) > first) syscall(SYS_close_range, first, fd - 1, 0);
+    if (std::cmp_greater(fd, first)) syscall(SYS_close_range, first, fd - 1, 0);
     first = static_cast<unsigned>(fd) + 1;
   }
   syscall(SYS_close_range, first, ~0U, 0);
