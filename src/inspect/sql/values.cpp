@@ -97,6 +97,7 @@ std::string Reader::text_of_call(const Token& function, Tokens arguments) {
 
 /// `@v = text`, `v := text`, or either with a type after the name.
 void Reader::read_assignment(Tokens tokens, std::size_t sign) {
+  if (sign == 0) return;
   std::size_t name = sign - 1;
   const std::size_t earliest = sign - std::min(sign, kLongestDeclaration);
   const auto follows_opener = [&] {

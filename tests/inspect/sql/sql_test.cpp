@@ -263,6 +263,11 @@ TEST(SqlInput, HasAnErrorOnlyIfNoDialectCanReadIt) {
   EXPECT_THAT(effects_of("DROP TABLE t; SELECT `'"), HasSubstr("DROP TABLE t"));
 }
 
+TEST(SqlInput, AStatementMayStartWithAnySign) {
+  for (const char* sign : {"=", ":=", "+=", "DEFAULT", ".", ",", "(", "JOIN", "NOT", "[a]"})
+    EXPECT_THAT(effects_of(concat("DROP TABLE t; ", sign, " 'a'")), HasSubstr("DROP TABLE t")) << sign;
+}
+
 TEST(SqlInput, EndsAtTheDepthLimit) {
   std::string condition = "a";
   for (int i = 0; i < kMaxDepth; ++i) condition = concat("(b OR ", condition, ")");
