@@ -24,6 +24,14 @@ TEST_P(Check, AnswersEachLineAndEchoesItsId) {
             "\"CRON\",false]\n");
 }
 
+TEST_P(Check, ManyLinesKeepTheirOrderAndTheirOwnAnswers) {
+  EXPECT_EQ(
+      output(
+          R"sh(jq -nc 'range(3000) | {id: ., tool: "python", args: {code: "import os; os.system(\"\(["ls", "crontab -r"][. % 2])\")"}}' >calls
+    echo >>calls; blastwall check calls | jq -s 'map([.id, .enforced]) == [range(3000) | [., . % 2 == 1]]')sh"),
+      "true");
+}
+
 TEST_P(Check, AnswersBeforeTheInputEnds) {
   EXPECT_EQ(output(kCalls + "coproc blastwall check; echo \"$ls_call\" >&${COPROC[1]}; read -r answer "
                             "<&${COPROC[0]}; field decision <<<$answer"),

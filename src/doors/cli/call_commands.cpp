@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/limits.hpp"
+#include "base/parallel.hpp"
 #include "base/path.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/explanation_text.hpp"
@@ -90,33 +91,48 @@ std::string_view what_happened(const Outcome& outcome) {
   return outcome.decision.verdict == Verdict::allowed ? "logged" : "would have denied";
 }
 
-/// How a command answers a call: a decision's fields at least, and their form on standard output.
+/// How a command answers calls: with a decision's fields at least.
 struct Answerer {
   std::function<Json(const Result<Call>&)> answer;
   bool is_for_people = false;
+  bool may_overlap = false;  ///< No answer depends on an earlier one.
 
-  /// Returns the exit status that this call alone would give.
-  Result<int> operator()(CallLine line) const {
-    Json fields = answer(line.call);
-    if (!line.id.is_null()) fields["id"] = std::move(line.id);
-    BW_CHECK(print(is_for_people ? explanation_text(fields) : to_line(fields) + "\n"));
-    return line.call ? static_cast<int>(fields["enforced"] == true) : kNoCall;
+  /// Prints the answers in order, and returns the exit status that these calls alone would give.
+  Result<int> operator()(std::vector<CallLine> lines) const {
+    std::vector<Json> answers(lines.size());
+    for_each_index(lines.size(), may_overlap,
+                   [&](std::size_t index) { answers[index] = answer(lines[index].call); });
+    int status = 0;
+    std::string text;
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+      Json& fields = answers[index];
+      if (!lines[index].id.is_null()) fields["id"] = std::move(lines[index].id);
+      text += is_for_people ? explanation_text(fields) : to_line(fields) + "\n";
+      status = std::max(status, lines[index].call ? static_cast<int>(fields["enforced"] == true) : kNoCall);
+    }
+    BW_CHECK(print(text));
+    return status;
   }
 };
 
+/// Lines that have arrived together may be answered together. No answer ever waits for more input.
 Result<int> answer_each_line(const std::string& operand, const Answerer& answer) {
   BW_TRY(const Fd file, open_input(operand));
   LineReader reader{file.get(), kMaxCallBytes};
   int status = 0;
+  std::vector<CallLine> arrived;
   for (std::size_t number = 1;; ++number) {
     BW_TRY(const auto line, reader.next());
     if (!line) return status;
     const std::string_view text = without_bom(line->text);
-    if (!line->is_too_long && trim(text).empty()) continue;
-    CallLine read = line->is_too_long ? CallLine{.call = call_too_large()} : read_call_line(text);
-    if (!read.call) read.call.error().message += concat(" (line ", std::to_string(number), ")");
-    BW_TRY(const int line_status, answer(std::move(read)));
-    status = std::max(status, line_status);
+    if (line->is_too_long || !trim(text).empty()) {
+      CallLine& read =
+          arrived.emplace_back(line->is_too_long ? CallLine{.call = call_too_large()} : read_call_line(text));
+      if (!read.call) read.call.error().message += concat(" (line ", std::to_string(number), ")");
+    }
+    if (answer.may_overlap && reader.has_line()) continue;
+    BW_TRY(const int their_status, answer(std::exchange(arrived, {})));
+    status = std::max(status, their_status);
   }
 }
 
@@ -140,8 +156,9 @@ Result<int> exec_command(const Arguments& arguments) {
 
 Result<int> check_command(const Arguments& arguments) {
   BW_TRY(const auto engine, judging_engine(arguments));
-  return answer_each_line(arguments.operand,
-                          {[&](const Result<Call>& call) { return to_json(engine->check(call)); }});
+  return answer_each_line(
+      arguments.operand,
+      {[&](const Result<Call>& call) { return to_json(engine->check(call)); }, false, !arguments.run});
 }
 
 Result<int> explain_command(const Arguments& arguments) {
@@ -151,7 +168,7 @@ Result<int> explain_command(const Arguments& arguments) {
   const Answerer answer{[&](const Result<Call>& call) { return engine->explain(call, venue); },
                         !arguments.json};
   if (!program) return answer_each_line(arguments.operand, answer);
-  return answer({.call = call_of(*program, engine->working_folder())});
+  return answer({CallLine{.call = call_of(*program, engine->working_folder())}});
 }
 
 }  // namespace blastwall::cli

@@ -20,6 +20,8 @@ class LineReader {
 
   /// Nothing at the end of the input.
   [[nodiscard]] Result<std::optional<Line>> next();
+  /// Whether `next` has a line without waiting for input.
+  [[nodiscard]] bool has_line() const { return buffer_.find('\n', start_) != std::string::npos; }
 
  private:
   enum class Encoding { unknown, utf8, utf16_little, utf16_big };
