@@ -25,7 +25,8 @@ void BackgroundMinder::audit(const Sweep& sweep) {
 
 void BackgroundMinder::on_limit(Limit limit) {
   const Json no_args = Json::object();
-  const Violation violation{decision_from(limit_reached(limit, policy_.caps), true), "bash", no_args, {{"background", true}}};
+  const Violation violation{
+      decision_from(limit_reached(limit, policy_.caps), true), "bash", no_args, {{"background", true}}};
   [[maybe_unused]] const auto written = Store{policy_.state_dir}.add(run_.record(), violation);
 }
 

@@ -12,7 +12,8 @@ namespace blastwall {
 /// later, and audits a cap that stops them.
 class BackgroundMinder final : public Minder {
  public:
-  BackgroundMinder(const Policy& policy, const RunFile& run, Sealing sealing) : policy_{policy}, run_{run}, sealing_{sealing} {}
+  BackgroundMinder(const Policy& policy, const RunFile& run, Sealing sealing)
+      : policy_{policy}, run_{run}, sealing_{sealing} {}
 
   void look(bool has_processes) override;
   void on_limit(Limit limit) override;

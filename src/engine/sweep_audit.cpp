@@ -10,7 +10,8 @@ Strings notes_on(const Sweep& sweep) {
   for (const Planted& planted : std::span{sweep.planted}.first(std::min(sweep.planted.size(), kMostListed))) {
     notes.push_back(
         planted.failure.empty()
-            ? concat("set aside ", planted.what, ", which the host would have run; it is kept in ", planted.now_at)
+            ? concat("set aside ", planted.what, ", which the host would have run; it is kept in ",
+                     planted.now_at)
             : concat("the host may run ", planted.what, "; remove it yourself (", planted.failure, ")"));
   }
   if (sweep.planted.size() > kMostListed)

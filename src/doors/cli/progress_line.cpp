@@ -6,7 +6,9 @@
 namespace blastwall::cli {
 
 Progress ProgressLine::callback() {
-  return [this](std::string_view activity, std::uint64_t done, std::uint64_t total) { show(activity, done, total); };
+  return [this](std::string_view activity, std::uint64_t done, std::uint64_t total) {
+    show(activity, done, total);
+  };
 }
 
 void ProgressLine::show(std::string_view activity, std::uint64_t done, std::uint64_t total) {

@@ -42,7 +42,9 @@ Result<int> commit_command(const Arguments& arguments) {
   BW_TRY(const auto engine, Engine::open_run(arguments.operand));
   ProgressLine progress;
   BW_TRY(const std::optional<Applied> applied, engine->commit(progress.callback()));
-  if (applied) return report(*applied, "committed", "take what you want from `blastwall diff`, and then `blastwall rollback`");
+  if (applied)
+    return report(*applied, "committed",
+                  "take what you want from `blastwall diff`, and then `blastwall rollback`");
   say("the run was killed, so its changes are discarded");
   return 1;
 }
@@ -58,7 +60,8 @@ Result<int> undo_command(const Arguments& arguments) {
   BW_TRY(const auto engine, Engine::open_run(arguments.operand));
   ProgressLine progress;
   BW_TRY(const Applied applied, engine->undo(progress.callback()));
-  if (!applied.nothing_to_undo) return report(applied, "undid", "move those files away, or put them back as the commit left them");
+  if (!applied.nothing_to_undo)
+    return report(applied, "undid", "move those files away, or put them back as the commit left them");
   say("the run has no commit to undo");
   return 1;
 }
