@@ -124,6 +124,19 @@ Json to_json(const Decision& decision) {
   return fields;
 }
 
+std::string_view name_of(Outcome::Kind kind) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"exited", "signalled", "not_started", "denied", "timed_out", "stopped", "not_committed"});
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+Json to_json(const Outcome& outcome) {
+  return {{"outcome", name_of(outcome.kind)},
+          {"exit_code", outcome.exit_code},
+          {"decision", to_json(outcome.decision)},
+          {"notes", outcome.notes}};
+}
+
 Json to_json(const RunRecord& run) {
   const Json judge{{"verdicts", run.judge.verdicts},
                    {"failures", run.judge.failures},

@@ -20,6 +20,8 @@ namespace blastwall {
 [[nodiscard]] Json to_json(const Finding& finding);
 /// The fields of the command-line contract.
 [[nodiscard]] Json to_json(const Decision& decision);
+[[nodiscard]] Json to_json(const Outcome& outcome);
 [[nodiscard]] Json to_json(const RunRecord& run);
+[[nodiscard]] std::string_view name_of(Outcome::Kind kind);
 
 }  // namespace blastwall

@@ -185,6 +185,16 @@ FOR_BOTH_USERS(Check);
 
 class Exec : public WalledSession {};
 
+TEST_P(Exec, TellsADenialFromAProgramsOwnStatusOnADescriptorThatTheProgramLacks) {
+  const Ran ran = run(R"sh(for command in 'exit 126' 'crontab -e' '{ echo {} >&3; } 2>/dev/null'; do
+      blastwall exec --result-fd 3 -c "$command" 3>&1 | jq -c '[.outcome, .exit_code, .decision.rule]'
+    done)sh");
+  EXPECT_EQ(ran.out, "[\"exited\",126,null]\n[\"denied\",126,\"cron.crontab\"]\n[\"exited\",1,null]\n");
+  EXPECT_EQ(ran.err, "");
+  EXPECT_THAT(run("blastwall exec --result-fd 9 -c 'touch ran'; ls").err, HasSubstr("open for writing"));
+  EXPECT_EQ(output("ls"), "");
+}
+
 TEST_P(Exec, ReadingAKeyIsRefusedKillsTheRunAndIsAudited) {
   const Ran ran =
       run("blastwall exec --tenant acme -c 'touch ran; cat ~/.ssh/id_rsa'; echo $?; ls\n"

@@ -193,6 +193,12 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
              takes(kPolicy) ? "Use this run's frozen policy and counters" : "Only this run",
              [&](const std::string& id) { arguments.run = id; });
   }
+  if (takes(kResult)) {
+    app.add_option_function<int>(
+           "--result-fd", [&](int fd) { arguments.result_fd = fd; },
+           "Write the outcome, decision and notes to this descriptor as JSON, not to standard error")
+        ->type_name("N");
+  }
   if (takes(kJson)) app.add_flag("--json", arguments.json, "Print JSON, one object a line");
   if (takes(kCsv)) app.add_flag("--csv", arguments.csv, "Print CSV, with a header");
   if (takes(kSelection)) {

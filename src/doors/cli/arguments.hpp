@@ -17,6 +17,7 @@ struct Arguments {
   std::optional<std::string> shell_command;
   std::optional<std::string> language;
   std::optional<std::string> head;
+  std::optional<int> result_fd;
   Strings program;
   std::string chunk_type;
   std::string chunk_source;
@@ -49,6 +50,7 @@ enum Takes : unsigned {
   kChunk = 1U << 8U,
   kOffset = 1U << 9U,
   kAll = 1U << 10U,
+  kResult = 1U << 11U,
   kSelection = 1U << 13U,
   kCsv = 1U << 14U,
   kHead = 1U << 15U,

@@ -85,6 +85,15 @@ Result<Outcome> execute(const Arguments& arguments, const ExecRequest& request) 
   return engine->exec(request);
 }
 
+/// Closed on exec, so that no program can forge its own result.
+Result<Fd> take_result_descriptor(int number) {
+  const int flags = number > STDERR_FILENO ? fcntl(number, F_GETFL) : -1;
+  if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY || fcntl(number, F_SETFD, FD_CLOEXEC) != 0)
+    return fail(
+        "--result-fd needs a descriptor above 2 that is open for writing, as in `--result-fd 3 3>FILE`");
+  return Fd{number};
+}
+
 std::string_view what_happened(const Outcome& outcome) {
   if (outcome.kind == Outcome::Kind::denied) return "denied";
   if (outcome.decision.enforced) return "stopped";
@@ -143,12 +152,18 @@ Result<int> exec_command(const Arguments& arguments) {
   if (!program)
     return fail(
         "give -c 'SHELL', --lang LANGUAGE FILE, or put -- before a program; see `blastwall exec --help`");
+  BW_TRY(const Fd result, arguments.result_fd ? take_result_descriptor(*arguments.result_fd) : Fd{});
   ProgressLine progress;
   BW_TRY(const Outcome outcome,
          execute(arguments,
                  {.program = std::move(*program), .stands_in = true, .progress = progress.callback()}));
-  if (!outcome.decision.rule.empty()) report(outcome.decision, what_happened(outcome));
-  for (const std::string& note : outcome.notes) say(note);
+  if (result) {
+    if (!write_all(result.get(), to_line(to_json(outcome)) + "\n"))
+      return fail(errno, "write the result to", "--result-fd");
+  } else {
+    if (!outcome.decision.rule.empty()) report(outcome.decision, what_happened(outcome));
+    for (const std::string& note : outcome.notes) say(note);
+  }
   // A shell leaves its loop or script only if the command died of the signal itself.
   if (outcome.was_interrupted) raise(SIGINT);
   return outcome.exit_code;

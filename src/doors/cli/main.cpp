@@ -17,7 +17,7 @@ namespace {
 constexpr int kUsageError = 2;
 
 constexpr auto kCommands = std::to_array<Command>({
-    {"exec", "Judge a command, then run it in a sandbox", kProgram | kRun | kPolicy, exec_command,
+    {"exec", "Judge a command, then run it in a sandbox", kProgram | kRun | kResult | kPolicy, exec_command,
      R"(Without --run it is a run of one call.
 
 Examples:

@@ -21,8 +21,6 @@ constexpr int kOutOfTime = 124;
 constexpr std::chrono::seconds kLongestSilence{15};
 
 constexpr auto kStreamNames = std::to_array<const char*>({"stdin", "stdout", "stderr"});
-constexpr auto kOutcomeNames = std::to_array<std::string_view>(
-    {"exited", "signalled", "not_started", "denied", "timed_out", "stopped", "not_committed"});
 
 /// The call was stopped, and the store couldn't record it. Another try may be allowed.
 bool is_for_want_of_store(const Decision& decision) {
@@ -116,10 +114,7 @@ class Transcript {
       if (request_.exchange.has_begun()) send(event);
       return tl::unexpected(outcome.error());
     }
-    Json body{{"outcome", kOutcomeNames.at(static_cast<std::size_t>(outcome->kind))},
-              {"exit_code", outcome->exit_code},
-              {"decision", to_json(outcome->decision)},
-              {"notes", outcome->notes}};
+    Json body = to_json(*outcome);
     if (order_.is_streamed) {
       body["event"] = "end";
       send(body);
@@ -197,7 +192,7 @@ Result<> exec(Request& request) {
     outcome->kind = Outcome::Kind::timed_out;
     outcome->exit_code = kOutOfTime;
   }
-  request.metrics.count_exec(kOutcomeNames.at(static_cast<std::size_t>(outcome->kind)));
+  request.metrics.count_exec(name_of(outcome->kind));
   request.metrics.count_decision(outcome->decision);
   if (outcome->kind == Outcome::Kind::denied && is_for_want_of_store(outcome->decision) &&
       !request.exchange.has_begun())
