@@ -49,6 +49,26 @@ END)sh"),
             "True\n6 False {('tool.whitelist', 'true', '')}\nTrue");
 }
 
+TEST_P(AuditExport, NoCellIsAFormulaWhereSemicolonsSeparate) {
+  EXPECT_EQ(with(R"sh(for t in 'a;=1+1;b' $'a\n@SUM(A1)' 'a; "+1"' 'a;b'; do call "$t"; done >../calls
+    learn --tier student; blastwall audit --csv >../rows.csv; python3 - <<'END'
+import csv, json, re
+raw = open("../rows.csv", newline="").read()
+print([cell for cell in re.split("[;\n]", raw) if re.match('[ "]*[-=+@]', cell)])
+rows = list(csv.DictReader(raw.splitlines(True), strict=True))
+print(rows[0]["tool_name"], rows[3]["tool_name"], json.loads(rows[0]["metadata_json"])["needs"]["grants"][0]["name"])
+END)sh"),
+            "[]\na;'=1+1;b a;b a;=1+1;b");
+}
+
+TEST_P(AuditExport, JsonIsSafeForATerminal) {
+  EXPECT_EQ(
+      with(R"sh(odd=$'\xc2\x9b2J\x7f\xe2\x80\xae'; { call "$odd"; call é; } >../calls; learn --tier student
+    { blastwall audit --json; blastwall report --json; } | LC_ALL=C grep -c $'[\x9b\x7f\xae]' || true
+    blastwall audit --json | jq --arg odd "$odd" '.tool_name == $odd'; blastwall audit --json | grep -c '"é"')sh"),
+      "0\ntrue\nfalse\n1");
+}
+
 TEST_P(AuditExport, FiltersCombineAndBadOnesAreRefused) {
   EXPECT_EQ(with(R"sh(call x >../calls; learn --tier student --tenant a; learn --tier student --tenant b
     sql "UPDATE sandbox_violations SET timestamp = '2020-03-01T10:00:00.500000Z' WHERE tenant_id = 'a'"

@@ -30,7 +30,8 @@ Result<int> audit_command(const Arguments& arguments) {
   Result<> printed;
   BW_CHECK(each_selected_row(store, selection, [&](const Json& row) {
     if (!printed) return;
-    batch += arguments.csv ? csv_record(row) : (arguments.json ? to_line(row) : violation_lines(row)) + "\n";
+    batch +=
+        arguments.csv ? csv_record(row) : (arguments.json ? json_line(row) : violation_lines(row)) + "\n";
     if (batch.size() >= kBatchBytes) printed = print(std::exchange(batch, {}));
   }));
   BW_CHECK(printed ? print(batch) : printed);
@@ -42,7 +43,7 @@ Result<int> report_command(const Arguments& arguments) {
   BW_TRY(const std::string state_dir, state_folder());
   Store store{state_dir};
   BW_TRY(const Json figures, violation_report(store, selection));
-  BW_CHECK(print(arguments.json ? to_line(figures) + "\n" : report_text(figures)));
+  BW_CHECK(print(arguments.json ? json_line(figures) + "\n" : report_text(figures)));
   return 0;
 }
 

@@ -20,9 +20,8 @@ constexpr std::string_view kCsvColumns =
 
 /// Some spreadsheets skip leading spaces, and some take the full-width signs too.
 bool starts_formula(std::string_view text) {
-  constexpr auto kStarts =
-      std::to_array<std::string_view>({"=", "+", "-", "@", "＝", "＋", "－", "＠", "\n"});
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  constexpr auto kStarts = std::to_array<std::string_view>({"=", "+", "-", "@", "＝", "＋", "－", "＠"});
+  text.remove_prefix(std::min(text.find_first_not_of(" \""), text.size()));
   return std::ranges::any_of(kStarts, [&](std::string_view start) { return text.starts_with(start); });
 }
 
@@ -32,20 +31,29 @@ std::string csv_quoted(std::string_view text) {
   return field + '"';
 }
 
-/// Line feeds stay; what else could steer a terminal is escaped.
+/// Line feeds stay; what else could steer a terminal is escaped. Where a spreadsheet expects semicolons, it
+/// doesn't see our quotes, and starts a cell after each semicolon and line feed.
 std::string csv_text(std::string_view text) {
-  std::string shown = starts_formula(text) ? "'" : "";
-  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1))
-    shown += printable(text.substr(0, end)) + "\n";
-  return csv_quoted(shown + printable(text));
+  std::string shown = text.starts_with('\n') ? "'" : "";
+  while (!text.empty()) {
+    const std::string_view cell = text.substr(0, text.find_first_of(";\n"));
+    shown += concat(starts_formula(cell) ? "'" : "", printable(cell), text.substr(cell.size(), 1));
+    text.remove_prefix(std::min(cell.size() + 1, text.size()));
+  }
+  return csv_quoted(shown);
 }
+
+std::string in_ascii(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 std::string csv_field(const Json& value) {
   if (value.is_null()) return "";
   if (value.is_string()) return csv_text(value.get_ref<const std::string&>());
   if (!value.is_structured()) return value.dump();
   // In ASCII it is safe to show, and still JSON.
-  return csv_quoted(value.dump(-1, ' ', true, Json::error_handler_t::replace));
+  std::string text;
+  for (const char c : in_ascii(value))
+    text += c == ';' ? std::string_view{"\\u003b"} : std::string_view{&c, 1};
+  return csv_quoted(text);
 }
 
 std::string percent(const Json& rate) {
@@ -98,6 +106,12 @@ std::string table_of(const Json& report, const std::string& key) {
 }
 
 }  // namespace
+
+std::string json_line(const Json& value) {
+  std::string line = to_line(value);
+  const bool is_plain = std::ranges::all_of(line, [](unsigned char byte) { return byte < 0x7F; });
+  return is_plain || printable(line) == line ? line : in_ascii(value);
+}
 
 std::string violation_lines(const Json& row) {
   const auto text = [&](const char* column) { return printable(string_at(row, column)); };

@@ -6,6 +6,8 @@
 
 namespace blastwall::cli {
 
+/// As `to_line`, but in ASCII if the text has controls that JSON leaves bare, and that steer a terminal.
+[[nodiscard]] std::string json_line(const Json& value);
 /// An audit row, for people.
 [[nodiscard]] std::string violation_lines(const Json& row);
 /// What `violation_report` gives, for people.
