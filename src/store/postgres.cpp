@@ -4,9 +4,9 @@
 #include <poll.h>
 
 #include <array>
-#include <charconv>
 
 #include "base/clock.hpp"
+#include "base/host.hpp"
 #include "base/shared_library.hpp"
 #include "policy/settings.hpp"
 
@@ -28,6 +28,9 @@ constexpr const char* kSessionSettings = R"sql(
 // From the server's pg_type.dat. They never change.
 constexpr Oid kBoolean = 16;
 constexpr std::array<Oid, 6> kWrittenAsJson{20, 21, 23, 114, 701, 1700};  // Integers, json, float8, numeric.
+
+/// It has become a standby, or has lost its tables. A new connection finds the primary, or makes them again.
+constexpr auto kStatesOfWrongServer = std::to_array<std::string_view>({"25006", "42P01"});
 
 struct Libpq {
   SharedLibrary library{"libpq.so.5", "libpq5"};
@@ -159,6 +162,8 @@ class Postgres final : public Database {
       if (!reply) break;
       if (outcome && pq_.PQresultStatus(reply.get()) == PGRES_FATAL_ERROR) {
         const char* cause = pq_.PQresultErrorField(reply.get(), PG_DIAG_MESSAGE_PRIMARY);
+        const char* state = pq_.PQresultErrorField(reply.get(), PG_DIAG_SQLSTATE);
+        is_lost_ |= state != nullptr && contains(kStatesOfWrongServer, std::string_view{state});
         outcome = cause != nullptr ? unusable(cause) : lost();
       }
       last = std::move(reply);
@@ -198,19 +203,6 @@ bool is_well_formed(const Libpq& pq, const std::string& url) {
   const bool is_read = options != nullptr;
   pq.PQconninfoFree(options);
   return is_read;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = text[at];
-    if (byte == '%' && at + 2 < text.size()) {
-      std::from_chars(&text[at + 1], &text[at + 1] + 2, byte, 16);
-      at += 2;
-    }
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
 }
 
 }  // namespace

@@ -66,6 +66,12 @@ Result<Sqlite> Sqlite::open(const std::string& path) {
   return database;
 }
 
+bool Sqlite::is_usable() const {
+  int has_moved = 0;
+  sqlite3_file_control(connection_.get(), "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+  return has_moved == 0;
+}
+
 Result<> Sqlite::script(const char* sql) const {
   if (sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr) != SQLITE_OK) return failure();
   return {};

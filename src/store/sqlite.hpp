@@ -14,7 +14,8 @@ class Sqlite final : public Database {
   [[nodiscard]] static Result<Sqlite> open(const std::string& path);
 
   Dialect dialect() const override { return Dialect::sqlite; }
-  bool is_usable() const override { return true; }
+  /// Not once its file was removed or replaced: what it then wrote would be lost.
+  bool is_usable() const override;
   [[nodiscard]] Result<> script(const char* sql) const override;
   [[nodiscard]] Result<> query(const std::string& sql, const Json& parameters,
                                const OnRow& on_row) const override;

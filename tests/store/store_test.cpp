@@ -37,6 +37,14 @@ TEST_F(StateFolder, TheDatabaseIsPrivate) {
   EXPECT_EQ(link_status(state + "/blastwall.db")->st_mode & 0777, 0600);
 }
 
+TEST_F(StateFolder, NoRowGoesToADatabaseThatWasRemoved) {
+  row_for({{"command", "x"}});
+  ASSERT_TRUE(remove_tree(state));
+  const Json row = row_for({{"command", "y"}});
+  EXPECT_EQ(Sqlite::open(state + "/blastwall.db")->row("SELECT id FROM sandbox_violations").value()["id"],
+            row["id"]);
+}
+
 TEST_F(StateFolder, AdmissionTouchesNoDatabase) {
   const auto run = new_run();
   EXPECT_TRUE(store.sync(*run) && store.admit(*run, nullptr, {}));
