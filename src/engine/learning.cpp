@@ -26,6 +26,10 @@ std::uint64_t whole(double amount) {
   return static_cast<std::uint64_t>(std::llround(std::clamp(amount, 0.0, kLargestCap)));
 }
 
+tl::unexpected<Failure> nothing_to_learn(const char* why) {
+  return tl::unexpected(Failure{why, kNothingToLearn});
+}
+
 std::string described(const Need& need) { return concat(name_of(need.kind), " ", shorten(need.name, 200)); }
 
 /// A call's secret may be spelt like one of the row's own words, which is then redacted too.
@@ -210,13 +214,14 @@ Result<std::string> learn_policy(Store& store, const std::string& run_id) {
   BW_TRY(const RunRecord run, store.find_run(run_id));
   BW_TRY(const Policy policy, policy_from_json(run.policy));
   if (!policy.switches.enabled)
-    return fail("that run judged nothing, because the master switch was off; repeat it with --shadow");
+    return nothing_to_learn(
+        "that run judged nothing, because the master switch was off; repeat it with --shadow");
   Learner learner{policy, run.usage};
   BW_CHECK(store.each_violation(run.id, [&](const Json& row) { learner.survey(row); }));
   BW_CHECK(store.each_violation(run.id, [&](const Json& row) { learner.learn(row); }));
   std::string text = learned_toml(policy, learner.finish());
   if (text.size() > kMaxPolicyFileBytes)
-    return fail("the learned policy would be larger than 1 MiB; start from a smaller one");
+    return nothing_to_learn("the learned policy would be larger than 1 MiB; start from a smaller one");
   BW_CHECK(parse_policy_file(text, "the learned policy", tripwire_rule_ids()));
   return text;
 }

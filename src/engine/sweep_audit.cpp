@@ -31,7 +31,8 @@ Strings audit_sweep(const Sweep& sweep, const RunRecord& run, Store& store) {
   const RunRecord its_run = sweep.run_id == run.id ? run : store.find_run(sweep.run_id).value_or(run);
   if (const Result<> written = store.add(its_run, {decision_from(finding, true), "bash", no_args}); !written)
     notes.push_back("no audit row was written: " + written.error().message);
-  return notes;
+  // A call finishes the sweeps of calls that were killed, whoever made them.
+  return its_run.policy.value("tenant_id", "") == run.policy.value("tenant_id", "") ? notes : Strings{};
 }
 
 }  // namespace blastwall

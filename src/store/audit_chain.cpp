@@ -139,6 +139,10 @@ Result<> walk_over(Connections& connections, const std::string& condition, Walk&
 
 }  // namespace
 
+bool is_chain_hash(std::string_view text) {
+  return text.size() == 64 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
 Result<> append_to_chain(const Database& database, const Json& columns) {
   Json row = storable(columns);
   row["metadata_json"] = to_line(row["metadata_json"]);

@@ -26,6 +26,9 @@ struct ChainFault {
 
 struct ChainReport {
   static constexpr std::size_t kMostListed = 100;
+  static constexpr const char* kLimits =
+      "Whoever can write to the database can also rewrite the chain from any row on, or cut off its end, and "
+      "this check won't see it. Keep the head elsewhere, and give it to a later check with --head.";
 
   std::uint64_t rows = 0;
   std::int64_t pruned = 0;         ///< The chain starts after this row.
@@ -34,6 +37,8 @@ struct ChainReport {
   std::uint64_t fault_count = 0;
   std::vector<ChainFault> faults;  ///< The first of them.
 };
+
+[[nodiscard]] bool is_chain_hash(std::string_view text);
 
 /// Adds a row, which has every specified column, at the chain's end. Within a transaction.
 [[nodiscard]] Result<> append_to_chain(const Database& database, const Json& columns);

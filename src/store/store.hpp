@@ -83,8 +83,8 @@ class Store {
   [[nodiscard]] Result<Token> add_token(Token token);
   /// Nothing if there is none with this hash, or it was revoked.
   [[nodiscard]] Result<std::optional<Token>> find_token(const std::string& hash);
-  /// The oldest first, the revoked ones too.
-  [[nodiscard]] Result<std::vector<Token>> tokens();
+  /// That run's, or else those of operators and tenants. The oldest first, the revoked ones too.
+  [[nodiscard]] Result<std::vector<Token>> tokens(const std::string& run_id = "");
   /// False if there is no such token.
   [[nodiscard]] Result<bool> revoke_token(const std::string& id);
 

@@ -48,15 +48,14 @@ Result<std::optional<Token>> Store::find_token(const std::string& hash) {
   return found;
 }
 
-Result<std::vector<Token>> Store::tokens() {
-  std::vector<Token> all;
-  BW_CHECK(each_in_pages(
-      {.limit = kLargestPage},
-      [&](const Filter& filter) {
-        return read_page(connections_, {.columns = "*", .from = "tokens", .time = "created_at"}, filter);
-      },
-      Database::OnRow{[&](const Json& row) { all.push_back(token_from(row)); }}));
-  return all;
+Result<std::vector<Token>> Store::tokens(const std::string& run_id) {
+  std::vector<Token> found;
+  BW_CHECK(connections_.use([&](const Database& database) {
+    return database.query(concat("SELECT * FROM tokens WHERE run_id ", run_id.empty() ? "IS NULL" : "= :run",
+                                 " ORDER BY created_at, id"),
+                          {{"run", run_id}}, [&](const Json& row) { found.push_back(token_from(row)); });
+  }));
+  return found;
 }
 
 Result<bool> Store::revoke_token(const std::string& id) {

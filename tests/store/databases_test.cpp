@@ -154,7 +154,9 @@ TEST_P(Stored, ATokenIsFoundUntilItIsRevoked) {
   EXPECT_FALSE(store->revoke_token("other").value());
   EXPECT_TRUE(store->revoke_token(token.id).value());
   EXPECT_FALSE(store->find_token("h").value());
-  EXPECT_NE(store->tokens().value().at(0).revoked_at, "");
+  ASSERT_TRUE(store->add_token({.hash = "r", .run_id = "run"}));
+  EXPECT_THAT(store->tokens().value(), ElementsAre(testing::Field(&Token::revoked_at, testing::Ne(""))));
+  EXPECT_THAT(store->tokens("run").value(), ElementsAre(testing::Field(&Token::hash, "r")));
 }
 
 TEST_P(Stored, AnApprovalIsUsedOnceAndOnlyByAnAdmittedCall) {
@@ -188,6 +190,14 @@ TEST_P(Stored, EachCapAdmitsExactlyItsShare) {
   slow->counters().exec_micros = 5;
   ASSERT_TRUE(store->sync(*slow));
   EXPECT_EQ(store->admit(*slow, &caps, {}).value(), Cap::exec_seconds);
+  // The proxy holds back what a request may cost, and gives back what it didn't.
+  const auto proxied = new_run();
+  for (const int micros : {10'000'001, 250'000}) {
+    proxied->counters().cost_micros = micros;
+    ASSERT_TRUE(store->sync(*proxied));
+    EXPECT_EQ(store->admit(*proxied, &caps, {}).value().has_value(), micros != 250'000);
+  }
+  EXPECT_EQ(store->find_run(proxied->id())->usage.cost_usd, 0.25);
 }
 
 TEST_P(Stored, AStaleRecordCannotReviveARun) {

@@ -6,10 +6,6 @@
 namespace blastwall::cli {
 namespace {
 
-constexpr const char* kLimits =
-    "Whoever can write to the database can also rewrite the chain from any row on, or cut off its end, and "
-    "this check won't see it. Keep the head elsewhere, and give it to a later check with --head.";
-
 std::string counted(std::uint64_t number, std::string_view noun) {
   return concat(std::to_string(number), " ", noun, number == 1 ? "" : "s");
 }
@@ -25,7 +21,7 @@ Json json_of(const ChainReport& report) {
   return {{"intact", report.fault_count == 0},     {"rows", report.rows},
           {"head", or_null(report.head)},          {"pruned", report.pruned},
           {"chained_later", report.chained_later}, {"fault_count", report.fault_count},
-          {"faults", std::move(faults)},           {"limits", kLimits}};
+          {"faults", std::move(faults)},           {"limits", ChainReport::kLimits}};
 }
 
 std::string text_of(const ChainReport& report, bool had_earlier_head) {
@@ -48,7 +44,7 @@ std::string text_of(const ChainReport& report, bool had_earlier_head) {
     lines.push_back(concat("The rows up to row ", std::to_string(report.chained_later),
                            " were chained by an upgrade; a change before that can't be found."));
   }
-  lines.emplace_back(kLimits);
+  lines.emplace_back(ChainReport::kLimits);
   return join(lines, "\n");
 }
 
@@ -56,8 +52,7 @@ std::string text_of(const ChainReport& report, bool had_earlier_head) {
 
 Result<int> audit_verify_command(const Arguments& arguments) {
   const std::string head = lowercase(trim(without_bom(arguments.head.value_or(""))));
-  if (arguments.head &&
-      (head.size() != 64 || head.find_first_not_of("0123456789abcdef") != std::string::npos))
+  if (arguments.head && !is_chain_hash(head))
     return fail("--head: expected the 64 hex digits that an earlier `blastwall audit verify` printed");
   BW_TRY(const std::string state_dir, state_folder());
   BW_TRY(const ChainReport report, Store{state_dir}.verify_audit(head));

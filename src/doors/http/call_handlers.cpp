@@ -168,7 +168,7 @@ Result<> check(Request& request) {
 }
 
 Result<> exec(Request& request) {
-  BW_TRY(const auto engine, request.service.open_files(request.caller, request.id));
+  BW_TRY(const auto engine, request.service.open_for_exec(request.caller, request.id));
   BW_TRY(const ExecOrder order, read_order(request.exchange, engine->policy().workspace));
   Transcript transcript{request, order};
   const auto start = Clock::now();

@@ -26,6 +26,7 @@ Result<> list_runs(Request& request);
 Result<> list_audit(Request& request);
 Result<> verify_audit(Request& request);
 Result<> report(Request& request);
+Result<> learn(Request& request);
 Result<> list_proposals(Request& request);
 Result<> approve_proposal(Request& request);
 Result<> deny_proposal(Request& request);

@@ -2,6 +2,7 @@
 
 #include "doors/http/handlers.hpp"
 #include "engine/decisions.hpp"
+#include "engine/learning.hpp"
 #include "engine/proposals.hpp"
 #include "engine/report.hpp"
 #include "engine/service/service.hpp"
@@ -72,13 +73,16 @@ Result<> list_runs(Request& request) {
 Result<> list_audit(Request& request) {
   BW_TRY(Fields query, Fields::of_query(request.exchange));
   return reply_with_page(request, query, call_filter(query, query.one_of("decision", kVerdictNames)),
-                         &Store::violations, std::identity{});
+                         &Store::violations,
+                         [&](const Json& row) { return service::Service::shown_to(request.caller, row); });
 }
 
 Result<> verify_audit(Request& request) {
   BW_TRY(Fields query, Fields::of_query(request.exchange));
   const std::string head = lowercase(query.word("head"));
   BW_CHECK(query.finish());
+  if (!head.empty() && !is_chain_hash(head))
+    return refuse(kInvalid, "\"head\" must be the 64 hex digits that an earlier check gave");
   BW_TRY(const ChainReport chain, request.service.store().verify_audit(head));
   Json faults = Json::array();
   for (const ChainFault& fault : chain.faults)
@@ -87,6 +91,9 @@ Result<> verify_audit(Request& request) {
   return request.reply({{"intact", chain.fault_count == 0},
                         {"rows", chain.rows},
                         {"head", chain.head},
+                        {"pruned", chain.pruned},
+                        {"chained_later", chain.chained_later},
+                        {"limits", ChainReport::kLimits},
                         {"fault_count", chain.fault_count},
                         {"faults", std::move(faults)}});
 }
@@ -98,6 +105,14 @@ Result<> report(Request& request) {
          violation_report(request.service.store(),
                           {.run = filter.run, .tenant = filter.tenant.value_or(""), .since = filter.since}));
   return request.reply(rates);
+}
+
+Result<> learn(Request& request) {
+  BW_CHECK(request.service.open_run(request.caller, request.id));
+  const Result<std::string> policy = learn_policy(request.service.store(), request.id);
+  if (!policy)
+    return refuse(policy.error().code == kNothingToLearn ? service::kConflict : 0, policy.error().message);
+  return request.reply({{"toml", *policy}});
 }
 
 Result<> list_proposals(Request& request) {

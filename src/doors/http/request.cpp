@@ -1,9 +1,9 @@
 #include "doors/http/request.hpp"
 
-#include <charconv>
 #include <cmath>
 
 #include "base/base64.hpp"
+#include "base/host.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall::http {
@@ -42,18 +42,15 @@ bool is_utf8(const Json& text) {
   }
 }
 
-Result<std::string> percent_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at] == '+' ? ' ' : text[at]);
-    if (byte == '%') {
-      const std::string_view digits = text.substr(at + 1, 2);
-      if (digits.size() < 2 || std::from_chars(digits.begin(), digits.end(), byte, 16).ptr != digits.end())
-        return refuse(kInvalid, "in the query, % must be followed by two hexadecimal digits");
-      at += 2;
-    }
-    plain += static_cast<char>(byte);
+Result<std::string> read_query_part(std::string text) {
+  for (std::size_t at = 0; (at = text.find('%', at)) != std::string::npos; ++at) {
+    const std::string digits = lowercase(text.substr(at + 1, 2));
+    if (digits.size() < 2 || digits == "00" ||
+        digits.find_first_not_of("0123456789abcdef") != std::string::npos)
+      return refuse(kInvalid, "in the query, % must be followed by two hexadecimal digits, and not by 00");
   }
+  std::ranges::replace(text, '+', ' ');
+  std::string plain = percent_decoded(text);
   if (!is_utf8(plain)) return refuse(kInvalid, "the query must be UTF-8");
   return plain;
 }
@@ -109,10 +106,10 @@ Result<Fields> Fields::of_query(const net::Exchange& exchange) {
   Json values = Json::object();
   for (const std::string_view pair : split(query.substr(query.empty() ? 0 : 1), '&')) {
     const std::size_t equals = std::min(pair.find('='), pair.size());
-    BW_TRY(const std::string name, percent_decoded(pair.substr(0, equals)));
+    BW_TRY(const std::string name, read_query_part(std::string{pair.substr(0, equals)}));
     if (values.contains(name))
       return refuse(kInvalid, concat("\"", shorten(name, 80), "\" is in the query twice"));
-    BW_TRY(values[name], percent_decoded(pair.substr(std::min(equals + 1, pair.size()))));
+    BW_TRY(values[name], read_query_part(std::string{pair.substr(std::min(equals + 1, pair.size()))}));
   }
   return Fields{std::move(values), true};
 }

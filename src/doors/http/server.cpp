@@ -46,6 +46,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/v1/runs/{id}/commit", Role::tenant, "commit", commit},
     {"POST", "/v1/runs/{id}/rollback", Role::tenant, "rollback", rollback},
     {"POST", "/v1/runs/{id}/undo", Role::tenant, "undo", undo},
+    {"GET", "/v1/runs/{id}/learn", Role::server_operator, "learn", learn},
     {"POST", "/v1/provenance/wrap", Role::run, "provenance_wrap", provenance_wrap},
     {"POST", "/v1/provenance/trusted", Role::run, "provenance_trusted", provenance_trusted},
     {"GET", "/v1/audit", Role::tenant, "list_audit", list_audit},

@@ -158,16 +158,20 @@ Result<> ServerPolicy::require_served(const Policy& policy, const Policy& own) c
   return {};
 }
 
-/// A workspace brings its git repository along, which could be one that holds every tenant's folder.
+/// A workspace brings its git repository along, which could be one that holds every tenant's folder. And
+/// every sandbox reads the system's folders, such as /opt, and the toolchains on PATH.
 Result<> ServerPolicy::require_apart(const Caller& caller, const Policy& policy) const {
   const std::string folder = folders_of(caller)[0];
-  for (const std::string& root : roots_of(policy)) {
+  Strings roots = roots_of(policy);
+  std::ranges::copy(policy.system_roots, std::back_inserter(roots));
+  for (const std::string& root : roots) {
     const bool is_shared = is_within(tenants_folder_, root) || is_within(root, tenants_folder_) ||
                            contains(policy.git_dirs, root);
     if (is_shared && !is_within(root, folder)) {
-      return refuse(kConflict, concat("the run would share ", root,
-                                      " with other tenants; the operator must name a folder with --tenants "
-                                      "that is in no git repository and no granted path"));
+      return refuse(kConflict,
+                    concat("the run would share ", root,
+                           " with other tenants; the operator must name a folder with --tenants "
+                           "that is in no git repository, granted path, toolchain or system folder"));
     }
   }
   return {};

@@ -2,7 +2,9 @@
 
 #include <cerrno>
 
+#include "base/files.hpp"
 #include "base/hash.hpp"
+#include "base/path.hpp"
 #include "engine/decisions.hpp"
 #include "engine/service/worker.hpp"
 
@@ -50,6 +52,14 @@ Result<std::shared_ptr<Engine>> Service::open_files(const Caller& caller, const 
   return engine;
 }
 
+Result<std::shared_ptr<Engine>> Service::open_for_exec(const Caller& caller, const std::string& id) {
+  BW_TRY(auto engine, open_files(caller, id));
+  const std::string& workspace = engine->policy().workspace;
+  if (engine->status() != Status::running || (resolve_path(workspace) == workspace && is_folder(workspace)))
+    return engine;
+  return refuse(kConflict, "the run's workspace is gone, or a link has taken its place; start a new run");
+}
+
 Result<Json> Service::show_run(const Caller& caller, const std::string& id) {
   BW_CHECK(open_run(caller, id));
   BW_TRY(const RunRecord run, store_.find_run(id));
@@ -74,6 +84,15 @@ Result<Filter> Service::limit(const Caller& caller, Filter filter) {
     return missing("tenant", filter.tenant.value_or(""));
   filter.tenant = caller.tenant;
   return filter;
+}
+
+Json Service::shown_to(const Caller& caller, Json row) {
+  Json& metadata = row["metadata_json"];
+  if (caller.role == Role::server_operator || !metadata.is_object()) return row;
+  metadata.erase("needs");
+  if (!metadata.contains("other_findings")) return row;
+  for (Json& finding : metadata["other_findings"]) finding["detail"] = "";
+  return row;
 }
 
 }  // namespace blastwall::service

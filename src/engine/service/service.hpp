@@ -23,10 +23,15 @@ class Service {
   [[nodiscard]] Result<std::shared_ptr<Engine>> open_run(const Caller& caller, const std::string& id);
   /// For what reads or changes the run's workspace.
   [[nodiscard]] Result<std::shared_ptr<Engine>> open_files(const Caller& caller, const std::string& id);
+  /// The same, unless no program could start there, which another try wouldn't mend.
+  [[nodiscard]] Result<std::shared_ptr<Engine>> open_for_exec(const Caller& caller, const std::string& id);
   [[nodiscard]] Result<Json> show_run(const Caller& caller, const std::string& id);
   [[nodiscard]] Result<Ruling> answer(const Caller& caller, const std::string& id, bool approves);
   /// Narrows a list to the caller's own rows.
   [[nodiscard]] Result<Filter> limit(const Caller& caller, Filter filter);
+  /// An audit row's `needs` and other findings name each file of the host that a call's patterns matched, in
+  /// another tenant's folder too. Only the operator gets those.
+  [[nodiscard]] static Json shown_to(const Caller& caller, Json row);
 
  private:
   ServerPolicy policy_;

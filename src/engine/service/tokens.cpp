@@ -79,11 +79,9 @@ Result<Json> Tokens::create(const Caller& holder, const std::string& name) {
 }
 
 Result<Json> Tokens::list(const std::string& run_id) {
-  BW_TRY(const std::vector<Token> all, store_.tokens());
+  BW_TRY(const std::vector<Token> tokens, store_.tokens(run_id));
   Json listed = Json::array();
-  for (const Token& token : all) {
-    if (token.run_id == run_id) listed.push_back(to_json(token));
-  }
+  for (const Token& token : tokens) listed.push_back(to_json(token));
   return listed;
 }
 

@@ -7,7 +7,7 @@ import subprocess
 import unittest
 import uuid
 
-from serving import CRON, HARMLESS, OPERATOR, ServiceTest, until
+from serving import CRON, HARMLESS, OPERATOR, ServiceTest, is_running, until
 
 
 class Tokens(ServiceTest):
@@ -138,13 +138,56 @@ class Limits(ServiceTest):
         self.assertEqual(server.post(his, write, token=b)["stdout"], "")
         swapped = server.start(b, workspace="sub") + "/exec"
         server.post(his, {"command": "rmdir sub && ln -s ../a sub"}, token=b)
-        self.assertNotIn("hers", str(server.ask("POST", swapped, {"command": "cat note ../a/note"}, token=b)))
+        self.assert_error(server.ask("POST", swapped, {"command": "cat note ../a/note"}, token=b), 409, "new run")
         for workspace in ("sub", "../a", ".git"):
             self.assert_error(server.ask("POST", "/v1/runs", {"workspace": workspace}, token=b), 403)
         self.assert_error(server.ask("POST", server.start(tenant="b") + "/exec", write, token=b), 403)
         subprocess.run(["git", "init", "-q", self.ws], check=True)
         self.assert_error(server.ask("POST", "/v1/runs", token=b), 409, "--tenants")
         self.serve("--tenants", self.outside).start(b)
+
+    def test_tenants_have_no_folder_that_every_sandbox_reads(self):
+        server = self.serve("--tenants", "/usr/share")
+        self.assert_error(server.ask("POST", "/v1/runs", token=server.tenant("doc")), 409, "share /usr")
+        (self.ws / "tenants/a/tools").mkdir(parents=True)
+        server = self.serve(PATH=f"{self.ws}/tenants/a/tools:/usr/bin:/bin")
+        self.assert_error(server.ask("POST", "/v1/runs", token=server.tenant("b")), 409, "--tenants")
+
+    def test_a_transaction_follows_no_link_to_a_neighbour(self):
+        server = self.serve()
+        b = server.tenant("b")
+        for name in ("a", "b/sub"):
+            (self.ws / "tenants" / name).mkdir(parents=True)
+        hers = {"note": "hers\n", "made": "same\n"}
+        for name, text in hers.items():
+            (self.ws / "tenants/a" / name).write_text(text)
+        run = server.start(b, workspace="sub", transaction=True)
+        server.post(run + "/exec", {"command": "echo same >made"}, token=b)
+        server.post(run + "/commit", token=b)
+        server.post(run + "/exec", {"command": "echo his >note"}, token=b)
+        server.post(server.start(b) + "/exec", {"command": "mv sub old && ln -s ../a sub"}, token=b)
+        self.assertNotIn("hers", server.get(run + "/diff", token=b)["patch"])
+        self.assert_error(server.ask("POST", run + "/commit", token=b), 409)
+        server.ask("POST", run + "/undo", token=b)
+        self.assertEqual({file.name: file.read_text() for file in (self.ws / "tenants/a").iterdir()}, hers)
+
+    def test_a_tenant_hears_no_name_from_a_neighbours_folder(self):
+        server = self.serve()
+        a, b = server.tenant("a"), server.tenant("b")
+        hers, his = server.start(a) + "/exec", server.start(b)
+        (self.ws / "tenants/a/her-plan").write_text(".mcp.json")
+        server.post(his + "/check", {"tool": "bash", "args": {"command": "rm ../a/*"}}, token=b)
+        self.assertIn("her-plan", str(server.get("/v1/audit")))
+        self.assertNotIn("her-plan", str(server.get("/v1/audit", token=b)))
+        self.assert_error(server.ask("GET", his + "/learn", token=b), 403)
+        # Her call is killed before it can set aside what it made, so his does that.
+        plant = 'trap "" TERM; echo {} >$(cat her-plan); sleep 50'
+        call = server.send("POST", hers, {"command": plant}, token=a)
+        until((self.ws / "tenants/a/.mcp.json").exists)
+        call.close()
+        until(lambda: not is_running(plant))
+        self.assertEqual(server.post(his + "/exec", {"argv": ["true"]}, token=b)["notes"], [])
+        until(lambda: server.post(his + "/exec", {"argv": ["true"]}, token=b) and server.get("/v1/audit", token=a)["items"])
 
 
 class BadRequests(ServiceTest):
@@ -162,6 +205,9 @@ class BadRequests(ServiceTest):
             self.assert_error(server.ask("POST", "/v1/runs", "{}", headers={name: value}), status)
         self.assert_error(server.ask("POST", "/v1/runs", "{", token=None, headers={"Content-Length": "999999"}), 401)
         self.assert_error(server.ask("GET", "/v2"), 404)
+        for query in ("?tool=%", "?tool=%4g", "?tool=%00", "?tool=%ff", "/verify?head=abc"):
+            self.assert_error(server.ask("GET", "/v1/audit" + query), 400)
+        self.assertEqual(server.get("/v1/report?ten%61nt=%C3%a9+%2B%2541")["tenant"], "é +%41")
         self.assert_error(server.ask("GET", "/v1/runs/..%2Fblastwall.db"), 404)
         self.assert_error(server.ask("DELETE", "/v1/runs"), 405, "POST")
         self.assert_error(server.ask("POST", "/v1/runs", {"max_tool_call": 1}), 400, "did you mean max_tool_calls")

@@ -4,21 +4,23 @@ import http.client
 import itertools
 import os
 import signal
+import socket
 import subprocess
 import time
+import tomllib
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from serving import CRON, HARMLESS, TOP, ServiceTest, is_running, until
+from serving import CRON, HARMLESS, NOBODY, TOP, ServiceTest, is_running, until
 
 SKIPPED = 77
 CAP = 1000
 
 
-class Replicas(ServiceTest):
-    def start_database(self):
-        folder = self.root / "pg"
-        self.database = subprocess.Popen([TOP / "tests/store/postgres-server", folder], stderr=subprocess.DEVNULL)
+class WithDatabase(ServiceTest):
+    def start_database(self, *settings):
+        words = [TOP / "tests/store/postgres-server", self.root / "pg", *settings]
+        self.database = subprocess.Popen(words, stderr=subprocess.DEVNULL)
         until(lambda: self.database.poll() is not None or self.cli("token", "list")[0] == 0)
         if self.database.returncode == SKIPPED:
             self.skipTest("PostgreSQL can't run here; tests/store/postgres-server says why")
@@ -28,6 +30,8 @@ class Replicas(ServiceTest):
         self.database.send_signal(signal.SIGQUIT)
         self.database.wait()
 
+
+class Replicas(WithDatabase):
     def setUp(self):
         super().setUp()
         self.root.chmod(0o711)
@@ -108,6 +112,54 @@ class Replicas(ServiceTest):
         self.start_database()
         for server in self.replicas:
             until(lambda: server.ask("POST", run + "/check", HARMLESS)[1].get("decision") == "allowed")
+
+
+class OverTls(WithDatabase):
+    def test_the_server_is_verified_and_every_command_works(self):
+        self.root.chmod(0o711)
+        for name in ("own", "other"):
+            words = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost".split()
+            words += ["-keyout", f"{name}.key", "-out", f"{name}.crt"]
+            subprocess.run(words, cwd=self.root, check=True, capture_output=True)
+        if os.geteuid() == 0:
+            os.chown(self.root / "own.key", NOBODY, NOBODY)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        url = f"postgresql://blastwall:made-up-password@localhost:{port}/postgres?hostaddr=127.0.0.1"
+        url += f"&sslmode=verify-full&sslrootcert={self.root}/"
+        self.env["BLASTWALL_DATABASE_URL"] = url + "own.crt"
+        settings = ["listen_addresses=127.0.0.1", f"port={port}", "ssl=on", "fsync=off"]
+        settings += [f"ssl_cert_file={self.root}/own.crt", f"ssl_key_file={self.root}/own.key"]
+        self.addCleanup(self.crash_database)
+        self.start_database(*settings)
+        status, said = self.cli("run", "list", BLASTWALL_DATABASE_URL=url + "other.crt")
+        self.assertEqual((status, "certificate verify failed" in said, "made-up" in said), (2, True, False), said)
+
+        server = self.serve()
+        run = server.start(allow_hosts=["allowed.example.test"])
+        fetch = {"command": "curl -sS -o /dev/null -w %{http_code} http://$(cat)/", "stdin": "other.example.test"}
+        self.assertEqual(server.post(run + "/exec", fetch)["stdout"], "403")
+        server.post(run + "/check", CRON)
+        figures = server.get("/v1/report")
+        self.assertEqual([group["rule"] for group in figures["by_rule"]], ["cron.crontab", "egress.host"])
+        self.assertEqual((figures["calls"], figures["rate"]), (2, 0.5))
+        learned = server.get(run + "/learn")["toml"]
+        self.assertEqual(tomllib.loads(learned)["allow_hosts"], ["allowed.example.test", "other.example.test:80"])
+        self.assertEqual(self.cli("learn", "--run", run.split("/")[-1]), (0, learned.strip()))
+        self.assert_error(server.ask("GET", self.serve(BLASTWALL_ENABLED="false").start() + "/learn"), 409)
+
+        # It comes back as a standby would, and then takes writes for those who connect anew.
+        self.crash_database()
+        self.assert_error(server.ask("POST", run + "/check", HARMLESS), 503)
+        self.start_database(*settings)
+        self.sql("ALTER ROLE blastwall SET default_transaction_read_only = on")
+        self.assert_error(server.ask("POST", run + "/check", HARMLESS), 503, "read-only")
+        self.sql("SET default_transaction_read_only = off", "ALTER ROLE blastwall RESET ALL")
+        self.assertEqual(server.post(run + "/check", HARMLESS)["decision"], "allowed")
+
+    def sql(self, *statements):
+        words = ["psql", "-X", self.env["BLASTWALL_DATABASE_URL"], *(f"--command={each}" for each in statements)]
+        subprocess.run(words, env=self.env, check=True, capture_output=True)
 
 
 if __name__ == "__main__":
