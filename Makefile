@@ -17,6 +17,7 @@ test sanitize:
 	@scripts/install-packages build test
 	@scripts/install-mcp-peers
 	@scripts/install-schemathesis
+	@scripts/install-node-tools
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(($$(nproc) + 1)) --no-tests=error
