@@ -1,7 +1,7 @@
 # Each target first installs the packages that it needs and that are missing.
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test sanitize lint bench clean
+.PHONY: all demo wheel test sanitize lint bench clean
 
 all:
 	@scripts/install-packages build
@@ -11,12 +11,17 @@ all:
 demo: all
 	@scripts/demo
 
+wheel: all
+	@scripts/install-packages wheel
+	BLASTWALL_WHEEL_BINARY=$(CURDIR)/build/blastwall python3 -m pip wheel --no-deps --wheel-dir build/dist .
+
 test: PRESET = release
 sanitize: PRESET = sanitize
 test sanitize:
 	@scripts/install-packages build test
 	@scripts/install-mcp-peers
 	@scripts/install-schemathesis
+	@scripts/install-python-peers
 	@scripts/install-node-tools
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build --preset $(PRESET)

@@ -52,6 +52,7 @@ target_compile_definitions(egress_tests PRIVATE BLASTWALL_SITE="${CMAKE_CURRENT_
 add_test(NAME RealAgent.Claude COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/agents/run claude $<TARGET_FILE:blastwall>)
 set_tests_properties(RealAgent.Claude PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
 add_subdirectory(contract)
+add_subdirectory(python)
 add_subdirectory(typescript)
 foreach(suite proxy threats official)
   add_test(NAME mcp_${suite} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/doors/mcp/test_${suite}.py)
