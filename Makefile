@@ -23,6 +23,7 @@ test sanitize:
 	@scripts/install-schemathesis
 	@scripts/install-python-peers
 	@scripts/install-node-tools
+	@scripts/install-browser
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(($$(nproc) + 1)) --no-tests=error

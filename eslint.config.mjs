@@ -2,10 +2,12 @@
 import { createRequire } from "node:module";
 
 const require = createRequire(new URL(".cache/node/", import.meta.url));
+const dashboard = ["src/doors/http/dashboard/*.js"];
 
 export default [
   require("@eslint/js").configs.recommended,
-  { languageOptions: { globals: require("globals").node } },
+  { ignores: dashboard, languageOptions: { globals: require("globals").node } },
+  { files: dashboard, languageOptions: { globals: require("globals").browser } },
   ...require("typescript-eslint").configs.strictTypeChecked.map((config) => ({ ...config, files: ["**/*.ts"] })),
   { files: ["**/*.ts"], languageOptions: { parserOptions: { projectService: true } } },
 ];

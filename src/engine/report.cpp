@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "store/statistics.hpp"
 #include "store/store.hpp"
 
 namespace blastwall {
@@ -48,16 +49,18 @@ struct Tally {
   }
 };
 
-Tally tally_of(const Json& row) {
+/// Of `size` rows like this one.
+Tally tally_of(const Json& row, std::uint64_t size = 1) {
   const RowKind kind = kind_of_row(row);
   const bool is_enforced = row.at("enforced") == true;
-  return {.calls = kind == RowKind::denied_call,
-          .violations = 1,
-          .violating_calls = kind != RowKind::connection && kind != RowKind::other,
-          .stopped = is_enforced,
-          .killed = row.at("killrun_triggered") == true,
-          .would_stop = !is_enforced && row.at("decision") != "allowed",
-          .would_kill = row.at("metadata_json").contains("would_kill")};
+  const auto all_if = [size](bool holds) { return holds ? size : 0; };
+  return {.calls = all_if(kind == RowKind::denied_call),
+          .violations = size,
+          .violating_calls = all_if(kind != RowKind::connection && kind != RowKind::other),
+          .stopped = all_if(is_enforced),
+          .killed = all_if(row.at("killrun_triggered") == true),
+          .would_stop = all_if(!is_enforced && row.at("decision") != "allowed"),
+          .would_kill = all_if(row.at("metadata_json").contains("would_kill"))};
 }
 
 class Groups {
@@ -174,6 +177,48 @@ Result<Json> violation_report(Store& store, const AuditSelection& selection) {
     report.add_run(run);
   }
   return report.to_json();
+}
+
+Result<Json> violation_rates(Statistics& statistics, const Filter& filter, std::string_view step) {
+  struct Period {
+    Tally tally;
+    std::uint64_t stopped_calls = 0;
+    std::uint64_t would_stop_calls = 0;
+  };
+  constexpr std::string_view kEpoch = "1970-01-01T00:00:00Z";
+  std::size_t digits = kDateLength;
+  if (step != "day") digits = step == "hour" ? kEpoch.find(':') : kEpoch.rfind(':');
+  std::map<std::string, Period> periods;
+  Groups rules{"rule"};
+  std::uint64_t runs = 0;
+  BW_CHECK(statistics.each_group_of_violations(filter, digits, [&](const Json& group) {
+    const Tally tally = tally_of(group, group.at("size"));
+    Period& period = periods[string_at(group, "period")];
+    period.tally.add(tally);
+    period.stopped_calls += std::min(tally.stopped, tally.violating_calls);
+    period.would_stop_calls += std::min(tally.would_stop, tally.violating_calls);
+    rules.add(string_at(group, "rule"), tally);
+  }));
+  BW_CHECK(statistics.each_group_of_runs(filter, digits, [&](const Json& group) {
+    runs += group.at("runs").get<std::uint64_t>();
+    periods[string_at(group, "period")].tally.add({.calls = group.at("tool_calls")});
+  }));
+
+  Tally total;
+  Json list = Json::array();
+  for (const auto& [start, period] : periods) {
+    total.add(period.tally);
+    list.push_back(period.tally.to_json(period.tally.calls));
+    list.back().update({{"start", concat(start, kEpoch.substr(digits))},
+                        {"stopped_calls", period.stopped_calls},
+                        {"would_stop_calls", period.would_stop_calls}});
+  }
+  Json rates = total.to_json(total.calls);
+  rates.update({{"step", step}, {"since", or_null(filter.since)}, {"runs", runs}});
+  rates["periods"] = std::move(list);
+  rates["by_rule"] = rules.to_json(total.calls);
+  for (Json& rule : rates["by_rule"]) rule.erase("also_found");  // Only the rows have the other findings.
+  return rates;
 }
 
 }  // namespace blastwall

@@ -9,7 +9,9 @@
 
 namespace blastwall {
 
+class Statistics;
 class Store;
+struct Filter;
 
 /// Which audit rows are meant. What is empty leaves nothing out.
 struct AuditSelection {
@@ -44,5 +46,10 @@ inline constexpr std::size_t kMostReportGroups = 10'000;
 /// Counts and rates, in total and in the lists `by_rule`, `by_tool`, `by_tenant` (the most violations first)
 /// and `by_day` (the oldest first). docs/rollout.md has the fields.
 [[nodiscard]] Result<Json> violation_report(Store& store, const AuditSelection& selection);
+
+/// The report's totals and `by_rule`, and `periods` of one `step`: minute, hour or day. It reads no row, so
+/// it is quick enough to poll.
+[[nodiscard]] Result<Json> violation_rates(Statistics& statistics, const Filter& filter,
+                                           std::string_view step);
 
 }  // namespace blastwall

@@ -5,6 +5,9 @@
 // Each answers, or returns the failure that becomes the answer. Its name is its operationId in openapi.json.
 namespace blastwall::http {
 
+// dashboard.cpp. It is no part of the API.
+Result<> dashboard(Request& request);
+
 // run_handlers.cpp
 Result<> create_run(Request& request);
 Result<> show_run(Request& request);
@@ -27,6 +30,7 @@ Result<> list_audit(Request& request);
 Result<> verify_audit(Request& request);
 Result<> report(Request& request);
 Result<> learn(Request& request);
+Result<> rates(Request& request);
 Result<> list_proposals(Request& request);
 Result<> approve_proposal(Request& request);
 Result<> deny_proposal(Request& request);

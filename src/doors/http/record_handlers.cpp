@@ -115,6 +115,16 @@ Result<> learn(Request& request) {
   return request.reply({{"toml", *policy}});
 }
 
+Result<> rates(Request& request) {
+  BW_TRY(Fields query, Fields::of_query(request.exchange));
+  const std::string step = query.one_of("step", std::to_array<std::string_view>({"minute", "hour", "day"}));
+  BW_TRY(const Filter filter, read_selection(request, query, {}));
+  BW_CHECK(request.service.store().archive());
+  BW_TRY(const Json rates,
+         violation_rates(request.service.statistics(), filter, step.empty() ? "day" : step));
+  return request.reply(rates);
+}
+
 Result<> list_proposals(Request& request) {
   BW_TRY(Fields query, Fields::of_query(request.exchange));
   return reply_with_page(request, query, call_filter(query, query.one_of("status", kProposalStateNames)),

@@ -52,12 +52,15 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/audit", Role::tenant, "list_audit", list_audit},
     {"GET", "/v1/audit/verify", Role::server_operator, "verify_audit", verify_audit},
     {"GET", "/v1/report", Role::tenant, "report", report},
+    {"GET", "/v1/rates", Role::tenant, "rates", rates},
     {"GET", "/v1/proposals", Role::tenant, "list_proposals", list_proposals},
     {"POST", "/v1/proposals/{id}/approve", Role::tenant, "approve_proposal", approve_proposal},
     {"POST", "/v1/proposals/{id}/deny", Role::tenant, "deny_proposal", deny_proposal},
     {"POST", "/v1/tokens", Role::server_operator, "create_token", create_token},
     {"GET", "/v1/tokens", Role::server_operator, "list_tokens", list_tokens},
     {"POST", "/v1/tokens/{id}/revoke", Role::server_operator, "revoke_token", revoke_token},
+    {"GET", "/", Role::nobody, "dashboard", dashboard},
+    {"GET", "/dashboard/{id}", Role::nobody, "dashboard", dashboard},
 });
 
 /// The path's {id}, which is empty if the pattern has none.

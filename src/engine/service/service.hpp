@@ -3,6 +3,7 @@
 #include "engine/engine.hpp"
 #include "engine/service/server_policy.hpp"
 #include "engine/service/tokens.hpp"
+#include "store/statistics.hpp"
 
 namespace blastwall::service {
 
@@ -11,11 +12,12 @@ namespace blastwall::service {
 class Service {
  public:
   Service(ServerPolicy policy, const std::string& state_dir)
-      : policy_{std::move(policy)}, store_{state_dir} {}
+      : policy_{std::move(policy)}, store_{state_dir}, statistics_{state_dir} {}
 
   [[nodiscard]] const ServerPolicy& policy() const { return policy_; }
   [[nodiscard]] Tokens& tokens() { return tokens_; }
   [[nodiscard]] Store& store() { return store_; }
+  [[nodiscard]] Statistics& statistics() { return statistics_; }
 
   /// The run, with its `token` and `notices`.
   [[nodiscard]] Result<Json> start_run(const Caller& caller, const ServerPolicy::Wish& wish);
@@ -36,6 +38,7 @@ class Service {
  private:
   ServerPolicy policy_;
   Store store_;
+  Statistics statistics_;
   Tokens tokens_{store_};
   /// An engine holds no status or count of its own, so a kill from anywhere reaches one that is kept here.
   Cache<std::shared_ptr<Engine>> engines_{256};

@@ -187,7 +187,10 @@ class Limits(ServiceTest):
         call.close()
         until(lambda: not is_running(plant))
         self.assertEqual(server.post(his + "/exec", {"argv": ["true"]}, token=b)["notes"], [])
-        until(lambda: server.post(his + "/exec", {"argv": ["true"]}, token=b) and server.get("/v1/audit", token=a)["items"])
+        until(
+            lambda: server.post(his + "/exec", {"argv": ["true"]}, token=b)
+            and server.get("/v1/audit", token=a)["items"]
+        )
 
 
 class BadRequests(ServiceTest):

@@ -30,15 +30,18 @@ class WithDatabase(ServiceTest):
         self.database.send_signal(signal.SIGQUIT)
         self.database.wait()
 
-
-class Replicas(WithDatabase):
-    def setUp(self):
-        super().setUp()
+    def use_database(self):
         self.root.chmod(0o711)
         place = f"port=15432&host={self.root}/pg"
         self.env["BLASTWALL_DATABASE_URL"] = f"postgresql://blastwall:made-up-password@/postgres?{place}"
         self.addCleanup(self.crash_database)
         self.start_database()
+
+
+class Replicas(WithDatabase):
+    def setUp(self):
+        super().setUp()
+        self.use_database()
         self.replicas = [self.serve(BLASTWALL_STATE_DIR=str(self.root / name)) for name in ("first", "second")]
 
     def storm(self, midway=lambda: None):

@@ -1,0 +1,89 @@
+// The token lives in this tab's session storage, and leaves it only in an Authorization header.
+
+const KEY = "blastwall.token";
+const PATIENCE_MS = 60_000;
+
+export class Failure extends Error {
+  /** @param {number} status 0 if nothing answered as the service does @param {string} message */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export const asFailure = (error) => (error instanceof Failure ? error : new Failure(500, String(error)));
+
+/** @param {(storage: Storage) => string | null | void} use */
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null; // It is switched off, so the token lasts until a reload.
+  }
+}
+
+let token = withStorage((storage) => storage.getItem(KEY)) || "";
+let clockOffset = 0;
+
+export const hasToken = () => token !== "";
+
+/** @param {string} text empty to forget it */
+export function setToken(text) {
+  token = text;
+  withStorage((storage) => (text ? storage.setItem(KEY, text) : storage.removeItem(KEY)));
+}
+
+/** The server's time, whatever this computer's clock says. */
+export const now = () => Date.now() + clockOffset;
+
+/** @param {AbortSignal} signal */
+export async function setClock(signal) {
+  const reply = await fetch("./", { method: "HEAD", signal }).catch(() => null);
+  const offset = Date.parse(reply?.headers.get("Date") ?? "") - Date.now();
+  clockOffset = Math.abs(offset) > 5000 ? offset : 0; // The header has only whole seconds.
+}
+
+/**
+ * Keeps the digits of a number that a double can't hold: it may be the id in a call that is to be approved.
+ * @param {string} _name @param {unknown} value @param {{source?: string}} [context]
+ */
+function keepDigits(_name, value, context) {
+  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value) && context?.source;
+  return isRounded ? /** @type {any} */ (JSON).rawJSON(context.source) : value;
+}
+
+/** @param {string} method @param {string} path @param {AbortSignal} [signal] @returns {Promise<any>} */
+async function ask(method, path, signal) {
+  let reply, body;
+  try {
+    reply = await fetch(`v1/${path}`, {
+      method,
+      headers: { Authorization: `Bearer ${token}` },
+      redirect: "error",
+      signal: signal && AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]),
+    });
+    body = JSON.parse(await reply.text(), path.startsWith("proposals") ? keepDigits : undefined);
+  } catch {
+    throw new Failure(
+      0,
+      reply && !reply.ok ? `A proxy answered ${reply.status}.` : "Check that blastwall serve is running.",
+    );
+  }
+  if (!reply.ok) throw new Failure(reply.status, body?.error?.message ?? `The answer was ${reply.status}.`);
+  return body;
+}
+
+/** Without what is empty. @param {Record<string, string | undefined>} query */
+export function queryText(query) {
+  const text = new URLSearchParams(
+    /** @type {string[][]} */ (Object.entries(query).filter(([, value]) => value)),
+  ).toString();
+  return text && `?${text}`;
+}
+
+/** @param {string} path @param {Record<string, string | undefined>} query @param {AbortSignal} signal */
+export const get = (path, query, signal) => ask("GET", path + queryText(query), signal);
+
+/** @param {string} path */
+export const post = (path) => ask("POST", path);
