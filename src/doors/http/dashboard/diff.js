@@ -24,6 +24,8 @@ export function readDiff(diff) {
   return {
     diff,
     ...splitPatch(diff.patch),
+    /** So that no refresh splits a huge file again. @type {Map<string, ReturnType<typeof linesOf>>} */
+    linesRead: new Map(),
     files: diff.changes.toSorted((one, other) => rank(one) - rank(other)),
     added: diff.changes.reduce((sum, change) => sum + change.lines_added, 0),
     removed: diff.changes.reduce((sum, change) => sum + change.lines_removed, 0),
@@ -47,7 +49,9 @@ function whyNoLines({ diff }, change) {
 /** @param {Reading} reading @param {Change} change @param {string} header */
 function fileBody(reading, change, header) {
   const shown = amountShown(`lines ${header}`, FIRST_LINES);
-  const { lines, total } = linesOf(reading.sections.get(header) ?? "", shown);
+  const read = reading.linesRead.get(`${shown} ${header}`) ?? linesOf(reading.sections.get(header) ?? "", shown);
+  reading.linesRead.set(`${shown} ${header}`, read);
+  const { lines, total } = read;
   if (total === 0) return h("p.note", {}, whyNoLines(reading, change));
   return [
     lines.map(({ kind, before, after, text }, index) =>
