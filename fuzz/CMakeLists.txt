@@ -1,5 +1,5 @@
 # With BLASTWALL_FUZZ the targets go into a libFuzzer program; otherwise into a test that replays their seeds.
-set(sources connect.cpp context.cpp entry.cpp files.cpp inspectors.cpp link.cpp mcp.cpp network.cpp)
+set(sources connect.cpp context.cpp entry.cpp files.cpp inspectors.cpp link.cpp mcp.cpp network.cpp python_trees.cpp)
 if(BLASTWALL_FUZZ)
   # Instrumented code is slow to compile, so of the other folders only the parsers are taken.
   set(parsers egress/json_scanner.cpp egress/masker.cpp egress/opening.cpp egress/prices.cpp

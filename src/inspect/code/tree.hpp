@@ -41,7 +41,8 @@ class Node {
 
   std::uint32_t kind() const;
   bool is(Tag kind_name) const { return kind() == kind_name.value; }
-  bool is_field(Tag name) const;
+  std::uint32_t field() const;
+  bool is_field(Tag name) const { return field() == name.value; }
   /// As it was given, with any kUnknownPart.
   std::string_view text() const;
   Place place() const;
@@ -65,13 +66,25 @@ class Node {
   std::uint32_t index_ = 0;
 };
 
-/// Parsed code: its named nodes, and the tokens that are fields, such as operators. Comments are left out.
-/// It is flat, so any step between nodes takes constant time and nothing about it needs a stack.
+/// Parsed code: its named nodes, and the tokens that are fields, such as operators. Comments and escapes are
+/// left out. It is flat, so any step between nodes takes constant time and nothing about it needs a stack.
 class Tree {
  public:
+  struct Entry {
+    std::uint32_t kind = 0;
+    std::uint32_t field = 0;
+    std::uint32_t offset = 0;
+    std::uint32_t length = 0;
+    std::uint32_t descendants = 0;
+    bool has_next = false;
+  };
+
   /// The parser reads `readable`, which is `code` with some bytes replaced. `code` must outlive the tree.
   /// Throws LimitPassed.
   Tree(Grammar grammar, std::string_view code, std::string_view readable, Budget& budget);
+
+  /// From a list in which children come before their parents.
+  Tree(std::string_view code, const std::vector<Entry>& children_first);
 
   Node root() const { return {*this, 1}; }
   Node at(std::uint32_t id) const { return {*this, id}; }
@@ -86,15 +99,6 @@ class Tree {
   friend class Node;
   friend class TreeBuilder;
 
-  struct Entry {
-    std::uint32_t kind = 0;
-    std::uint32_t field = 0;
-    std::uint32_t offset = 0;
-    std::uint32_t length = 0;
-    std::uint32_t descendants = 0;
-    bool has_next = false;
-  };
-
   std::string_view code_;
   std::vector<Entry> entries_{1};  ///< Parents before their children. The first stands for no node.
   std::optional<std::uint32_t> error_offset_;
@@ -102,7 +106,7 @@ class Tree {
 };
 
 inline std::uint32_t Node::kind() const { return *this ? tree_->entries_[index_].kind : 0; }
-inline bool Node::is_field(Tag name) const { return *this && tree_->entries_[index_].field == name.value; }
+inline std::uint32_t Node::field() const { return *this ? tree_->entries_[index_].field : 0; }
 inline std::uint32_t Node::descendants() const { return *this ? tree_->entries_[index_].descendants : 0; }
 inline Place Node::place() const {
   return *this ? Place{0, tree_->entries_[index_].offset, tree_->entries_[index_].length} : Place{};

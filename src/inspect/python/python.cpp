@@ -2,22 +2,30 @@
 
 #include "inspect/python/faults.hpp"
 #include "inspect/python/lines.hpp"
+#include "inspect/python/quick/quick.hpp"
 #include "inspect/python/reader.hpp"
 
 namespace blastwall {
+namespace {
+
+code::Tree parse(std::string_view code, std::string_view readable, Budget& budget) {
+  if (auto tree = code::python::parse_quickly(code, readable, budget)) return std::move(*tree);
+  code::Tree tree{code::Grammar::python, code, readable, budget};
+  if (tree.damage() == 0) return tree;
+  const std::string joined = code::python::prepare(code, true).readable;
+  if (joined == readable) return tree;
+  code::Tree other{code::Grammar::python, code, joined, budget};
+  return std::move(other.damage() == 0 ? other : tree);
+}
+
+}  // namespace
 
 std::optional<std::string> inspect_python(std::string_view code, const Surroundings& surroundings,
                                           Budget& budget, Effects& effects) {
   namespace python = code::python;
   budget.allocate(code.size());
   python::Prepared prepared = python::prepare(code, false);
-  code::Tree tree{code::Grammar::python, code, prepared.readable, budget};
-  if (tree.damage() != 0) {
-    if (const std::string joined = python::prepare(code, true).readable; joined != prepared.readable) {
-      code::Tree other{code::Grammar::python, code, joined, budget};
-      if (other.damage() == 0) tree = std::move(other);
-    }
-  }
+  code::Tree tree = parse(code, prepared.readable, budget);
   if (const code::Node fault = python::first_fault_in(tree, prepared.readable)) tree.blame(fault);
   python::Reader reader{tree, surroundings, budget, effects};
   reader.recorder().place = tree.root().place();
