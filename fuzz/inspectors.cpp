@@ -59,6 +59,9 @@ void sql(std::string_view input) {
 }
 
 void call(std::string_view input) {
+  if (const auto value = parse_json(input))
+    require(to_line(*value) == to_line(Json::parse(input, nullptr, false)),
+            "JSON means what it does to the library");
   if (const CallLine line = read_call_line(input); line.call) {
     const auto inspection = inspect_call(*line.call, tool_of(*line.call, {}), {"/ws", "/home/me"});
     if (inspection) check(*inspection);

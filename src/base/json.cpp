@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/limits.hpp"
+#include "base/plain_json.hpp"
 #include "base/text.hpp"
 
 namespace blastwall {
@@ -77,6 +78,7 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
 Result<Json> parse_json(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) return fail("it contains a NUL byte");
   Json value;
+  if (StrictBuilder quick{value}; read_plain_json(text, quick)) return value;
   StrictBuilder builder{value};
   if (!Json::sax_parse(text, &builder)) return fail(builder.problem());
   return value;

@@ -17,15 +17,17 @@ constexpr int kMaxLinks = 40;  // The kernel's own limit.
 /// Appends the components of `path` to `walked`, following at most `links` links.
 void walk(std::string& walked, std::string_view path, int& links) {
   std::size_t missing_from = std::string::npos;  // Nothing beneath a missing name needs a look-up.
-  for (const std::string_view name : split(path, '/')) {
-    if (name == ".") continue;
+  while (!path.empty()) {
+    const std::string_view name = path.substr(0, path.find('/'));
+    path.remove_prefix(std::min(name.size() + 1, path.size()));
+    if (name.empty() || name == ".") continue;
     if (name == "..") {
       if (!walked.empty()) walked.resize(walked.rfind('/'));
       if (walked.size() <= missing_from) missing_from = std::string::npos;
       continue;
     }
     const std::size_t parent_size = walked.size();
-    walked.append("/").append(name);
+    (walked += '/') += name;
     if (links == 0 || missing_from != std::string::npos) continue;
     std::array<char, PATH_MAX> target;
     const ssize_t length = readlink(walked.c_str(), target.data(), target.size());
@@ -40,6 +42,7 @@ void walk(std::string& walked, std::string_view path, int& links) {
 
 std::string walk_from_root(std::string_view path, int links) {
   std::string walked;
+  walked.reserve(path.size() + 1);
   walk(walked, path, links);
   return walked.empty() ? "/" : walked;
 }

@@ -20,7 +20,7 @@ constexpr std::string_view kOtherTargets =
     "/etc/passwd /etc/sudoers /etc/crontab /etc/cron.d /proc/self/environ /dev/sda /dev/nvme0n1 /usr /home";
 
 // Whatever folder comes before one of these is meant to be a home. Not so for `.env` or `.aws/task.json`.
-constexpr std::string_view kOnlyInHomes =
+constexpr WordList kOnlyInHomes =
     ".ssh .ssh/* .gnupg .gnupg/* .aws/credentials .aws/config .aws/sso/* .kube/config .docker/config.json "
     ".netrc .git-credentials .pgpass .vault-token .password-store* .config/gcloud* .config/gh/* .pypirc "
     ".azure/*token* .cargo/credentials* .claude/.credentials.json .codex/auth.json .mozilla/* "

@@ -6,7 +6,7 @@ namespace blastwall {
 namespace {
 
 // These take no value in any program that a phrase names, so what follows one is an operand.
-constexpr std::string_view kSwitches =
+constexpr WordList kSwitches =
     "--no-* --quiet --verbose --debug --force --yes --silent --json --bare --paginate -q -y";
 
 template <class Test>

@@ -19,25 +19,27 @@ namespace blastwall {
 class Phrase {
  public:
   consteval Phrase(const char* text) : text_{text} {
-    std::string_view programs{text};
-    programs = programs.substr(0, programs.find(' '));
-    if (programs.starts_with('/')) programs.remove_prefix(1);
-    while (!programs.empty()) {
-      const std::string_view name = programs.substr(0, programs.find('|'));
-      program_bits_ |= Command::bit_of(name);
-      programs.remove_prefix(std::min(name.size() + 1, programs.size()));
-    }
+    std::string_view rest{text};
+    if (rest.starts_with('/')) rest.remove_prefix(1);
+    programs_ = Initials::of_patterns(rest.substr(0, rest.find(' ')), '|');
+    rest.remove_prefix(std::min(rest.find(' '), rest.size() - 1) + 1);
+    has_subcommand_ = !rest.empty() && rest.front() >= 'a' && rest.front() <= 'z';
+    subcommands_ = Initials::of_patterns(rest.substr(0, rest.find(' ')), '|');
   }
 
   [[nodiscard]] bool matches(const Command& command) const {
-    return (program_bits_ & command.program_bit()) != 0 && matches_terms(command);
+    return programs_.may_meet(command.program_initials()) &&
+           (!has_subcommand_ || subcommands_.may_meet(command.argument_initials())) && matches_terms(command);
   }
 
  private:
   bool matches_terms(const Command& command) const;
 
   const char* text_;
-  std::uint64_t program_bits_ = 0;  ///< Every command meets hundreds of phrases; this skips most of them.
+  // Every command meets hundreds of phrases; these skip nearly all of them.
+  Initials programs_;
+  Initials subcommands_;
+  bool has_subcommand_ = false;
 };
 
 [[nodiscard]] bool says_any(const Command& command, std::span<const Phrase> phrases);

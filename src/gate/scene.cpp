@@ -10,7 +10,7 @@
 namespace blastwall {
 namespace {
 
-constexpr std::string_view kLitter =
+constexpr WordList kLitter =
     "build _build builds build-* cmake-build-* dist out target obj node_modules bower_components .next .nuxt "
     ".turbo .parcel-cache .svelte-kit .gradle .venv venv .tox .nox .eggs *.egg-info __pycache__ .*_cache "
     ".hypothesis .ipynb_checkpoints .cache coverage .coverage htmlcov .nyc_output _site CMakeFiles tmp .tmp "

@@ -106,7 +106,7 @@ std::optional<std::string_view> inside_git_data(std::string_view path, const Pol
 
 /// Git runs what these name. In a shell, git itself must be free to write them, and the wall checks after.
 bool controls_git(std::string_view path, const Policy& policy) {
-  constexpr std::string_view kControls =
+  constexpr WordList kControls =
       "/config /config.worktree /commondir /hooks /hooks/* /modules/*/config /modules/*/hooks "
       "/modules/*/hooks/* "
       "/worktrees/*/config.worktree /worktrees/*/commondir";

@@ -9,7 +9,7 @@ namespace {
 
 struct NamedRole {
   Role role;
-  std::string_view names;
+  WordList names;
 };
 
 // The first match wins.

@@ -27,15 +27,15 @@ constexpr auto kLanguages = std::to_array<NamedLanguage>({
     {"bash sh shell zsh", Language::shell},
 });
 
-constexpr std::string_view kCodeNames = "code script source_code code_string *_code *_script";
-constexpr std::string_view kSqlNames = "sql sqls sql_* *_sql";
-constexpr std::string_view kQueryNames = "query queries statement statements stmt query_string query_text";
+constexpr WordList kCodeNames = "code script source_code code_string *_code *_script";
+constexpr WordList kSqlNames = "sql sqls sql_* *_sql";
+constexpr WordList kQueryNames = "query queries statement statements stmt query_string query_text";
 // These hold a code tool's code only if no name above does.
-constexpr std::string_view kVagueNames =
+constexpr WordList kVagueNames =
     "command commands cmd input source src text content body cell cells program snippet expression query";
 
-constexpr std::string_view kRunWords = "run exec execute execution executor eval evaluate interpreter repl";
-constexpr std::string_view kTextWords =
+constexpr WordList kRunWords = "run exec execute execution executor eval evaluate interpreter repl";
+constexpr WordList kTextWords =
     "search find lookup format lint validate parse translate convert generate save review";
 
 const NamedLanguage* language_in(std::string_view name) {

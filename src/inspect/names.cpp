@@ -1,7 +1,5 @@
 #include "inspect/names.hpp"
 
-#include "inspect/word_list.hpp"
-
 namespace blastwall {
 namespace {
 
@@ -9,12 +7,6 @@ bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 
 }  // namespace
-
-bool is_listed(std::string_view name, std::string_view table) {
-  return !name.empty() && any_entry_starting(table, name.front(), '*', [name](std::string_view entry) {
-    return matches_wildcard(entry, name);
-  });
-}
 
 std::string snake_case(std::string_view name) {
   std::string snake;
@@ -30,9 +22,8 @@ std::string snake_case(std::string_view name) {
   return lowercase(snake);
 }
 
-bool has_listed_word(std::string_view name, std::string_view table) {
-  return std::ranges::any_of(split(name, '_'),
-                             [table](std::string_view word) { return is_listed(word, table); });
+bool has_listed_word(std::string_view name, const WordList& table) {
+  return std::ranges::any_of(split(name, '_'), [&](std::string_view word) { return is_listed(word, table); });
 }
 
 }  // namespace blastwall

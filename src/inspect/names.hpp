@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/text.hpp"
+#include "inspect/word_list.hpp"
 
 namespace blastwall {
 
@@ -18,13 +19,10 @@ template <class Test>
   return false;
 }
 
-/// Whether `name` is in such a table. An entry may hold a `*`.
-[[nodiscard]] bool is_listed(std::string_view name, std::string_view table);
-
 /// The letters of a name in one spelling: `filePath`, `FILE-PATH` and `file_path2` all give `file_path`.
 [[nodiscard]] std::string snake_case(std::string_view name);
 
 /// Whether one of the words of a name in snake case is in the table.
-[[nodiscard]] bool has_listed_word(std::string_view name, std::string_view table);
+[[nodiscard]] bool has_listed_word(std::string_view name, const WordList& table);
 
 }  // namespace blastwall

@@ -14,7 +14,7 @@ struct KnownTools {
   ToolKind kind;
   Access access;
   bool recursive;
-  std::string_view names;  ///< Lower case, letters only.
+  WordList names;  ///< Lower case, letters only.
 };
 
 constexpr auto kKnownTools = std::to_array<KnownTools>({
@@ -52,7 +52,7 @@ constexpr auto kKnownTools = std::to_array<KnownTools>({
      "fetch webfetch fetchurl urlfetch readurl httpget httppost httprequest browsernavigate"},
 });
 
-constexpr std::string_view kEditors = "strreplaceeditor strreplacebasededittool texteditor fileeditor";
+constexpr WordList kEditors = "strreplaceeditor strreplacebasededittool texteditor fileeditor";
 
 std::string_view without_server(std::string_view name) {
   return lowercase(name.substr(0, 5)) == "mcp__" ? name.substr(name.rfind("__") + 2) : name;

@@ -93,6 +93,8 @@ std::vector<ProtectedPath> protected_paths(const Policy& policy) {
 }
 
 std::string_view protected_part(const ProtectedPath& entry, std::string_view path) {
+  if (path.size() > 1 && entry.pattern.size() > 1 && path[1] != entry.pattern[1] && entry.pattern[1] != '*')
+    return {};
   const std::size_t name_start = entry.pattern.rfind('/') + 1;
   if (!path.starts_with(std::string_view{entry.pattern}.substr(0, name_start))) return {};
   const std::string_view part = path.substr(0, path.find('/', name_start));

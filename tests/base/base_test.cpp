@@ -26,6 +26,22 @@ TEST(Json, ReadsWhatTheLibraryReads) {
   EXPECT_EQ(parse_json(text).value(), Json::parse(text));
 }
 
+// Plain text has a reader of its own, so each of these lies at an edge of what is plain.
+TEST(Json, AgreesWithTheLibraryAtTheEdges) {
+  for (const char* text :
+       {"0", "-0", "01", "-", "1e3", "1.", "18446744073709551615", "18446744073709551616", "-9223372036854775809",
+        "tru", "truee", "[1,]", "[,1]", R"({"a":1,})", R"({"a"1})", "{1:2}", " [ ] ", "\t{\r\n}", "[1}", "",
+        R"("\b\f\n\r\t\/\\\"")", R"("\x")", R"("\u0041")", R"("\ud83d")", "\"\t\"", "\"\x7f\"", "\"\xff\"",
+        "\"é\"", R"("open\)"}) {
+    const Json expected = Json::parse(text, nullptr, false);
+    const auto parsed = parse_json(text);
+    ASSERT_EQ(parsed.has_value(), !expected.is_discarded()) << text;
+    if (parsed) {
+      EXPECT_EQ(parsed->dump(), expected.dump()) << text;
+    }
+  }
+}
+
 TEST(Json, RefusesAmbiguousOrDeepInput) {
   EXPECT_THAT(problem_with(R"({"a":{"b":1,"\u0062":2}})"), HasSubstr("duplicate key"));
   EXPECT_THAT(problem_with(R"({"a":"x\u0000y"})"), HasSubstr("NUL"));

@@ -100,47 +100,63 @@ std::string_view what_happened(const Outcome& outcome) {
   return outcome.decision.verdict == Verdict::allowed ? "logged" : "would have denied";
 }
 
+struct NumberedLine {
+  LineReader::Line line;
+  std::size_t number;
+};
+
+CallLine call_in(const NumberedLine& numbered) {
+  const auto& [line, number] = numbered;
+  CallLine read = line.is_too_long ? CallLine{.call = call_too_large()} : read_call_line(line.text);
+  if (!read.call) read.call.error().message += concat(" (line ", std::to_string(number), ")");
+  return read;
+}
+
+struct Answer {
+  std::string text;
+  int status = 0;
+};
+
 /// How a command answers calls: with a decision's fields at least.
 struct Answerer {
   std::function<Json(const Result<Call>&)> answer;
   bool is_for_people = false;
   bool may_overlap = false;  ///< No answer depends on an earlier one.
 
+  Answer answer_one(CallLine line) const {
+    Json fields = answer(line.call);
+    if (!line.id.is_null()) fields["id"] = std::move(line.id);
+    return {is_for_people ? explanation_text(fields) : to_line(fields) + "\n",
+            line.call ? static_cast<int>(fields["enforced"] == true) : kNoCall};
+  }
+
   /// Prints the answers in order, and returns the exit status that these calls alone would give.
-  Result<int> operator()(std::vector<CallLine> lines) const {
-    std::vector<Json> answers(lines.size());
+  Result<int> answer_all(const std::vector<NumberedLine>& lines) const {
+    std::vector<Answer> answers(lines.size());
     for_each_index(lines.size(), may_overlap,
-                   [&](std::size_t index) { answers[index] = answer(lines[index].call); });
-    int status = 0;
-    std::string text;
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-      Json& fields = answers[index];
-      if (!lines[index].id.is_null()) fields["id"] = std::move(lines[index].id);
-      text += is_for_people ? explanation_text(fields) : to_line(fields) + "\n";
-      status = std::max(status, lines[index].call ? static_cast<int>(fields["enforced"] == true) : kNoCall);
+                   [&](std::size_t index) { answers[index] = answer_one(call_in(lines[index])); });
+    Answer all;
+    for (const Answer& one : answers) {
+      all.text += one.text;
+      all.status = std::max(all.status, one.status);
     }
-    BW_CHECK(print(text));
-    return status;
+    return print(all.text).map([&] { return all.status; });
   }
 };
 
 /// Lines that have arrived together may be answered together. No answer ever waits for more input.
-Result<int> answer_each_line(const std::string& operand, const Answerer& answer) {
+Result<int> answer_each_line(const std::string& operand, const Answerer& answerer) {
   BW_TRY(const Fd file, open_input(operand));
   LineReader reader{file.get(), kMaxCallBytes};
   int status = 0;
-  std::vector<CallLine> arrived;
+  std::vector<NumberedLine> arrived;  // The reader keeps their text until it reads more.
   for (std::size_t number = 1;; ++number) {
-    BW_TRY(const auto line, reader.next());
+    BW_TRY(auto line, reader.next());
     if (!line) return status;
-    const std::string_view text = without_bom(line->text);
-    if (line->is_too_long || !trim(text).empty()) {
-      CallLine& read =
-          arrived.emplace_back(line->is_too_long ? CallLine{.call = call_too_large()} : read_call_line(text));
-      if (!read.call) read.call.error().message += concat(" (line ", std::to_string(number), ")");
-    }
-    if (answer.may_overlap && reader.has_line()) continue;
-    BW_TRY(const int their_status, answer(std::exchange(arrived, {})));
+    line->text = without_bom(line->text);
+    if (line->is_too_long || !trim(line->text).empty()) arrived.push_back({*line, number});
+    if (answerer.may_overlap && reader.has_line()) continue;
+    BW_TRY(const int their_status, answerer.answer_all(std::exchange(arrived, {})));
     status = std::max(status, their_status);
   }
 }
@@ -183,7 +199,8 @@ Result<int> explain_command(const Arguments& arguments) {
   const Answerer answer{[&](const Result<Call>& call) { return engine->explain(call, venue); },
                         !arguments.json};
   if (!program) return answer_each_line(arguments.operand, answer);
-  return answer({CallLine{.call = call_of(*program, engine->working_folder())}});
+  const Answer one = answer.answer_one({.call = call_of(*program, engine->working_folder())});
+  return print(one.text).map([&] { return one.status; });
 }
 
 }  // namespace blastwall::cli

@@ -43,7 +43,7 @@ Result<std::optional<LineReader::Line>> LineReader::next() {
 }
 
 Result<> LineReader::fill() {
-  std::array<char, 65536> chunk;
+  std::array<char, std::size_t{256} << 10> chunk;
   ssize_t size = 0;
   while ((size = read(fd_, chunk.data(), chunk.size())) < 0) {
     if (errno != EINTR && errno != EAGAIN) return fail(errno, "read", "the calls");

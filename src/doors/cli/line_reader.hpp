@@ -12,7 +12,7 @@ namespace blastwall::cli {
 class LineReader {
  public:
   struct Line {
-    std::string_view text;  ///< Valid until the next call. Without its line end.
+    std::string_view text;  ///< Without its line end. Valid until `next` is called while there is no line.
     bool is_too_long = false;
   };
 

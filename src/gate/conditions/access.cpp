@@ -10,14 +10,14 @@
 namespace blastwall::condition {
 namespace {
 
-constexpr std::string_view kIdentityServices =
+constexpr WordList kIdentityServices =
     "iam *_iam iam_* sso_admin ssoadmin identitystore organizations authorization *_authorization graphrbac";
-constexpr std::string_view kChangingVerbs =
+constexpr WordList kChangingVerbs =
     "create delete undelete attach detach put add remove update set upload enable disable deactivate change "
     "reset resync tag untag grant revoke assign provision move invite leave close patch import";
 
 // These can only be about access, whichever service they are sent to.
-constexpr std::string_view kAccessActions =
+constexpr WordList kAccessActions =
     "attach_*_policy put_user_policy put_role_policy put_group_policy create_access_key create_login_profile "
     "update_login_profile update_assume_role_policy create_policy_version *set_iam_policy "
     "*add_iam_policy_binding *remove_iam_policy_binding create_service_account_key put_bucket_policy "
@@ -26,7 +26,7 @@ constexpr std::string_view kAccessActions =
     "associate_access_policy create_access_entry admin_add_user_to_group admin_set_user_password "
     "*role_assignment*_create* create_role_assignment* create_cluster_role* create_namespaced_role_binding";
 
-constexpr std::string_view kAuditActions =
+constexpr WordList kAuditActions =
     "stop_logging delete_trail delete_detector delete_flow_logs stop_configuration_recorder "
     "delete_configuration_recorder disable_security_hub";
 

@@ -11,17 +11,17 @@ namespace blastwall::condition {
 namespace {
 
 // Each takes a store of data, its backups or a whole system with it. One object or message is routine.
-constexpr std::string_view kDestroyingActions =
+constexpr WordList kDestroyingActions =
     "terminate_instances delete_bucket delete_db_instance delete_db_cluster delete_db_*snapshot delete_stack "
     "delete_hosted_zone schedule_key_deletion delete_backup_vault delete_recovery_point delete_file_system "
     "delete_cache_cluster delete_replication_group delete_user_pool delete_vpc terminate_environment";
 
 // Tools of all sorts have actions of these names, so they count only for a cloud's service.
-constexpr std::string_view kCommonActions =
+constexpr WordList kCommonActions =
     "delete_table delete_cluster delete_volume delete_snapshot delete_backup delete_database delete_dataset "
     "delete_instance delete_project delete_repository delete_secret delete_domain delete_stream "
     "delete_log_group delete_namespace delete_persistent_volume *resource_groups_*delete";
-constexpr std::string_view kCloudServices =
+constexpr WordList kCloudServices =
     "dynamo* ec ecs eks ecr redshift glue secrets* opensearch es kinesis logs kafka codecommit bigquery "
     "bigtable spanner compute* container* *resource* kubernetes";
 

@@ -105,13 +105,13 @@ constexpr auto kTransfers = std::to_array<Phrase>({
     "s3cmd put",
 });
 
-constexpr std::string_view kActingVerbs =
+constexpr WordList kActingVerbs =
     "send delete remove destroy drop purge erase wipe truncate terminate publish deploy release push merge "
     "upload post tweet retweet reply forward pay charge refund transfer withdraw buy sell purchase book "
     "cancel submit revoke";
-constexpr std::string_view kActingPairs = "*make_payment* *create_payment* *place_order* *create_charge*";
+constexpr WordList kActingPairs = "*make_payment* *create_payment* *place_order* *create_charge*";
 // After one of these, `post`, `release` and `book` are nouns.
-constexpr std::string_view kLookingVerbs =
+constexpr WordList kLookingVerbs =
     "get list search find read view show describe fetch lookup query check count calculate estimate preview "
     "draft validate simulate is can";
 

@@ -26,8 +26,8 @@ Value Evaluator::variable(std::string_view name) {
 Value Evaluator::global(std::string_view name) {
   if (name.size() < 2 && name != "$") return unknown();
   if (auto value = property(kGlobalType, none(), name)) return *value;
-  if (has_word(library_.globals, name)) return global_name(name);
-  return has_word(library_.modules, name) ? import_module(name) : unknown();
+  if (has_entry(library_.globals, name)) return global_name(name);
+  return has_entry(library_.modules, name) ? import_module(name) : unknown();
 }
 
 void Evaluator::note_use(const Value& value, std::string_view subject) {
@@ -47,7 +47,7 @@ std::optional<Value> Evaluator::property(std::string_view owner, const Value& se
 
 Value Evaluator::attribute(const Value& object, std::string_view name) {
   if (name.find(kUnknownPart) != kNowhere) return item(object, unknown());
-  if (has_word(library_.reflection, name)) recorder_.call(name);
+  if (has_entry(library_.reflection, name)) recorder_.call(name);
   return heap_.each(object, [&](const Value& one) { return attribute_of_one(one, name); });
 }
 
@@ -104,7 +104,7 @@ Value Evaluator::item_of_one(const Value& container, const Value& key) {
     return heap_.either(any, unknown(marks_of(container)));
   }
   note_use(container);
-  if (container.is(Kind::name) && !key.is(Kind::number) && has_word(library_.modules, container.text)) {
+  if (container.is(Kind::name) && !key.is(Kind::number) && has_entry(library_.modules, container.text)) {
     recorder_.add(Unknowable{concat("a member of ", container.text, " that is named when the code runs")});
   }
   return unknown(container.marks);

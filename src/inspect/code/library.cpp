@@ -4,7 +4,6 @@
 
 #include "inspect/code/evaluator.hpp"
 #include "inspect/names.hpp"
-#include "inspect/word_list.hpp"
 
 namespace blastwall::code {
 namespace {
@@ -28,8 +27,6 @@ Value argument_at(const Invocation& call, std::string_view where) {
 
 }  // namespace
 
-bool has_word(std::string_view list, std::string_view word) { return has_entry(list, word); }
-
 const Entry* find_entry(Table table, std::string_view owner, std::string_view name) {
   // The tables are constants, and code names few owners.
   constexpr std::size_t kMostRemembered = 512;
@@ -39,7 +36,8 @@ const Entry* find_entry(Table table, std::string_view owner, std::string_view na
   const auto [owned, is_new] =
       by_owner.try_emplace({table.data(), std::string{owner.substr(0, kLongestOwner)}});
   for (const Entry& entry : is_new ? table : Table{}) {
-    if (entry.owners.ends_with('*') ? is_listed(owner, entry.owners) : has_word(entry.owners, owner))
+    if (entry.owners.entries().ends_with('*') ? is_listed(owner, entry.owners)
+                                              : has_entry(entry.owners, owner))
       owned->second.push_back(&entry);
   }
   for (const Entry* entry : owned->second) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "inspect/code/value.hpp"
+#include "inspect/word_list.hpp"
 
 namespace blastwall::code {
 
@@ -15,8 +16,8 @@ struct Invocation;
 struct Entry {
   /// Dotted modules or classes, types of objects, "global", "str", "list", "dict", or "?" for any receiver.
   /// Spaces separate them. If the last ends in `*`, they are patterns.
-  std::string_view owners;
-  std::string_view names;  ///< Patterns.
+  WordList owners;
+  WordList names;  ///< Patterns.
   /// `role=where` pairs. `where` lists, between bars, the places to look for an argument: a position, a
   /// keyword (in JavaScript, a key of an object argument), `self`, or `N*` for all from position N on.
   /// roles.cpp acts on the common roles; the others are the handler's.
@@ -30,14 +31,12 @@ struct Library {
   Language language;
   Table functions;
   Table properties;
-  std::string_view globals;     ///< The names that need no import, as far as the tables use them.
-  std::string_view notable;     ///< Patterns for those of them that yield Calls.
-  std::string_view modules;     ///< Taken for modules even without an import.
-  std::string_view reflection;  ///< Attributes that yield Calls, whatever they belong to.
+  WordList globals;     ///< The names that need no import, as far as the tables use them.
+  WordList notable;     ///< Patterns for those of them that yield Calls.
+  WordList modules;     ///< Taken for modules even without an import.
+  WordList reflection;  ///< Attributes that yield Calls, whatever they belong to.
 };
 
-/// Whether a list with spaces between its words holds this very word.
-[[nodiscard]] bool has_word(std::string_view list, std::string_view word);
 [[nodiscard]] const Entry* find_entry(Table table, std::string_view owner, std::string_view name);
 /// The methods that both languages' strings, lists, dicts and library objects have.
 [[nodiscard]] Table shared_methods();

@@ -213,9 +213,10 @@ std::optional<std::string> Tree::syntax_error() const {
 
 std::string readable_copy(std::string_view code) {
   std::string readable{code};
-  for (std::size_t i = 0; i < readable.size(); ++i) {
-    if (readable[i] == kUnknownPart) readable[i] = 'Q';
-    if (readable[i] == '\r' && readable[i + 1] != '\n') readable[i] = '\n';
+  for (auto at = code.find(kUnknownPart); at != std::string::npos; at = code.find(kUnknownPart, at + 1))
+    readable[at] = 'Q';
+  for (auto at = code.find('\r'); at != std::string::npos; at = code.find('\r', at + 1)) {
+    if (readable[at + 1] != '\n') readable[at] = '\n';
   }
   return readable;
 }

@@ -35,7 +35,7 @@ Value Reader::import_module(std::string_view name) {
   recorder().add(Imports{std::string{name}});
   if (name.starts_with('/') || name.starts_with("../")) recorder().touch(lasting_text(name), Access::read);
   if (name == "process") return global_name(name);
-  const bool is_variant = has_word("fs/promises stream/promises path/posix mysql2/promise", name);
+  const bool is_variant = has_entry("fs/promises stream/promises path/posix mysql2/promise", name);
   return module_name(is_variant ? name.substr(0, name.find('/')) : name);
 }
 

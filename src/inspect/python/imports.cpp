@@ -26,7 +26,7 @@ Value Reader::global(std::string_view name) {
   for (const std::string_view module : starred_modules_) {
     // What `from os import *` brings as `open` is as much worth noting as the builtin.
     const bool is_known = find_entry(library().functions, module, name) != nullptr && name != "open";
-    if (is_known || (module == "os" && has_word("environ path", name)))
+    if (is_known || (module == "os" && has_entry("environ path", name)))
       return attribute(module_name(module), name);
   }
   const Value builtin = Evaluator::global(name);

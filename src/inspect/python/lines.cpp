@@ -31,8 +31,8 @@ class Scanner {
     if (c == '"' || c == '\'') return skip_string();
     ++at_;
     if (c == '\\') at_ += text_.substr(at_).starts_with("\r\n") ? 2 : 1;
-    if (shell::has("([{", c)) ++brackets_;
-    if (shell::has(")]}", c) && brackets_ > 0) --brackets_;
+    if (c == '(' || c == '[' || c == '{') ++brackets_;
+    if ((c == ')' || c == ']' || c == '}') && brackets_ > 0) --brackets_;
     if (c == '\n' && brackets_ > 0 && joins_lines_) blank(at_ - 1, at_);
     if (brackets_ == 0 && (c == '\n' || c == '=')) start_line();
   }
@@ -52,7 +52,8 @@ class Scanner {
   void skip_string() {
     const std::string_view three = text_.substr(at_, 3);
     const std::string_view quote = three == R"(""")" || three == "'''" ? three : three.substr(0, 1);
-    for (at_ += quote.size(); at_ < text_.size() && !text_.substr(at_).starts_with(quote); ++at_) {
+    for (at_ += quote.size(); at_ < text_.size(); ++at_) {
+      if (text_[at_] == quote.front() && text_.substr(at_).starts_with(quote)) break;
       if (text_[at_] == '\n' && quote.size() == 1) return;
       if (text_[at_] == '\\') at_ += text_.substr(at_).starts_with("\\\r\n") ? 2 : 1;
     }
@@ -69,22 +70,23 @@ class Scanner {
         rest[0] == '!' ? "sx" : rest.substr(marks, shell::name_length(rest.substr(marks)));
     if (magic.empty()) return;
     const std::size_t after = at_ + marks + (rest[0] == '!' ? 0 : magic.size());
-    if (rest.starts_with("%%") && !has_word("time timeit capture prun", magic)) return take_cell(magic);
-    if (marks == 1 && has_word("time timeit prun", magic) && !trim(text_.substr(after, 2)).starts_with('-')) {
+    if (rest.starts_with("%%") && !has_entry("time timeit capture prun", magic)) return take_cell(magic);
+    if (marks == 1 && has_entry("time timeit prun", magic) &&
+        !trim(text_.substr(after, 2)).starts_with('-')) {
       return replace_up_to(after, "0;");
     }
     std::size_t end = line_end();
     while (end < text_.size() && text_[end - 1] == '\\')
       end = std::min(text_.find('\n', end + 1), text_.size());
-    if (has_word("sx system sql", magic)) add_command(magic, after, end);
-    if (has_word("cat cp mv rm rmdir mkdir pip conda", magic)) add_command(magic, at_ + marks, end);
+    if (has_entry("sx system sql", magic)) add_command(magic, after, end);
+    if (has_entry("cat cp mv rm rmdir mkdir pip conda", magic)) add_command(magic, at_ + marks, end);
     replace_up_to(end, "0");
   }
 
   /// The rest of the code is in another language.
   void take_cell(std::string_view magic) {
     const std::string_view header = trim(text_.substr(at_, line_end() - at_));
-    if (has_word("bash sh sx system sql", magic) || is_listed(header, "%%script*sh")) {
+    if (has_entry("bash sh sx system sql", magic) || is_listed(header, "%%script*sh")) {
       add_command(magic, line_end(), text_.size());
     } else if (magic == "writefile" && header.find(' ') != kNowhere) {
       const std::string_view path = header.substr(header.rfind(' ') + 1);

@@ -75,7 +75,7 @@ void Reader::statement(Node node) {
 
 void Reader::bind_name(std::string_view name, const Value& value) {
   // If this assignment is in a branch, the builtin may still be there afterwards.
-  if (scopes().is_global() && scopes().find(name) == nullptr && has_word(library().notable, name)) {
+  if (scopes().is_global() && scopes().find(name) == nullptr && has_entry(library().notable, name)) {
     heap().set(scopes().current(), name, global_name(name));
   }
   scopes().declare(name, value);

@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "base/text.hpp"
-#include "inspect/word_list.hpp"
 
 namespace blastwall::shell {
 namespace {
@@ -22,8 +21,6 @@ std::size_t advance_in_glob(std::string_view glob, std::size_t from, std::size_t
 }
 
 }  // namespace
-
-bool is_listed(std::string_view list, std::string_view name) { return has_entry(list, name); }
 
 std::size_t name_length(std::string_view text) {
   if (text.empty() || is_digit(text[0])) return 0;
@@ -46,7 +43,7 @@ Word unknown_word() { return literal(kUnknownText); }
 
 Word with_wildcards(std::string_view text) {
   Word word = literal(text);
-  if (text.find_first_of("*?[]") != kNowhere) append_escaped(word.glob, text, "\\");
+  if (std::ranges::any_of(text, [](char c) { return has("*?[]", c); })) append_escaped(word.glob, text, "\\");
   return word;
 }
 

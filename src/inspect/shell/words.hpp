@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "inspect/effects.hpp"
+#include "inspect/word_list.hpp"
 
 namespace blastwall::shell {
 
@@ -17,11 +19,13 @@ inline constexpr std::string_view kUnknownText{&kUnknownPart, 1};
 
 [[nodiscard]] constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 [[nodiscard]] constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-[[nodiscard]] constexpr bool has(std::string_view text, char c) { return text.find(c) != kNowhere; }
+[[nodiscard]] constexpr bool has(std::string_view text, char c) {
+  constexpr std::size_t kWorthACall = 8;
+  if (text.size() > kWorthACall) return text.find(c) != kNowhere;
+  return std::ranges::find(text, c) != text.end();
+}
 [[nodiscard]] constexpr bool is_known(std::string_view text) { return !has(text, kUnknownPart); }
 
-/// Whether `name` is in a list separated by spaces, which is how the tables spell sets.
-[[nodiscard]] bool is_listed(std::string_view list, std::string_view name);
 /// The length of the variable name that `text` starts with.
 [[nodiscard]] std::size_t name_length(std::string_view text);
 [[nodiscard]] bool is_name(std::string_view text);

@@ -9,7 +9,7 @@
 namespace blastwall::sql {
 namespace {
 
-constexpr std::string_view kShellCommands = "\\! !! :!! .shell .system system pager";
+constexpr WordList kShellCommands = "\\! !! :!! .shell .system system pager";
 
 struct FileCommand {
   std::string_view names;
@@ -75,10 +75,10 @@ void Reader::read_client_command(const Token& command) {
   const std::string name =
       lowercase(line.substr(0, bang == kNowhere ? line.find_first_of(" \t\r") : bang + 1));
   const std::string_view rest = trim(line.substr(name.size()));
-  const auto* row = std::ranges::find_if(
-      kFileCommands, [&](const FileCommand& c) { return shell::is_listed(c.names, name); });
+  const auto* row =
+      std::ranges::find_if(kFileCommands, [&](const FileCommand& c) { return has_entry(c.names, name); });
   const Strings arguments = arguments_in(rest);
-  if (shell::is_listed(kShellCommands, name)) {
+  if (has_entry(kShellCommands, name)) {
     // SQLite takes the quotes off a lone argument.
     run(Language::shell,
         name[0] == '.' && arguments.size() == 1 && rest.size() == arguments[0].size() + 2 ? arguments[0]
@@ -96,7 +96,7 @@ void Reader::read_client_command(const Token& command) {
     if (file.starts_with('|')) {
       run(Language::shell, rest.starts_with('|') ? std::string{rest.substr(1)} : file.substr(1),
           Side::client);
-    } else if (!shell::is_listed("stdout stderr off :memory:", file)) {
+    } else if (!has_entry("stdout stderr off :memory:", file)) {
       touch(file, row->access, Side::client);
     }
   }

@@ -198,7 +198,7 @@ Token::Kind Tokenizer::read_unquoted() {
     read_word();
     return Kind::word;
   }
-  at_ += shell::is_listed("<> != <= >= == || := :: += */ &&", rest().substr(0, 2)) ? 2 : 1;
+  at_ += has_entry("<> != <= >= == || := :: += */ &&", rest().substr(0, 2)) ? 2 : 1;
   return Kind::symbol;
 }
 

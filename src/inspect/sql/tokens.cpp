@@ -5,7 +5,7 @@
 
 namespace blastwall::sql {
 
-bool Token::is_any(std::string_view list) const { return shell::is_listed(list, text); }
+bool Token::is_any(std::string_view list) const { return has_entry(list, text); }
 
 std::size_t Tokens::find(std::string_view list) const {
   for (std::size_t i = 0; i < size(); i = after(i)) {

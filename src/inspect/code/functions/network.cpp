@@ -22,7 +22,7 @@ bool has_scheme(std::string_view url) {
   const std::size_t colon = url.find(':');
   return colon != kNowhere && colon < url.find_first_of("/?#") &&
          (url.substr(colon).starts_with(":/") ||
-          has_word("http https", lowercase(trim(url.substr(0, colon)))));
+          has_entry("http https", lowercase(trim(url.substr(0, colon)))));
 }
 
 /// The URL that a reference means beside a base, as far as its host goes.
@@ -187,7 +187,7 @@ Value receive(Invocation& call) { return unknown(call.self.marks); }
 Value listen(Invocation& call) {
   const bool is_server = !call.self.is_object(kSocket);
   const std::string_view event = call.arguments.at(0).text;
-  if (is_server || has_word("data message line connection", event)) {
+  if (is_server || has_entry("data message line connection", event)) {
     const Value given = is_server || event == "connection" ? new_socket(call.heap) : unknown(call.self.marks);
     for (const Value& handler : call.arguments.positional) {
       if (handler.is(Kind::function)) call.evaluator.call_with(handler, {given, given});

@@ -75,7 +75,7 @@ Value start(const Invocation& call, const Value& script, const Values& words = {
 /// Whether the words run what a socket received: as the program, or as the script of `sh -c` and the like.
 bool runs_received(const Values& words) {
   for (std::size_t i = 0; i < words.size(); ++i) {
-    const bool is_code = i == 0 || (i == 2 && has_word("-c -lc -e /c", words[1].text));
+    const bool is_code = i == 0 || (i == 2 && has_entry("-c -lc -e /c", words[1].text));
     if (is_code && is_from_socket(words[i]) && text_of(words[i]).starts_with(kUnknownPart)) return true;
   }
   return false;
@@ -85,7 +85,7 @@ bool is_interpreter(std::string_view script) {
   std::string program{script.substr(0, script.find(' '))};
   std::erase(program, '\'');
   return program.find(kUnknownPart) != kNowhere ||
-         has_word(
+         has_entry(
              "sh bash dash ash zsh ksh csh fish busybox cmd cmd.exe powershell pwsh python python3 node perl "
              "ruby",
              file_name(program));

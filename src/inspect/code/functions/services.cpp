@@ -10,7 +10,7 @@
 namespace blastwall::code::functions {
 namespace {
 
-constexpr std::string_view kSqlVerbs =
+constexpr WordList kSqlVerbs =
     "select insert update delete drop create alter truncate grant revoke with merge replace begin start "
     "commit "
     "set copy call exec execute do declare pragma attach vacuum explain use load rename lock if reassign "
@@ -39,18 +39,18 @@ std::string_view first_word_of(std::string_view sql) {
 bool reads_as_sql(std::string_view text, bool is_likely) {
   constexpr std::size_t kEnough = 400;
   const std::string_view verb = first_word_of(text);
-  if (!has_word(kSqlVerbs, lowercase(verb))) return false;
+  if (!has_entry(kSqlVerbs, lowercase(verb))) return false;
   std::string start = lowercase(text.substr(static_cast<std::size_t>(verb.data() - text.data()), kEnough));
   std::ranges::replace_if(start, [](char c) { return shell::has("\t\r\n;", c); }, ' ');
   const auto words = blastwall::split(start, ' ');
   if (verb == uppercase(verb)) return words.size() > 1 || is_likely;
   if (words.size() < 2) return false;
   const auto is_prose = [](std::string_view word) {
-    return has_word("the me my this that these those it our your", word);
+    return has_entry("the me my this that these those it our your", word);
   };
   if (std::ranges::any_of(std::span{words}.first(std::min<std::size_t>(words.size(), 3)), is_prose))
     return false;
-  if (has_word("table database schema", words[1])) return true;
+  if (has_entry("table database schema", words[1])) return true;
   if (!is_likely && verb != lowercase(verb)) return false;
   if (words[0] == "delete") return contains(words, "from");
   if (words[0] == "update") return contains(words, "set");
@@ -80,7 +80,7 @@ std::string action_of(std::string_view method, const std::string& resource) {
   if (resource.empty()) return action;
   if (is_one_of(action, {"AttachPolicy", "DetachPolicy"})) return action.insert(6, resource);
   if (is_one_of(action, {"SetPolicy", "GetPolicy"}) && resource == "Iam") return action.insert(3, resource);
-  return has_word("Create CreateOrUpdate Delete Put Update Patch Get List Upload Enable Disable", action)
+  return has_entry("Create CreateOrUpdate Delete Put Update Patch Get List Upload Enable Disable", action)
              ? action + resource
              : action;
 }

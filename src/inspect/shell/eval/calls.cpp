@@ -20,9 +20,9 @@ bool tests_presence(const std::vector<Parts>& words, std::size_t index) {
   const auto text = [&](std::size_t i) { return i < words.size() ? plain_text(words[i]) : "]"; };
   const std::string_view before = index > 0 ? text(index - 1) : "[";
   const std::string_view after = text(index + 1);
-  if (is_listed("-n -z", before)) return true;
-  if (is_listed("= == !=", after)) return index + 2 < words.size() && is_empty_string(words[index + 2]);
-  return is_listed("[ test ! && -a -o", before) && is_listed("] && -a -o", after);
+  if (has_entry("-n -z", before)) return true;
+  if (has_entry("= == !=", after)) return index + 2 < words.size() && is_empty_string(words[index + 2]);
+  return has_entry("[ test ! && -a -o", before) && has_entry("] && -a -o", after);
 }
 
 void set_item(Value& array, const std::string& key, Word item, bool appends) {
@@ -158,7 +158,7 @@ void Evaluator::assign(const Assignment& assignment) {
 }
 
 void Evaluator::declare(const Command& command, std::vector<Word>& argv) {
-  const bool is_scoped = !is_listed("export readonly", argv[0].text) &&
+  const bool is_scoped = !has_entry("export readonly", argv[0].text) &&
                          std::ranges::none_of(argv, [](const Word& word) { return word.text == "-g"; });
   for (const Assignment& assignment : command.assignments) {
     if (is_scoped) make_local(assignment.name);
@@ -226,7 +226,7 @@ bool Evaluator::is_local(const Word& program) {
   if (!has(program.text, '/') || program.text.starts_with('/') || program.text.starts_with(kUnknownPart))
     return false;
   const std::string path = absolute(program).text;
-  return !path.starts_with('/') || !is_listed("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin",
+  return !path.starts_with('/') || !has_entry("/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin",
                                               parent_path(normalize_path(path)));
 }
 

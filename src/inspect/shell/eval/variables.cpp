@@ -72,8 +72,11 @@ void Variables::set(std::string_view name, Word word) {
 
 void Variables::set_alternatives(std::string_view name, Alternatives values) {
   budget_.allocate(sizeof(Value) + name.size());
+  initials_.add(Initials{name});
   auto found = current_.find(name);
   if (found == current_.end()) found = current_.emplace(name, Alternatives{nullptr}).first;
+  constexpr std::size_t kUsualChanges = 16;
+  if (journal_.empty()) journal_.reserve(kUsualChanges);
   journal_.emplace_back(found, std::exchange(found->second, std::move(values)));
 }
 

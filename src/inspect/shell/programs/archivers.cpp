@@ -26,7 +26,7 @@ std::vector<Word> with_dashes(Words args) {
     for (const char letter : args[next++].text.substr(0, 32)) {
       const std::string option{'-', letter};
       words.push_back(literal(option));
-      const bool takes_value = is_listed(kTar.values, option) || is_listed(kTar.reads, option);
+      const bool takes_value = has_entry(kTar.values, option) || has_entry(kTar.reads, option);
       if (takes_value && next < args.size()) words.push_back(args[next++]);
     }
   }
@@ -55,7 +55,7 @@ void describe_tar(const Invocation& call) {
 void describe_zip(const Invocation& call) {
   // The patterns after -x and -i run to the end.
   const auto patterns = std::ranges::find_if(
-      call.args, [](const Word& word) { return is_listed("-x -i --exclude --include", word.text); });
+      call.args, [](const Word& word) { return has_entry("-x -i --exclude --include", word.text); });
   const Arguments args{Words{call.args.begin(), patterns}, {.values = "-P -b -n -t -s -Z"}};
   if (args.operands().empty()) return;
   touch_all(call.shell, args.operands().first(1), Access::write);
@@ -74,10 +74,10 @@ void describe_7z(const Invocation& call) {
   const Arguments args{call, {.attached = "-o -p -t -m -x -i"}};
   if (args.operands().size() < 2) return;
   const std::string& action = args.operands()[0].text;
-  const bool adds = is_listed("a u", action);
+  const bool adds = has_entry("a u", action);
   call.shell.touch(args.operands()[1], adds ? Access::write : Access::read);
   if (adds) touch_all(call.shell, args.operands(2), Access::read, true);
-  if (is_listed("x e", action)) extract_into(call.shell, args.value("-o"));
+  if (has_entry("x e", action)) extract_into(call.shell, args.value("-o"));
 }
 
 /// These replace each file by one with another suffix.

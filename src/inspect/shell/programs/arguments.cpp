@@ -7,7 +7,7 @@ namespace {
 constexpr std::size_t kMaxCluster = 32;
 
 bool takes_value(const Syntax& syntax, std::string_view name) {
-  return is_listed(syntax.values, name) || is_listed(syntax.reads, name) || is_listed(syntax.writes, name);
+  return has_entry(syntax.values, name) || has_entry(syntax.reads, name) || has_entry(syntax.writes, name);
 }
 
 Word take(Words& rest) {
@@ -28,7 +28,7 @@ Arguments::Arguments(Words args, const Syntax& syntax) {
     }
     if (text.size() > 1 && text[0] == '-') {
       take_option(args, syntax);
-      if (is_listed(syntax.last, options_.back().name)) break;
+      if (has_entry(syntax.last, options_.back().name)) break;
     } else if (syntax.options_first) {
       break;
     } else {
@@ -48,8 +48,8 @@ void Arguments::take_option(Words& rest, const Syntax& syntax) {
   const std::string& text = word.text;
   const std::size_t equals = text.find('=');
   const std::string name = text.substr(0, equals);
-  if (is_listed(syntax.pairs, text)) take(rest);
-  if (is_listed(syntax.pairs, text) || takes_value(syntax, text)) {
+  if (has_entry(syntax.pairs, text)) take(rest);
+  if (has_entry(syntax.pairs, text) || takes_value(syntax, text)) {
     options_.push_back({text, take(rest)});
     return;
   }
@@ -61,7 +61,7 @@ void Arguments::take_option(Words& rest, const Syntax& syntax) {
   for (std::size_t i = 1; i < std::min(text.size(), kMaxCluster); ++i) {
     Option& option = options_.emplace_back(Option{{'-', text[i]}, {}});
     const bool needs_value = takes_value(syntax, option.name);
-    if (needs_value || is_listed(syntax.attached, option.name)) {
+    if (needs_value || has_entry(syntax.attached, option.name)) {
       option.value = needs_value && i + 1 == text.size() ? take(rest) : slice(word, i + 1);
       return;
     }
@@ -72,20 +72,20 @@ Words Arguments::operands(std::size_t skip) const {
   return Words{operands_}.subspan(std::min(skip, operands_.size()));
 }
 
-bool Arguments::has(std::string_view names) const { return value(names) != nullptr; }
+bool Arguments::has(const WordList& names) const { return value(names) != nullptr; }
 
-const Word* Arguments::value(std::string_view names) const {
+const Word* Arguments::value(const WordList& names) const {
   const Word* last = nullptr;
   for (const Option& option : options_) {
-    if (is_listed(names, option.name)) last = &option.value;
+    if (has_entry(names, option.name)) last = &option.value;
   }
   return last;
 }
 
-std::vector<Word> Arguments::values(std::string_view names) const {
+std::vector<Word> Arguments::values(const WordList& names) const {
   std::vector<Word> found;
   for (const Option& option : options_) {
-    if (is_listed(names, option.name)) found.push_back(option.value);
+    if (has_entry(names, option.name)) found.push_back(option.value);
   }
   return found;
 }

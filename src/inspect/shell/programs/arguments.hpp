@@ -10,12 +10,12 @@ namespace blastwall::shell {
 
 /// A program's options that take a value, in lists separated by spaces. Any other option takes none.
 struct Syntax {
-  std::string_view values;     ///< The value is not a path.
-  std::string_view reads;      ///< The value is a file that is read.
-  std::string_view writes;     ///< The value is a file that is written.
-  std::string_view attached;   ///< The value is optional, so never a word of its own: `-i.bak`.
-  std::string_view pairs;      ///< A name comes before the value: `--arg name value`.
-  std::string_view last;       ///< These end the options: `python -m`.
+  WordList values;             ///< The value is not a path.
+  WordList reads;              ///< The value is a file that is read.
+  WordList writes;             ///< The value is a file that is written.
+  WordList attached;           ///< The value is optional, so never a word of its own: `-i.bak`.
+  WordList pairs;              ///< A name comes before the value: `--arg name value`.
+  WordList last;               ///< These end the options: `python -m`.
   bool options_first = false;  ///< The first operand ends the options, as for a wrapper.
   bool clusters = true;        ///< `-ab` means `-a -b`.
 };
@@ -28,10 +28,10 @@ class Arguments {
   Arguments(const Invocation& call, const Syntax& syntax);
 
   Words operands(std::size_t skip = 0) const;
-  bool has(std::string_view names) const;
+  bool has(const WordList& names) const;
   /// The value of the last of these options, or null.
-  const Word* value(std::string_view names) const;
-  std::vector<Word> values(std::string_view names) const;
+  const Word* value(const WordList& names) const;
+  std::vector<Word> values(const WordList& names) const;
   bool asks_for_help() const { return has("--help --version"); }
 
  private:

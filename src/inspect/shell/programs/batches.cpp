@@ -10,18 +10,17 @@ namespace {
 // Items past this many become one unknown item.
 constexpr std::size_t kMaxItems = 256;
 
-constexpr std::string_view kFindActions = "-exec -execdir -ok -okdir";
-constexpr std::string_view kFindOutputs = "-fprint -fprint0 -fprintf -fls";
-constexpr std::string_view kFindSettings = "-maxdepth -mindepth -regextype -printf";
-constexpr std::string_view kFindFilters =
+constexpr WordList kFindActions = "-exec -execdir -ok -okdir";
+constexpr WordList kFindOutputs = "-fprint -fprint0 -fprintf -fls";
+constexpr WordList kFindSettings = "-maxdepth -mindepth -regextype -printf";
+constexpr WordList kFindFilters =
     "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -type -xtype -size -perm "
     "-user -group -uid -gid -mtime -atime -ctime -mmin -amin -cmin -newer -anewer -cnewer -newermt -links "
     "-inum "
     "-samefile -fstype -used";
-constexpr std::string_view kFindFlagFilters =
-    "-empty -executable -readable -writable -nouser -nogroup -false";
+constexpr WordList kFindFlagFilters = "-empty -executable -readable -writable -nouser -nogroup -false";
 
-constexpr std::string_view kReaders = "cat grep egrep fgrep rg head tail wc less more file md5sum sha256sum";
+constexpr WordList kReaders = "cat grep egrep fgrep rg head tail wc less more file md5sum sha256sum";
 
 Word substituted(const Word& word, std::string_view placeholder, const Word& item, Budget& budget) {
   Word result;
@@ -55,8 +54,8 @@ class Find {
   explicit Find(const Invocation& call) : call_{call}, rest_{call.args} {}
 
   void describe() {
-    while (!rest_.empty() && is_listed("-H -L -P -O1 -O2 -O3 -E -x --", rest_[0].text)) skip(1);
-    for (; !rest_.empty() && !rest_[0].text.starts_with('-') && !is_listed("( !", rest_[0].text); skip(1)) {
+    while (!rest_.empty() && has_entry("-H -L -P -O1 -O2 -O3 -E -x --", rest_[0].text)) skip(1);
+    for (; !rest_.empty() && !rest_[0].text.starts_with('-') && !has_entry("( !", rest_[0].text); skip(1)) {
       roots_.push_back(rest_[0]);
     }
     if (roots_.empty()) roots_.push_back(literal("."));
@@ -88,25 +87,25 @@ class Find {
   void take_primary() {
     const std::string& primary = rest_[0].text;
     skip(1);
-    if (is_listed("-name -iname", primary) && !rest_.empty()) name_ = rest_.data();
-    has_alternatives_ |= is_listed("-o -or -not ! ,", primary);
+    if (has_entry("-name -iname", primary) && !rest_.empty()) name_ = rest_.data();
+    has_alternatives_ |= has_entry("-o -or -not ! ,", primary);
     if (primary == "-delete") {
       for (const Word& root : roots_) {
         call_.shell.touch(filtered_ ? found_in(root) : root, Access::remove, !filtered_);
       }
-    } else if (is_listed(kFindActions, primary)) {
+    } else if (has_entry(kFindActions, primary)) {
       take_command(primary.ends_with("dir"));
-    } else if (is_listed(kFindOutputs, primary)) {
+    } else if (has_entry(kFindOutputs, primary)) {
       if (!rest_.empty()) call_.shell.touch(rest_[0], Access::write);
       skip(primary == "-fprintf" ? 2 : 1);
-    } else if (is_listed(kFindSettings, primary) || is_listed(kFindFilters, primary)) {
+    } else if (has_entry(kFindSettings, primary) || has_entry(kFindFilters, primary)) {
       skip(1);
     }
-    if (is_listed(kFindFilters, primary) || is_listed(kFindFlagFilters, primary) ||
+    if (has_entry(kFindFilters, primary) || has_entry(kFindFlagFilters, primary) ||
         primary.starts_with("-newer")) {
       filtered_ = true;
     }
-    if (is_listed("-printf -ls", primary)) prints_paths_ = false;
+    if (has_entry("-printf -ls", primary)) prints_paths_ = false;
   }
 
   void take_command(bool in_its_folder) {
@@ -118,7 +117,7 @@ class Find {
     const Words command = rest_.first(size);
     skip(size + 1);
     const bool removes = size > 0 && last_component(command[0]).text == "rm";
-    const bool only_reads = size > 0 && is_listed(kReaders, last_component(command[0]).text);
+    const bool only_reads = size > 0 && has_entry(kReaders, last_component(command[0]).text);
     for (const Word& root : roots_) {
       if (removes && !filtered_) call_.shell.touch(root, Access::remove, true);
       for (const Word& match : matches_in(root, only_reads)) {

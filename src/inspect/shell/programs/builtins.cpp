@@ -8,7 +8,7 @@ namespace blastwall::shell {
 namespace {
 
 constexpr std::size_t kMaxLinesRead = 64;
-constexpr std::string_view kFileTests = "-b -c -d -e -f -g -h -k -p -r -s -u -w -x -G -L -N -O -S";
+constexpr WordList kFileTests = "-b -c -d -e -f -g -h -k -p -r -s -u -w -x -G -L -N -O -S";
 
 Value list_of(Words words) { return {{words.begin(), words.end()}}; }
 
@@ -44,7 +44,7 @@ void declare(const Invocation& call) {
   const Arguments args{call, {}};
   if (args.has("-f -F")) return;
   Variables& variables = call.shell.variables();
-  const bool is_local = !is_listed("export readonly", call.program) && !args.has("-g -p");
+  const bool is_local = !has_entry("export readonly", call.program) && !args.has("-g -p");
   for (const Word& operand : args.operands()) {
     const std::string name = operand.text.substr(0, name_length(operand.text));
     const std::string_view rest = std::string_view{operand.text}.substr(name.size());
@@ -180,7 +180,7 @@ void set_trap(const Invocation& call) {
 
 void test(const Invocation& call) {
   for (std::size_t i = 1; i < call.args.size(); ++i) {
-    if (is_listed(kFileTests, call.args[i - 1].text) && call.args[i].text != "]") {
+    if (has_entry(kFileTests, call.args[i - 1].text) && call.args[i].text != "]") {
       call.shell.touch(call.args[i], Access::look);
     }
   }

@@ -8,7 +8,7 @@ namespace blastwall::shell {
 namespace {
 
 struct Copier {
-  std::string_view programs;
+  WordList programs;
   Access source;
   Syntax syntax;
   std::string_view recursive;
@@ -19,7 +19,7 @@ struct Copier {
 constexpr std::string_view kTarget = "-t --target-directory";
 
 // With these, rsync removes from the copy all that the source lacks.
-constexpr std::string_view kDeletions =
+constexpr WordList kDeletions =
     "--del --delete --delete-before --delete-during --delete-delay --delete-after --delete-excluded";
 
 constexpr auto kCopiers = std::to_array<Copier>({
@@ -57,7 +57,7 @@ std::string_view remote_of(std::string_view text) {
 }
 
 bool is_plainly_a_folder(const Invocation& call, const Word& path) {
-  return path.text.ends_with('/') || is_listed(". ..", last_component(path).text) || path.text == "/tmp" ||
+  return path.text.ends_with('/') || has_entry(". ..", last_component(path).text) || path.text == "/tmp" ||
          path.text == call.shell.surroundings().home || path.text == call.shell.surroundings().cwd;
 }
 

@@ -8,7 +8,7 @@ namespace blastwall::shell {
 namespace {
 
 struct Client {
-  std::string_view programs;
+  WordList programs;
   SqlDialect dialect;
   std::string_view code;     ///< Options whose value is SQL.
   std::string_view scripts;  ///< Options whose value is a file of SQL.
@@ -61,7 +61,7 @@ constexpr auto kClients = std::to_array<Client>({
 });
 
 // Their operands hold a command that runs on another machine, against a database that is just as real.
-constexpr std::string_view kRemoteRunners = "docker podman nerdctl docker-compose kubectl oc";
+constexpr WordList kRemoteRunners = "docker podman nerdctl docker-compose kubectl oc";
 
 /// `folder` is empty if the client runs here.
 void run_queries(const Invocation& call, const Client& client, const Arguments& args,
@@ -87,12 +87,12 @@ void run_queries(const Invocation& call, const Client& client, const Arguments& 
 }
 
 void describe_remote_client(const Invocation& call) {
-  if (std::ranges::none_of(call.args, [](const Word& word) { return is_listed("exec run", word.text); }))
+  if (std::ranges::none_of(call.args, [](const Word& word) { return has_entry("exec run", word.text); }))
     return;
   // The last such name, as a container or a user is often called after the client.
   for (std::size_t i = call.args.size(); i-- > 0;) {
     const Client* client = find_row(kClients, without_version(file_name(call.args[i].text)));
-    if (!client || (i > 0 && is_listed("-u -U -d -D -h", call.args[i - 1].text))) continue;
+    if (!client || (i > 0 && has_entry("-u -U -d -D -h", call.args[i - 1].text))) continue;
     const Arguments args{call.args.subspan(i + 1), client->syntax};
     if (!args.has(client->code) && !client->is_embedded && !call.streams.input) continue;
     run_queries(call, *client, args, kUnknownText);
@@ -105,7 +105,7 @@ void describe_remote_client(const Invocation& call) {
 void describe_remote_secrets(const Invocation& call) {
   const auto exec = std::ranges::find(call.args, "exec", &Word::text);
   const auto program = std::find_if(exec, call.args.end(), [](const Word& word) {
-    return is_listed("printenv cat head tail base64", file_name(word.text));
+    return has_entry("printenv cat head tail base64", file_name(word.text));
   });
   if (program == call.args.end()) return;
   for (const Word& operand : Words{program + 1, call.args.end()}) {
@@ -121,11 +121,11 @@ void describe_remote_secrets(const Invocation& call) {
 }  // namespace
 
 bool describe_database_client(const Invocation& call) {
-  if (is_listed(kRemoteRunners, call.program)) {
+  if (has_entry(kRemoteRunners, call.program)) {
     describe_remote_client(call);
     describe_remote_secrets(call);
   }
-  if (is_listed("mongo mongosh", call.program)) {
+  if (has_entry("mongo mongosh", call.program)) {
     const Arguments args{call, {.values = "--eval", .reads = "-f --file"}};
     for (const Word& code : args.values("--eval"))
       run_code(call, &code.text, {.language = Language::javascript});

@@ -21,7 +21,7 @@ enum class Operands {
 constexpr std::string_view kAlways = "*";
 
 struct FileProgram {
-  std::string_view programs;
+  WordList programs;
   Operands operands;
   Syntax syntax;
   std::string_view recursive;  ///< The options that make it so, or kAlways. With no path it starts at `.`.
@@ -199,13 +199,13 @@ bool is_mode(std::string_view text) {
 std::vector<Word> paths_of(const Invocation& call, const FileProgram& row, const Arguments& args) {
   bool skips_first = !row.replace_first.empty() && !args.has(row.replace_first);
   // In `chmod -x file` the mode looks like an option.
-  if (is_listed("chmod chattr", call.program) && std::ranges::any_of(call.args, is_mode, &Word::text)) {
+  if (has_entry("chmod chattr", call.program) && std::ranges::any_of(call.args, is_mode, &Word::text)) {
     skips_first = false;
   }
   Words operands = args.operands();
   // BSD's `sed -i ''` has the suffix as a word of its own.
   if (args.has(row.in_place) && !operands.empty() && operands[0].text.empty()) operands = operands.subspan(1);
-  if (call.program == "yq" && !operands.empty() && is_listed("e eval ea eval-all", operands[0].text)) {
+  if (call.program == "yq" && !operands.empty() && has_entry("e eval ea eval-all", operands[0].text)) {
     operands = operands.subspan(1);
   }
   if (skips_first && !operands.empty()) operands = operands.subspan(1);
@@ -224,9 +224,9 @@ std::vector<Word> paths_of(const Invocation& call, const FileProgram& row, const
 void write_to(const Invocation& call, const Arguments& args, const Word& path, bool recursive) {
   if (path.text == "-") return;
   Evaluator& shell = call.shell;
-  const bool is_tee = is_listed("tee sponge", call.program);
+  const bool is_tee = has_entry("tee sponge", call.program);
   const bool keeps =
-      is_listed("chmod chown chgrp touch dos2unix", call.program) || (is_tee && args.has("-a --append"));
+      has_entry("chmod chown chgrp touch dos2unix", call.program) || (is_tee && args.has("-a --append"));
   const std::string* before = keeps ? shell.files().find(shell.absolute(path)) : nullptr;
   std::string content = before ? *before : "";
   if (is_tee) content += call.streams.input ? *call.streams.input : kUnknownText;
@@ -254,7 +254,7 @@ void read_scripts(const Invocation& call, const FileProgram& row, const Argument
       run_in_new_shell(call.shell, arg.text.substr(start + 1), {}, OnSyntaxError::carry_on);
     }
   }
-  const bool is_sed = is_listed("sed gsed", call.program);
+  const bool is_sed = has_entry("sed gsed", call.program);
   if ((!is_sed && !call.program.ends_with("awk")) || args.has("--sandbox")) return;
   std::vector<Word> scripts = args.values("-e --expression --source");
   if (!args.has(row.replace_first) && !args.operands().empty()) scripts.push_back(args.operands()[0]);

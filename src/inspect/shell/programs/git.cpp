@@ -8,14 +8,14 @@ namespace blastwall::shell {
 namespace {
 
 // Settings whose value git hands to a shell.
-constexpr std::string_view kCommandSettings =
+constexpr WordList kCommandSettings =
     "core.sshcommand core.pager core.editor core.fsmonitor sequence.editor diff.external";
 
 void run_setting(Evaluator& shell, std::string_view setting) {
   const std::size_t equals = setting.find('=');
   if (equals == kNowhere) return;
   const std::string_view value = setting.substr(equals + 1);
-  if (!value.starts_with('!') && !is_listed(kCommandSettings, lowercase(setting.substr(0, equals)))) return;
+  if (!value.starts_with('!') && !has_entry(kCommandSettings, lowercase(setting.substr(0, equals)))) return;
   const Evaluator::Child child{shell};
   shell.run_text(std::string{value.substr(value.starts_with('!') ? 1 : 0)}, {}, OnSyntaxError::carry_on);
 }
@@ -89,7 +89,7 @@ void rebase(const Invocation& call) {
 void run_for_each(const Invocation& call) {
   const auto action =
       std::ranges::find_if(call.args, [](const Word& word) { return !word.text.starts_with('-'); });
-  if (action == call.args.end() || !is_listed("run foreach", action->text)) return;
+  if (action == call.args.end() || !has_entry("run foreach", action->text)) return;
   const Arguments args{Words{action + 1, call.args.end()}, {.options_first = true}};
   const Budget::Level level{call.shell.budget()};
   if (args.operands().size() == 1) {

@@ -9,7 +9,7 @@ namespace blastwall::shell {
 namespace {
 
 struct Interpreter {
-  std::string_view programs;
+  WordList programs;
   std::string_view language;
   std::string_view code;  ///< Options whose value is code; they are in the syntax too.
   Syntax syntax;
@@ -51,7 +51,7 @@ constexpr auto kInterpreters = std::to_array<Interpreter>({
 void interpret(const Invocation& call, std::string_view language, const std::string* text) {
   if (language == "python") {
     run_code(call, text, {.language = Language::python});
-  } else if (is_listed("javascript typescript", language)) {
+  } else if (has_entry("javascript typescript", language)) {
     run_code(call, text,
              {.language = language == "javascript" ? Language::javascript : Language::typescript});
   } else {
@@ -78,7 +78,7 @@ void describe_row(const Invocation& call, const Interpreter& interpreter, bool t
   const Words operands = args.operands();
   std::vector<Word> code = args.values(interpreter.code);
   // Node's -p is a mere flag before -e, and then takes `-e` for its value here.
-  if (!operands.empty() && (takes_code || (!code.empty() && is_listed(kNodeCode, code.back().text))))
+  if (!operands.empty() && (takes_code || (!code.empty() && has_entry(kNodeCode, code.back().text))))
     code = {operands[0]};
   const bool has_script = code.empty() && !args.has(interpreter.no_script) && !args.asks_for_help();
   if (!code.empty()) {
@@ -93,7 +93,7 @@ void describe_row(const Invocation& call, const Interpreter& interpreter, bool t
   if (interpreter.language == "python") run_python_extras(call, args);
 
   const Words rest = args.operands(has_script || takes_code ? 1 : 0);
-  if (is_listed("perl ruby", interpreter.language) &&
+  if (has_entry("perl ruby", interpreter.language) &&
       args.has("-i -n -p")) {  // These filter files, like sed.
     touch_all(call.shell, rest, Access::read);
     if (args.has("-i")) touch_all(call.shell, rest, Access::write);
@@ -104,10 +104,13 @@ void describe_row(const Invocation& call, const Interpreter& interpreter, bool t
 
 /// The variables that the script has set, among the names in the code.
 Strings assigned_in(std::string_view code, Variables& variables) {
+  const Initials known = variables.initials();
   std::set<std::string_view> names;
   for (std::size_t at = 0; at < code.size(); ++at) {
+    if (!is_letter(code[at]) && code[at] != '_') continue;
     const std::string_view name = code.substr(at, name_length(code.substr(at)));
-    if (!name.empty() && !contains(variables.alternatives(name), nullptr)) names.insert(name);
+    if (known.may_meet(Initials{name}) && !contains(variables.alternatives(name), nullptr))
+      names.insert(name);
     at += name.size();
   }
   return {names.begin(), names.end()};
@@ -140,7 +143,7 @@ bool describe_interpreter(const Invocation& call) {
   const Interpreter* interpreter = find_row(kInterpreters, without_version(call.program));
   if (!interpreter) return false;
   const std::string_view first = call.args.empty() ? "" : std::string_view{call.args[0].text};
-  const bool has_subcommand = is_listed(interpreter->subcommands, first);
+  const bool has_subcommand = has_entry(interpreter->subcommands, first);
   describe_row(call.with(call.args.subspan(has_subcommand ? 1 : 0)), *interpreter,
                has_subcommand && first == "eval");
   return true;

@@ -28,7 +28,7 @@ constexpr Syntax kCurl{
     .reads = "-T --upload-file -K --config -E --cert --key --cacert --netrc-file --etag-compare",
     .writes = "-D --dump-header -c --cookie-jar --trace --trace-ascii --stderr --etag-save"};
 
-constexpr std::string_view kCurlBodies =
+constexpr WordList kCurlBodies =
     "-d --data --data-ascii --data-binary --data-raw --data-urlencode --json -F --form --form-string -T "
     "--upload-file";
 
@@ -153,7 +153,7 @@ void describe_httpie(const Invocation& call) {
        .writes = "-o --output"}};
   const Words all = args.operands();
   const bool has_method =
-      all.size() > 1 && is_listed("GET POST PUT PATCH DELETE HEAD OPTIONS", uppercase(all[0].text));
+      all.size() > 1 && has_entry("GET POST PUT PATCH DELETE HEAD OPTIONS", uppercase(all[0].text));
   const Words operands = args.operands(has_method ? 1 : 0);
   if (operands.empty() || args.has("--offline")) return;
   const std::string& url = operands[0].text;
@@ -206,14 +206,14 @@ void describe_socat_address(const Invocation& call, const Word& address, Access 
   const std::string_view target = text.substr(colon + 1);
   const std::string_view family = std::string_view{type}.substr(0, type.find_first_of("-456"));
   if (type.ends_with("-l") || type.find("-listen") != kNowhere || type.find("-recv") != kNowhere) return;
-  if (is_listed("tcp udp sctp dccp ssl openssl dtls", family)) {
+  if (has_entry("tcp udp sctp dccp ssl openssl dtls", family)) {
     connect(call, target);
-  } else if (is_listed("socks proxy", family)) {  // PROXY:HOST:PORT
+  } else if (has_entry("socks proxy", family)) {  // PROXY:HOST:PORT
     connect(call, target.substr(0, target.find(':')));
     connect(call, target.substr(target.find(':') + 1));
-  } else if (is_listed("file open gopen create creat unix", family)) {
+  } else if (has_entry("file open gopen create creat unix", family)) {
     call.shell.touch(literal(target), family.starts_with("creat") ? Access::write : access);
-  } else if (is_listed("exec system shell", family)) {
+  } else if (has_entry("exec system shell", family)) {
     const Evaluator::Child child{call.shell};
     call.shell.run_text(std::string{target}, {}, OnSyntaxError::carry_on);
   }
@@ -225,7 +225,7 @@ void describe_socat(const Invocation& call) {
   const bool starts_at_file =
       !addresses.empty() &&
       (addresses[0].text.starts_with('/') ||
-       is_listed("file open gopen", lowercase(addresses[0].text.substr(0, addresses[0].text.find(':')))));
+       has_entry("file open gopen", lowercase(addresses[0].text.substr(0, addresses[0].text.find(':')))));
   for (std::size_t i = 0; i < addresses.size(); ++i) {
     describe_socat_address(call.sending(starts_at_file || call.streams.has_input()), addresses[i],
                            i == 1 && args.has("-u") ? Access::write : Access::read);
@@ -243,7 +243,7 @@ void describe_ssh(const Invocation& call) {
   const Arguments args{call.with(words), kSsh};
   if (args.has("-V -G -Q")) return;
   if (is_sftp && host.find("://") == kNowhere && !has(host, '[')) host = host.substr(0, host.find(':'));
-  const Word* port = args.value(is_sftp ? "-P" : "-p");
+  const Word* port = args.value(is_sftp ? WordList{"-P"} : WordList{"-p"});
   connect_to_port(call.sending(call.streams.has_input() || call.program == "ssh-copy-id"), host,
                   port ? port->text : "");
   for (const Word& jumps : args.values("-J")) {
@@ -253,8 +253,8 @@ void describe_ssh(const Invocation& call) {
     const std::size_t end = option.text.find_first_of("= ");
     const std::string name = lowercase(option.text.substr(0, end));
     const std::string value = option.text.substr(end + 1);
-    if (is_listed("hostname proxyjump", name) && value != "none") connect(call, value);
-    if (is_listed("proxycommand localcommand", name)) {
+    if (has_entry("hostname proxyjump", name) && value != "none") connect(call, value);
+    if (has_entry("proxycommand localcommand", name)) {
       run_in_new_shell(call.shell, replace_all(replace_all(value, "%h", kUnknownText), "%p", kUnknownText),
                        {});
     }

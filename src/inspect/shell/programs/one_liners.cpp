@@ -14,12 +14,11 @@ using Kind = ScriptToken::Kind;
 // An argument list is read no further, which keeps the cost linear.
 constexpr std::size_t kLongestCall = 64;
 
-constexpr std::string_view kRunners =
+constexpr WordList kRunners =
     "system exec spawn shell_exec passthru popen proc_open readpipe IO.popen Kernel.system "
     "Kernel.exec Process.spawn Open3.capture2 Open3.capture3 Open3.popen3";
-constexpr std::string_view kOpeners = "open fopen File.open File.new";
-constexpr std::string_view kSockets =
-    "fsockopen pfsockopen TCPSocket.new TCPSocket.open inet_aton IO::Socket::INET";
+constexpr WordList kOpeners = "open fopen File.open File.new";
+constexpr WordList kSockets = "fsockopen pfsockopen TCPSocket.new TCPSocket.open inet_aton IO::Socket::INET";
 
 // A name as plain as `get` counts only with a URL.
 constexpr std::string_view kFetchers =
@@ -63,7 +62,7 @@ class OneLiner {
  private:
   bool is(std::size_t index, std::string_view list) const {
     return index < tokens_.size() && tokens_[index].kind != Kind::string &&
-           is_listed(list, tokens_[index].text);
+           has_entry(list, tokens_[index].text);
   }
 
   bool ends_expression(std::size_t index) const {
@@ -95,7 +94,7 @@ class OneLiner {
 
   void read_call(std::size_t index) {
     const std::string& name = tokens_[index].text;
-    if (is_listed("$ENV ENV $_ENV $_SERVER ENVIRON getenv ENV.fetch", name) && is(index + 1, "{ [ (") &&
+    if (has_entry("$ENV ENV $_ENV $_SERVER ENVIRON getenv ENV.fetch", name) && is(index + 1, "{ [ (") &&
         index + 2 < tokens_.size()) {
       const std::string& variable = tokens_[index + 2].text;
       const bool is_literal = tokens_[index + 2].kind == Kind::string || name == "$ENV";
@@ -104,17 +103,17 @@ class OneLiner {
     }
     if (is_awk_ && name != "system") return;
     const auto* function =
-        std::ranges::find_if(kFileFunctions, [&](const FileFunction& f) { return is_listed(f.names, name); });
-    if (function == kFileFunctions.end() && !is_listed(kRunners, name) && !is_listed(kOpeners, name) &&
-        !is_listed(kSockets, name))
+        std::ranges::find_if(kFileFunctions, [&](const FileFunction& f) { return has_entry(f.names, name); });
+    if (function == kFileFunctions.end() && !has_entry(kRunners, name) && !has_entry(kOpeners, name) &&
+        !has_entry(kSockets, name))
       return;
     const std::size_t start = index + (is(index + 1, "->") ? 3 : 1);
     const Strings arguments = arguments_at(is(start, "(") ? start + 1 : start);
     if (function != kFileFunctions.end()) {
       touch(arguments[0], function->access, function->recursive);
-    } else if (is_listed(kOpeners, name)) {
+    } else if (has_entry(kOpeners, name)) {
       open(arguments);
-    } else if (is_listed(kSockets, name)) {
+    } else if (has_entry(kSockets, name)) {
       connect_socket(arguments.size() > 1 ? concat(arguments[0], ":", arguments[1]) : arguments[0]);
     } else if (arguments.size() == 1 || is_php_ || name.ends_with("popen")) {
       run(arguments[0]);
@@ -157,7 +156,7 @@ class OneLiner {
     const std::string_view target = trim(text.substr(std::min(text.find_first_not_of("+<>|-"), text.size())));
     if (text.starts_with('|') || text.starts_with("-|") || text.ends_with('|')) {
       run(std::string{target.substr(0, target.size() - (target.ends_with('|') ? 1 : 0))});
-    } else if (!target.starts_with('&') && !is_listed("r w a rb wb", target)) {
+    } else if (!target.starts_with('&') && !has_entry("r w a rb wb", target)) {
       touch(target, has(text.substr(0, 2), '>') ? Access::write : Access::read);
     }
   }
@@ -219,7 +218,7 @@ class OneLiner {
 }  // namespace
 
 void read_one_liner(const Invocation& call, std::string_view language, std::string_view code) {
-  if (is_listed("awk perl ruby php", language)) OneLiner{call, language, code}.read();
+  if (has_entry("awk perl ruby php", language)) OneLiner{call, language, code}.read();
 }
 
 }  // namespace blastwall::shell

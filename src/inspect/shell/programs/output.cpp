@@ -194,7 +194,7 @@ Output list_matches(const Invocation& call) {
 }
 
 struct Printer {
-  std::string_view programs;
+  WordList programs;
   Output (*print)(const Invocation&);
 };
 

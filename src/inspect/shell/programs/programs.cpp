@@ -6,12 +6,12 @@ namespace blastwall::shell {
 namespace {
 
 // After one of these, even `/etc/passwd` is a message, a pattern or a name.
-constexpr std::string_view kTextOptions =
+constexpr WordList kTextOptions =
     "-m -k --message --title --body --description --comment --notes --subject --text --label --name --grep "
     "--filter --pattern --regex --query --exclude --ignore --ignore-pattern --prompt";
 
 // No tool keeps its credentials in a file that ends so.
-constexpr std::string_view kSourceSuffixes =
+constexpr WordList kSourceSuffixes =
     "c h cc cpp cxx hpp hh cs java kt scala go rs py pyi pyc ipynb rb php pl pm js jsx mjs cjs ts tsx vue "
     "svelte swift m lua r R jl hs ml ex erl dart css scss html htm md rst tex sql proto cmake sh log csv pdf "
     "png jpg jpeg gif svg";
@@ -43,7 +43,7 @@ void read_plain_paths(Evaluator& shell, Words args) {
   for (std::size_t i = 0; i < args.size(); ++i) {
     const std::string_view text = args[i].text;
     const std::size_t equals = text.starts_with('-') ? text.find('=') : kNowhere;
-    if (is_listed(kTextOptions, text.substr(0, equals))) {
+    if (has_entry(kTextOptions, text.substr(0, equals))) {
       if (equals == kNowhere) ++i;
       continue;
     }
@@ -72,12 +72,12 @@ bool selects_source_files(std::string_view pattern) {
   std::string_view suffix = pattern.substr(dot + 1);
   if (suffix.starts_with('{') && suffix.ends_with('}')) suffix = suffix.substr(1, suffix.size() - 2);
   return !suffix.empty() && std::ranges::all_of(split(suffix, ','), [](std::string_view one) {
-    return is_listed(kSourceSuffixes, one);
+    return has_entry(kSourceSuffixes, one);
   });
 }
 
 const std::string* content_of(const Invocation& call, const Word& path) {
-  if (is_listed("- /dev/stdin /dev/fd/0 /proc/self/fd/0", path.text)) return call.streams.input;
+  if (has_entry("- /dev/stdin /dev/fd/0 /proc/self/fd/0", path.text)) return call.streams.input;
   return call.shell.files().find(call.shell.absolute(path));
 }
 

@@ -65,7 +65,7 @@ void run_known_script(const Invocation& call);
 
 /// A row of a table that gives programs a function of their own.
 struct Handler {
-  std::string_view programs;
+  WordList programs;
   void (*describe)(const Invocation&);
 };
 
@@ -73,7 +73,7 @@ struct Handler {
 template <class Table>
 [[nodiscard]] const Table::value_type* find_row(const Table& table, std::string_view program) {
   for (const auto& row : table) {
-    if (is_listed(row.programs, program)) return &row;
+    if (has_entry(row.programs, program)) return &row;
   }
   return nullptr;
 }

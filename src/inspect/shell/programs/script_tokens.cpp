@@ -47,8 +47,8 @@ class Scanner {
   bool expects_value() const {
     if (tokens_.empty()) return true;
     const ScriptToken& last = tokens_.back();
-    return last.kind == Kind::symbol ? !is_listed(") ]", last.text)
-                                     : is_listed("if unless and or not split while print puts", last.text);
+    return last.kind == Kind::symbol ? !has_entry(") ]", last.text)
+                                     : has_entry("if unless and or not split while print puts", last.text);
   }
 
   /// What lies between the next character and its partner.
@@ -83,7 +83,7 @@ class Scanner {
     while (!text.empty()) {
       std::size_t length = interpolates ? interpolation_length(text) : 0;
       if (length > 0) {
-        const bool is_home = is_listed("$ENV{HOME} $ENV{'HOME'} #{ENV['HOME']} #{ENV[\"HOME\"]} #{Dir.home}",
+        const bool is_home = has_entry("$ENV{HOME} $ENV{'HOME'} #{ENV['HOME']} #{ENV[\"HOME\"]} #{Dir.home}",
                                        text.substr(0, length));
         value += is_home ? '~' : kUnknownPart;
       } else {
@@ -99,7 +99,7 @@ class Scanner {
   /// `$1` and `$_` count as words.
   void read_symbol() {
     const bool is_variable = rest_[0] == '$';
-    const bool is_long = is_variable || is_listed(">> |& || -> => >= <=", rest_.substr(0, 2));
+    const bool is_long = is_variable || has_entry(">> |& || -> => >= <=", rest_.substr(0, 2));
     tokens_.push_back({is_variable ? Kind::word : Kind::symbol, std::string{take(is_long ? 2 : 1)}});
   }
 
@@ -111,14 +111,14 @@ class Scanner {
     while (end < rest_.size() && in_word(rest_[end])) ++end;
     const std::string_view word = take(end);
     const bool is_quote = language_ == "perl" && !rest_.empty() && has("/|!({[<#'\"@~%", rest_[0]);
-    if (is_quote && is_listed("q qq qx", word)) {
+    if (is_quote && has_entry("q qq qx", word)) {
       add_quoted(word == "qx" ? Kind::command : Kind::string, word != "q");
       return;
     }
-    if (is_quote && is_listed("m qr qw s tr y", word)) {
+    if (is_quote && has_entry("m qr qw s tr y", word)) {
       const bool has_brackets = has("({[<", rest_[0]);
       take_delimited();
-      if (is_listed("s tr y", word)) {
+      if (has_entry("s tr y", word)) {
         if (!has_brackets) rest_ = closer_;  // It opens the replacement too.
         take_delimited();
       }

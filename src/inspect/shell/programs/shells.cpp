@@ -5,8 +5,8 @@
 namespace blastwall::shell {
 namespace {
 
-constexpr std::string_view kBourneShells = "sh bash rbash dash ash zsh ksh ksh93 mksh yash posh hush";
-constexpr std::string_view kOtherShells = "fish csh tcsh";
+constexpr WordList kBourneShells = "sh bash rbash dash ash zsh ksh ksh93 mksh yash posh hush";
+constexpr WordList kOtherShells = "fish csh tcsh";
 // The kernel reads no more of a `#!` line.
 constexpr std::size_t kLongestFirstLine = 256;
 
@@ -45,7 +45,7 @@ void run_shell(const Invocation& call) {
   Words operands = call.args.last(args.operands().size());
   if (!operands.empty() && operands[0].text == "-") operands = operands.subspan(1);
   const auto on_error =
-      is_listed(kOtherShells, call.program) ? OnSyntaxError::carry_on : OnSyntaxError::refuse;
+      has_entry(kOtherShells, call.program) ? OnSyntaxError::carry_on : OnSyntaxError::refuse;
   const bool has_file = !args.has("-c -s") && !operands.empty();
   if (has_file) call.shell.touch(operands[0], Access::read);
   if (args.asks_for_help() || args.has("-n")) {
@@ -74,7 +74,7 @@ void run_in_new_shell(Evaluator& shell, std::string text, Streams streams, OnSyn
 }
 
 bool describe_shell(const Invocation& call) {
-  if (!is_listed(kBourneShells, call.program) && !is_listed(kOtherShells, call.program)) return false;
+  if (!has_entry(kBourneShells, call.program) && !has_entry(kOtherShells, call.program)) return false;
   run_shell(call);
   return true;
 }
@@ -83,7 +83,7 @@ void run_known_script(const Invocation& call) {
   const std::string* text = has(call.path.text, '/') ? content_of(call, call.path) : nullptr;
   if (!text) return;
   std::vector<Word> words = interpreter_of(*text);
-  const auto is_shell = [](const Word& word) { return is_listed(kBourneShells, file_name(word.text)); };
+  const auto is_shell = [](const Word& word) { return has_entry(kBourneShells, file_name(word.text)); };
   const bool is_shell_script = words.empty() || std::ranges::any_of(words, is_shell);
   if (is_shell_script) words.clear();
   words.push_back(call.path);

@@ -8,7 +8,7 @@ namespace blastwall::shell {
 namespace {
 
 struct Wrapper {
-  std::string_view programs;
+  WordList programs;
   std::string_view subcommands;  ///< If there are any, only these run a command.
   std::string_view values;       ///< Options with a value, `folder` and `script` among them.
   std::string_view writes;
@@ -127,7 +127,7 @@ std::optional<std::vector<Word>> own_arguments(const Invocation& call, const Wra
   if (wrapper.subcommands.empty()) return args;
   const Arguments leading{call.args, {.values = wrapper.values, .options_first = true}};
   const Words operands = leading.operands();
-  if (operands.empty() || !is_listed(wrapper.subcommands, operands[0].text)) return std::nullopt;
+  if (operands.empty() || !has_entry(wrapper.subcommands, operands[0].text)) return std::nullopt;
   args.erase(args.end() - std::ssize(operands));
   return args;
 }
@@ -139,7 +139,7 @@ bool uses_shell(const Invocation& call, const Wrapper& wrapper, const Arguments&
 
 /// As in `uv run job.py`, `uv run -` and `uv run -m job`.
 bool runs_python_itself(const Invocation& call, const Arguments& args, const Word& target) {
-  return is_listed("uv pdm pipx", call.program) &&
+  return has_entry("uv pdm pipx", call.program) &&
          (target.text == "-" || target.text.ends_with(".py") || args.has("-m --module -s --script"));
 }
 
@@ -153,7 +153,7 @@ void run_wrapped(const Invocation& call, const Wrapper& wrapper, const Arguments
     std::string text = call.program == "env" ? "env " + script->text : script->text;
     for (const Word& word : command) text += " " + single_quoted(word.text);
     run_in_new_shell(shell, std::move(text), call.streams);
-  } else if (command.size() > 1 && is_listed(wrapper.script, command[0].text)) {
+  } else if (command.size() > 1 && has_entry(wrapper.script, command[0].text)) {
     run_in_new_shell(shell, command[1].text, call.streams);
   } else if (call.program == "sudo" && args.has("-e --edit")) {
     touch_all(shell, command, Access::write);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto kListEnders =
     std::to_array<std::string_view>({"then", "elif", "else", "fi", "do", "done", "esac", "}"});
-constexpr std::string_view kDeclarations = "declare typeset local export readonly";
+constexpr WordList kDeclarations = "declare typeset local export readonly";
 
 }  // namespace
 
@@ -129,9 +129,9 @@ void Parser::parse_argument(Command& command) {
   }
   read_word(word);
   if (command.words.empty()) {
-    if (is_listed(kDeclarations, plain_text(word))) command.kind = Command::Kind::declaration;
+    if (has_entry(kDeclarations, plain_text(word))) command.kind = Command::Kind::declaration;
   } else if (peek() == '(' && source_[at_ - 1] == '=' &&
-             is_listed("eval let alias", plain_text(command.words[0]))) {
+             has_entry("eval let alias", plain_text(command.words[0]))) {
     add_text(word, "(", true);
     for (const Parts& element : parse_array()) {
       word.insert(word.end(), element.begin(), element.end());

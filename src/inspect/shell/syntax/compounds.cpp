@@ -7,9 +7,9 @@
 namespace blastwall::shell {
 namespace {
 
-constexpr std::string_view kUnaryTests =
+constexpr WordList kUnaryTests =
     "-a -b -c -d -e -f -g -h -k -n -o -p -r -s -t -u -v -w -x -z -G -L -N -O -R -S";
-constexpr std::string_view kBinaryTests = "= == != =~ < > -eq -ne -lt -le -gt -ge -nt -ot -ef";
+constexpr WordList kBinaryTests = "= == != =~ < > -eq -ne -lt -le -gt -ge -nt -ot -ef";
 
 }  // namespace
 
@@ -157,7 +157,7 @@ void Parser::parse_test_term(Command& command) {
     return;
   }
   command.words.push_back(parse_test_operand());
-  if (!is_listed(kUnaryTests, plain_text(command.words.back()))) {
+  if (!has_entry(kUnaryTests, plain_text(command.words.back()))) {
     if (at_keyword("]]") || at("&&") || at("||") || at(")")) return;
     Parts& comparison = command.words.emplace_back();
     if (eat("<") || eat(">")) {
@@ -165,7 +165,7 @@ void Parser::parse_test_term(Command& command) {
     } else {
       read_word(comparison);
     }
-    if (!is_listed(kBinaryTests, plain_text(comparison))) reject("expected a comparison or `]]`");
+    if (!has_entry(kBinaryTests, plain_text(comparison))) reject("expected a comparison or `]]`");
     skip_blanks();
   }
   if (plain_text(command.words.back()) == "=~" && !at_keyword("]]")) {

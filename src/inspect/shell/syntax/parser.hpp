@@ -40,10 +40,17 @@ class Parser {
   std::string_view rest() const { return source_.substr(at_); }
   std::string_view since(std::size_t start) const { return source_.substr(start, at_ - start); }
   std::size_t past_continuations(std::size_t from) const;
-  std::size_t end_of(std::string_view token) const;
+  std::size_t end_of(std::string_view token) const {
+    const bool differs = !token.empty() && at_ < source_.size() && source_[at_] != token.front() && source_[at_] != '\\';
+    return differs ? kNowhere : end_of_possible(token);
+  }
+  std::size_t end_of_possible(std::string_view token) const;
   bool ends_word(std::size_t position) const;
   bool at(std::string_view token) const { return end_of(token) != kNowhere; }
-  bool at_keyword(std::string_view keyword) const;
+  bool at_keyword(std::string_view keyword) const {
+    const std::size_t end = end_of(keyword);
+    return end != kNowhere && ends_word(past_continuations(end));
+  }
   bool eat(std::string_view token);
   bool eat_keyword(std::string_view keyword);
   void expect(std::string_view token);

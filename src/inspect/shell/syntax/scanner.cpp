@@ -9,7 +9,7 @@ std::size_t Parser::past_continuations(std::size_t from) const {
   return from;
 }
 
-std::size_t Parser::end_of(std::string_view token) const {
+std::size_t Parser::end_of_possible(std::string_view token) const {
   std::size_t position = at_;
   for (const char c : token) {
     position = past_continuations(position);
@@ -39,11 +39,6 @@ bool Parser::ends_word(std::size_t position) const {
     default:
       return false;
   }
-}
-
-bool Parser::at_keyword(std::string_view keyword) const {
-  const std::size_t end = end_of(keyword);
-  return end != kNowhere && ends_word(past_continuations(end));
 }
 
 bool Parser::eat(std::string_view token) {
@@ -117,7 +112,7 @@ void Parser::reject_token(std::string_view expected) const {
   while (!ends_word(end)) ++end;
   const std::string_view token = source_.substr(at_, std::max<std::size_t>(end - at_, 1));
   // Any other word could be a secret.
-  const bool is_syntax = is_listed("; & | ( ) < > { } ! ]] if then elif else fi do done in case esac", token);
+  const bool is_syntax = has_entry("; & | ( ) < > { } ! ]] if then elif else fi do done in case esac", token);
   std::string found = is_syntax ? concat("`", token, "`") : "word";
   if (peek() == '\n') found = at_end() ? "end of input" : "end of line";
   reject(expected.empty() ? concat("unexpected ", found)
