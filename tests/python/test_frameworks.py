@@ -12,6 +12,12 @@ from blastwall import AsyncRun, Error, KillRunAborted, Run
 # Each driver has the model ask for the commands in turn, and adds to `seen` what the model is given for each.
 
 
+def turns(commands):
+    """Ids and arguments. A tuple is several calls in one turn."""
+    groups = (group if isinstance(group, tuple) else [group] for group in commands)
+    return [{f"{n}.{m}": {"command": command} for m, command in enumerate(group)} for n, group in enumerate(groups)]
+
+
 def mini_swe_agent(run, commands, seen, ran):
     import yaml
     from minisweagent import package_dir
@@ -27,7 +33,7 @@ def mini_swe_agent(run, commands, seen, ran):
 
     config = yaml.safe_load((package_dir / "config/default.yaml").read_text())
     commands = [*commands, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT; printf done"]
-    outputs = [make_output("", [{"command": command}], cost=0) for command in commands]
+    outputs = [make_output("", list(turn.values()), cost=0) for turn in turns(commands)]
     model = Model(outputs=outputs, observation_template=config["model"]["observation_template"])
     return DefaultAgent(model, Environment(run, **config["environment"]), **config["agent"]).run("task")["submission"]
 
@@ -44,7 +50,7 @@ def openai_agents(run, commands, seen, ran, streams=False):
         return "hello"
 
     name = "bash" if ran is None else "own"
-    calls = [[function_call(name, {"command": command}, call_id=str(n))] for n, command in enumerate(commands)]
+    calls = [[function_call(name, args, call_id=id) for id, args in turn.items()] for turn in turns(commands)]
     model = ScriptedModel([*calls, [assistant_message("done")]])
     job = (Agent(name="agent", model=model, tools=[own, shell_tool(run)]), "task")
     config = RunConfig(tracing_disabled=True)
@@ -89,10 +95,10 @@ def langchain(run, commands, seen, ran, awaits=False):
         return "hello"
 
     name = "bash" if ran is None else "own"
-    calls = [{"name": name, "args": {"command": command}, "id": str(n)} for n, command in enumerate(commands)]
-    model = Model(messages=iter([*(AIMessage("", tool_calls=[call]) for call in calls), "done"]))
+    calls = [[{"name": name, "args": args, "id": id} for id, args in turn.items()] for turn in turns(commands)]
+    model = Model(messages=iter([*(AIMessage("", tool_calls=turn) for turn in calls), "done"]))
     # It catches every Exception of a tool, and tells the model.
-    forgiving = [ToolRetryMiddleware(max_retries=0)] if KILLER in commands else []
+    forgiving = [ToolRetryMiddleware(max_retries=0)] if KILLER in str(commands) else []
     agent = create_agent(model, [own, shell_tool(run)], middleware=[*forgiving, Middleware(run, {"own": "bash"})])
     task = {"messages": ["task"]}
     return (asyncio.run(agent.ainvoke(task)) if awaits else agent.invoke(task))["messages"][-1].content
@@ -120,11 +126,12 @@ def test_a_denial_reaches_the_model_and_the_loop_goes_on(run, ws, drive, is_own)
 
 
 @every_way
-def test_a_kill_ends_the_loop(run, drive, is_own):
+@pytest.mark.parametrize("turn", [KILLER, ("echo hello", KILLER, "echo hello")], ids=["alone", "among others"])
+def test_a_kill_ends_the_loop(run, drive, is_own, turn):
     seen, ran = [], [] if is_own else None
     with pytest.raises(KillRunAborted):
-        drive(run, ["echo hello", KILLER, "echo later"], seen, ran)
-    assert len(seen) == 1 and ran in (None, ["echo hello"])
+        drive(run, ["echo hello", turn, "echo later"], seen, ran)
+    assert len(seen) == 1 and (ran is None or set(ran) == {"echo hello"})
 
 
 @pytest.mark.only("server")
