@@ -42,15 +42,19 @@ def test_a_forked_child_gets_its_own_replies(run):
 
 @pytest.mark.filterwarnings("ignore")  # An interrupt inside the standard library leaves its objects to the collector.
 def test_an_interrupt_at_any_moment_mismatches_no_reply(run):
-    moments = random.Random(1)
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    moments, interrupts = random.Random(1), []
+
+    def interrupt(*_):
+        interrupts.append(1)  # A finalizer may swallow the exception.
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGALRM, interrupt)
     try:
-        for _ in range(100):
+        for count in range(100):
             try:
                 signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-5, 1e-3))
-                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                while len(interrupts) == count:
                     run.check("search")
-                os.sched_yield()
             except KeyboardInterrupt:
                 pass
             with ThreadPoolExecutor(1) as pool:
