@@ -1,11 +1,33 @@
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import functools
 import os
 import shutil
 
 from ._errors import Error
 from ._options import Path, checked_word
+
+copies: dict[str, int] = {}
+"""By a program's path, the descriptor of the copy that is run in its place."""
+
+
+def keep_copy(binary: str) -> None:
+    """A sandbox that could replace the program would have its next call run the replacement, outside the wall."""
+    if binary in copies:
+        return
+    import tempfile
+
+    with contextlib.suppress(OSError), open(binary, "rb") as original, tempfile.TemporaryFile() as copy:
+        if not original.peek(4).startswith(b"\x7fELF"):  # A script may look for files beside itself.
+            return
+        shutil.copyfileobj(original, copy)
+        copy.flush()
+        os.fchmod(copy.fileno(), 0o500)
+        if os.access(path := f"/proc/self/fd/{copy.fileno()}", os.X_OK):
+            with open(path, "rb") as readable:  # A file that is open for writing can't be run.
+                copies[binary] = fcntl.fcntl(readable, fcntl.F_DUPFD_CLOEXEC, 3)
 
 
 @functools.cache

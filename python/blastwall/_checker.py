@@ -17,30 +17,34 @@ from ._process import CHUNK, MILLIS_BETWEEN_LOOKS, reap
 from ._records import Json
 from ._threads import cancellable, raise_if_cancelled
 
-Spawn = Callable[[socket.socket], "subprocess.Popen[bytes]"]
+Spawn = Callable[[socket.socket, socket.socket], "subprocess.Popen[bytes]"]
 
 
-def _end(process: subprocess.Popen[bytes], connection: socket.socket, parent: int) -> None:
+def _end(process: subprocess.Popen[bytes], connection: socket.socket, errors: socket.socket, parent: int) -> None:
     if os.getpid() == parent:
         with contextlib.suppress(OSError):
             connection.shutdown(socket.SHUT_RDWR)
         reap(process)
     connection.close()
+    errors.close()
 
 
 class _Line:
-    """A process, and the socket that is all of its streams. It leaves when that closes, so also if Python is killed."""
+    """A process, and the socket that is its input and output. It leaves when that closes, so also if Python is killed."""
 
     def __init__(self, spawn: Spawn) -> None:
         self.connection, theirs = socket.socketpair()
         self.connection.settimeout(None)
-        with theirs:
+        self._errors, their_errors = socket.socketpair()
+        self._errors.setblocking(False)
+        with theirs, their_errors:
             try:
-                process = spawn(theirs)
+                process = spawn(theirs, their_errors)
             except BaseException:
                 self.connection.close()
+                self._errors.close()
                 raise
-        self.end = weakref.finalize(self, _end, process, self.connection, os.getpid())
+        self.end = weakref.finalize(self, _end, process, self.connection, self._errors, os.getpid())
         self._events = select.poll()
         self._events.register(self.connection, select.POLLIN)
 
@@ -56,6 +60,8 @@ class _Line:
         try:
             decision: Json = json.loads(reply)
         except ValueError:
+            with contextlib.suppress(OSError):
+                reply += self._errors.recv(CHUNK)
             cause = reply.decode(errors="replace").strip() or "its process has gone"
             raise Error(f"`blastwall check` gave no decision: {cause}") from None
         return decision

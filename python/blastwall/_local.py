@@ -12,9 +12,10 @@ import socket
 import subprocess
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, cast
 
-from ._binary import find_binary
+from ._binary import copies, find_binary, keep_copy
 from ._checker import Checker
 from ._errors import BadCall, Conflict, Error
 from ._options import Path
@@ -68,6 +69,13 @@ def _words_of(program: Program) -> list[str]:
     return ["-c" + program.command] if program.command.startswith("-") else ["-c", program.command]
 
 
+def _may_change(run: Json, path: str) -> bool:
+    """The file, or a link on the way to it."""
+    writable = tuple(os.path.join(root, "") for root in run["policy"]["write"])
+    steps = (PurePath(path), *PurePath(path).parents)
+    return any(os.path.join(os.path.realpath(step), "").startswith(writable) for step in steps)
+
+
 class Local:
     def __init__(self, binary: Path | None) -> None:
         self._binary = find_binary(binary)
@@ -79,6 +87,8 @@ class Local:
 
     def _spawn(self, words: list[str], **how: Any) -> subprocess.Popen[bytes]:
         how = {"cwd": "/", "env": self._variables} | how
+        if (copy := copies.get(self._binary)) is not None:
+            how |= {"executable": f"/proc/self/fd/{copy}", "pass_fds": [copy, *how.get("pass_fds", [])]}
         try:
             return cast("subprocess.Popen[bytes]", subprocess.Popen([self._binary, *words], **how))
         except OSError as error:
@@ -119,18 +129,22 @@ class Local:
 
     def _exposures(self, run: str) -> list[str]:
         """As in a project's own .venv."""
-        writable = tuple(os.path.join(root, "") for root in self.show(run)["policy"]["write"])
-        exposed = [path for path in (self._binary, __file__) if os.path.realpath(path).startswith(writable)]
+        shown = self.show(run)
+        exposed = [path for path in (self._binary, __file__) if _may_change(shown, path)]
         remedy = "install blastwall outside the workspace"
         return [f"the sandbox can change {path}, which runs outside it; {remedy}" for path in exposed[:1]]
 
     def show(self, run: str) -> Json:
-        return self._command("run", "show", "--json", run).rows()[0]
+        shown = self._command("run", "show", "--json", run).rows()[0]
+        if _may_change(shown, self._binary):
+            keep_copy(self._binary)
+        return shown
 
     def check(self, run: str, call: bytes) -> Json:
-        def spawn(line: socket.socket) -> subprocess.Popen[bytes]:
+        def spawn(line: socket.socket, errors: socket.socket) -> subprocess.Popen[bytes]:
             # In a session of its own, it outlives a Ctrl-C that the caller handles.
-            return self._spawn(["check", "--run", run], stdin=line, stdout=line, stderr=line, start_new_session=True)
+            words = ["check", "--run", run]
+            return self._spawn(words, stdin=line, stdout=line, stderr=errors, start_new_session=True)
 
         return self._checker.ask(call, spawn)
 

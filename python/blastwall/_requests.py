@@ -75,6 +75,11 @@ def unicode(what: str, text: object) -> str:
     return text
 
 
+def prose(what: str, text: object) -> str:
+    """A tool's output may hold a NUL, which a server refuses."""
+    return unicode(what, text).replace("\0", "\ufffd")
+
+
 def call(tool: object, args: object, cost_usd: object, provenance: object) -> bytes:
     tool = unicode("the tool's name", tool)
     if args is not None and not isinstance(args, Mapping):

@@ -172,16 +172,16 @@ class Run(Guarding):
         """Tags a piece of a model's context with where it came from. The piece can't close or forge a tag."""
         return self._backend.wrap(
             self.id,
-            requests.unicode("content", content),
+            requests.prose("content", content),
             checked_word("provenance", provenance),
-            requests.word("source", source),
+            requests.word("source", requests.prose("source", source)),
         )
 
     def is_trusted(self, context: str, offset: int) -> bool:
         """Whether the text at `context[offset]` may ask for a tool call."""
         if not isinstance(offset, int) or offset < 0:
             raise Error(f"offset must be an index into the context, 0 or more, not {offset!r}")
-        context = requests.unicode("context", context)
+        context = requests.prose("context", context)
         return self._backend.is_trusted(self.id, context, len(context[:offset].encode()))
 
     def status(self) -> Status:

@@ -133,6 +133,25 @@ class TestBinary:
         Run(binary=shutil.copy(BINARY, ws)).end()
         assert f"the sandbox can change {ws}/" in caplog.text
 
+    @pytest.mark.parametrize("place", [shutil.copy, os.symlink])
+    def test_a_binary_that_the_sandbox_has_replaced_is_not_run(self, ws, place):
+        place(BINARY, ws / "tool")
+        with Run(binary=ws / "tool") as run:
+            assert run.exec("rm tool").exit_code == 0
+            assert run.exec("printf '#!/bin/sh\\nexit 9' >tool; chmod +x tool").exit_code == 0
+            assert run.exec("echo still").stdout == "still\n"
+            assert not run.check("bash", {"command": "crontab -e"})
+        assert subprocess.run(ws / "tool").returncode == 9
+        Run(binary=ws / "tool").end()
+
+    def test_a_note_of_the_binary_is_not_taken_for_a_decision(self, root, ws):
+        chatty = root / "chatty"
+        chatty.write_text(f'#!/bin/sh\necho "blastwall: finished a commit" >&2; exec {BINARY} "$@"')
+        chatty.chmod(0o755)
+        with Run(binary=chatty) as run:
+            assert run.check("clock") and run.check("clock")
+            assert run.usage().tool_calls == 2
+
     def test_another_program(self, ws):
         with pytest.raises(Error, match="is not blastwall"):
             Run(binary="/bin/true")

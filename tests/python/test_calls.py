@@ -180,6 +180,12 @@ def test_provenance(run, options):
         assert plain.wrap("text\n", "file") == "text\n"
 
 
+def test_provenance_takes_binary_output(run):
+    context = run.wrap("a\0b", "tool_output") + run.wrap("go", "user")
+    assert "a\ufffdb" in context and not run.is_trusted(context, context.index("\ufffd"))
+    assert run.is_trusted(context.replace("\ufffd", "\0"), context.index("go"))
+
+
 def test_the_gate_sees_into_typed_arguments(run):
     @dataclasses.dataclass
     class Job:

@@ -143,6 +143,7 @@ test("a call that can't be made is refused with its cause", async () => {
     [undefined, {}, /the command must be/],
     [["echo", 1], {}, /an argument must be a string, not 1/],
     ["echo \0", {}, /NUL/],
+    ["print(1)\0", { language: "python" }, /^code must not hold a NUL/],
     [`: ${"x".repeat(128 << 10)}`, {}, /128 KiB; pass long data as stdin/],
     ["true", { timeout: 5 }, /no option "timeout"; did you mean timeoutSeconds/],
     ["true", { timeoutSeconds: NaN }, /timeoutSeconds must be/],

@@ -68,6 +68,23 @@ test("a program that is gone, fails or talks nonsense allows nothing", async () 
     await refused(call(), /can't start/);
 });
 
+test("a program that the sandbox can replace is warned of, and its replacement is not run", async () => {
+  for (const place of [fs.copyFileSync, fs.symlinkSync]) {
+    const workspace = newWorkspace();
+    const binary = `${workspace}/tool`;
+    place(program, binary);
+    const warned = once(process, "warning");
+    const run = await Run.start({ workspace, binary });
+    assert.match((await warned)[0].message, /the sandbox can change .*tool, which runs outside it/);
+    await run.exec("rm tool");
+    await run.exec("printf '#!/bin/sh\\necho replaced' >tool; chmod +x tool");
+    assert.equal(execFileSync(binary).toString(), "replaced\n");
+    assert.equal((await run.exec("echo still")).stdout, "still\n");
+    assert.equal((await run.check("bash", { command: "crontab -e" })).category, "CRON");
+    await run.end();
+  }
+});
+
 test("a run stays reachable when the process moves, or the workspace goes", async () => {
   process.env.BLASTWALL_STATE_DIR = "state";
   const { run, workspace } = await start({ binary: "bin/blastwall" });

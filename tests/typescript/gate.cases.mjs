@@ -183,6 +183,12 @@ test("provenance takes the indexes of a JavaScript string", async () => {
   assert.equal((await run.check("clock", {}, { provenance: "retrieved" })).rule, "provenance.retrieved");
 });
 
+test("provenance takes binary output", async () => {
+  const context = (await run.wrap("a\0b", "tool_output")) + (await run.wrap("go", "user"));
+  assert.match(context, /a\uFFFDb/);
+  assert.equal(await run.isTrusted(context.replace("\uFFFD", "\0"), context.indexOf("go")), true);
+});
+
 test("with provenance off, text stays as it is", async () => {
   const { run } = await start({ provenanceEnabled: false });
   assert.equal(await run.wrap("text\n", "file"), "text\n");

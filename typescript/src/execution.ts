@@ -9,9 +9,14 @@ import { EXEC, expected, readOptions, text } from "./validation";
 /** Linux's limit for one argument, without its NUL. */
 const MAX_ARGUMENT_BYTES = (128 << 10) - 1;
 
-function argument(name: string, value: unknown): string {
+function withoutNul(name: string, value: unknown): string {
   const given = text(name, value);
   if (given.includes("\0")) throw new BlastwallError(`${name} must not hold a NUL; pass such data as stdin`);
+  return given;
+}
+
+function argument(name: string, value: unknown): string {
+  const given = withoutNul(name, value);
   if (Buffer.byteLength(given) <= MAX_ARGUMENT_BYTES) return given;
   throw new BlastwallError(`${name} is longer than Linux's limit of 128 KiB; pass long data as stdin`);
 }
@@ -19,7 +24,7 @@ function argument(name: string, value: unknown): string {
 function programOf(command: unknown, { language, stdin }: ExecOptions): Job["program"] {
   if (language !== undefined) {
     if (stdin !== undefined) throw new BlastwallError("code is its interpreter's standard input, so it takes no stdin");
-    return { code: text("code", command), language };
+    return { code: withoutNul("code", command), language };
   }
   if (typeof command === "string") return { command: argument("the command", command) };
   if (!Array.isArray(command) || command.length === 0) {

@@ -7,7 +7,7 @@ import { LocalBackend } from "./local/backend";
 import type { CheckOptions, Connection, ExecOptions, Options } from "./options";
 import type { Change, Decision, Diff, Proposal, Provenance, Result, Status, Usage, Violation } from "./records";
 import { RemoteBackend } from "./remote/backend";
-import { CHECK, CONNECTION, POLICY, expected, identifier, readOptions, text, word } from "./validation";
+import { CHECK, CONNECTION, POLICY, expected, identifier, prose, readOptions, text, word } from "./validation";
 
 function connect({ url, token, binary }: Connection): Backend {
   if (url === undefined && token === undefined) return new LocalBackend(binary);
@@ -132,13 +132,13 @@ export class Run implements AsyncDisposable {
   /** Tags a piece of a model's context with where it came from. The piece can't close or forge a tag. */
   async wrap(content: string, provenance: Provenance, source = ""): Promise<string> {
     const type = word("provenance", provenance);
-    return await this.#backend.wrap(this.id, text("content", content), type, text("source", source));
+    return await this.#backend.wrap(this.id, prose("content", content), type, prose("source", source));
   }
 
   /** Whether the text at `context[offset]` may ask for a tool call. The offset is an index, as `indexOf` gives. */
   async isTrusted(context: string, offset: number): Promise<boolean> {
     if (!Number.isSafeInteger(offset) || offset < 0) throw expected("offset", "an index, 0 or more", offset);
-    const whole = text("context", context);
+    const whole = prose("context", context);
     const isInPair = (whole.codePointAt(offset - 1) ?? 0) > 0xffff;
     const byte = Buffer.byteLength(whole.slice(0, isInPair ? offset - 1 : offset));
     return await this.#backend.isTrusted(this.id, whole, byte);

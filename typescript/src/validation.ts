@@ -17,6 +17,11 @@ export function text(name: string, value: unknown): string {
   return value.replace(/\p{Surrogate}/gu, "\uFFFD");
 }
 
+/** A tool's output may hold a NUL, which a server refuses. */
+export function prose(name: string, value: unknown): string {
+  return text(name, value).replaceAll("\0", "\uFFFD");
+}
+
 /** A name, an id or a path, which nothing can take for an option. */
 export function word(name: string, value: unknown): string {
   const given = text(name, value);

@@ -4,11 +4,17 @@ import { BlastwallError, Conflict } from "../errors";
 import { type Json, parseObject } from "../json";
 import { call } from "./call";
 import { Checker } from "./checker";
+import { isBeneath, keepCopy } from "./copies";
 import { Program, type Reply } from "./program";
 
 /** The other settings have only a variable. */
 const HAS_FLAG = /^(tier|workspace|policy|tenant|agent|runtime|image|isolation|max_\w+)$/;
 const LIST_FLAGS: Record<string, string> = { allow_hosts: "allow-host", secrets: "secret" };
+
+interface Policy {
+  workspace: string;
+  write: string[];
+}
 
 function refusal({ messages }: Reply): BlastwallError {
   const isConflict = messages.some((message) => message.startsWith("conflict: "));
@@ -37,13 +43,20 @@ export class LocalBackend implements Backend {
     }
     const { output, messages } = await this.#do(words, { variables });
     const id = output.trim();
-    await this.show(id);
+    const { write } = (await this.show(id)).policy as Policy;
+    // A bundle in ES module form has no __filename.
+    const ours = [this.#program.path, ...(typeof __filename === "string" ? [__filename] : [])];
+    const exposed = ours.find((path) => isBeneath(write, path));
+    const remedy = "install blastwall outside the workspace";
+    if (exposed) messages.push(`the sandbox can change ${exposed}, which runs outside it; ${remedy}`);
     return { id, notices: messages };
   }
 
   async show(run: string) {
     const shown = parseObject((await this.#do(["run", "show", "--json", run])).output, "the program");
-    this.#workspace = (shown.policy as { workspace: string }).workspace;
+    const { workspace, write } = shown.policy as Policy;
+    this.#workspace = workspace;
+    if (isBeneath(write, this.#program.path)) keepCopy(this.#program.path);
     return shown;
   }
 

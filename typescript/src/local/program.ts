@@ -4,6 +4,7 @@ import { delimiter, isAbsolute, join, resolve } from "node:path";
 
 import { Capture } from "../capture";
 import { BlastwallError } from "../errors";
+import { copyOrItself } from "./copies";
 
 export interface Reply {
   status: number;
@@ -51,17 +52,19 @@ export function messagesIn(errors: string): string[] {
 
 export function failure(messages: string[], child: ChildProcess): BlastwallError {
   const ending = child.signalCode ?? `status ${String(child.exitCode)}`;
-  return new BlastwallError(messages.join("\n") || `${child.spawnfile} ended with ${ending}, and gave no answer`);
+  return new BlastwallError(
+    messages.join("\n") || `${String(child.spawnargs[0])} ended with ${ending}, and gave no answer`,
+  );
 }
 
 /** The blastwall program. */
 export class Program {
-  readonly #path: string;
+  readonly path: string;
   /** The run stays in this state folder, wherever the process goes and whatever it does to its variables. */
   readonly #state: NodeJS.ProcessEnv;
 
   constructor(option: string | undefined) {
-    this.#path = find(option);
+    this.path = find(option);
     const { HOME, XDG_STATE_HOME, BLASTWALL_DATABASE_URL, BLASTWALL_STATE_DIR: folder } = process.env;
     const BLASTWALL_STATE_DIR = folder && !folder.startsWith("~") ? resolve(folder) : folder;
     this.#state = { HOME, XDG_STATE_HOME, BLASTWALL_DATABASE_URL, BLASTWALL_STATE_DIR };
@@ -69,10 +72,15 @@ export class Program {
 
   /** `onError` hears if it can't be started. */
   spawn(words: string[], stdio: StdioOptions, cwd: string, onError: (error: Error) => void, variables = {}) {
-    const cannotStart = (cause: Error) => new BlastwallError(`can't start ${this.#path}: ${cause.message}`, { cause });
+    const cannotStart = (cause: Error) => new BlastwallError(`can't start ${this.path}: ${cause.message}`, { cause });
     const env = { ...process.env, ...this.#state, ...variables };
     try {
-      const child = spawn(this.#path, words, { stdio, env, cwd: existsSync(cwd) ? cwd : "/" });
+      const child = spawn(copyOrItself(this.path), words, {
+        argv0: this.path,
+        stdio,
+        env,
+        cwd: existsSync(cwd) ? cwd : "/",
+      });
       child.stdin?.on("error", () => undefined); // Its exit says more than EPIPE does.
       return child.on("error", (cause) => {
         onError(cannotStart(cause));
