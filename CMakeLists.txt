@@ -21,6 +21,9 @@ foreach(folder base net policy inspect gate judge store workspace egress runtime
 endforeach()
 
 add_subdirectory(guest)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
 
 if(BLASTWALL_TESTS)
   enable_testing()

@@ -1,7 +1,7 @@
 # Each target first installs the packages that it needs and that are missing.
 CMAKE_FLAGS ?=
 
-.PHONY: all demo wheel test sanitize lint bench clean
+.PHONY: all demo test sanitize lint bench deb npm wheel clean
 
 all:
 	@scripts/install-packages build
@@ -18,7 +18,7 @@ wheel: all
 test: PRESET = release
 sanitize: PRESET = sanitize
 test sanitize:
-	@scripts/install-packages build test
+	@scripts/install-packages build test package
 	@scripts/install-mcp-peers
 	@scripts/install-schemathesis
 	@scripts/install-python-peers
@@ -36,6 +36,10 @@ lint:
 bench: all
 	@scripts/install-packages bench
 	bench/run
+
+deb npm: all
+	@scripts/install-packages package
+	packaging/make-$@ build build/dist
 
 clean:
 	rm -rf build build-sanitize build-fuzz

@@ -1,0 +1,10 @@
+# Debian's own Python has its python3-jsonschema.
+find_program(BLASTWALL_SYSTEM_PYTHON python3 HINTS /usr/bin)
+set(suites manual schema policies)
+if(NOT BLASTWALL_SANITIZE)
+  list(APPEND suites packages)
+endif()
+foreach(suite IN LISTS suites)
+  add_test(NAME delivery_${suite} COMMAND ${BLASTWALL_SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py -v)
+  set_tests_properties(delivery_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT BLASTWALL=$<TARGET_FILE:blastwall>)
+endforeach()
