@@ -58,14 +58,20 @@ class WheelHook(BuildHookInterface):  # type: ignore[type-arg]  # Its parameters
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if sys.platform != "linux":
             raise SystemExit("blastwall runs only on Linux.")
-        self._scratch = tempfile.TemporaryDirectory(prefix="build-wheel-")
-        built = os.environ.get("BLASTWALL_WHEEL_BINARY") or compile_program(self.root, f"{self._scratch.name}/build")
+        built = os.environ.get("BLASTWALL_WHEEL_BINARY")
+        # Beside the sources, as `build` is, a compiler cache sees the same relative paths in every clone.
+        self._scratch = tempfile.TemporaryDirectory(prefix="build-wheel-", dir=None if built else self.root)
+        built = built or compile_program(self.root, self._scratch.name)
         if not shutil.which(built):
             raise SystemExit(f"BLASTWALL_WHEEL_BINARY names {built}, which is no program. Run `make` first.")
-        program = os.path.join(self._scratch.name, "blastwall")
+        program = os.path.join(self._scratch.name, "stripped")
         subprocess.run(["strip", "-o", program, built], check=True)
         headers = subprocess.check_output(["objdump", "-p", program], text=True)
         build_data["shared_scripts"][program] = "blastwall"
+        notice = os.path.join(self._scratch.name, "NOTICE")
+        with open(notice, "w") as file:
+            subprocess.run(["bash", os.path.join(self.root, "packaging/notices")], stdout=file, check=True)
+        build_data["extra_metadata"][notice] = "NOTICE"
         build_data["tag"] = "py3-none-" + platform_tag(headers, sysconfig.get_platform())
         build_data["pure_python"] = False
 

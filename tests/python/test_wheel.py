@@ -5,6 +5,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 from conftest import BINARY, TOP
@@ -67,6 +68,12 @@ def test_the_name_has_the_programs_version_and_platform(wheel):
     _, version, python, abi, tag = wheel.stem.split("-")
     assert version in subprocess.check_output([BINARY, "--version"], text=True).split()
     assert (python, abi) == ("py3", "none") and tag.startswith("manylinux_2_") and tag.endswith(platform.machine())
+
+
+def test_it_has_the_licences_of_what_is_compiled_in(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        [notice] = [name for name in archive.namelist() if name.endswith("/NOTICE")]
+        assert b"Max Brunsfeld" in archive.read(notice)
 
 
 def test_the_tag_promises_only_what_holds():
