@@ -37,6 +37,16 @@ TEST_P(Lasting, AServerAnswersLaterCallsAndCanBeKilledByOne) {
             "served\napart");
 }
 
+// A call that leaves no process is accounted for in another way than one that does.
+TEST_P(Lasting, EachCallsBytesAreChargedOnce) {
+  EXPECT_EQ(
+      result(
+          R"sh(start; used() { blastwall run show $id --json | jq '.usage.bytes_written / 4194304 | round'; }
+    for name in a b; do call "head -c 4M /dev/zero >$name"; used; done; call true; used
+    call "head -c 4M /dev/zero >c; $hold"; used; call "head -c 4M /dev/zero >d"; used; blastwall run end $id)sh"),
+      "1\n2\n2\n3\n4");
+}
+
 TEST_P(Lasting, APublishedPortReachesTheServer) {
   EXPECT_EQ(
       result(

@@ -199,8 +199,8 @@ std::optional<Limit> Watchdog::check_if_due() noexcept {
   return std::nullopt;
 }
 
-std::optional<Limit> Watchdog::settle() noexcept {
-  charge(sample_processes().written, true);
+std::optional<Limit> Watchdog::settle(std::optional<std::uint64_t> written_by_living) noexcept {
+  charge(written_by_living ? *written_by_living : sample_processes().written, true);
   if (counters_.bytes_written > caps_.bytes_written) return Limit::bytes;
   return std::nullopt;
 }

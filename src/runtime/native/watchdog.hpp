@@ -20,8 +20,8 @@ class Watchdog {
   void set_open_calls(std::size_t count) noexcept;
   int millis_until_due() const noexcept;
   [[nodiscard]] std::optional<Limit> check_if_due() noexcept;
-  /// The account at the end of a call.
-  [[nodiscard]] std::optional<Limit> settle() noexcept;
+  /// The account at the end of a call. Unless it is told what living processes have written, it looks.
+  [[nodiscard]] std::optional<Limit> settle(std::optional<std::uint64_t> written_by_living = {}) noexcept;
 
  private:
   struct Sample {

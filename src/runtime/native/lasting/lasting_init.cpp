@@ -26,6 +26,9 @@ struct OpenCall {
   Fd leader;
   pid_t leader_pid = 0;
   std::optional<Message> last;
+  /// Only its leader and the spawner are left. The caller then need not wait for the leader's exit.
+  bool is_alone = false;
+  std::uint64_t bytes_written = 0;
 };
 
 bool put_guards_in_place(std::vector<Mount>& guards) {
@@ -112,14 +115,23 @@ class LastingInit final : public Broker::Owner {
       request->task.streams[place].fd = attached[place + 1].get();
     std::array<Fd, 3> streams;
     if (!open_streams(request->task, call.caller.get(), streams)) return Step::streams;
+    const auto hand_to = [&](Fd leader) {
+      call.leader = std::move(leader);
+      return call.leader &&
+             send_message(call.leader.get(), {Message::Kind::call},
+                          {attached[0].get(), streams[0].get(), streams[1].get(), streams[2].get()});
+    };
+    // If the spawner can make no leader, its reason waits in the channel.
+    if (!hand_to(std::move(next_leader_)) && !hand_to(order_leader()) && errno != EPIPE) return Step::spawn;
+    return call.leader ? std::nullopt : std::optional{Step::spawn};
+  }
+
+  /// Returns the channel to it.
+  Fd order_leader() const {
     SocketPair channel = make_channel();
-    if (!channel.ours || !send_message(spawner_.get(), {Message::Kind::call},
-                                       {attached[0].get(), streams[0].get(), streams[1].get(),
-                                        streams[2].get(), channel.theirs.get()})) {
-      return Step::spawn;
-    }
-    call.leader = std::move(channel.ours);
-    return std::nullopt;
+    const bool is_ordered =
+        channel.ours && send_message(spawner_.get(), {Message::Kind::call}, {channel.theirs.get()});
+    return is_ordered ? std::move(channel.ours) : Fd{};
   }
 
   /// A call whose caller has gone is killed. What it had put in the background in another group lives on.
@@ -129,8 +141,13 @@ class LastingInit final : public Broker::Owner {
     send_message(call.leader.get(), order.value_or(Message{Message::Kind::signal_group, SIGKILL}));
   }
 
-  /// False once the leader has gone.
-  static bool hear_leader(OpenCall& call) {
+  bool is_alone(const OpenCall& call) {
+    const std::span<const pid_t> processes = population_.list();
+    return calls_.size() == 1 && processes.size() == 2 && contains(processes, call.leader_pid);
+  }
+
+  /// False once the call is over.
+  bool hear_leader(OpenCall& call) {
     const auto message = receive_message(call.leader.get());
     if (!message) return false;
     if (message->kind == Message::Kind::go) {
@@ -139,30 +156,40 @@ class LastingInit final : public Broker::Owner {
       send_message(call.caller.get(), *message);
     } else if (!call.last) {
       call.last = message;
+      call.is_alone = message->kind == Message::Kind::ended && is_alone(call);
+      if (message->kind == Message::Kind::ended) call.bytes_written = std::exchange(call.last->detail, 0);
     }
-    return true;
+    return !call.is_alone;
   }
 
   std::list<OpenCall>::iterator end_call(std::list<OpenCall>::iterator call) {
-    // Only now does the kernel count what the program wrote as written by a child of ours.
-    if (call->leader_pid > 0) waitpid(call->leader_pid, nullptr, __WALL);
-    if (const auto limit = watchdog_->settle()) finish(limit);
+    // Only once the leader is reaped does the kernel count what the program wrote as written by a child of
+    // ours.
+    if (call->leader_pid > 0 && !call->is_alone) waitpid(call->leader_pid, nullptr, __WALL);
+    if (const auto limit =
+            watchdog_->settle(call->is_alone ? std::optional{call->bytes_written} : std::nullopt))
+      finish(limit);
     const OpenCall ended = std::move(*call);
     call = calls_.erase(call);
     watchdog_->set_open_calls(calls_.size());
     ++calls_over_;
     Message last = ended.last.value_or(Message{Message::Kind::ended, SIGKILL});
-    last.leaves_processes = report_state();
+    last.leaves_processes = !ended.is_alone && (!calls_.empty() || population_.list().size() > 1);
+    report_state(last.leaves_processes);
     send_message(ended.caller.get(), last);
+    if (ended.is_alone) {
+      kill(ended.leader_pid, SIGKILL);  // So that the wait ends, whatever was done to it.
+      waitpid(ended.leader_pid, nullptr, __WALL);
+      // With an overlay, the sandbox is about to end.
+      if (!plan_.filtering.has_overlay) next_leader_ = order_leader();
+    }
     return call;
   }
 
-  /// Tells the steward whether anything but the spawner is left, and returns that.
-  bool report_state() {
-    const bool has_processes = !calls_.empty() || population_.list().size() > 1;
+  /// Tells the steward whether anything but the spawner is left.
+  void report_state(bool has_processes) {
     if (!has_processes) watchdog_.reset();
     send_message(kChannel, {Message::Kind::call_over, has_processes ? 1 : 0, calls_over_});
-    return has_processes;
   }
 
   /// Bounded, so that a stream of dying children can't keep the watchdog waiting.
@@ -172,7 +199,7 @@ class LastingInit final : public Broker::Owner {
     if (count == 256) kill(getpid(), SIGCHLD);
     if (!watchdog_ || !calls_.empty() || population_.list().size() > 1) return;
     if (const auto limit = watchdog_->settle()) finish(limit);
-    report_state();
+    report_state(false);
   }
 
   /// The steward learns of a limit only if no caller does, so that it is audited once.
@@ -194,6 +221,7 @@ class LastingInit final : public Broker::Owner {
   Broker broker_;
   Fd child_events_ = watch_children();
   Fd spawner_;
+  Fd next_leader_;  ///< Forked while nothing runs, so that the next call need not wait for that.
   std::list<OpenCall> calls_;
   std::int64_t calls_over_ = 0;
 };

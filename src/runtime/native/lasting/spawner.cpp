@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -44,15 +45,36 @@ int serve(Job& job, const Fd& child_events) {
   }
 }
 
-[[noreturn]] void lead_call(Attachments attached) {
-  const int channel = attached[4].get();
+/// What a process and its reaped children have written, as its parent will find once it has reaped it.
+std::int64_t bytes_written() {
+  rusage own{};
+  rusage reaped{};
+  getrusage(RUSAGE_SELF, &own);
+  getrusage(RUSAGE_CHILDREN, &reaped);
+  return (own.ru_oublock + reaped.ru_oublock) * 512;
+}
+
+/// A fork faults in each page that it first uses. One that has to wait anyway gets that over with.
+void rehearse_if_early(int channel) {
+  pollfd call{channel, POLLIN, 0};
+  if (poll(&call, 1, 0) != 0) return;
+  constexpr std::size_t kUsualVariables = 32;
+  const Task task{.environment = Strings(kUsualVariables, std::string(kUsualVariables, '='))};
+  [[maybe_unused]] const auto read = write_request({task}).and_then(read_request);
+}
+
+[[noreturn]] void lead_call(int channel) {
+  close(kChannel);  // The spawner's, which must close when the spawner dies.
+  send_message(channel, {Message::Kind::go, getpid()});
+  rehearse_if_early(channel);
+  Attachments attached;
+  if (!receive_message(channel, &attached)) _exit(0);
   auto request = read_request(attached[0]);
   require(channel, Step::spawn, request.has_value());
   Task& task = request->task;
   Fd nothing;
   begin_session({std::move(attached[1]), std::move(attached[2]), std::move(attached[3])}, channel,
                 task.terminal.has_value(), nothing);
-  send_message(kChannel, {Message::Kind::go, getpid()});
   require(kChannel, Step::working_folder, chdir(task.cwd.c_str()) == 0);
   const std::string script_path = request->has_script ? task.argv[1] : "";
   if (request->has_script) {
@@ -70,7 +92,7 @@ int serve(Job& job, const Fd& child_events) {
     unlink(task.argv[1].c_str());
     rmdir(std::string{parent_path(task.argv[1])}.c_str());
   }
-  send_message(kChannel, {Message::Kind::ended, status});
+  send_message(kChannel, {Message::Kind::ended, status, bytes_written()});
   _exit(0);
 }
 
@@ -84,8 +106,8 @@ void run_spawner(const Plan& plan, Fd rules, int channel) noexcept {
   send_message(kChannel, {Message::Kind::go});
   for (Attachments attached; receive_message(kChannel, &attached); attached = {}) {
     const long leader = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, nullptr, nullptr, nullptr, 0);
-    if (leader == 0) lead_call(std::move(attached));
-    if (leader < 0) send_message(attached[4].get(), {Message::Kind::failed, errno, 0, Step::spawn});
+    if (leader == 0) lead_call(attached[0].get());
+    if (leader < 0) send_message(attached[0].get(), {Message::Kind::failed, errno, 0, Step::spawn});
   }
   _exit(0);
 }
