@@ -25,6 +25,7 @@ constexpr std::chrono::seconds kPatienceWithLiveCalls{2};
 
 std::uint64_t cost_in_micros(double cost_usd) {
   constexpr double kBeyondAnyCap = 1e10;
+  if (cost_usd == 0) return 0;  // The usual case needs no library.
   return static_cast<std::uint64_t>(std::llround(std::min(cost_usd, kBeyondAnyCap) * kMillion));
 }
 

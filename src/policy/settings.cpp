@@ -65,7 +65,7 @@ double size_factor(std::string_view suffix) {
   if (suffix.empty() || suffix == "b") return 1;
   const auto power = std::string_view{"kmgt"}.find(suffix[0]);
   if (power == std::string_view::npos || !is_one_of(suffix.substr(1), {"", "b", "ib"})) return 0;
-  return std::pow(1024.0, static_cast<double>(power + 1));
+  return static_cast<double>(std::uint64_t{1} << (10 * (power + 1)));
 }
 
 struct Applier {
@@ -143,7 +143,8 @@ Result<std::uint64_t> read_number(const Given& value, Unit unit) {
   const bool is_whole_enough = factor > 1 || number == std::floor(number);
   if (error == std::errc{} && factor > 0 && number >= 0 && is_whole_enough) {
     if (number * factor > kLargest) return unreadable(value, "a smaller number");
-    return static_cast<std::uint64_t>(std::llround(number * factor));
+    const auto whole = static_cast<std::uint64_t>(number * factor);
+    return whole + (number * factor - static_cast<double>(whole) >= 0.5 ? 1 : 0);  // llround would load libm.
   }
   if (unit == Unit::bytes) return unreadable(value, "a size such as 4096, 512K, 100M or 10G");
   return unreadable(value, unit == Unit::count ? "a whole number, 0 or more" : "a number, 0 or more");
