@@ -109,12 +109,14 @@ Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, String
   const auto proxy = policy_.has_proxy() ? make_proxy(policy_, *file_) : nullptr;
   launch.gateway = proxy.get();
   const std::string started_at = proxy ? timestamp_now() : "";
+  std::optional<Sweep> swept;
+  launch.when_over = [&] { swept = guard.finish(); };
   Result<Ending> ending = runtime.run(launch);
   if (const auto* exited = ending ? std::get_if<Exited>(&*ending) : nullptr;
       proxy && exited != nullptr && exited->code != 0)
     std::ranges::move(notes_on_refusals(store_, policy_.run_id, started_at), std::back_inserter(notes));
   std::vector<Sweep> sweeps = guard.recovered();
-  sweeps.push_back(guard.finish());
+  sweeps.push_back(swept ? std::move(*swept) : guard.finish());
   for (const Sweep& sweep : sweeps) {
     if (!sweep.planted.empty())
       std::ranges::move(audit_sweep(sweep, record(), store_), std::back_inserter(notes));

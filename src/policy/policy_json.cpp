@@ -75,6 +75,13 @@ AddedRule decode_rule(const Json& stored) {
   return rule;
 }
 
+/// `dump` takes ten times as long for the usual kinds.
+std::string text_of(const Json& value) {
+  if (value.is_boolean()) return value.get<bool>() ? "true" : "false";
+  if (value.is_number_unsigned()) return std::to_string(value.get<std::uint64_t>());
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 Result<Policy> decode(const Json& stored) {
   if (stored.at("version") != kFormatVersion) {
     return fail("the run's policy was stored by a later release; upgrade blastwall");
@@ -86,7 +93,7 @@ Result<Policy> decode(const Json& stored) {
   for (const Setting& setting : all_settings()) {
     if (contains(kOptionalSettings, setting.name) && !stored.contains(setting.name)) continue;
     const Json& value = stored.at(setting.name);
-    const Given given{value.is_string() ? value.get<std::string>() : value.dump(), std::string{setting.name}};
+    const Given given{text_of(value), std::string{setting.name}};
     BW_CHECK(apply_setting(setting, given, policy));
   }
   for (const auto& [rule, name] : stored.at("rules").items()) {

@@ -71,7 +71,10 @@ std::string& hook_program() {
 }
 
 std::vector<ProtectedPath> protected_paths(const Policy& policy) {
-  std::vector<ProtectedPath> paths{{policy.state_dir, Protection::state}};
+  constexpr std::size_t kUsualCount = 200;
+  std::vector<ProtectedPath> paths;
+  paths.reserve(kUsualCount);
+  paths.push_back({policy.state_dir, Protection::state});
   const auto add = [&](std::string_view table, Protection protection, std::string_view folder = "/") {
     for (const std::string_view path : split(table, ' ')) {
       paths.push_back(
@@ -93,8 +96,10 @@ std::vector<ProtectedPath> protected_paths(const Policy& policy) {
 }
 
 std::string_view protected_part(const ProtectedPath& entry, std::string_view path) {
-  if (path.size() > 1 && entry.pattern.size() > 1 && path[1] != entry.pattern[1] && entry.pattern[1] != '*')
-    return {};
+  // Nearly every entry differs within a few letters.
+  for (std::size_t at = 1; at < entry.pattern.size() && entry.pattern[at] != '*'; ++at) {
+    if (at >= path.size() || path[at] != entry.pattern[at]) return {};
+  }
   const std::size_t name_start = entry.pattern.rfind('/') + 1;
   if (!path.starts_with(std::string_view{entry.pattern}.substr(0, name_start))) return {};
   const std::string_view part = path.substr(0, path.find('/', name_start));

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/path_resolver.hpp"
 #include "policy/protected_paths.hpp"
 #include "policy/settings.hpp"
 
@@ -46,13 +47,23 @@ constexpr auto kCompanions = std::to_array<Companion>({
     {"pyenv", "PYENV_ROOT", ".pyenv", "."},
 });
 
+void add_aliases(std::vector<Link> links, Policy& policy) {
+  for (Link& link : links) policy.aliases.emplace(std::move(link.path), std::move(link.target));
+}
+
 class Collector {
  public:
-  explicit Collector(Policy& policy) : policy_{policy}, protected_{protected_paths(policy)} {}
+  explicit Collector(Policy& policy) : policy_{policy}, protected_{protected_paths(policy)} {
+    std::erase_if(protected_, [](const auto& entry) { return entry.protection == Protection::runs_later; });
+  }
+
+  bool exists(const std::string& path) { return resolver_.resolve(path).exists; }
 
   void add(const std::string& requested) {
-    if (!exists(requested)) return;
-    const std::string path = resolve_with_aliases(requested, policy_);
+    const PathResolver::Resolved found = resolver_.resolve(requested);
+    const std::string& path = found.path;
+    if (!found.exists) return;
+    if (path != requested) add_aliases(resolver_.links_in(requested), policy_);
     if (is_known(path) || !may_open(path)) return;
     std::erase_if(policy_.system_roots, [&](const std::string& root) { return is_within(root, path); });
     policy_.system_roots.push_back(path);
@@ -64,12 +75,13 @@ class Collector {
 
   void add_program_folder(const std::string& requested) {
     if (is_within_any(normalize_path(requested), policy_.write_roots) || !is_folder(requested)) return;
-    const std::string folder = resolve_with_aliases(requested, policy_);
+    const std::string folder = resolver_.resolve(requested).path;
+    if (folder != requested) add_aliases(resolver_.links_in(requested), policy_);
     if (is_known(folder) || is_within_any(folder, policy_.write_roots) || add_installation(folder)) return;
     // Folders such as ~/.local/bin hold links into the tools' own installations.
     for (const FolderEntry& entry : list_folder(folder)) {
       if (!entry.is_link) continue;
-      const std::string program = resolve_path(join_path(folder, entry.name));
+      const std::string program = resolver_.resolve(join_path(folder, entry.name)).path;
       if (is_known(program) || access(program.c_str(), X_OK) != 0 || is_folder(program)) continue;
       const std::string its_folder{parent_path(program)};
       if (file_name(its_folder) == "bin") add_installation(its_folder);
@@ -93,7 +105,7 @@ class Collector {
     if (is_one_of(path, {"/tmp", "/var", "/var/tmp", "/run", "/home", "/mnt"})) return false;
     return std::ranges::none_of(protected_, [&](const ProtectedPath& entry) {
       const std::string_view part = protected_part(entry, path);
-      if (part.empty() || entry.protection == Protection::runs_later) return false;
+      if (part.empty()) return false;
       return part == path || entry.protection == Protection::credential ||
              entry.protection == Protection::state;
     });
@@ -119,21 +131,21 @@ class Collector {
     }
     add(prefix);
     // A virtual environment's interpreter is a link to the one that made it.
-    const std::string base{parent_path(resolve_path(folder + "/python"))};
+    const std::string base{parent_path(resolver_.resolve(folder + "/python").path)};
     if (file_name(base) == "bin" && !is_known(base)) add_all(parent_path(base), kPrefixParts);
     return true;
   }
 
   Policy& policy_;
   std::vector<ProtectedPath> protected_;
+  PathResolver resolver_;
 };
 
 }  // namespace
 
 std::string resolve_with_aliases(const std::string& path, Policy& policy) {
   std::string resolved = resolve_path(path);
-  if (resolved == path) return resolved;
-  for (Link& link : links_in_path(path)) policy.aliases.emplace(std::move(link.path), std::move(link.target));
+  if (resolved != path) add_aliases(links_in_path(path), policy);
   return resolved;
 }
 
@@ -153,9 +165,9 @@ void add_system_roots(const std::string& search_path, Policy& policy) {
     std::string data = variable(std::string{companion.variable});
     if (!data.starts_with('/')) data = join_path(policy.home, companion.in_home);
     const auto has_program = [&](std::string_view folder) {
-      return exists(join_path(folder, companion.program));
+      return collector.exists(join_path(folder, companion.program));
     };
-    if (!is_within_any(data, policy.write_roots) && exists(data) &&
+    if (!is_within_any(data, policy.write_roots) && collector.exists(data) &&
         std::ranges::any_of(folders, has_program)) {
       collector.add_all(data, companion.parts);
     }

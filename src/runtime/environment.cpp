@@ -7,6 +7,7 @@
 
 #include <map>
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/secret_names.hpp"
 #include "policy/settings.hpp"
@@ -39,19 +40,46 @@ constexpr std::string_view kKeptForCoding =
     "PYTEST_ADDOPTS "
     "PERL5LIB RUBYOPT OMP_NUM_THREADS";
 
+/// The fields of the line with this id in /etc/passwd or /etc/group, or none.
+Strings local_entry(const std::string& file, unsigned id) {
+  const std::string text = read_file(file, std::size_t{256} << 10).value_or("");
+  const std::string number = std::to_string(id);
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.find(":" + number + ":") == std::string_view::npos ||
+        contains(std::string_view{"#+- \t:"}, line[0]))
+      continue;
+    Strings fields(1);
+    for (const char letter : line) {
+      if (letter == ':') fields.emplace_back();
+      if (letter != ':') fields.back() += letter;
+    }
+    if (fields.size() > 3 && fields[2] == number) return fields;
+  }
+  return {};
+}
+
 }  // namespace
 
 Account current_account() {
+  // The name service takes as long as judging a call, so it is asked only for what the local files lack.
   Account account{.user = "user", .group = "user"};
   std::array<char, 8192> buffer;
   passwd user{};
   passwd* found_user = nullptr;
-  getpwuid_r(geteuid(), &user, buffer.data(), buffer.size(), &found_user);
-  if (found_user != nullptr) account = {user.pw_name, user.pw_name, user.pw_gecos};
+  if (const Strings fields = local_entry("/etc/passwd", geteuid()); fields.size() > 4) {
+    account = {fields[0], fields[0], fields[4]};
+  } else if (getpwuid_r(geteuid(), &user, buffer.data(), buffer.size(), &found_user) == 0 &&
+             found_user != nullptr) {
+    account = {user.pw_name, user.pw_name, user.pw_gecos};
+  }
   group its_group{};
   group* found_group = nullptr;
-  getgrgid_r(getegid(), &its_group, buffer.data(), buffer.size(), &found_group);
-  if (found_group != nullptr) account.group = its_group.gr_name;
+  if (const Strings fields = local_entry("/etc/group", getegid()); !fields.empty()) {
+    account.group = fields[0];
+  } else if (getgrgid_r(getegid(), &its_group, buffer.data(), buffer.size(), &found_group) == 0 &&
+             found_group != nullptr) {
+    account.group = its_group.gr_name;
+  }
   return account;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -50,6 +51,8 @@ struct Launch {
   Minder* minder = nullptr;  ///< If there is one, the program runs in the sandbox that the run's calls share.
   Gateway* gateway = nullptr;  ///< If there is none, the sandbox has no network.
   Strings* notes = nullptr;    ///< Takes what the user should know of the call.
+  /// A runtime may call this once nothing of the call can write any more, while it takes the wall down.
+  std::function<void()> when_over;
 };
 
 // Codes of a Failure after which a lesser way may work. Nothing has been run.

@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/path_resolver.hpp"
 #include "policy/git_config.hpp"
 #include "policy/protected_paths.hpp"
 #include "policy/repository.hpp"
@@ -71,13 +72,14 @@ class Surveyor {
   /// False if it needs no watching: no sandbox can change it, or the user granted this very path.
   bool watch(const std::string& path) {
     if (baseline_.files.contains(path) || contains(policy_.write_roots, path)) return false;
+    const auto [resolved, is_there] = resolver_.resolve(path);
     // From outside the write roots only a link can lead into them, as from home to a folder of dot files.
-    if (!is_writable(path) && !link_status(path)) return false;
-    const std::string resolved = resolve_path(path);
-    const Strings links = links_on_the_way(path, policy_.write_roots);
+    if (!is_writable(path) && (resolved == path || !link_status(path))) return false;
+    const Strings links = resolved == path ? Strings{} : links_on_the_way(path, policy_.write_roots);
     if (links.empty() && !is_writable(resolved)) return false;
     if (is_within(policy_.workspace, resolved)) return false;
-    const std::string& identity = baseline_.files[path] = file_identity(resolved);
+    const std::string& identity = baseline_.files[path] =
+        is_there || resolved != path ? file_identity(resolved) : "";
     baseline_.sealed.insert(baseline_.sealed.end(), links.begin(), links.end());
     if (!identity.empty() && is_writable(resolved)) baseline_.sealed.push_back(resolved);
     return true;
@@ -159,6 +161,7 @@ class Surveyor {
   }
 
   const Policy& policy_;
+  PathResolver resolver_;
   Baseline baseline_;
   std::size_t saved_bytes_ = 0;
 };

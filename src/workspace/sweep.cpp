@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <cerrno>
 #include <deque>
 #include <set>
 
@@ -111,7 +112,9 @@ class Sweeper {
   }
 
   void sweep_file(const std::string& path, const std::string& identity) {
-    if (take_new_link(path) || is_in_sealed_folder(baseline_, path)) return;
+    const bool is_plainly_absent = !open_without_links(AT_FDCWD, path.c_str(), O_PATH) && errno == ENOENT &&
+                                   path.find("..") == std::string::npos;
+    if (is_plainly_absent || take_new_link(path) || is_in_sealed_folder(baseline_, path)) return;
     const std::string resolved = resolve_path(path);
     // A sealed file that is another one now was replaced from outside, unless its folder was moved.
     const bool can_be_swapped = resolved.find("/.git/") != std::string::npos;

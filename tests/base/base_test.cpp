@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "base/json.hpp"
 #include "base/path.hpp"
+#include "base/path_resolver.hpp"
 #include "base/secret_names.hpp"
 #include "support/scratch.hpp"
 
@@ -28,11 +29,35 @@ TEST(Json, ReadsWhatTheLibraryReads) {
 
 // Plain text has a reader of its own, so each of these lies at an edge of what is plain.
 TEST(Json, AgreesWithTheLibraryAtTheEdges) {
-  for (const char* text :
-       {"0", "-0", "01", "-", "1e3", "1.", "18446744073709551615", "18446744073709551616", "-9223372036854775809",
-        "tru", "truee", "[1,]", "[,1]", R"({"a":1,})", R"({"a"1})", "{1:2}", " [ ] ", "\t{\r\n}", "[1}", "",
-        R"("\b\f\n\r\t\/\\\"")", R"("\x")", R"("\u0041")", R"("\ud83d")", "\"\t\"", "\"\x7f\"", "\"\xff\"",
-        "\"é\"", R"("open\)"}) {
+  for (const char* text : {"0",
+                           "-0",
+                           "01",
+                           "-",
+                           "1e3",
+                           "1.",
+                           "18446744073709551615",
+                           "18446744073709551616",
+                           "-9223372036854775809",
+                           "tru",
+                           "truee",
+                           "[1,]",
+                           "[,1]",
+                           R"({"a":1,})",
+                           R"({"a"1})",
+                           "{1:2}",
+                           " [ ] ",
+                           "\t{\r\n}",
+                           "[1}",
+                           "",
+                           R"("\b\f\n\r\t\/\\\"")",
+                           R"("\x")",
+                           R"("\u0041")",
+                           R"("\ud83d")",
+                           "\"\t\"",
+                           "\"\x7f\"",
+                           "\"\xff\"",
+                           "\"é\"",
+                           R"("open\)"}) {
     const Json expected = Json::parse(text, nullptr, false);
     const auto parsed = parse_json(text);
     ASSERT_EQ(parsed.has_value(), !expected.is_discarded()) << text;
@@ -72,6 +97,27 @@ TEST(Path, ResolvesLinksAsTheKernelDoes) {
   EXPECT_EQ(resolve_path(scratch.path("ws/dangling/f")), scratch.path("home/new/f"));
   EXPECT_EQ(resolve_path(scratch.path("ws/missing/../out/f")), scratch.path("outside/f"));
   EXPECT_EQ(resolve_path(scratch.path("ws/loop")), scratch.path("ws/loop"));
+}
+
+TEST(Path, AResolverWithAMemoryGivesTheSameAnswers) {
+  const Scratch scratch;
+  scratch.write("outside/file", "x");
+  std::filesystem::create_symlink("../outside", scratch.path("ws/out"));
+  std::filesystem::create_symlink(scratch.path("home/new"), scratch.path("ws/dangling"));
+  std::filesystem::create_symlink("loop", scratch.path("ws/loop"));
+  PathResolver resolver;
+  for (int round = 0; round < 2; ++round) {
+    for (const char* name : {"ws", "ws/out/file", "ws/out/file/beneath", "ws/out/../home", "ws/dangling",
+                             "ws/missing/../out/file", "ws/loop", "ws/loop/beneath"}) {
+      const std::string path = scratch.path(name);
+      EXPECT_EQ(resolver.resolve(path).path, resolve_path(path)) << name;
+      EXPECT_EQ(resolver.resolve(path).exists, exists(path)) << name;
+    }
+  }
+  const std::vector<Link> links = resolver.links_in(scratch.path("ws/out/file"));
+  ASSERT_EQ(links.size(), 1);
+  EXPECT_EQ(links[0].path, scratch.path("ws/out"));
+  EXPECT_EQ(links[0].target, scratch.path("outside"));
 }
 
 TEST(Files, RemovesATreeButNotWhatItLinksTo) {

@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <filesystem>
 
+#include "base/hash.hpp"
+
 namespace blastwall::cli {
 namespace {
 
@@ -285,6 +287,23 @@ std::string help_for(const Command& command, CLI::App& app) {
   return concat(trim(help), "\n\n", command.more_help);
 }
 
+/// Building the parser costs as much as judging a call, so the words of an agent's usual call go without it.
+std::optional<Arguments> read_plain_words(const Command& command, std::span<const std::string> words,
+                                          Arguments arguments) {
+  if ((command.takes & (kId | kAgent)) != 0 || words.size() % 2 != 0) return std::nullopt;
+  for (; !words.empty(); words = words.subspan(2)) {
+    const std::string& value = words[1];
+    if (words[0] == "--run" && (command.takes & kRun) != 0 && !arguments.run && is_uuid(value)) {
+      arguments.run = value;
+    } else if (words[0] == "-c" && (command.takes & kProgram) != 0 && !arguments.shell_command) {
+      arguments.shell_command = value;
+    } else {
+      return std::nullopt;
+    }
+  }
+  return arguments;
+}
+
 }  // namespace
 
 Result<Arguments> parse_arguments(const Command& command, std::span<const std::string> words) {
@@ -292,16 +311,14 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
   const bool takes_program = (command.takes & (kProgram | kServers)) != 0;
   const auto dashes = takes_program ? std::ranges::find(words, "--") : words.end();
   if (dashes != words.end()) arguments.program.assign(dashes + 1, words.end());
-  Strings reversed{std::make_reverse_iterator(dashes), words.rend()};
-  if (reversed.empty() && (command.takes & (kId | kAgent)) == 0)
-    return arguments;  // Building the parser costs more than this call.
+  if (auto plain = read_plain_words(command, {words.begin(), dashes}, arguments)) return std::move(*plain);
 
   const std::string name = concat("blastwall ", command.name);
   CLI::App app{std::string{command.summary}, name};
   app.allow_windows_style_options(false);
   add_options(command, app, arguments);
   try {
-    app.parse(reversed);
+    app.parse(Strings{std::make_reverse_iterator(dashes), words.rend()});
   } catch (const CLI::CallForHelp&) {
     arguments.help = help_for(command, app);
   } catch (const CLI::ExtrasError& error) {

@@ -1,10 +1,11 @@
 #include "runtime/native/file_view.hpp"
 
 #include <ranges>
-#include <set>
+#include <unordered_set>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/path_resolver.hpp"
 #include "policy/protected_paths.hpp"
 #include "runtime/native/system_files.hpp"
 
@@ -15,6 +16,8 @@ namespace {
 constexpr std::string_view kBackstage = "/.blastwall";
 constexpr const char* kSpareFolderCover = "/.blastwall/folder";
 constexpr const char* kSpareFileCover = "/.blastwall/file";
+
+constexpr std::size_t kUsualMounts = 96;
 
 /// Files in /proc that show or steer the whole host, and that are open to uid 0 without any capability.
 constexpr std::string_view kRootOnlyInProc =
@@ -39,7 +42,9 @@ class Planner {
       : launch_{launch},
         policy_{launch.policy},
         readable_{without_root_folder(policy_.read_roots)},
-        writable_{without_root_folder(policy_.write_roots)} {}
+        writable_{without_root_folder(policy_.write_roots)} {
+    wanted_.reserve(kUsualMounts);
+  }
 
   void add_roots() {
     for (const std::string& root : policy_.system_roots) add_host(root, false, is_within(root, policy_.home));
@@ -93,7 +98,15 @@ class Planner {
 
   void add_system_files(const Account& account, bool is_host_root) {
     SystemFiles files = system_files(policy_, account);
-    for (const std::string& path : files.from_host) add_host(path, is_within(path, "/dev"), false);
+    for (const SystemFiles::Part& part : files.from_host) {
+      wanted_.push_back({.target = part.path,
+                         .source = part.path,
+                         .is_writable = is_within(part.path, "/dev"),
+                         .is_folder = part.is_folder,
+                         .is_device = part.is_device,
+                         .is_fixed = true});
+    }
+    for (const std::string& path : files.link_targets) add_host(path, is_within(path, "/dev"), false);
     std::ranges::move(files.made, std::back_inserter(wanted_nodes_));
     wanted_.push_back({.kind = Mount::Kind::proc, .target = "/proc", .is_writable = !is_host_root});
     wanted_.push_back(
@@ -137,10 +150,12 @@ class Planner {
   }
 
   FileView finish() {
-    std::ranges::stable_sort(wanted_, [](const Mount& a, const Mount& b) {
+    std::vector<std::reference_wrapper<Mount>> in_order{wanted_.begin(), wanted_.end()};
+    std::ranges::stable_sort(in_order, [](const Mount& a, const Mount& b) {
       return std::tie(a.target, a.kind, a.is_writable) < std::tie(b.target, b.kind, b.is_writable);
     });
-    for (Mount& mount : wanted_) {
+    view_.mounts.reserve(view_.mounts.size() + wanted_.size());
+    for (Mount& mount : in_order) {
       if (!is_needed(mount, mount_above(mount.target))) continue;
       create(mount_point_of(mount));
       view_.mounts.push_back(std::move(mount));
@@ -215,9 +230,8 @@ class Planner {
 
   /// A root at or beneath the path is mounted over its cover, and so beats it.
   void hide(const std::string& requested) {
-    if (!exists(requested)) return;
-    const std::string path = resolve_path(requested);
-    if (!is_shown(parent_path(path))) return;
+    const auto [path, is_there] = resolver_.resolve(requested);
+    if (!is_there || !is_shown(parent_path(path))) return;
     add_cover(path);
     pin_parents(path);
   }
@@ -284,7 +298,8 @@ class Planner {
   Strings writable_;
   std::vector<Mount> wanted_;
   std::vector<Node> wanted_nodes_;
-  std::set<std::string> created_;
+  std::unordered_set<std::string> created_;
+  PathResolver resolver_;
   int backstage_count_ = 0;
   FileView view_;
 };

@@ -57,7 +57,9 @@ Result<Ending> run_one_call(const Launch& launch) {
   const std::optional<Message> last = supervisor.serve(sandbox.channel);
   if (!last) return Signalled{SIGKILL};
   if (last->kind == Message::Kind::failed) return no_wall(*last, plan.view, launch.cwd);
-  return ending_of(*last, launch, streams, supervisor);
+  Result<Ending> ending = ending_of(*last, launch, streams, supervisor);
+  if (launch.when_over) launch.when_over();
+  return ending;
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <sys/utsname.h>
 
+#include <map>
+
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/git_config.hpp"
@@ -33,14 +35,31 @@ Node file(std::string path, std::string content) {
   return {Node::Kind::file, std::move(path), std::move(content), 0644};
 }
 
-void add_from_host(const std::string& path, bool is_link, const Policy& policy, SystemFiles& files) {
-  if (!is_link) {
-    files.from_host.push_back(path);
-    return;
-  }
+void add_link(const std::string& path, const Policy& policy, SystemFiles& files) {
   const std::string target = resolve_path(path);
   files.made.push_back({Node::Kind::link, path, target});
-  if (!is_within_any(target, policy.system_roots) && !is_folder(target)) files.from_host.push_back(target);
+  if (!is_within_any(target, policy.system_roots) && !is_folder(target)) files.link_targets.push_back(target);
+}
+
+void add_from_host(const Policy& policy, SystemFiles& files) {
+  // Sorted by their first letters, because /etc has hundreds of names to try.
+  std::map<char, std::vector<std::string_view>> wanted;
+  for (const std::string_view pattern : split(kFromEtc, ' ')) wanted[pattern[0]].push_back(pattern);
+  for (const FolderEntry& entry : list_folder("/etc")) {
+    if (!matches_any(wanted[entry.name[0]], entry.name) && !matches_any(wanted['*'], entry.name)) continue;
+    const std::string path = join_path("/etc", entry.name);
+    if (entry.is_link) add_link(path, policy, files);
+    if (!entry.is_link) files.from_host.push_back({path, entry.is_folder});
+  }
+  for (const std::string_view name : split(kFromElsewhere, ' ')) {
+    const std::string path{name};
+    const auto status = link_status(path);
+    if (status && S_ISLNK(status->st_mode)) {
+      add_link(path, policy, files);
+    } else if (status) {
+      files.from_host.push_back({path, S_ISDIR(status->st_mode), S_ISCHR(status->st_mode)});
+    }
+  }
 }
 
 void add_git_settings(const Policy& policy, SystemFiles& files) {
@@ -105,16 +124,7 @@ SystemFiles system_files(const Policy& policy, const Account& account) {
                         {Node::Kind::link, "/etc/mtab", "/proc/self/mounts"},
                         {Node::Kind::folder, policy.home + "/.cache"},
                     }};
-  const std::vector<std::string_view> wanted = split(kFromEtc, ' ');
-  for (const FolderEntry& entry : list_folder("/etc")) {
-    if (matches_any(wanted, entry.name)) {
-      add_from_host("/etc/" + entry.name, entry.is_link, policy, files);
-    }
-  }
-  for (const std::string_view name : split(kFromElsewhere, ' ')) {
-    const std::string path{name};
-    if (const auto status = link_status(path)) add_from_host(path, S_ISLNK(status->st_mode), policy, files);
-  }
+  add_from_host(policy, files);
   add_identity(policy, account, files);
   if (!policy.is_strict()) add_git_settings(policy, files);
   add_other_work_trees(policy, files);
