@@ -5,6 +5,7 @@
 #include "inspect/argument_roles.hpp"
 #include "inspect/code_arguments.hpp"
 #include "inspect/command_argument.hpp"
+#include "inspect/file_patterns.hpp"
 #include "inspect/names.hpp"
 #include "inspect/patch.hpp"
 #include "inspect/url.hpp"
@@ -246,6 +247,21 @@ class Inspector {
     } else if (argument.role == Role::url || text.find("://") != kNone) {
       if (auto connects = connection_to(text, "")) add(std::move(*connects));
     }
+    const bool searches =
+        tool_.kind == ToolKind::file_read && (tool_.recursive || tool_.access == Access::look);
+    return searches && may_be_path ? read_pattern(text, argument) : Result<>{};
+  }
+
+  /// These paths aren't spelt in the call, so they can't be rewritten.
+  Result<> read_pattern(std::string_view pattern, const Argument& argument) {
+    for (const std::string& reading : other_readings(pattern, reader_.budget())) {
+      if (!is_path(reading, argument)) continue;
+      const std::string path = absolute_path(reading, argument.surroundings);
+      effect_bytes_ += path.size() + pointer_.size() + sizeof(Effect);
+      BW_CHECK(check_budget());
+      add(Touches{
+          {path, path.find_first_of("*?[") == kNone ? "" : path}, tool_.access, tool_.recursive, pointer_});
+    }
     return {};
   }
 
@@ -254,7 +270,7 @@ class Inspector {
     if (is_one_of(argument.name, {"input", "output"}) && text.find(' ') != kNone) return false;
     if (role == Role::url) return is_file_tool() && text.find("://") == kNone;
     if (starts_as_path(text)) return true;
-    if (role == Role::possible_path) return false;
+    if (role == Role::possible_path) return argument.name == "pattern" && text.find("/../") != kNone;
     if (is_file_tool() || text.find("/../") != kNone) return true;
     if (text.find("://") != kNone) return false;
     return role == Role::path || (text.find('/') != kNone && text.find_first_of(" \n") == kNone);
