@@ -12,6 +12,7 @@
 #include <cstdio>
 
 #include "base/hash.hpp"
+#include "base/oversize.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -77,8 +78,7 @@ Result<std::string> read_all(const Fd& file, std::string_view name, std::size_t 
     if (size < 0 && errno != EINTR) return fail(errno, "read", name);
     if (size > 0) content.append(buffer.data(), static_cast<std::size_t>(size));
   }
-  return fail(
-      concat("can't read ", name, ": it is larger than the limit of ", std::to_string(limit), " bytes"));
+  return fail(concat("can't read ", name, ": it is ", larger_than(limit)));
 }
 
 bool write_all(int fd, std::string_view data) noexcept {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/encoding.hpp"
 #include "base/limits.hpp"
 #include "base/plain_json.hpp"
 #include "base/text.hpp"
@@ -9,10 +10,31 @@
 namespace blastwall {
 namespace {
 
+/// `position` counts from 1.
+std::string place_in(std::string_view text, std::size_t position) {
+  if (trim(text).find('\n') == std::string_view::npos) return concat("byte ", std::to_string(position));
+  const std::string_view before = text.substr(0, position - 1);
+  return concat("line ", std::to_string(std::ranges::count(before, '\n') + 1), ", column ",
+                std::to_string(position - (before.rfind('\n') + 1)));
+}
+
+/// What people write where the parser stopped, if it is one of those things.
+std::string_view common_slip(std::string_view text, std::size_t position) {
+  const std::string_view before = trim(text.substr(0, position - 1));
+  const std::string_view rest = text.substr(std::min(position - 1, text.size()));
+  if (rest.starts_with("//") || rest.starts_with("/*") || rest.starts_with('#'))
+    return "a comment is not allowed here";
+  if (before.ends_with(',') && rest.find_first_of("]}") == 0) return "a comma must not come before ] or }";
+  if (before.ends_with('}') && text.substr(0, position - 1).ends_with('\r') && rest.starts_with('{'))
+    return "a line ends in CR alone; save it with LF or CRLF";
+  if (rest.starts_with('\'') || rest.starts_with("\u201c")) return "a string needs straight double quotes";
+  return {};
+}
+
 /// Builds the value in the same pass that checks it.
 class StrictBuilder final : public nlohmann::json_sax<Json> {
  public:
-  explicit StrictBuilder(Json& root) : slot_{&root} {}
+  StrictBuilder(std::string_view text, Json& root) : text_{text}, slot_{&root} {}
   const std::string& problem() const { return problem_; }
 
   bool null() override { return place(nullptr); }
@@ -38,8 +60,11 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
     std::string_view cause = error.what();
     const auto start = cause.find(" - ");
     cause = start == std::string_view::npos ? "a number is out of range" : cause.substr(start + 3);
-    return refuse(concat("it is not valid JSON at byte ", std::to_string(position), ": ",
-                         cause.substr(0, cause.find("; last read"))));
+    cause = cause.substr(0, cause.find("; last read"));
+    // Within a string, such characters are its own.
+    const std::string_view slip = cause.starts_with("invalid string") ? "" : common_slip(text_, position);
+    if (!slip.empty()) cause = slip;
+    return refuse(concat("it is not valid JSON at ", place_in(text_, position), ": ", cause));
   }
 
  private:
@@ -68,6 +93,7 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
     return true;
   }
 
+  std::string_view text_;
   Json* slot_;
   std::vector<Json*> open_;
   std::string problem_;
@@ -76,10 +102,10 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
 }  // namespace
 
 Result<Json> parse_json(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) return fail("it contains a NUL byte");
+  if (text.find('\0') != std::string_view::npos) return fail(kHoldsNul);
   Json value;
-  if (StrictBuilder quick{value}; read_plain_json(text, quick)) return value;
-  StrictBuilder builder{value};
+  if (StrictBuilder quick{text, value}; read_plain_json(text, quick)) return value;
+  StrictBuilder builder{text, value};
   if (!Json::sax_parse(text, &builder)) return fail(builder.problem());
   return value;
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/json_keys.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "gate/provenance.hpp"
@@ -42,6 +43,10 @@ CallLine read_call_line(std::string_view line) {
   auto fields = parse_json(line);
   if (!fields) return {.call = tl::unexpected(fields.error())};
   if (!fields->is_object()) return {.call = fail("it is not a JSON object")};
+  if (auto respelt = respell_keys(*fields, {"tool", "args", "cost_usd", "provenance"}); !respelt)
+    return {.call = tl::unexpected(respelt.error())};
+  // It is only echoed, so with two the one in lower case serves.
+  if (!fields->contains("id")) static_cast<void>(respell_keys(*fields, {"id"}).has_value());
   return {std::move((*fields)["id"]), call_from(*fields)};
 }
 

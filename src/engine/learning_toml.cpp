@@ -11,29 +11,14 @@
 namespace blastwall {
 namespace {
 
-/// The reader refuses a line with more than 200 dots, wherever they are.
-constexpr int kMostDots = 60;
-
 /// JSON's escapes are TOML's too.
 std::string in_quotes(std::string_view text) {
   std::string quoted;
-  int dots = 0;
-  for (const char c : to_line(text)) {
-    if (c == '\x7F' || (c == '.' && ++dots > kMostDots)) {
-      quoted += c == '.' ? "\\u002E" : "\\u007F";
-    } else {
-      quoted += c;
-    }
-  }
+  for (const char c : to_line(text)) quoted += c == '\x7F' ? "\\u007F" : std::string_view{&c, 1};
   return quoted;
 }
 
-std::string comment(std::string_view text) {
-  std::string line = "# ";
-  int dots = 0;
-  for (const char c : printable(text)) line += c == '.' && ++dots > kMostDots ? "\\x2e" : std::string(1, c);
-  return line + "\n";
-}
+std::string comment(std::string_view text) { return concat("# ", printable(text), "\n"); }
 
 std::string times(std::uint64_t count) { return count == 1 ? "once" : std::to_string(count) + " times"; }
 

@@ -1,5 +1,6 @@
 #include "engine/program.hpp"
 
+#include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
@@ -15,12 +16,20 @@ constexpr auto kLanguageNames = std::to_array<std::string_view>(
 Result<> check_limits(std::span<const std::string> texts) {
   std::size_t size = 0;
   for (const std::string& text : texts) {
-    if (text.find('\0') != std::string::npos)
-      return fail("it contains a NUL character; a file must be UTF-8");
+    if (text.find('\0') != std::string::npos) return fail(kHoldsNul);
     size += text.size();
   }
   if (size > kMaxCallBytes) return call_too_large();
   return {};
+}
+
+Result<Strings> fitting(Strings argv) {
+  constexpr std::size_t kLongestWord = (std::size_t{128} << 10U) - 1;
+  if (std::ranges::all_of(argv, [](const std::string& word) { return word.size() <= kLongestWord; }))
+    return argv;
+  return fail(
+      "a command or an argument must be shorter than Linux's limit of 128 KiB; split it, or put it in a "
+      "file");
 }
 
 }  // namespace
@@ -62,10 +71,10 @@ Result<Call> call_of(const Program& program, const std::string& cwd) {
 
 Result<Strings> argv_of(const Program& program) {
   if (const auto* command = std::get_if<ShellCommand>(&program))
-    return Strings{exists("/bin/bash") ? "/bin/bash" : "bash", "-c", "--", command->text, "bash"};
+    return fitting({exists("/bin/bash") ? "/bin/bash" : "bash", "-c", "--", command->text, "bash"});
   if (const auto* argv = std::get_if<Strings>(&program)) {
     if (argv->empty()) return fail("there is no program to run");
-    return *argv;
+    return fitting(*argv);
   }
   const Code& code = std::get<Code>(program);
   if (code.language != Language::python && code.language != Language::javascript)
@@ -74,7 +83,7 @@ Result<Strings> argv_of(const Program& program) {
   Strings argv{code.language == Language::python ? "python3" : "node",
                code.path.empty() ? "-" : resolve_path(code.path)};
   argv.insert(argv.end(), code.args.begin(), code.args.end());
-  return argv;
+  return fitting(std::move(argv));
 }
 
 }  // namespace blastwall

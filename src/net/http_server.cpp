@@ -11,6 +11,7 @@
 #include <set>
 #include <thread>
 
+#include "base/oversize.hpp"
 #include "base/socket_address.hpp"
 
 namespace blastwall::net {
@@ -47,7 +48,7 @@ tl::unexpected<Failure> refusal(int status, std::string why) {
 }
 
 tl::unexpected<Failure> too_large(const HttpServerOptions& options) {
-  return refusal(413, concat("the body is larger than ", std::to_string(options.max_body_bytes), " bytes"));
+  return refusal(413, "the body is " + larger_than(options.max_body_bytes));
 }
 
 Result<> check_head(const Head& head, const HttpServerOptions& options) {

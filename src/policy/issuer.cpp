@@ -1,5 +1,7 @@
 #include "policy/issuer.hpp"
 
+#include <set>
+
 #include <fcntl.h>
 
 #include "base/files.hpp"
@@ -156,12 +158,13 @@ class Issuer {
       grants.push_back({resolve_with_aliases(absolute(cwd_, path), policy_), flag});
       if (!exists(grants.back().text)) return fail(concat(flag, ": ", path, " doesn't exist; make it first"));
     }
+    std::set<std::string> granted{roots.begin(), roots.end()};
     for (const Given& grant : grants) {
       if (is_within(grant.text, policy_.state_dir)) {
         return fail(
             concat(grant.origin, ": ", grant.text, " is blastwall's own state, which no sandbox may see"));
       }
-      if (!contains(roots, grant.text)) roots.push_back(grant.text);
+      if (granted.insert(grant.text).second) roots.push_back(grant.text);
     }
     return {};
   }
@@ -222,7 +225,12 @@ class Issuer {
   }
 
   Result<> apply_tenant() {
-    const auto found = file_.tenants.find(policy_.tenant_id);
+    auto found = file_.tenants.find(policy_.tenant_id);
+    // A section only narrows, so one in another letter case is safer applied than passed over.
+    if (found == file_.tenants.end()) {
+      found = std::ranges::find(file_.tenants, lowercase(policy_.tenant_id),
+                                [](const auto& section) { return lowercase(section.first); });
+    }
     if (found == file_.tenants.end()) return {};
     if (!policy_.switches.tenant_override) {
       policy_.notices.push_back(concat("the overrides for tenant ", policy_.tenant_id,

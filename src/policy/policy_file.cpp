@@ -25,6 +25,8 @@
 
 #include <set>
 
+#include "base/encoding.hpp"
+#include "base/limits.hpp"
 #include "policy/added_rule.hpp"
 #include "policy/host_pattern.hpp"
 
@@ -49,6 +51,10 @@ constexpr std::array<std::pair<std::string_view, GivenList PolicyFile::*>, 3> kT
 
 /// A tenant's section may hold only what can be narrowed.
 bool can_narrow(const Setting& setting) { return std::holds_alternative<CapField>(setting.field); }
+
+tl::unexpected<Failure> set_twice(const std::string& origin) {
+  return fail(origin + ": it is set twice; remove one");
+}
 
 /// Cached tokens cost what other input does, unless the policy says otherwise.
 Result<Price> read_price(std::map<std::string, Given> given, const std::string& origin) {
@@ -115,7 +121,7 @@ class Reader {
       if (key == "publish") BW_CHECK(read_published_port(value));
       if (key == "resolve") BW_CHECK(read_pin(value));
       if (key == "secrets") BW_CHECK(read_secret(value));
-      if (key == "tools" && value.text.starts_with("kind:")) {
+      if (key == "tools" && lowercase(value.text).starts_with("kind:")) {
         BW_TRY(const std::size_t kind,
                choose({value.text.substr(value.text.find(':') + 1), value.origin}, kToolKindNames));
         value.text = concat("kind:", kToolKindNames[kind]);
@@ -134,7 +140,7 @@ class Reader {
     std::set<std::string> seen;
     for (const auto& [written, node] : entries) {
       const std::string key = lowercase(written.str());
-      if (!seen.insert(key).second) return fail(origin(node, key) + ": it is set twice; remove one");
+      if (!seen.insert(key).second) return set_twice(origin(node, key));
       BW_CHECK(read_entry(key, node, section, is_tenant));
     }
     return {};
@@ -210,7 +216,7 @@ class Reader {
   Result<> set_action(const std::string& id, const Given& name) {
     BW_TRY(const std::size_t action, choose(name, kActionNames));
     if (file_.actions.emplace(id, static_cast<Action>(action)).second) return {};
-    return fail(name.origin + ": it is set twice; remove one");
+    return set_twice(name.origin);
   }
 
   Result<> read_added_rules(const toml::node& rules) {
@@ -235,7 +241,7 @@ class Reader {
     for (const auto& [written, node] : entries) {
       const std::string key = lowercase(written.str());
       if (key == "args" ? rule.args.has_value() : rule.texts.contains(key))
-        return fail(origin(node, key) + ": it is set twice; remove one");
+        return set_twice(origin(node, key));
       if (key == "args") {
         BW_TRY(rule.args, list(node, key));
       } else {
@@ -264,8 +270,10 @@ class Reader {
       for (const auto& [part, amount] : *parts) {
         if (amount.is_table())
           return fail(origin(node, key) + ": put a model's name in quotes if it has a dot");
+        if (given.contains(lowercase(part.str()))) return set_twice(origin(amount, part.str()));
         BW_TRY(given[lowercase(part.str())], scalar(amount, part.str()));
       }
+      if (file_.prices.contains(lowercase(model.str()))) return set_twice(origin(node, key));
       BW_TRY(file_.prices[lowercase(model.str())], read_price(given, origin(node, key)));
     }
     return {};
@@ -289,33 +297,47 @@ class Reader {
 std::string key_on_line(std::string_view text, std::size_t line) {
   for (; line > 1 && text.find('\n') != std::string_view::npos; --line)
     text.remove_prefix(text.find('\n') + 1);
-  const auto end = text.find_first_of("=\n");
+  const auto end = text.find_first_of("=#\r\n");
   if (end == std::string_view::npos || text[end] != '=') return {};
-  return shorten(trim(without_bom(text.substr(0, end))), 80) + ": ";
+  return shorten(trim(text.substr(0, end)), 80) + ": ";
+}
+
+/// The place of the last quote of the string that starts at `at`.
+std::size_t end_of_string(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  const std::string delimiter(text.substr(at).starts_with(std::string(3, quote)) ? 3 : 1, quote);
+  for (at += delimiter.size(); at < text.size() && !text.substr(at).starts_with(delimiter); ++at) {
+    if (quote == '"' && text[at] == '\\') ++at;
+  }
+  // A multi-line string may end in quotes of its own.
+  return delimiter.size() == 1 ? at : std::min(text.find_first_not_of(quote, at), text.size()) - 1;
 }
 
 /// The TOML parser recurses once for each dot of a key, with no limit of its own.
 Result<> check_key_depth(std::string_view text, const std::string& path) {
-  constexpr int kMaxDots = 200;
-  int line = 1;
-  int dots = 0;
-  for (const char c : text) {
-    if (c == '\n') ++line;
-    if (c == '\n') dots = 0;
-    if (c == '.' && ++dots > kMaxDots) {
-      return fail(concat(path, ":", std::to_string(line), ": more than 200 dots on one line; split it"));
-    }
+  std::vector<int> open{0};  // The depth inside each bracket and brace.
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"' || c == '\'') at = end_of_string(text, at);
+    if (c == '#') at = std::min(text.find('\n', at), text.size()) - 1;
+    if (c == '.') ++depth;
+    if (c == '[' || c == '{') open.push_back(++depth);
+    if ((c == ']' || c == '}') && open.size() > 1) open.pop_back();
+    if (c == ',' || c == '\n') depth = open.back();
+    if (depth <= kMaxDepth) continue;
+    return fail(concat(path, ":", std::to_string(std::ranges::count(text.substr(0, at), '\n') + 1),
+                       ": it is nested deeper than the depth limit of ", std::to_string(kMaxDepth)));
   }
   return {};
 }
 
 }  // namespace
 
-Result<PolicyFile> parse_policy_file(std::string_view text, const std::string& path,
+Result<PolicyFile> parse_policy_file(std::string_view bytes, const std::string& path,
                                      const Strings& rule_ids) {
-  if (text.find('\0') != std::string_view::npos) {
-    return fail(path + ":1: it is UTF-16 or holds NUL bytes; save it as UTF-8");
-  }
+  const std::string text = decoded(bytes);
+  if (text.find('\0') != std::string::npos) return fail(concat(path, ":1: ", kHoldsNul));
   BW_CHECK(check_key_depth(text, path));
   const toml::parse_result parsed = toml::parse(text);
   if (!parsed) {

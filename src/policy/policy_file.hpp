@@ -36,7 +36,7 @@ struct PolicyFile {
 inline constexpr std::size_t kMaxPolicyFileBytes = std::size_t{1} << 20;
 
 /// Checks every key and value. A failure names the file, the line and the setting.
-[[nodiscard]] Result<PolicyFile> parse_policy_file(std::string_view text, const std::string& path,
+[[nodiscard]] Result<PolicyFile> parse_policy_file(std::string_view bytes, const std::string& path,
                                                    const Strings& rule_ids);
 
 /// PORT or HOST_PORT:PORT, as the host's port and the sandbox's.

@@ -173,7 +173,7 @@ TEST_F(Issuer, AFaultInAFileNamesFileLineAndSetting) {
   expect("[tenants.a]\nenabled = false", "3: enabled: a tenant can only narrow");
   std::string deep_key;
   for (int level = 0; level < 100'000; ++level) deep_key += "a.";
-  expect(deep_key + "a = 1", "2: more than");
+  expect(deep_key + "a = 1", "2: it is nested deeper");
 }
 
 TEST_F(Issuer, ReadsAFileAsPeopleSaveIt) {
@@ -187,7 +187,7 @@ TEST_F(Issuer, ReadsAFileAsPeopleSaveIt) {
   EXPECT_EQ(policy.actions.at("cron.crontab"), Action::log);
   EXPECT_EQ(policy.actions.at("EXFIL"), Action::block);
   EXPECT_EQ(policy.tool_kinds.at("Run"), "shell");
-  EXPECT_THAT(problem(issue_from(std::string{"\xFF\xFE#\0", 4})), HasSubstr("UTF-16"));
+  EXPECT_THAT(problem(issue_from(std::string{"#\0\n\0", 4})), HasSubstr("UTF-16"));
 }
 
 TEST_F(Issuer, AWorkspacesFileCountsOnlyAsItWasTrusted) {

@@ -334,6 +334,8 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
                          "`blastwall run start`"));
     }
   }
+  if (arguments.run) arguments.run = lowercase(*arguments.run);
+  if ((command.takes & kId) != 0) arguments.operand = lowercase(arguments.operand);
   if ((command.takes & kSettingsFile) != 0) arguments.policy_words = policy_words_of(app);
   return arguments;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 
 namespace blastwall::cli {
@@ -12,8 +13,8 @@ namespace blastwall::cli {
 class LineReader {
  public:
   struct Line {
-    std::string_view text;  ///< Without its line end. Valid until `next` is called while there is no line.
-    bool is_too_long = false;
+    std::string_view text;     ///< Without its line end. Valid until `next` is called while there is no line.
+    bool is_too_long = false;  ///< Told as soon as it is known, and without the text.
   };
 
   LineReader(int fd, std::size_t longest) : fd_{fd}, longest_{longest} {}
@@ -24,18 +25,18 @@ class LineReader {
   [[nodiscard]] bool has_line() const { return buffer_.find('\n', start_) != std::string::npos; }
 
  private:
-  enum class Encoding { unknown, utf8, utf16_little, utf16_big };
+  static constexpr std::size_t kMarkAndReturn = 4;
 
   [[nodiscard]] Result<> fill();
-  void decode_utf16();
+  [[nodiscard]] Result<> skip_line();
 
   int fd_;
   std::size_t longest_;
-  Encoding encoding_ = Encoding::unknown;
-  std::string undecoded_;
+  TextDecoder decoder_;
   std::string buffer_;
   std::size_t start_ = 0;
   bool has_ended_ = false;
+  bool is_in_long_line_ = false;
 };
 
 }  // namespace blastwall::cli

@@ -1,5 +1,7 @@
 #include "doors/hook/event.hpp"
 
+#include "base/encoding.hpp"
+#include "base/json_keys.hpp"
 #include "base/path.hpp"
 #include "engine/program.hpp"
 #include "inspect/names.hpp"
@@ -185,8 +187,10 @@ Result<> take_call(Json& fields, Event& event) {
 }
 
 Result<Event> read_fields(const Agent& named, std::string_view text) {
-  BW_TRY(Json fields, parse_json(without_bom(text)));
+  BW_TRY(Json fields, parse_json(decoded(text)));
   if (!fields.is_object()) return fail("it is not a JSON object");
+  BW_CHECK(respell_keys(fields, {"session_id", "conversation_id", "hook_event_name", "cwd", "workspace_roots",
+                                 "permission_mode", "tool_name", "tool_input", "mcp_context"}));
   // Cursor runs Claude Code's hooks too, with its own events.
   BW_TRY(const Agent* agent, agent_named(fields.contains("cursor_version") ? "cursor" : named.name));
   Event event{.agent = agent, .conversation = text_at(fields, "conversation_id")};

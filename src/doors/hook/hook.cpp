@@ -109,6 +109,17 @@ Result<> check_program_is_safe(const Engine& engine) {
       "; install blastwall outside the folders that the run may change, and run `blastwall install` again"));
 }
 
+/// The agent gives the line to its shell as one argument, with a little of its own. Claude Code quotes it
+/// first.
+Result<> check_line_fits(const std::string& line, Dialect dialect) {
+  constexpr std::size_t kLongestLine = std::size_t{127} << 10U;
+  if ((dialect == Dialect::claude ? shell_word(line) : line).size() <= kLongestLine) return {};
+  return fail(
+      "with its quotes the command is longer than the limit of 127 KiB, so Linux couldn't start it; write "
+      "the "
+      "long text to a file with a file tool, or split the command");
+}
+
 Result<std::string> respond(const Agent& agent, const std::function<Result<Options>()>& options) {
   Fd input{STDIN_FILENO};
   const auto text = read_all(input, "the event", kMaxCallBytes);
@@ -135,12 +146,13 @@ Result<std::string> respond(const Agent& agent, const std::function<Result<Optio
     answer = {admission.awaits_consent ? Reply::ask : Reply::deny, reason_for(admission, *engine)};
   if (event.is_shell && answer.reply != Reply::deny && policy.switches.enabled) {
     const auto& command = event.call.args["command"].get_ref<const std::string&>();
-    BW_CHECK(conversation.add_pass(command, event.call.args["cwd"]));
-    BW_CHECK(spare_local_settings(event, policy));
     const Dialect dialect = event.agent->dialect;
     const std::string line = with_users_rules(
         walled_form(conversation, command, dialect == Dialect::claude || dialect == Dialect::cursor), event,
         policy);
+    BW_CHECK(check_line_fits(line, dialect));
+    BW_CHECK(conversation.add_pass(command, event.call.args["cwd"]));
+    BW_CHECK(spare_local_settings(event, policy));
     answer.input = std::move(event.input);
     Json& field = answer.input[event.command_field];
     field = field.is_array() ? Json::array({"/bin/sh", "-c", line}) : Json(line);

@@ -114,8 +114,9 @@ std::vector<Installed> Settings::hooks_on(std::string_view event) const {
 void Settings::remove_hooks(const std::string& event) {
   for (auto found = hooks_on(event); !found.empty(); found = hooks_on(event)) {
     content_.remove(found.back().place);
-    if (content_.value()["hooks"][event].empty()) content_.remove({"hooks", event});
-    if (content_.value()["hooks"].empty()) content_.remove({"hooks"});
+    if (!content_.is_blank({"hooks", event})) continue;
+    content_.remove({"hooks", event});
+    if (content_.is_blank({"hooks"})) content_.remove({"hooks"});
   }
 }
 
@@ -156,6 +157,8 @@ void Settings::uninstall() {
 Result<> Settings::save() const {
   if (!content_.value().is_object())
     return fail(concat("the change would damage ", path_, ", so it is left untouched"));
+  if (content_.text().size() > kMaxCallBytes)
+    return fail(concat(path_, " would be larger than the limit of 16 MiB, so it is left untouched"));
   const std::string path = resolve_path(path_);
   const auto old = link_status(path);
   if (old && access(path.c_str(), W_OK) != 0) return fail(errno, "write", path);

@@ -38,6 +38,11 @@ Result<JsonText> JsonText::parse(std::string text, bool allows_comments) {
 
 Json JsonText::value() const { return parse_json(without_comments()).value_or(Json{}); }
 
+bool JsonText::is_blank(const Path& container) const {
+  const Item item = find(container);
+  return text_.find_first_not_of(kBlank, item.value + 1) == item.end - 1;
+}
+
 std::string JsonText::without_comments() const {
   std::string plain = text_;
   for (std::size_t at = 0; at < plain.size();) {

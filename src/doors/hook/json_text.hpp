@@ -20,6 +20,8 @@ class JsonText {
 
   const std::string& text() const { return text_; }
   [[nodiscard]] Json value() const;
+  /// Whether an object or an array holds nothing, not even a comment.
+  [[nodiscard]] bool is_blank(const Path& container) const;
 
   /// Adds a last member to an object or, with no key, a last element to an array.
   void append(const Path& container, const std::string& key, const nlohmann::ordered_json& value);

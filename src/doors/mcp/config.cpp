@@ -4,9 +4,10 @@
 
 #include <cstdlib>
 
+#include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
-#include "base/json.hpp"
+#include "base/json_keys.hpp"
 #include "base/path.hpp"
 #include "policy/settings.hpp"
 #include "store/redaction.hpp"
@@ -17,14 +18,17 @@ namespace {
 constexpr std::size_t kLargestConfig = std::size_t{16} << 20;
 constexpr std::size_t kMostServers = 100;
 
-/// Editors allow comments and trailing commas in such files. Blanks replace them, so offsets stay true.
+/// Editors allow comments and trailing commas in such files. Blanks replace them, so lines and columns stay
+/// true.
 std::string as_strict_json(std::string text) {
   std::size_t comma = std::string::npos;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const bool is_block = text.compare(at, 2, "/*") == 0;
     if (is_block || text.compare(at, 2, "//") == 0) {
       const std::size_t end = std::min(text.find(is_block ? "*/" : "\n", at + 2), text.size());
-      std::fill(text.data() + at, text.data() + std::min(end + (is_block ? 2 : 0), text.size()), ' ');
+      std::replace_if(
+          text.data() + at, text.data() + std::min(end + (is_block ? 2 : 0), text.size()),
+          [](char letter) { return letter != '\n'; }, ' ');
     }
     const char letter = text[at];
     if (contains(std::string_view{" \t\r\n"}, letter)) continue;
@@ -99,13 +103,29 @@ Result<ServerSpec> local_entry(const Json& entry) {
   return server;
 }
 
-Result<ServerSpec> read_entry(const Json& entry) {
+/// In lower case, and the same with quotes or without. Empty if it is absent.
+std::string word_at(const Json& entry, const char* key) {
+  const Json value = entry.value(key, Json());
+  return value.is_null() ? "" : lowercase(value.is_string() ? value.get<std::string>() : to_line(value));
+}
+
+Result<bool> is_wanted(Json& entry) {
   if (!entry.is_object()) return fail("it must be an object");
+  BW_CHECK(respell_keys(entry, {"command", "args", "env", "cwd", "url", "serverUrl", "httpUrl", "headers",
+                                "type", "disabled", "enabled"}));
+  for (const char* key : {"disabled", "enabled"}) {
+    if (!is_one_of(word_at(entry, key), {"", "true", "false"}))
+      return fail(concat(key, " must be true or false"));
+  }
+  return word_at(entry, "disabled") != "true" && word_at(entry, "enabled") != "false";
+}
+
+Result<ServerSpec> read_entry(const Json& entry) {
   const char* url_key = nullptr;
   for (const char* key : {"serverUrl", "httpUrl", "url"}) url_key = entry.contains(key) ? key : url_key;
   if (entry.contains("command") == (url_key != nullptr)) return fail("it needs either a command or a url");
   if (url_key == nullptr) return local_entry(entry);
-  if (entry.value("type", Json()) == "sse")
+  if (word_at(entry, "type") == "sse")
     return fail("the old HTTP+SSE transport is not supported; use its Streamable HTTP address");
   BW_TRY(std::string url, text_in(entry.at(url_key), url_key));
   BW_TRY(ServerSpec server, remote_server(std::move(url)));
@@ -126,33 +146,40 @@ std::string name_space_of(std::string_view name) {
   return space;
 }
 
-Result<std::vector<ServerSpec>> servers_in(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return fail("it is UTF-16; save it as UTF-8");
-  BW_TRY(const Json file, parse_json(as_strict_json(std::string{without_bom(text)})));
+/// Neither is started, because a policy's `mcp__NAME__*` could be meant for either.
+void note_collisions(ServerSpec& server, std::vector<ServerSpec>& others) {
+  const auto with = [](const ServerSpec& other) {
+    return concat("it and \"", other.label, "\" would share a name space; rename one");
+  };
+  for (ServerSpec& other : others) {
+    if (server.name.empty() || lowercase(other.name) != lowercase(server.name)) continue;
+    server.fault = with(other);
+    other.fault = with(server);
+  }
+}
+
+Result<std::vector<ServerSpec>> servers_in(std::string_view bytes) {
+  BW_TRY(Json file, parse_json(as_strict_json(decoded(bytes))));
+  BW_CHECK(respell_keys(file, {"mcpServers", "servers"}));
   const char* key = file.contains("servers") && !file.contains("mcpServers") ? "servers" : "mcpServers";
   if (!file.contains(key) || !file[key].is_object())
     return fail(R"(expected {"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}}})");
   if (file[key].size() > kMostServers) return fail("it has more than the limit of 100 servers");
   std::vector<ServerSpec> servers;
-  for (const auto& [name, entry] : file[key].items()) {
-    if (entry.is_object() &&
-        (entry.value("disabled", Json()) == true || entry.value("enabled", Json()) == false))
-      continue;
-    const std::string subject = concat("the server \"", shorten(name, 80), "\"");
-    auto server = read_entry(entry);
-    if (!server) return fail(concat(subject, ": ", server.error().message));
-    server->label = shorten(name, 80);
-    server->name = name_space_of(name);
-    if (server->name.empty()) return fail(subject + " needs an ASCII letter or digit in its name");
-    for (const ServerSpec& other : servers) {
-      if (lowercase(other.name) == lowercase(server->name))
-        return fail(concat(subject, " and \"", other.label, "\" would share a name space; rename one"));
-    }
-    servers.push_back(std::move(*server));
+  for (auto& [name, entry] : file[key].get_ref<Json::object_t&>()) {
+    const Result<bool> wanted = is_wanted(entry);
+    if (wanted && !*wanted) continue;
+    auto read = wanted ? read_entry(entry) : tl::unexpected(wanted.error());
+    ServerSpec server = read ? std::move(*read) : ServerSpec{.fault = read.error().message};
+    server.label = shorten(name, 80);
+    server.name = name_space_of(name);
+    if (server.name.empty()) server.fault = "it needs an ASCII letter or digit in its name";
+    note_collisions(server, servers);
+    servers.push_back(std::move(server));
   }
   if (servers.empty()) return fail("it names no server");
-  return servers;
+  if (std::ranges::any_of(servers, &std::string::empty, &ServerSpec::fault)) return servers;
+  return fail(concat("the server \"", servers[0].label, "\": ", servers[0].fault));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/hash.hpp"
+#include "base/oversize.hpp"
 #include "doors/mcp/http_front.hpp"
 #include "engine/decisions.hpp"
 #include "engine/engine.hpp"
@@ -53,6 +54,7 @@ bool has_reader(int output) {
   const auto output = Outbox::writing_to(Fd{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)});
   const auto session = Session::start(setup, output);
   std::atomic<bool> has_input = true;
+  std::atomic<bool> is_endless = false;
   const auto on_line = [&](std::string_view line, bool is_too_long) {
     if (trim(line).empty()) return;
     // A client that doesn't read gets no more answers to leave unread.
@@ -65,7 +67,8 @@ bool has_reader(int output) {
     session->receive(std::move(*message), {output});
   };
   std::thread{[&] {
-    LineCutter{kLargestMessage, on_line}.read_to_end(STDIN_FILENO);
+    is_endless = !LineCutter{kLargestMessage, on_line}.read_to_end(STDIN_FILENO, kMostSkippedBytes);
+    if (is_endless) log(concat("blastwall: ", kEndlessLine));
     session->lose_client();
     has_input = false;
     kill(getpid(), kWakeUp);
@@ -74,7 +77,7 @@ bool has_reader(int output) {
   while ((has_input || (session->is_busy() && has_reader(STDOUT_FILENO))) && !output->is_closed() &&
          may_go_on(std::chrono::milliseconds{has_input ? 50 : 5}))
     session->tick();
-  const int status = session->failed_servers() > 0 ? 1 : 0;
+  const int status = is_endless ? 2 : int{session->failed_servers() > 0};
   session->close();
   const auto deadline = Clock::now() + kPatienceAtTheEnd;
   session->await_end(deadline);

@@ -16,13 +16,15 @@ class Scanner {
   explicit Scanner(std::string_view text) : rest_{text} {}
 
   bool is_at_end() { return peek() == '\0' && rest_.empty(); }
+  bool is_too_deep() const { return is_too_deep_; }
 
   /// Calls `visit` with each key and value of an object, or with no key for an array.
   template <class Visit>
   bool container(char opening, int depth, const Visit& visit) {
     const bool is_object = opening == '{';
     const char closing = is_object ? '}' : ']';
-    if (depth > kDeepest || !take(opening)) return false;
+    is_too_deep_ = depth >= kDeepest;
+    if (is_too_deep_ || !take(opening)) return false;
     if (take(closing)) return true;
     do {
       const std::string_view key = is_object && peek() == '"' ? value(depth) : "";
@@ -89,6 +91,7 @@ class Scanner {
   static void ignore(std::string_view, std::string_view) {}
 
   std::string_view rest_;
+  bool is_too_deep_ = false;
 };
 
 void append_utf8(std::string& text, unsigned character) {
@@ -134,7 +137,9 @@ Result<RawObject> RawObject::read(std::string_view text) {
     // They can only stand between tokens, and a reader of lines would see two messages.
     std::ranges::replace_if(member.value, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
   };
-  if (!scanner.container('{', 0, add) || !scanner.is_at_end()) return fail("it is not a JSON object");
+  if (!scanner.container('{', 0, add) || !scanner.is_at_end())
+    return fail(scanner.is_too_deep() ? "it is nested deeper than the depth limit of 1,000"
+                                      : "it is not a JSON object");
   std::unordered_set<std::string_view> seen;
   for (const Member& member : object.members_) {
     if (!seen.insert(member.folded).second)

@@ -19,6 +19,9 @@ constexpr std::ptrdiff_t kMostQuestions = 256;
 }  // namespace
 
 void Session::connect(Server& server) {
+  if (!server.spec.fault.empty())
+    return fail_server(server,
+                       concat("can't be used as ", server.spec.config, " has it: ", server.spec.fault));
   const auto locked = [session = weak_from_this(), &server](auto handler) {
     return [session, &server, handler](const auto&... details) {
       const auto self = session.lock();

@@ -123,6 +123,7 @@ void LineCutter::feed(std::string_view bytes) {
       std::string{}.swap(line_);
       is_skipping_ = true;
     }
+    skipped_ = end == std::string_view::npos ? skipped_ + bytes.size() : 0;
     if (end == std::string_view::npos) return;
     if (line_.ends_with('\r')) line_.pop_back();
     if (!std::exchange(is_skipping_, false)) on_line_(std::exchange(line_, {}), false);
@@ -134,13 +135,15 @@ void LineCutter::finish() {
   if (!line_.empty()) feed("\n");
 }
 
-void LineCutter::read_to_end(int fd) {
+bool LineCutter::read_to_end(int fd, std::size_t most_skipped) {
   std::array<char, 65536> buffer;
   for (ssize_t count = 0; (count = read(fd, buffer.data(), buffer.size())) != 0;) {
     if (count < 0 && !is_worth_retrying(fd, POLLIN)) break;
     if (count > 0) feed({buffer.data(), static_cast<std::size_t>(count)});
+    if (skipped_ > most_skipped) return false;
   }
   finish();
+  return true;
 }
 
 void log(std::string_view line) { log_box().push(printable(line) + "\n", false); }

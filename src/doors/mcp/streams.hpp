@@ -54,14 +54,15 @@ class LineCutter {
 
   void feed(std::string_view bytes);
   void finish();
-  /// Feeds it all of a file.
-  void read_to_end(int fd);
+  /// Feeds it all of a file. False if it gave up, after skipping more than that much of one line.
+  bool read_to_end(int fd, std::size_t most_skipped = SIZE_MAX);
 
  private:
   std::size_t longest_;
   OnLine on_line_;
   std::string line_;
   bool is_skipping_ = false;
+  std::size_t skipped_ = 0;
 };
 
 /// Writes a line to standard error, escaped.

@@ -172,7 +172,7 @@ class Failing(Case):
 
     def test_a_bad_config_is_explained(self):
         for content, word in [
-            ("{}".encode("utf-16"), "UTF-16"),
+            ("{}".encode("utf-16-le"), "UTF-16"),
             (b"{", "not valid JSON"),
             (b"[]", "mcpServers"),
             (b'{"mcpServers": {"a": {}}}', "command or a url"),
@@ -189,6 +189,19 @@ class Failing(Case):
         entry = '"a": {"command": "python3", /* why */ "args": ["server.py", "${NAME:-a}",]}, "b": {"disabled": true}'
         (self.ws / "c.json").write_text(f'\ufeff// mine\r\n{{"mcpServers": {{{entry}}},}}\r\n', encoding="utf-8")
         self.assertEqual(self.connect(server=("--config", "c.json")).tools(), ["note"])
+
+    def test_a_bad_entry_fails_alone(self):
+        faults = {"b": {"command": "${UNSET}"}, "c": {"disabled": "maybe"}, "d.e": {}, "d_e": {}, "é": {}}
+        client = self.connect_several(a={}, **faults)
+        self.assertEqual(client.tools(), ["a__note"])
+        self.assertIn("heard", client.call("a__note"))
+        self.assertIn("UNSET, which is not set", client.call("b__note"))
+        self.assertIn("disabled must be true or false", client.call("c__note"))
+        self.assertIn("share a name space", client.call("d_e__note"))
+        self.assertIn('"b" has failed', client.greeting["result"]["instructions"])
+        self.assertEqual(client.close(), 1)
+        self.assertEqual([path.name for path in self.ws.glob("*.heard")], ["a.heard"])
+        self.assertIn("needs an ASCII letter", (self.root / "log").read_text())
 
     def test_a_config_may_use_the_words_of_editors(self):
         entry = {"command": "python3", "args": ["${workspaceFolder}/server.py", "a"], "env": {"A": "${userHome}"}}
