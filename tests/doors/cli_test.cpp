@@ -192,6 +192,8 @@ TEST_P(Exec, TellsADenialFromAProgramsOwnStatusOnADescriptorThatTheProgramLacks)
   EXPECT_EQ(ran.out, "[\"exited\",126,null]\n[\"denied\",126,\"cron.crontab\"]\n[\"exited\",1,null]\n");
   EXPECT_EQ(ran.err, "");
   EXPECT_THAT(run("blastwall exec --result-fd 9 -c 'touch ran'; ls").err, HasSubstr("open for writing"));
+  EXPECT_THAT(run("blastwall exec --run $(blastwall run start) --result-fd 3 -c true 3>&-").err,
+              HasSubstr("open for writing"));
   EXPECT_EQ(output("ls"), "");
 }
 

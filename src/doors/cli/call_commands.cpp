@@ -32,7 +32,12 @@ Result<Fd> open_input(const std::string& operand) {
   return input;
 }
 
-Result<Code> read_code(const Arguments& arguments) {
+/// Null without --run.
+Result<std::unique_ptr<Engine>> given_run(const Arguments& arguments) {
+  return arguments.run ? Engine::open_run(*arguments.run) : nullptr;
+}
+
+Result<Code> read_code(const Arguments& arguments, const Engine* run) {
   Code code{.args = arguments.program};
   BW_TRY(code.language, language_named(*arguments.language));
   if (arguments.operand.empty()) return fail("--lang needs a FILE, or - for standard input");
@@ -43,12 +48,8 @@ Result<Code> read_code(const Arguments& arguments) {
   }
   BW_TRY(const std::string cwd, current_folder());
   const std::string path = join_path(cwd, arguments.operand);
-  std::string source = path;
-  if (arguments.run) {
-    BW_TRY(const auto engine, Engine::open_run(*arguments.run));
-    source = engine->pending_version_of(path);
-    if (source.empty()) return fail(concat("the run has removed ", path, ", or made it no plain file"));
-  }
+  const std::string source = run != nullptr ? run->pending_version_of(path) : path;
+  if (source.empty()) return fail(concat("the run has removed ", path, ", or made it no plain file"));
   const Fd file = source == path ? Fd{open(path.c_str(), O_RDONLY | O_CLOEXEC)}
                                  : open_without_links(AT_FDCWD, source.c_str(), O_RDONLY | O_NONBLOCK);
   if (!file) return fail(errno, "open", arguments.operand);
@@ -59,11 +60,11 @@ Result<Code> read_code(const Arguments& arguments) {
 }
 
 /// Nothing if the command line gives none.
-Result<std::optional<Program>> given_program(const Arguments& arguments) {
+Result<std::optional<Program>> given_program(const Arguments& arguments, const Engine* run) {
   const bool has_argv = !arguments.program.empty();
   if (arguments.shell_command && (has_argv || arguments.language))
     return fail("-c can't be combined with --lang or -- PROGRAM");
-  if (arguments.language) return read_code(arguments);
+  if (arguments.language) return read_code(arguments, run);
   if (!arguments.shell_command && !has_argv) return std::nullopt;
   if (!arguments.operand.empty())
     return fail(
@@ -77,12 +78,6 @@ Result<std::unique_ptr<Engine>> judging_engine(const Arguments& arguments) {
   BW_TRY(auto engine, Engine::without_run(arguments.options));
   for (const std::string& notice : engine->policy().notices) say(notice);
   return engine;
-}
-
-Result<Outcome> execute(const Arguments& arguments, const ExecRequest& request) {
-  if (!arguments.run) return Engine::exec_once(arguments.options, request);
-  BW_TRY(const auto engine, Engine::open_run(*arguments.run));
-  return engine->exec(request);
 }
 
 /// Closed on exec, so that no program can forge its own result.
@@ -164,15 +159,17 @@ Result<int> answer_each_line(const std::string& operand, const Answerer& answere
 }  // namespace
 
 Result<int> exec_command(const Arguments& arguments) {
-  BW_TRY(std::optional<Program> program, given_program(arguments));
+  // First, or a number that the caller left closed could be the run's file by then.
+  BW_TRY(const Fd result, arguments.result_fd ? take_result_descriptor(*arguments.result_fd) : Fd{});
+  BW_TRY(const auto run, given_run(arguments));
+  BW_TRY(std::optional<Program> program, given_program(arguments, run.get()));
   if (!program)
     return fail(
         "give -c 'SHELL', --lang LANGUAGE FILE, or put -- before a program; see `blastwall exec --help`");
-  BW_TRY(const Fd result, arguments.result_fd ? take_result_descriptor(*arguments.result_fd) : Fd{});
   ProgressLine progress;
-  BW_TRY(const Outcome outcome,
-         execute(arguments,
-                 {.program = std::move(*program), .stands_in = true, .progress = progress.callback()}));
+  const ExecRequest request{
+      .program = std::move(*program), .stands_in = true, .progress = progress.callback()};
+  BW_TRY(const Outcome outcome, run ? run->exec(request) : Engine::exec_once(arguments.options, request));
   if (result) {
     if (!write_all(result.get(), to_line(to_json(outcome)) + "\n"))
       return fail(errno, "write the result to", "--result-fd");
@@ -193,8 +190,9 @@ Result<int> check_command(const Arguments& arguments) {
 }
 
 Result<int> explain_command(const Arguments& arguments) {
-  BW_TRY(const std::optional<Program> program, given_program(arguments));
   BW_TRY(const auto engine, judging_engine(arguments));
+  BW_TRY(const std::optional<Program> program,
+         given_program(arguments, arguments.run ? engine.get() : nullptr));
   const Venue venue = program ? Venue::behind_wall : Venue::elsewhere;
   const Answerer answer{[&](const Result<Call>& call) { return engine->explain(call, venue); },
                         !arguments.json};
