@@ -57,7 +57,7 @@ Result<Outcome> Engine::exec_once(const Options& options, const ExecRequest& req
   engine->file_->close(Status::completed);
   if (is_shared && engine->store_.sync(*engine->file_)) engine->file_->remove();
   if (engine->policy_.run_id.starts_with(kArchivingIdPrefix)) [[maybe_unused]]
-    const auto tidied = engine->store_.archive();
+    const auto tidied = engine->store_.archive_single_calls();
   const Strings notices = engine->notices();
   if (outcome) outcome->notes.insert(outcome->notes.begin(), notices.begin(), notices.end());
   return outcome;
@@ -143,6 +143,7 @@ Result<Outcome> Engine::run_allowed(Launch launch, const Call& call, const Progr
   if (policy_.switches.transaction) {
     BW_TRY(TransactionPlace place, transaction_place(policy_, !is_lasting()));
     if (!place.roots.empty()) pending.emplace(std::move(place), progress);
+    if (pending && is_lasting()) BW_CHECK(store_.note_layers(policy_.run_id, true));
   }
   Strings notes;
   const Result<Ending> ending = run_in_first_that_starts(launch, pending ? &*pending : nullptr, notes);

@@ -219,6 +219,11 @@ Result<std::string> learn_policy(Store& store, const std::string& run_id) {
   Learner learner{policy, run.usage};
   BW_CHECK(store.each_violation(run.id, [&](const Json& row) { learner.survey(row); }));
   BW_CHECK(store.each_violation(run.id, [&](const Json& row) { learner.learn(row); }));
+  // A row that is gone may have been a tripwire's, which forbade what a later row asks for.
+  BW_TRY(const std::string pruned_before, store.pruned_before());
+  if (run.created_at < pruned_before)
+    return nothing_to_learn(
+        "the run began before a prune's cut-off, so its first rows may be gone; repeat it");
   std::string text = learned_toml(policy, learner.finish());
   if (text.size() > kMaxPolicyFileBytes)
     return nothing_to_learn("the learned policy would be larger than 1 MiB; start from a smaller one");

@@ -169,9 +169,9 @@ class Report {
 Result<Json> violation_report(Store& store, const AuditSelection& selection) {
   Report report{selection};
   // The rows first: a live run has counted a call before it writes that call's row.
-  BW_CHECK(each_selected_row(store, selection, [&](const Json& row) { report.add_row(row); }));
+  BW_CHECK(each_selected_row(store, selection, [&](const Json& row) { report.add_row(row); }, true));
   if (selection.run.empty()) {
-    BW_CHECK(store.each_run([&](const RunRecord& run) { report.add_run(run); }));
+    BW_CHECK(store.each_run([&](const RunRecord& run) { report.add_run(run); }, filter_for(selection, true)));
   } else {
     BW_TRY(const RunRecord run, store.find_run(selection.run));
     report.add_run(run);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/json.hpp"
+#include "store/listing.hpp"
 
 namespace blastwall {
 
@@ -24,9 +25,11 @@ struct AuditSelection {
 [[nodiscard]] Result<std::string> read_since(
     std::string_view text, std::chrono::system_clock::time_point now = std::chrono::system_clock::now());
 
+[[nodiscard]] Filter filter_for(const AuditSelection& selection, bool is_brief);
 /// The oldest first. A run that doesn't exist is a failure.
 [[nodiscard]] Result<> each_selected_row(Store& store, const AuditSelection& selection,
-                                         const std::function<void(const Json&)>& visit);
+                                         const std::function<void(const Json&)>& visit,
+                                         bool is_brief = false);
 
 /// What an audit row is about.
 enum class RowKind {

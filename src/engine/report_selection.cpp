@@ -1,10 +1,10 @@
 // Picks audit rows, and tells their kinds apart.
 
 #include <array>
-#include <cstdio>
 #include <optional>
 
 #include "base/text.hpp"
+#include "base/timestamp.hpp"
 #include "engine/report.hpp"
 #include "store/store.hpp"
 
@@ -13,6 +13,7 @@ namespace {
 
 using std::chrono::days;
 using std::chrono::hours;
+using std::chrono::microseconds;
 using std::chrono::minutes;
 using std::chrono::seconds;
 using std::chrono::sys_seconds;
@@ -46,25 +47,19 @@ std::optional<minutes> take_hours_and_minutes(std::string_view& text) {
   return hours{hour} + minutes{minute};
 }
 
-std::string timestamp_of(sys_seconds moment, std::string_view fraction = {}) {
-  moment = std::clamp(moment, sys_seconds{}, sys_seconds{days{2'900'000}});  // The year keeps four digits.
-  const std::chrono::year_month_day date{std::chrono::floor<days>(moment)};
-  const std::chrono::hh_mm_ss time{moment - std::chrono::floor<days>(moment)};
-  std::array<char, 128> text{};
-  std::snprintf(text.data(), text.size(), "%04d-%02u-%02uT%02ld:%02ld:%02ld.", static_cast<int>(date.year()),
-                static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), time.hours().count(),
-                time.minutes().count(), time.seconds().count());
-  std::string micros{fraction};
+microseconds fraction_of_second(std::string_view digits) {
+  std::string micros{digits};
   micros.resize(kFractionDigits, '0');
-  return concat(text.data(), micros, "Z");
+  return microseconds{std::stoi(micros)};
 }
 
-std::optional<std::string> read_age(std::string_view text, sys_seconds now) {
+std::optional<std::string> read_age(std::string_view text, std::chrono::sys_time<microseconds> now) {
   constexpr std::array<std::int64_t, 5> kSecondsIn{1, 60, 3600, 86'400, 604'800};
   const std::string_view digits = take_digits(text);
   const std::size_t unit = text.size() == 1 ? std::string_view{"SMHDW"}.find(text[0]) : kSecondsIn.size();
   if (digits.empty() || digits.size() > 9 || unit >= kSecondsIn.size()) return std::nullopt;
-  return timestamp_of(now - seconds{std::stoll(std::string{digits}) * kSecondsIn.at(unit)});
+  return timestamp_of(
+      now - std::min(seconds{std::stoll(std::string{digits}) * kSecondsIn.at(unit)}, seconds{days{100'000}}));
 }
 
 std::optional<std::string> read_moment(std::string_view text) {
@@ -88,26 +83,30 @@ std::optional<std::string> read_moment(std::string_view text) {
     if (!offset) return std::nullopt;
     moment += is_west ? *offset : -*offset;
   }
-  return text.empty() ? std::optional{timestamp_of(moment, fraction)} : std::nullopt;
+  return text.empty() ? std::optional{timestamp_of(moment + fraction_of_second(fraction))} : std::nullopt;
 }
 
 }  // namespace
 
 Result<std::string> read_since(std::string_view text, std::chrono::system_clock::time_point now) {
   const std::string capitals = uppercase(trim(text));
-  if (auto since = read_age(capitals, std::chrono::floor<seconds>(now))) return *since;
+  if (auto since = read_age(capitals, std::chrono::floor<microseconds>(now))) return *since;
   if (auto since = read_moment(capitals)) return *since;
   return fail(concat("since: can't read \"", shorten(text, 80),
                      "\"; expected a date such as 2027-01-31, a time such as 2027-01-31T09:30:00Z, or an age "
                      "such as 30m, 24h or 7d"));
 }
 
-Result<> each_selected_row(Store& store, const AuditSelection& selection,
-                           const std::function<void(const Json&)>& visit) {
-  if (!selection.run.empty()) BW_CHECK(store.find_run(selection.run));
-  Filter filter{.run = selection.run, .since = selection.since, .limit = kLargestPage};
+Filter filter_for(const AuditSelection& selection, bool is_brief) {
+  Filter filter{.run = selection.run, .since = selection.since, .limit = kLargestPage, .is_brief = is_brief};
   if (!selection.tenant.empty()) filter.tenant = selection.tenant;
-  return store.each_violation_where(filter, visit);
+  return filter;
+}
+
+Result<> each_selected_row(Store& store, const AuditSelection& selection,
+                           const std::function<void(const Json&)>& visit, bool is_brief) {
+  if (!selection.run.empty()) BW_CHECK(store.find_run(selection.run));
+  return store.each_violation_where(filter_for(selection, is_brief), visit);
 }
 
 std::string string_at(const Json& object, const char* name) {

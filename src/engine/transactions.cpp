@@ -104,9 +104,11 @@ Result<std::optional<Applied>> Engine::commit(const Progress& progress) {
   BW_CHECK(refresh());
   BW_TRY(const Fd alone, bring_to_rest());
   if (status() == Status::killed_sandbox) return std::nullopt;
+  const bool has_layers = pending.method().has_value();
   BW_TRY(Applied applied, commit_guarded(pending, policy_, [&](const Sweep& sweep) {
            return audit_sweep(sweep, record(), store_);
          }));
+  if (has_layers && !pending.method()) static_cast<void>(store_.note_layers(policy_.run_id, false));
   const bool was_cut_off = counters().exec_micros >= policy_.caps.exec_micros ||
                            counters().bytes_written > policy_.caps.bytes_written;
   if (was_cut_off && policy_.switches.caps && applied.changes > 0)
@@ -118,7 +120,10 @@ Result<std::optional<Applied>> Engine::commit(const Progress& progress) {
 Result<> Engine::rollback(const Progress& progress) {
   BW_TRY(Transaction pending, transaction(progress));
   BW_TRY(const Fd alone, bring_to_rest());
-  return pending.rollback();
+  const bool has_layers = pending.method().has_value();
+  BW_CHECK(pending.rollback());
+  if (has_layers) static_cast<void>(store_.note_layers(policy_.run_id, false));
+  return {};
 }
 
 Result<Applied> Engine::undo(const Progress& progress) {
@@ -155,6 +160,7 @@ void Engine::settle(Transaction& pending, Outcome& outcome) {
   if (applied) add(applied->notes);
   if (applied && applied->conflicts.empty()) return;
   pending.keep();
+  static_cast<void>(store_.note_layers(policy_.run_id, true));
   add(applied ? conflicts_of(*applied) : Strings{applied.error().message});
   add({concat("nothing was committed; `blastwall diff ", policy_.run_id,
               "` shows the changes, which wait for `commit` or `rollback`")});

@@ -21,7 +21,15 @@ Result<Json> Database::row(const std::string& sql, const Json& parameters) const
 }
 
 Result<> Database::transaction(const std::function<Result<>()>& work) const {
-  BW_CHECK(script(dialect() == Dialect::sqlite ? "BEGIN IMMEDIATE" : "BEGIN"));
+  return enclose(dialect() == Dialect::sqlite ? "BEGIN IMMEDIATE" : "BEGIN", work);
+}
+
+Result<> Database::snapshot(const std::function<Result<>()>& work) const {
+  return enclose(dialect() == Dialect::sqlite ? "BEGIN" : "BEGIN ISOLATION LEVEL REPEATABLE READ", work);
+}
+
+Result<> Database::enclose(const char* opening, const std::function<Result<>()>& work) const {
+  BW_CHECK(script(opening));
   Result<> done = work();
   if (done) done = script("COMMIT");
   if (!done) [[maybe_unused]]

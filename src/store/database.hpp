@@ -37,10 +37,16 @@ class Database {
   /// Keeps all of the work, durably, or none of it.
   [[nodiscard]] Result<> transaction(const std::function<Result<>()>& work) const;
 
+  /// The work's statements, which only read, all see one moment.
+  [[nodiscard]] Result<> snapshot(const std::function<Result<>()>& work) const;
+
  protected:
   Database() = default;
   Database(Database&&) = default;
   Database& operator=(Database&&) = default;
+
+ private:
+  Result<> enclose(const char* opening, const std::function<Result<>()>& work) const;
 };
 
 /// With U+FFFD for each NUL and whatever isn't UTF-8, which PostgreSQL can't hold.

@@ -21,6 +21,9 @@ struct Filter {
   std::string cursor;  ///< The `next` of the page before. One that can't be read fails with EINVAL.
   std::size_t limit = 100;  ///< Brought within 1 and kLargestPage.
   bool newest_first = false;
+  /// Reads only what a summary needs. A run's policy then has just its tier, workspace and tenant, and an
+  /// audit row lacks its ids, hash and detail.
+  bool is_brief = false;
 };
 
 /// Rows that are added between two pages never make the second repeat or skip one.

@@ -35,12 +35,32 @@ CREATE TABLE tokens (
 CREATE INDEX tokens_by_time ON tokens (created_at, id);
 )sql";
 
+/// Part of SQLite's version 4 and PostgreSQL's version 2.
+inline constexpr const char* kPruning = R"sql(
+CREATE INDEX run_sandboxes_by_status ON run_sandboxes (status, created_at, id);
+CREATE INDEX tokens_by_run ON tokens (run_id);
+CREATE TABLE audit_prunes (
+  seq BIGINT NOT NULL PRIMARY KEY,
+  timestamp TEXT NOT NULL,
+  user_id TEXT NOT NULL,
+  older_than TEXT NOT NULL,
+  last_seq BIGINT NOT NULL,
+  faults BIGINT NOT NULL,
+  previous_hash TEXT,
+  chain_hash TEXT
+);
+CREATE TABLE retention (age TEXT NOT NULL, ends_abandoned_runs BOOLEAN NOT NULL);
+INSERT INTO retention VALUES ('', FALSE);
+)sql";
+
 struct Migration {
   const char* sql;
-  bool starts_chain = false;  ///< kChainAndTokens follows, and the rows that are there are chained.
+  /// What both databases have alike. After kChainAndTokens, the rows that are there are chained.
+  const char* then = nullptr;
 };
 
-inline constexpr auto kSqliteMigrations = std::to_array<Migration>({{R"sql(
+inline constexpr auto kSqliteMigrations =
+    std::to_array<Migration>({{R"sql(
 CREATE TABLE run_sandboxes (
   id TEXT PRIMARY KEY,
   run_id TEXT NOT NULL,
@@ -81,7 +101,7 @@ CREATE TABLE sandbox_violations (
 );
 CREATE INDEX sandbox_violations_by_run ON sandbox_violations (run_id);
 )sql"},
-                                                                    {R"sql(
+                              {R"sql(
 ALTER TABLE run_sandboxes ADD COLUMN judge_verdicts INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE run_sandboxes ADD COLUMN judge_failures INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE run_sandboxes ADD COLUMN judge_last_failure TEXT NOT NULL DEFAULT '';
@@ -106,7 +126,7 @@ CREATE TABLE proposals (
 );
 CREATE INDEX proposals_by_call ON proposals (scope, call_hash);
 )sql"},
-                                                                    {R"sql(
+                              {R"sql(
 DROP INDEX run_sandboxes_by_time;
 ALTER TABLE sandbox_violations RENAME TO unchained_violations;
 CREATE TABLE sandbox_violations (
@@ -136,7 +156,8 @@ CREATE TABLE sandbox_violations (
 INSERT INTO sandbox_violations SELECT *, NULL, NULL, NULL FROM unchained_violations ORDER BY rowid;
 DROP TABLE unchained_violations;
 )sql",
-                                                                     true}});
+                               kChainAndTokens},
+                              {"ALTER TABLE run_sandboxes ADD COLUMN active_at TEXT", kPruning}});
 
 /// Times are texts, as in SQLite, and compare byte by byte. `rowid` stands in for SQLite's own.
 inline constexpr auto kPostgresMigrations = std::to_array<Migration>({{R"sql(
@@ -207,6 +228,14 @@ CREATE TABLE proposals (
 );
 CREATE INDEX proposals_by_call ON proposals (scope, call_hash);
 )sql",
-                                                                       true}});
+                                                                       kChainAndTokens},
+                                                                      {R"sql(
+ALTER TABLE run_sandboxes ADD COLUMN active_at TEXT COLLATE "C", ADD COLUMN has_layers BOOLEAN;
+ALTER TABLE run_sandboxes ALTER COLUMN has_layers SET DEFAULT FALSE;
+-- The same constraint, on the twin column that has an index. Else each run that goes would read all rows.
+ALTER TABLE sandbox_violations DROP CONSTRAINT sandbox_violations_policy_id_fkey,
+  ADD FOREIGN KEY (run_id) REFERENCES run_sandboxes (id) NOT VALID;
+)sql",
+                                                                       kPruning}});
 
 }  // namespace blastwall

@@ -44,7 +44,8 @@ struct RunRecord {
   std::string kill_reason;
   Json policy;
   Usage usage;
-  JudgeTally judge;  ///< Only in a record that was read from the database.
+  JudgeTally judge;       ///< Only in a record that was read from the database.
+  std::string active_at;  ///< When it was last used, or empty if that isn't known to be after its start.
 };
 
 /// What makes a later call the same as a proposal's.

@@ -50,7 +50,7 @@ Result<Page<Json>> read_page(Connections& connections, const Listed& listed, con
   };
   if (filter.tenant && filter.tenant->empty()) return Page<Json>{};
   require("tenant_id", " = ", "tenant", filter.tenant.value_or(""));
-  require("run_id", " = ", "run", filter.run);
+  require(listed.run, " = ", "run", filter.run);
   require(listed.status, " = ", "status", filter.status);
   require(listed.rule, " = ", "rule", filter.rule);
   require(listed.tool, " = ", "tool", filter.tool);
@@ -60,6 +60,8 @@ Result<Page<Json>> read_page(Connections& connections, const Listed& listed, con
   if (!filter.cursor.empty()) {
     BW_TRY(conditions.emplace_back(), after_cursor(listed, filter, parameters));
   }
+  if (!listed.first_since.empty() && !filter.since.empty() && (filter.cursor.empty() || filter.newest_first))
+    conditions.push_back(concat(listed.number, " >= ", listed.first_since));
   const bool is_numbered = !listed.number.empty();
   const char* direction = filter.newest_first ? " DESC" : "";
   const std::size_t limit = std::clamp<std::size_t>(filter.limit, 1, kLargestPage);

@@ -13,6 +13,7 @@ namespace blastwall {
 
 /// One that isn't known counts as a kill.
 [[nodiscard]] Status status_in(const Json& row);
+[[nodiscard]] Usage usage_in(const Json& row);
 /// Whether nothing here uses the run any more. One of one call whose process died is closed by this.
 bool is_over(RunFile& run);
 
@@ -31,6 +32,9 @@ struct Listed {
   std::string rule;
   std::string tool;
   std::string phase;
+  std::string run = "run_id";
+  /// SQL for a number below which no row is as young as :since, so that a search needn't read those.
+  std::string first_since;
 };
 
 [[nodiscard]] Result<Page<Json>> read_page(Connections& connections, const Listed& listed,

@@ -12,6 +12,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
+#include "base/timestamp.hpp"
 #include "policy/policy_json.hpp"
 
 namespace blastwall {
@@ -31,6 +32,15 @@ constexpr off_t kSettlingLock = 3;
 constexpr std::chrono::seconds kPatienceWithSettling{5};
 /// A bit of the count of bytes, beyond any cap.
 constexpr std::uint64_t kSuspended = std::uint64_t{1} << 62;
+
+Spending spending_in(const Counters& used) {
+  return {used.exec_micros, used.bytes_written & ~kSuspended, used.cost_micros};
+}
+
+Usage usage_in(const Counters& used) {
+  const auto [time, bytes, cost] = spending_in(used);
+  return {used.tool_calls, static_cast<double>(time) / kMillion, bytes, static_cast<double>(cost) / kMillion};
+}
 
 bool lock(const Fd& file, off_t byte, short type) {
   struct flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
@@ -79,8 +89,22 @@ Result<std::unique_ptr<RunFile>> RunFile::map(std::string path, Fd file, Json po
       new RunFile{std::move(path), std::move(file), static_cast<Header*>(memory), std::move(policy), reach}};
 }
 
-std::string RunFile::folder(const std::string& state_dir, Reach reach) {
-  return state_dir + (reach == Reach::shared ? "/shared-runs" : "/runs");
+std::string RunFile::folder(const std::string& state_dir, Reach reach, Lifetime lifetime) {
+  if (reach == Reach::shared) return state_dir + "/shared-runs";
+  return state_dir + (lifetime == Lifetime::lasting ? "/runs" : "/single-runs");
+}
+
+RunFile::Glance RunFile::glance(const std::string& state_dir, const std::string& id, Reach reach) {
+  const auto file = open_file(concat(folder(state_dir, reach), "/", id), O_RDONLY);
+  Header header;
+  struct stat status{};
+  const auto size = static_cast<ssize_t>(header_size(reach));
+  if (!file || read(file->get(), &header, size) != size || fstat(file->get(), &status) != 0) return {};
+  const Counters& used = header.counters;
+  return {.is_open = header.lifetime == Lifetime::lasting && used.status == Status::running,
+          .has_unsent = spending_in(used) != Spending{header.agreed[0], header.agreed[1], header.agreed[2]},
+          .usage = usage_in(used),
+          .active_at = timestamp_of(status)};
 }
 
 std::string RunFile::content_of(const Json& policy, const std::string& created_at, Lifetime lifetime,
@@ -95,7 +119,7 @@ std::string RunFile::content_of(const Json& policy, const std::string& created_a
 }
 
 Result<std::unique_ptr<RunFile>> RunFile::create(const Policy& policy, Lifetime lifetime, Reach reach) {
-  const std::string path = join_path(folder(policy.state_dir, reach), policy.run_id);
+  const std::string path = join_path(folder(policy.state_dir, reach, lifetime), policy.run_id);
   BW_CHECK(make_folders(std::string{parent_path(path)}));
   BW_TRY(Fd file, open_file(path, O_RDWR | O_CREAT | O_EXCL));
   Json stored = policy_to_json(policy);
@@ -128,8 +152,11 @@ Result<std::unique_ptr<RunFile>> RunFile::adopt(const Policy& policy, const std:
 
 Result<std::unique_ptr<RunFile>> RunFile::open(const std::string& state_dir, const std::string& id,
                                                Reach reach) {
-  const std::string path = concat(folder(state_dir, reach), "/", id);
-  BW_TRY(Fd file, open_file(path, O_RDWR));
+  std::string path = concat(folder(state_dir, reach), "/", id);
+  auto found = open_file(path, O_RDWR);
+  if (!found && found.error().code == ENOENT && reach == Reach::local)
+    found = open_file(path = concat(folder(state_dir, reach, Lifetime::one_call), "/", id), O_RDWR);
+  BW_TRY(Fd file, std::move(found));
   BW_TRY(const std::string content, read_all(file, path, std::size_t{16} << 20));
   const auto damaged = [&] { return fail(path + " is damaged, or from a later release; start a new run"); };
   if (content.size() <= header_size(reach) || !content.starts_with(magic_of(reach))) return damaged();
@@ -150,12 +177,14 @@ RunRecord RunFile::record() const {
   Json policy = policy_;
   if (used.isolation != Isolation::automatic)
     policy[kAchievedIsolation] = kIsolationNames.at(static_cast<std::size_t>(used.isolation.load()));
+  struct stat file{};
+  const bool is_dated = lifetime() == Lifetime::lasting && fstat(file_.get(), &file) == 0;
   return {.id = id(),
           .status = used.status,
           .created_at = {header_->created_at.data(), header_->created_at.size() - 1},
           .policy = std::move(policy),
-          .usage = {used.tool_calls, static_cast<double>(used.exec_micros) / kMillion,
-                    used.bytes_written & ~kSuspended, static_cast<double>(used.cost_micros) / kMillion}};
+          .usage = usage_in(used),
+          .active_at = is_dated ? timestamp_of(file) : ""};
 }
 
 Result<std::optional<Cap>> RunFile::admit(const Caps* caps, const Charge& charge) {
@@ -168,13 +197,19 @@ Result<std::optional<Cap>> RunFile::admit(const Caps* caps, const Charge& charge
     counters().cost_micros += charge.cost_micros;
   }
   lock(file_, kAdmissionLock, F_UNLCK);
+  // A prune takes the file's time for the run's last use, and a write to the mapping may not move it.
+  const std::time_t now = std::time(nullptr);
+  if (lifetime() == Lifetime::lasting && std::exchange(touched_at_, now) != now)
+    futimens(file_.get(), nullptr);
   return passed;
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the mapped file.
 bool RunFile::close(Status status) {
   Status running = Status::running;
-  if (!counters().status.compare_exchange_strong(running, status)) return false;
+  // Even an exchange that fails counts as a write, and would move the file's time.
+  if (counters().status != running || !counters().status.compare_exchange_strong(running, status))
+    return false;
   if (lifetime() == Lifetime::lasting) msync(header_, sizeof(Header), MS_SYNC);
   return true;
 }
@@ -206,9 +241,9 @@ void RunFile::remove() const { unlink(path_.c_str()); }
 Spending RunFile::agreed() const { return {header_->agreed[0], header_->agreed[1], header_->agreed[2]}; }
 
 Spending RunFile::unsent() const {
-  const Counters& own = counters();
   const Spending sent = agreed();
-  return {own.exec_micros - sent[0], (own.bytes_written & ~kSuspended) - sent[1], own.cost_micros - sent[2]};
+  const Spending own = spending_in(counters());
+  return {own[0] - sent[0], own[1] - sent[1], own[2] - sent[2]};
 }
 
 // NOLINTBEGIN(readability-make-member-function-const): they change the mapped file.

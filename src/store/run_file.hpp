@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <ctime>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -46,7 +47,18 @@ class RunFile {
   /// Opens the file of a shared run that another replica started, and makes it if need be.
   [[nodiscard]] static Result<std::unique_ptr<RunFile>> adopt(const Policy& policy,
                                                               const std::string& created_at);
-  [[nodiscard]] static std::string folder(const std::string& state_dir, Reach reach);
+  /// Local runs of one call have their own, so that finding them doesn't depend on how many others are open.
+  [[nodiscard]] static std::string folder(const std::string& state_dir, Reach reach,
+                                          Lifetime lifetime = Lifetime::lasting);
+
+  /// What a file's first bytes say, which is far less work than opening the run.
+  struct Glance {
+    bool is_open = false;  ///< It is a lasting run that has not ended.
+    bool has_unsent = false;
+    Usage usage;
+    std::string active_at;
+  };
+  [[nodiscard]] static Glance glance(const std::string& state_dir, const std::string& id, Reach reach);
   RunFile(const RunFile&) = delete;
   RunFile& operator=(const RunFile&) = delete;
   ~RunFile();
@@ -97,6 +109,7 @@ class RunFile {
   Json policy_;
   Reach reach_;
   std::mutex admission_;
+  std::time_t touched_at_ = 0;
 };
 
 }  // namespace blastwall

@@ -43,9 +43,9 @@ Result<> migrate(const Database& database, const Schema& schema) {
     BW_TRY(const std::size_t version, known_version(database, schema));
     for (const Migration& migration : schema.migrations.subspan(version)) {
       BW_CHECK(database.script(migration.sql));
-      if (!migration.starts_chain) continue;
-      BW_CHECK(database.script(kChainAndTokens));
-      BW_CHECK(chain_existing_rows(database));
+      if (migration.then == nullptr) continue;
+      BW_CHECK(database.script(migration.then));
+      if (std::string_view{migration.then} == kChainAndTokens) BW_CHECK(chain_existing_rows(database));
     }
     return database.script(concat(schema.set_version, std::to_string(schema.migrations.size())).c_str());
   });

@@ -1,9 +1,8 @@
 // The part of Store that keeps a run's usage and status the same for all replicas.
 #include <cerrno>
 
-#include "base/files.hpp"
-#include "base/hash.hpp"
-#include "policy/scratch_folder.hpp"
+#include "base/clock.hpp"
+#include "base/text.hpp"
 #include "store/rows.hpp"
 #include "store/store.hpp"
 
@@ -17,6 +16,7 @@ constexpr std::string_view kState = R"sql(
 
 constexpr std::string_view kAdmission = R"sql(
   UPDATE run_sandboxes SET
+    active_at = :now,
     tool_calls = tool_calls + 1,
     bytes_written = bytes_written + CAST(:bytes AS BIGINT),
     cost_usd = (round(cost_usd * 1e6) + CAST(:cost AS BIGINT)) / 1e6
@@ -31,6 +31,7 @@ constexpr std::string_view kWithinCaps = R"sql(
 
 constexpr std::string_view kReport = R"sql(
   UPDATE run_sandboxes SET
+    active_at = :now,
     exec_seconds = (round(exec_seconds * 1e6) + CAST(:time AS BIGINT)) / 1e6,
     bytes_written = bytes_written + CAST(:bytes AS BIGINT),
     cost_usd = greatest(round(cost_usd * 1e6) + CAST(:cost AS BIGINT), 0) / 1e6,
@@ -80,7 +81,8 @@ void take_over_calls_and_status(RunFile& run, const Json& state) {
 
 Result<std::optional<Cap>> Store::admit(RunFile& run, const Caps* caps, const Charge& charge) {
   if (run.reach() == Reach::local) return run.admit(caps, charge);
-  Json parameters{{"id", run.id()}, {"bytes", charge.bytes}, {"cost", charge.cost_micros}};
+  Json parameters{
+      {"id", run.id()}, {"now", timestamp_now()}, {"bytes", charge.bytes}, {"cost", charge.cost_micros}};
   if (caps != nullptr) {
     parameters.update({{"max_calls", caps->tool_calls},
                        {"max_time", caps->exec_micros},
@@ -114,6 +116,7 @@ Result<> Store::sync(RunFile& run) {
     const auto change = [&](std::size_t index) { return static_cast<std::int64_t>(unsent[index]); };
     BW_TRY(state, state_after(connections_, has_ended_here || unsent != Spending{} ? kReport : "",
                               {{"id", run.id()},
+                               {"now", timestamp_now()},
                                {"time", change(0)},
                                {"bytes", change(1)},
                                {"cost", change(2)},
@@ -130,21 +133,14 @@ Result<> Store::sync(RunFile& run) {
   return {};
 }
 
-Result<> Store::archive_shared() {
-  for (const FolderEntry& entry : list_folder(RunFile::folder(state_dir_, Reach::shared))) {
-    const auto opened = is_uuid(entry.name) ? RunFile::open(state_dir_, entry.name, Reach::shared) : fail("");
-    if (!opened) continue;
-    RunFile& run = **opened;
-    is_over(run);
-    const Result<> synced = sync(run);
-    // Without a row, it is just starting, or never did, or is another database's.
-    if (!synced && synced.error().code != ENOENT) return synced;
-    if (!is_over(run) || (!synced && run.lifetime() == Lifetime::lasting)) continue;
-    run.remove();
-    if (run.counters().status == Status::completed) [[maybe_unused]]
-      const auto removed = remove_scratch_folder(run.record().policy.value("scratch", ""));
-  }
-  return {};
+Result<> Store::note_layers(const std::string& run_id, bool has_layers) {
+  if (!is_shared()) return {};
+  return connections_.use([&](const Database& database) {
+    return database.execute(
+        "UPDATE run_sandboxes SET has_layers = :has, active_at = :now WHERE id = :id AND has_layers IS "
+        "DISTINCT FROM :has",
+        {{"id", run_id}, {"has", has_layers}, {"now", timestamp_now()}});
+  });
 }
 
 }  // namespace blastwall

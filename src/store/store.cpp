@@ -13,7 +13,15 @@
 namespace blastwall {
 namespace {
 
-constexpr std::size_t kArchiveBatch = 128;  // Each file in a batch holds a descriptor.
+constexpr const char* kBriefRun =
+    "id, status, created_at, tier, workspace_id, tenant_id, tool_calls, exec_seconds, bytes_written, "
+    "cost_usd";
+constexpr const char* kBriefViolation =
+    "tenant_id, timestamp, decision, tool_name, violation_type, enforced, killrun_triggered, metadata_json";
+/// Clocks differ, so the first row by time need not be the first by number. Among very many it isn't sought.
+constexpr const char* kFirstViolationSince = R"sql((
+  SELECT CASE WHEN count(*) < 50000 THEN min(seq) ELSE -9223372036854775807 END
+  FROM (SELECT seq FROM sandbox_violations WHERE timestamp >= :since ORDER BY timestamp LIMIT 50000) AS young))sql";
 
 /// The columns that both tables have.
 Json owner_columns(const RunRecord& run) {
@@ -29,11 +37,25 @@ RunRecord run_from(const Json& row) {
           .created_at = row["created_at"],
           .kill_reason = row["kill_reason"].is_null() ? "" : row["kill_reason"],
           .policy = row["policy_json"],
-          .usage = {row["tool_calls"], row["exec_seconds"], row["bytes_written"], row["cost_usd"]},
+          .usage = usage_in(row),
           .judge = {row["judge_verdicts"], row["judge_failures"], row["judge_last_failure"]}};
 }
 
+RunRecord brief_run_from(const Json& row) {
+  return {.id = row["id"],
+          .status = status_in(row),
+          .created_at = row["created_at"],
+          .policy = {{"tier", row["tier"]},
+                     {"workspace", row["workspace_id"]},
+                     {"tenant_id", text_in(row, "tenant_id")}},
+          .usage = usage_in(row)};
+}
+
 }  // namespace
+
+Usage usage_in(const Json& row) {
+  return {row["tool_calls"], row["exec_seconds"], row["bytes_written"], row["cost_usd"]};
+}
 
 Status status_in(const Json& row) {
   const auto status = std::ranges::find(kStatusNames, text_in(row, "status"));
@@ -59,7 +81,8 @@ Result<> save_run(const Database& database, const RunRecord& run) {
               {"exec_seconds", run.usage.exec_seconds},
               {"bytes_written", run.usage.bytes_written},
               {"cost_usd", run.usage.cost_usd},
-              {"created_at", run.created_at}});
+              {"created_at", run.created_at},
+              {"active_at", or_null(run.active_at)}});
   // A shared row's usage is a sum over replicas, of which a record has only a view.
   const char* usage = database.dialect() == Dialect::postgresql ? "" : R"sql(,
         tool_calls = max(tool_calls, excluded.tool_calls),
@@ -70,6 +93,8 @@ Result<> save_run(const Database& database, const RunRecord& run) {
   const char* policy = run.policy.contains(kAchievedIsolation) ? ", policy_json = excluded.policy_json" : "";
   return database.execute(concat(insertion("run_sandboxes", row), R"sql(
       ON CONFLICT (id) DO UPDATE SET
+        active_at = CASE WHEN excluded.active_at > coalesce(run_sandboxes.active_at, '') THEN excluded.active_at
+                    ELSE run_sandboxes.active_at END,
         status = CASE run_sandboxes.status WHEN 'running' THEN excluded.status ELSE run_sandboxes.status END,
         kill_reason = CASE run_sandboxes.status WHEN 'completed' THEN run_sandboxes.kill_reason
                       ELSE coalesce(run_sandboxes.kill_reason, excluded.kill_reason) END)sql",
@@ -108,6 +133,7 @@ Result<> Store::add(const RunRecord& run, const Violation& violation) {
               {"metadata_json", redactor.values(metadata)}});
   if (!decision.proposal.empty()) row["metadata_json"]["proposal"] = decision.proposal;
   RunRecord owner = run;
+  owner.active_at = now;
   if (decision.killrun_triggered) owner.kill_reason = row["violation_detail"];
   return connections_.write([&](const Database& database) -> Result<> {
     BW_CHECK(save_run(database, owner));
@@ -125,25 +151,13 @@ Result<> Store::tally_judge(const RunRecord& run, const std::string& failure) {
   });
 }
 
-Result<> Store::archive() {
-  if (is_shared()) return archive_shared();
-  const std::vector<FolderEntry> entries = list_folder(RunFile::folder(state_dir_, Reach::local));
-  for (std::size_t next = 0; next < entries.size();) {
-    std::vector<std::unique_ptr<RunFile>> over;
-    const auto save_batch = [&](const Database& database) -> Result<> {
-      for (; next < entries.size() && over.size() < kArchiveBatch; ++next) {
-        auto run = RunFile::open(state_dir_, entries[next].name);
-        if (!run) continue;  // Just archived, not yet written, or damaged: using that run says which.
-        const bool has_ended = is_over(**run);
-        BW_CHECK(save_run(database, (*run)->record()));
-        if (has_ended) over.push_back(std::move(*run));
-      }
-      return {};
-    };
-    BW_CHECK(connections_.write(save_batch));
-    for (const auto& run : over) run->remove();
-  }
-  return {};
+Result<std::string> Store::pruned_before() {
+  std::string before;
+  BW_CHECK(connections_.use([&](const Database& database) {
+    return database.query("SELECT max(older_than) AS time FROM audit_prunes", {},
+                          [&](const Json& row) { before = text_in(row, "time"); });
+  }));
+  return before;
 }
 
 Result<RunRecord> Store::find_run(const std::string& id) {
@@ -167,27 +181,32 @@ Result<RunRecord> Store::find_run(const std::string& id) {
 
 Result<Page<RunRecord>> Store::runs(const Filter& filter) {
   if (filter.cursor.empty()) BW_CHECK(archive());
-  const Listed listed{.columns = "*", .from = "run_sandboxes", .time = "created_at", .status = "status"};
+  const Listed listed{.columns = filter.is_brief ? kBriefRun : "*",
+                      .from = "run_sandboxes",
+                      .time = "created_at",
+                      .status = "status",
+                      .run = "id"};
   BW_TRY(const Page<Json> rows, read_page(connections_, listed, filter));
-  return converted(rows, run_from);
+  return converted(rows, filter.is_brief ? brief_run_from : run_from);
 }
 
 Result<Page<Json>> Store::violations(const Filter& filter) {
   return read_page(
       connections_,
-      {.columns = kViolationColumns,
+      {.columns = filter.is_brief ? kBriefViolation : kViolationColumns,
        .from = "sandbox_violations",
        .number = "seq",
        .time = "timestamp",
        .status = "decision",
        .rule = is_shared() ? "metadata_json ->> 'rule'" : "json_extract(metadata_json, '$.rule')",
        .tool = "tool_name",
-       .phase = "phase"},
+       .phase = "phase",
+       .first_since = kFirstViolationSince},
       filter);
 }
 
-Result<> Store::each_run(const std::function<void(const RunRecord&)>& visit) {
-  return each_in_pages({}, [&](const Filter& filter) { return runs(filter); }, visit);
+Result<> Store::each_run(const std::function<void(const RunRecord&)>& visit, Filter filter) {
+  return each_in_pages(std::move(filter), [&](const Filter& next) { return runs(next); }, visit);
 }
 
 Result<> Store::each_violation(const std::string& run_id, const Database::OnRow& visit) {

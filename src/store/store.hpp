@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "store/audit_chain.hpp"
@@ -43,11 +44,15 @@ class Store {
   [[nodiscard]] Result<> add(const RunRecord& run, const Violation& violation);
   /// Brings the rows of all live runs up to date, and removes the files of those that are over.
   [[nodiscard]] Result<> archive();
+  /// The same for the runs of one call, whose files would pile up otherwise.
+  [[nodiscard]] Result<> archive_single_calls();
+  /// Tells the other replicas whether this one holds a transaction of the run, so that none prunes it.
+  [[nodiscard]] Result<> note_layers(const std::string& run_id, bool has_layers);
 
   /// The failure's code is ENOENT if there is no such run.
   [[nodiscard]] Result<RunRecord> find_run(const std::string& id);
   /// The oldest first.
-  [[nodiscard]] Result<> each_run(const std::function<void(const RunRecord&)>& visit);
+  [[nodiscard]] Result<> each_run(const std::function<void(const RunRecord&)>& visit, Filter filter = {});
   /// The rows of sandbox_violations, the oldest first. All runs' if `run_id` is empty.
   [[nodiscard]] Result<> each_violation(const std::string& run_id, const Database::OnRow& visit);
   /// `filter.limit` is how many rows are read at a time.
@@ -60,6 +65,9 @@ class Store {
   [[nodiscard]] Result<ChainReport> verify_audit(const std::string& earlier_head = "") {
     return verify_chain(connections_, earlier_head);
   }
+
+  /// Audit rows from before this time may have been pruned. Empty if none was.
+  [[nodiscard]] Result<std::string> pruned_before();
 
   /// Counts a verdict, or if `failure` is not empty a call that proceeded without one.
   [[nodiscard]] Result<> tally_judge(const RunRecord& run, const std::string& failure);
@@ -89,7 +97,9 @@ class Store {
   [[nodiscard]] Result<bool> revoke_token(const std::string& id);
 
  private:
-  [[nodiscard]] Result<> archive_shared();
+  [[nodiscard]] Result<std::vector<std::string>> runs_with_news();
+  [[nodiscard]] Result<> archive_local(std::span<const std::string> ids);
+  [[nodiscard]] Result<> archive_shared(std::span<const std::string> ids);
 
   std::string state_dir_;
   Connections connections_;

@@ -306,12 +306,12 @@ TEST_P(Stored, OnlyAHeadKeptElsewhereShowsAChainCutShort) {
   EXPECT_THAT(faults(head), ElementsAre("head 0"));
 }
 
-TEST_P(Stored, AChainCanBePrunedByMovingItsBase) {
+TEST_P(Stored, MovingTheBaseDoesNotHideARemoval) {
   add_rows(3);
   tamper(
       "UPDATE audit_chain SET base_seq = 2, base_hash = (SELECT chain_hash FROM sandbox_violations WHERE seq "
       "= 2); DELETE FROM sandbox_violations WHERE seq <= 2");
-  EXPECT_THAT(faults(), IsEmpty());
+  EXPECT_THAT(faults(), ElementsAre("removed 1"));
   EXPECT_EQ(store->verify_audit()->pruned, 2);
 }
 

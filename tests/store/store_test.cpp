@@ -159,7 +159,7 @@ TEST_F(StateFolder, ArchivingKeepsOnlyTheFilesOfLiveRuns) {
   std::map<Status, int> listed;
   ASSERT_TRUE(store.each_run([&](const RunRecord& run) { ++listed[run.status]; }));
   EXPECT_EQ(listed, (std::map<Status, int>{{Status::running, 2}, {Status::completed, 300}}));
-  EXPECT_EQ(list_folder(state + "/runs").size(), 2);
+  EXPECT_EQ(list_folder(state + "/runs").size() + list_folder(state + "/single-runs").size(), 2);
 }
 
 TEST_F(StateFolder, ADamagedRunFileIsAnError) {

@@ -23,6 +23,7 @@ struct Arguments {
   std::string chunk_source;
   std::string offset;
   std::string since;
+  std::string older_than;
   std::string operand;
   std::map<std::string, std::string> mcp;    ///< The options of the `mcp` commands, by flag.
   std::map<std::string, std::string> image;  ///< Those of `image build`.
@@ -33,6 +34,8 @@ struct Arguments {
   bool all = false;
   bool project = false;
   bool dry_run = false;
+  bool pending_changes = false;
+  bool abandoned_runs = false;
   Strings policy_words;  ///< The policy options again, with absolute paths. Only with kSettingsFile.
   std::string help;      ///< If it was asked for, nothing else is done.
 };
@@ -60,6 +63,8 @@ enum Takes : unsigned {
   kRecipe = 1U << 19U,
   kServers = 1U << 20U,
   kHeld = 1U << 21U,
+  kPrune = 1U << 26U,
+  kRetention = 1U << 27U,
   kService = 1U << 28U,
   kGrant = 1U << 29U,
 };

@@ -25,6 +25,12 @@ Result<int> learn_command(const Arguments& arguments);
 // verify_command.cpp
 Result<int> audit_verify_command(const Arguments& arguments);
 
+// prune_commands.cpp
+Result<int> prune_command(const Arguments& arguments);
+Result<int> retention_command(const Arguments& arguments);
+/// Starts `blastwall prune` in the background if the retention calls for it. Returns its process id, or 0.
+int start_prune_if_due();
+
 // transaction_commands.cpp
 Result<int> diff_command(const Arguments& arguments);
 Result<int> commit_command(const Arguments& arguments);

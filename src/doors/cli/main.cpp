@@ -94,6 +94,17 @@ Example:
   blastwall check --run "$run" calls.jsonl
   blastwall learn --run "$run" >learned.toml
 )"},
+    {"prune", "Remove old runs, audit rows and what belongs to them", kPrune | kJson, prune_command,
+     R"(Calls may go on meanwhile. Open runs and changes that wait for a commit stay, and the hash chain
+records the prune.
+
+Example:
+  blastwall prune --older-than 90d --dry-run
+)"},
+    {"retention", "Show or set the age past which things are pruned unasked", kRetention | kJson,
+     retention_command,
+     "It is off until you set it. Then `prune` runs in the background once an hour, while blastwall is in "
+     "use.\n"},
     {"provenance wrap", "Tag standard input with where it came from", kChunk | kRun | kPolicy,
      provenance_wrap_command,
      R"(Neither the text nor its source can close the tag or forge another.
@@ -247,5 +258,10 @@ void fill_closed_streams() {
 
 int main(int argc, char** argv) {
   blastwall::cli::fill_closed_streams();
-  return blastwall::cli::dispatch({argv + 1, argv + argc});
+  // These make the state grow. A proxy may last for days, and doesn't come back here.
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "mcp") blastwall::cli::start_prune_if_due();
+  const int status = blastwall::cli::dispatch({argv + 1, argv + argc});
+  if (blastwall::is_one_of(command, {"exec", "check", "run", "hook"})) blastwall::cli::start_prune_if_due();
+  return status;
 }

@@ -56,7 +56,7 @@ Result<int> run_list_command(const Arguments& arguments) {
   const auto add = [&](const RunRecord& run) {
     listing.add(arguments.json ? to_line(to_json(run)) : run_line(run));
   };
-  BW_CHECK(Store{state_dir}.each_run(add));
+  BW_CHECK(Store{state_dir}.each_run(add, {.is_brief = !arguments.json}));
   BW_CHECK(listing.printed);
   return 0;
 }

@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <csignal>
 
@@ -63,6 +64,16 @@ void allow_more_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// Returns once one of these signals has come.
+void prune_until(const sigset_t& endings) {
+  constexpr timespec kBetweenLooks{.tv_sec = 60};
+  pid_t pruner = 0;
+  do {
+    if (pruner == 0 || waitpid(pruner, nullptr, WNOHANG) != 0) pruner = start_prune_if_due();
+  } while (sigtimedwait(&endings, nullptr, &kBetweenLooks) < 0);
+  if (pruner != 0 && kill(pruner, SIGKILL) == 0) waitpid(pruner, nullptr, 0);
+}
+
 }  // namespace
 
 Result<int> serve_command(const Arguments& arguments) {
@@ -86,8 +97,7 @@ Result<int> serve_command(const Arguments& arguments) {
   say("serving at http://" + server->endpoint().text());
   if (!server->endpoint().host.is_loopback())
     say("tokens travel in the clear, so put a proxy with TLS in front");
-  int received = 0;
-  sigwait(&endings, &received);
+  prune_until(endings);
   pthread_sigmask(SIG_UNBLOCK, &endings, nullptr);  // A second one ends it at once.
   server.reset();
   return 0;

@@ -18,10 +18,12 @@ Json json_of(const ChainReport& report) {
                       {"id", or_null(fault.id)},
                       {"detail", fault.detail}});
   }
-  return {{"intact", report.fault_count == 0},     {"rows", report.rows},
-          {"head", or_null(report.head)},          {"pruned", report.pruned},
-          {"chained_later", report.chained_later}, {"fault_count", report.fault_count},
-          {"faults", std::move(faults)},           {"limits", ChainReport::kLimits}};
+  return {{"intact", report.fault_count == 0},      {"rows", report.rows},
+          {"head", or_null(report.head)},           {"pruned", report.pruned},
+          {"pruned_at", or_null(report.pruned_at)}, {"pruned_before", or_null(report.pruned_before)},
+          {"pruned_faults", report.pruned_faults},  {"chained_later", report.chained_later},
+          {"fault_count", report.fault_count},      {"faults", std::move(faults)},
+          {"limits", ChainReport::kLimits}};
 }
 
 std::string text_of(const ChainReport& report, bool had_earlier_head) {
@@ -40,6 +42,12 @@ std::string text_of(const ChainReport& report, bool had_earlier_head) {
   if (report.pruned != 0)
     lines.push_back(
         concat("It starts after row ", std::to_string(report.pruned), "; the rows up to there are gone."));
+  if (!report.pruned_at.empty()) {
+    lines.push_back(printable(concat("The last prune on record was at ", report.pruned_at,
+                                     ", of rows from before ", report.pruned_before, ".")));
+  }
+  if (report.pruned_faults > 0)
+    lines.push_back(concat("The rows that were pruned had ", counted(report.pruned_faults, "fault"), "."));
   if (report.chained_later > report.pruned) {
     lines.push_back(concat("The rows up to row ", std::to_string(report.chained_later),
                            " were chained by an upgrade; a change before that can't be found."));

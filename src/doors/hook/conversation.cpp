@@ -20,6 +20,7 @@ constexpr std::size_t kDigestLength = 24;
 constexpr std::size_t kMostPasses = 64;
 constexpr std::time_t kAbandonedAfterSeconds = std::time_t{7} * 24 * 3600;
 constexpr int kMostEndedAtOnce = 4;
+constexpr std::size_t kMostLookedAt = 64;
 
 std::string digest(std::string_view text) { return sha256_hex(text).substr(0, kDigestLength); }
 
@@ -77,6 +78,17 @@ Result<Conversation> Conversation::of(std::string_view agent, std::string_view i
   return Conversation{concat(state_dir, "/conversations/", agent, "-", digest(id))};
 }
 
+std::vector<Belonging> Conversation::all_in(const std::string& state_dir) {
+  std::vector<Belonging> all;
+  for (const FolderEntry& entry : list_folder(state_dir + "/conversations")) {
+    std::string folder = concat(state_dir, "/conversations/", entry.name);
+    const auto record = Record::lock(folder, 0);
+    if (record || record.error().code == ENOENT)
+      all.push_back({Belonging::Kind::conversation, record ? record->run_id : "", std::move(folder)});
+  }
+  return all;
+}
+
 Result<std::unique_ptr<Engine>> Conversation::join(const Starter& start) const {
   std::unique_ptr<Engine> started;
   std::string run_id;
@@ -131,8 +143,11 @@ Result<> Conversation::end() const {
 void Conversation::end_abandoned_ones() const {
   const std::string all{parent_path(folder_)};
   int ended = 0;
-  for (const FolderEntry& entry : list_folder(all)) {
-    const Conversation other{join_path(all, entry.name)};
+  const std::vector<FolderEntry> entries = list_folder(all);
+  // Each starts at another place, so all get their turn.
+  const std::size_t start = std::hash<std::string>{}(folder_) / 2;
+  for (std::size_t step = 0; step < std::min(entries.size(), kMostLookedAt); ++step) {
+    const Conversation other{join_path(all, entries[(start + step) % entries.size()].name)};
     const auto status = link_status(other.folder_ + "/run");
     if (!status || std::time(nullptr) - status->st_mtime < kAbandonedAfterSeconds) continue;
     if (other.end() && ++ended == kMostEndedAtOnce) return;

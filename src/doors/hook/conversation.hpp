@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/engine.hpp"
+#include "engine/pruning.hpp"
 
 namespace blastwall::hook {
 
@@ -15,6 +16,8 @@ class Conversation {
   using Starter = std::function<Result<std::unique_ptr<Engine>>()>;
 
   [[nodiscard]] static Result<Conversation> of(std::string_view agent, std::string_view id);
+  /// With their runs, for a prune. One that can't be read is left out.
+  [[nodiscard]] static std::vector<Belonging> all_in(const std::string& state_dir);
   explicit Conversation(std::string folder) : folder_{std::move(folder)} {}
 
   const std::string& folder() const { return folder_; }

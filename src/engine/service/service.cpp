@@ -35,12 +35,16 @@ Result<Json> Service::start_run(const Caller& caller, const ServerPolicy::Wish& 
 
 Result<std::shared_ptr<Engine>> Service::open_run(const Caller& caller, const std::string& id) {
   std::shared_ptr<Engine> engine = engines_.find(id).value_or(nullptr);
-  if (!engine) {
+  // A run that is over may have been pruned since.
+  if (!engine || engine->status() != Status::running) {
     if (!is_uuid(id)) return missing("run", id);
     auto opened = Engine::open_run(id);
     if (!opened && opened.error().code == ENOENT) return missing("run", id);
-    BW_TRY(engine, std::move(opened));
-    engines_.put(id, engine);
+    // While the database is away, what is known of such a run still holds.
+    if (opened || !engine) {
+      BW_TRY(engine, std::move(opened));
+      engines_.put(id, engine);
+    }
   }
   if (!caller.sees(id, engine->policy().tenant_id)) return missing("run", id);
   return engine;
@@ -62,8 +66,9 @@ Result<std::shared_ptr<Engine>> Service::open_for_exec(const Caller& caller, con
 
 Result<Json> Service::show_run(const Caller& caller, const std::string& id) {
   BW_CHECK(open_run(caller, id));
-  BW_TRY(const RunRecord run, store_.find_run(id));
-  return to_json(run);
+  const Result<RunRecord> run = store_.find_run(id);
+  if (!run && run.error().code == ENOENT) return missing("run", id);
+  return run.map([](const RunRecord& found) { return to_json(found); });
 }
 
 Result<Ruling> Service::answer(const Caller& caller, const std::string& id, bool approves) {

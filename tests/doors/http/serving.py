@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -15,6 +16,7 @@ TOP = Path(__file__).resolve().parents[3]
 BLASTWALL = os.environ.get("BLASTWALL", str(TOP / "build/blastwall"))
 OPERATOR = "made-up-token-0123456789"
 NOBODY = 65534
+SKIPPED = 77
 CRON = {"tool": "bash", "args": {"command": "crontab -e"}}
 HARMLESS = {"tool": "bash", "args": {"command": "ls"}}
 
@@ -116,6 +118,16 @@ class ServiceTest(unittest.TestCase):
             process.kill()
         return process.returncode, output.strip()
 
+    def shown(self, *words):
+        status, said = self.cli(*words, "--json")
+        self.assertEqual(status, 0, said)
+        return json.loads(said)
+
+    def check(self, run, call, times=1):
+        """The last decision."""
+        process = self.launch(["check", "--run", run], {}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        return json.loads(process.communicate((json.dumps(call) + "\n") * times)[0].splitlines()[-1])
+
     def serve(self, *words, **env):
         with tempfile.NamedTemporaryFile(dir=self.root, delete=False) as log:
             process = self.launch(["serve", "--listen", "0", *words], env, stderr=log)
@@ -131,3 +143,28 @@ class ServiceTest(unittest.TestCase):
     def assert_error(self, answer, status, words=""):
         self.assertEqual(answer[0], status, answer[1])
         self.assertIn(words, answer[1]["error"]["message"])
+
+
+class WithDatabase(ServiceTest):
+    def start_database(self, *settings):
+        words = [TOP / "tests/store/postgres-server", self.root / "pg", *settings]
+        self.database = subprocess.Popen(words, stderr=subprocess.DEVNULL)
+        until(lambda: self.database.poll() is not None or self.cli("token", "list")[0] == 0)
+        if self.database.returncode == SKIPPED:
+            self.skipTest("PostgreSQL can't run here; tests/store/postgres-server says why")
+        self.assertIsNone(self.database.returncode)
+
+    def crash_database(self):
+        self.database.send_signal(signal.SIGQUIT)
+        self.database.wait()
+
+    def use_database(self, *settings):
+        self.root.chmod(0o711)
+        place = f"port=15432&host={self.root}/pg"
+        self.env["BLASTWALL_DATABASE_URL"] = f"postgresql://blastwall:made-up-password@/postgres?{place}"
+        self.addCleanup(self.crash_database)
+        self.start_database(*settings)
+
+    def sql(self, *statements):
+        words = ["psql", "-X", self.env["BLASTWALL_DATABASE_URL"], *(f"--command={each}" for each in statements)]
+        subprocess.run(words, env=self.env, check=True, capture_output=True)

@@ -2,8 +2,7 @@
 
 import unittest
 
-from serving import CRON, HARMLESS
-from test_replicas import WithDatabase
+from serving import CRON, HARMLESS, WithDatabase
 
 SECRET = {"tool": "bash", "args": {"command": "cat ~/.ssh/id_rsa"}}
 

@@ -3,7 +3,6 @@
 import http.client
 import itertools
 import os
-import signal
 import socket
 import subprocess
 import time
@@ -11,31 +10,9 @@ import tomllib
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from serving import CRON, HARMLESS, NOBODY, TOP, ServiceTest, is_running, until
+from serving import CRON, HARMLESS, NOBODY, WithDatabase, is_running, until
 
-SKIPPED = 77
 CAP = 1000
-
-
-class WithDatabase(ServiceTest):
-    def start_database(self, *settings):
-        words = [TOP / "tests/store/postgres-server", self.root / "pg", *settings]
-        self.database = subprocess.Popen(words, stderr=subprocess.DEVNULL)
-        until(lambda: self.database.poll() is not None or self.cli("token", "list")[0] == 0)
-        if self.database.returncode == SKIPPED:
-            self.skipTest("PostgreSQL can't run here; tests/store/postgres-server says why")
-        self.assertIsNone(self.database.returncode)
-
-    def crash_database(self):
-        self.database.send_signal(signal.SIGQUIT)
-        self.database.wait()
-
-    def use_database(self):
-        self.root.chmod(0o711)
-        place = f"port=15432&host={self.root}/pg"
-        self.env["BLASTWALL_DATABASE_URL"] = f"postgresql://blastwall:made-up-password@/postgres?{place}"
-        self.addCleanup(self.crash_database)
-        self.start_database()
 
 
 class Replicas(WithDatabase):
@@ -159,10 +136,6 @@ class OverTls(WithDatabase):
         self.assert_error(server.ask("POST", run + "/check", HARMLESS), 503, "read-only")
         self.sql("SET default_transaction_read_only = off", "ALTER ROLE blastwall RESET ALL")
         self.assertEqual(server.post(run + "/check", HARMLESS)["decision"], "allowed")
-
-    def sql(self, *statements):
-        words = ["psql", "-X", self.env["BLASTWALL_DATABASE_URL"], *(f"--command={each}" for each in statements)]
-        subprocess.run(words, env=self.env, check=True, capture_output=True)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 """Wrong tokens, outages, an agent's text, and sizes."""
 
 from browsing import BrowserTest, bash, expect
-from serving import CRON, OPERATOR
-from test_replicas import WithDatabase
+from serving import CRON, OPERATOR, WithDatabase
 
 MARKUP = '<img src=x onerror="console.error(1)"></td><script>console.error(2)</script>'
 HOSTILE = f"{MARKUP}\u202egnp.exe\x1b[2J\u200b\U000e0041"
