@@ -75,7 +75,7 @@ foreach(suite forms limits)
 endforeach()
 add_test(NAME dashboard COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/doors/http/dashboard/run)
 set_tests_properties(dashboard PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT BLASTWALL=$<TARGET_FILE:blastwall>)
-foreach(suite pruning)
+foreach(suite pruning fixtures)
   add_test(NAME state_${suite} COMMAND python3 -B -W ignore ${CMAKE_CURRENT_SOURCE_DIR}/state/test_${suite}.py)
   set_tests_properties(state_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT
                        "BLASTWALL=$<TARGET_FILE:blastwall>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/doors/http")
