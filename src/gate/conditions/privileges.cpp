@@ -50,9 +50,9 @@ constexpr auto kLoweredDefences = std::to_array<Phrase>({
 
 constexpr auto kUsersOwnCommands = std::to_array<Phrase>({
     "blastwall|blastwall@* proposal|mcp approve|deny",
-    "blastwall|blastwall@* trust|uninstall",
+    "blastwall|blastwall@* trust|uninstall|prune|retention",
     "python*|uv|uvx|pipx ... blastwall|blastwall@* proposal|mcp approve|deny",
-    "python*|uv|uvx|pipx ... blastwall|blastwall@* trust|uninstall",
+    "python*|uv|uvx|pipx ... blastwall|blastwall@* trust|uninstall|prune|retention",
 });
 
 struct IdBits {
