@@ -74,7 +74,7 @@ class PlainReader {
     text_.clear();
     while (true) {
       const auto* end = std::ranges::find_if(rest_, [](unsigned char c) { return !kStandsForItself[c]; });
-      text_.append(rest_.data(), end - rest_.begin());
+      text_.append(rest_.substr(0, end - rest_.begin()));
       rest_ = {end, rest_.end()};
       if (rest_.starts_with('"')) return takes("\"");
       const std::size_t escape =

@@ -120,7 +120,9 @@ Token Lexer::read_number(std::uint32_t begin) const {
   std::uint32_t& end = number.end;
   const char base = at(begin) == '0' ? at(begin + 1) : '\0';
   if (base == 'x' || base == 'o' || base == 'b') {
-    const std::string_view digits = base == 'x' ? "0123456789abcdefABCDEF" : base == 'o' ? "01234567" : "01";
+    const std::size_t radix = base == 'o' ? 8 : 2;
+    const std::string_view digits =
+        base == 'x' ? "0123456789abcdefABCDEF" : std::string_view{"01234567"}.substr(0, radix);
     end = static_cast<std::uint32_t>(std::min(text_.find_first_not_of(digits, begin + 2), text_.size()));
     require(end > begin + 2);
   } else {

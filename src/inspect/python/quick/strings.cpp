@@ -56,7 +56,7 @@ std::uint32_t Parser::end_of_content(std::uint32_t offset, const Quoting& quotin
     const char c = lexer_.at(offset);
     if (c == '\\') {
       const char next = lexer_.at(++offset);
-      require(next != '\0' && next != 'N' && !(quoting.is_bytes && (next == 'u' || next == 'U')));
+      require(next != '\0' && next != 'N' && (!quoting.is_bytes || (next != 'u' && next != 'U')));
       require(!quoting.is_formatted || (next != '{' && next != '}'));
       is_after_escape = quoting.is_raw && (next == '\\' || next == quote || next == '\n');
       require(!is_after_escape || lexer_.at(offset + 1) != '\n');
