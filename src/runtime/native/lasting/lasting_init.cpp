@@ -1,6 +1,7 @@
 #include "runtime/native/lasting/lasting_init.hpp"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -44,6 +45,9 @@ class LastingInit final : public Broker::Owner {
   [[noreturn]] void run(Fd rules) {
     require(kChannel, Step::watchdog, child_events_ && population_.is_ready());
     start_spawner(std::move(rules));
+    // The channel's end now tells of the steward's death, and leaves time to count what the programs have
+    // used.
+    prctl(PR_SET_PDEATHSIG, 0);
     send_message(kChannel, {Message::Kind::go});
     while (true) serve();
   }
@@ -94,7 +98,8 @@ class LastingInit final : public Broker::Owner {
   void hear_steward() {
     Attachments attached;
     const auto message = receive_message(kChannel, &attached);
-    if (!message) finish(Limit::run_ended);
+    if (!message)
+      finish(plan_.counters.status == Status::running ? std::nullopt : std::optional{Limit::run_ended});
     if (message->kind == Message::Kind::connect) return answer_connect(kChannel, message->value);
     // A new watchdog, because what the disk did while nothing ran here is not the run's doing.
     if (!watchdog_) watchdog_.emplace(plan_, population_);
