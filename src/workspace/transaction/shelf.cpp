@@ -102,11 +102,13 @@ Result<> Shelf::discard(const std::string& path) const {
 
 void Shelf::discard_abandoned_layers() const {
   for (const std::string& run_id : pending_runs()) {
-    if (!exists(lifeline(run_id))) continue;
+    // Layers are made under the run's lock, and their ledger comes last.
+    const auto is_half_made = [&] { return !exists(pending(run_id) + "/ledger"); };
+    if (!exists(lifeline(run_id)) && !is_half_made()) continue;
     const Result<Lock> run = Lock::take(pending(run_id), LOCK_EX | LOCK_NB);
     if (!run || !*run) continue;
     const Result<Lock> owner = Lock::take(lifeline(run_id), LOCK_EX | LOCK_NB);
-    if (owner && *owner) static_cast<void>(discard(pending(run_id)));
+    if ((owner && *owner) || is_half_made()) static_cast<void>(discard(pending(run_id)));
   }
 }
 
