@@ -30,6 +30,12 @@ class Cache {
           std::ranges::min_element(entries_, {}, [](const auto& entry) { return entry.second.last_use; }));
   }
 
+  template <class Condition>
+  void erase_if(const Condition& holds) {
+    const std::scoped_lock lock{mutex_};
+    std::erase_if(entries_, [&](const auto& entry) { return holds(entry.second.value); });
+  }
+
  private:
   struct Entry {
     Value value;

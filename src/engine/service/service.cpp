@@ -15,6 +15,9 @@ tl::unexpected<Failure> missing(std::string_view what, std::string_view id) {
   return refuse(kMissing, concat("there is no ", what, " \"", shorten(id, 80), "\""));
 }
 
+/// Its engine would keep the run's file open.
+bool has_ended(const std::shared_ptr<Engine>& engine) { return engine->status() != Status::running; }
+
 }  // namespace
 
 Result<Json> Service::start_run(const Caller& caller, const ServerPolicy::Wish& wish) {
@@ -43,6 +46,7 @@ Result<std::shared_ptr<Engine>> Service::open_run(const Caller& caller, const st
     // While the database is away, what is known of such a run still holds.
     if (opened || !engine) {
       BW_TRY(engine, std::move(opened));
+      engines_.erase_if(has_ended);
       engines_.put(id, engine);
     }
   }
@@ -66,6 +70,7 @@ Result<std::shared_ptr<Engine>> Service::open_for_exec(const Caller& caller, con
 
 Result<Json> Service::show_run(const Caller& caller, const std::string& id) {
   BW_CHECK(open_run(caller, id));
+  engines_.erase_if(has_ended);
   const Result<RunRecord> run = store_.find_run(id);
   if (!run && run.error().code == ENOENT) return missing("run", id);
   return run.map([](const RunRecord& found) { return to_json(found); });
