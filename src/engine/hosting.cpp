@@ -103,7 +103,8 @@ Result<Outcome> Engine::host(const HostedProgram& program) {
     const Sealing sealing = sealing_of(*runtime, policy, launch.has_namespaces);
     Strings also_sealed = sealing == Sealing::by_mounts ? agent_folders.emplace(policy).paths() : Strings{};
     also_sealed.push_back(program.config);
-    BW_TRY(guard, HostGuard::begin(policy, sealing, also_sealed));
+    BW_TRY(guard,
+           HostGuard::begin(policy, sealing, also_sealed, runtime->is_native() && !launch.has_namespaces));
     launch.read_only = guard->read_only();
   }
   const auto proxy = policy.has_proxy() ? make_proxy(policy, *file_) : nullptr;

@@ -3,17 +3,26 @@
 #include "engine/decisions.hpp"
 
 namespace blastwall {
+namespace {
+
+std::string note_on(const Planted& planted) {
+  if (planted.awaits_room)
+    return concat(planted.what, " is missing (", planted.failure,
+                  "); make room, and the next exec puts it back");
+  if (!planted.failure.empty())
+    return concat("the host may run ", planted.what, "; remove it yourself (", planted.failure, ")");
+  return concat("set aside ", planted.what, ", which the host would have run; ",
+                planted.now_at.empty() ? "there was no free space to keep it" : "it is kept in ",
+                planted.now_at);
+}
+
+}  // namespace
 
 Strings notes_on(const Sweep& sweep) {
   constexpr std::size_t kMostListed = 20;
   Strings notes;
-  for (const Planted& planted : std::span{sweep.planted}.first(std::min(sweep.planted.size(), kMostListed))) {
-    notes.push_back(
-        planted.failure.empty()
-            ? concat("set aside ", planted.what, ", which the host would have run; it is kept in ",
-                     planted.now_at)
-            : concat("the host may run ", planted.what, "; remove it yourself (", planted.failure, ")"));
-  }
+  for (const Planted& planted : std::span{sweep.planted}.first(std::min(sweep.planted.size(), kMostListed)))
+    notes.push_back(note_on(planted));
   if (sweep.planted.size() > kMostListed)
     notes.push_back(concat("and ", std::to_string(sweep.planted.size() - kMostListed), " more"));
   return notes;

@@ -101,7 +101,15 @@ Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, String
   // In a transaction nothing reaches the host's files before the commit, which has a guard of its own.
   const Sealing sealing =
       launch.layers.empty() ? sealing_of(runtime, policy_, launch.has_namespaces) : Sealing::by_mounts;
-  BW_TRY(HostGuard guard, HostGuard::begin(policy_, sealing));
+  const bool has_own_sandbox = runtime.is_native() && !is_lasting();
+  BW_TRY(HostGuard guard, HostGuard::begin(policy_, sealing, {}, has_own_sandbox && !launch.has_namespaces));
+  if (has_own_sandbox && launch.stands_in) guard.share_with_children();
+  const auto account_for = [&](const Sweep& sweep) {
+    if (!sweep.planted.empty())
+      std::ranges::move(audit_sweep(sweep, record(), store_), std::back_inserter(notes));
+  };
+  // At once, because this call may be killed too.
+  std::ranges::for_each(guard.recovered(), account_for);
   BackgroundMinder minder{policy_, *file_, runtime, sealing};
   if (is_lasting()) launch.minder = &minder;
   launch.read_only = guard.read_only();
@@ -115,12 +123,7 @@ Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, String
   if (const auto* exited = ending ? std::get_if<Exited>(&*ending) : nullptr;
       proxy && exited != nullptr && exited->code != 0)
     std::ranges::move(notes_on_refusals(store_, policy_.run_id, started_at), std::back_inserter(notes));
-  std::vector<Sweep> sweeps = guard.recovered();
-  sweeps.push_back(swept ? std::move(*swept) : guard.finish());
-  for (const Sweep& sweep : sweeps) {
-    if (!sweep.planted.empty())
-      std::ranges::move(audit_sweep(sweep, record(), store_), std::back_inserter(notes));
-  }
+  account_for(swept ? *swept : guard.finish());
   return ending;
 }
 

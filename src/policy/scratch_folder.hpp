@@ -6,6 +6,9 @@
 
 namespace blastwall {
 
+/// After the scratch folder's path, it names the folder in which a sandbox has its home and /tmp on disk.
+inline constexpr std::string_view kPrivateFolderSuffix = ".own";
+
 /// Makes a folder in /tmp/agent for the user alone, or accepts one that is so already.
 [[nodiscard]] Result<> make_scratch_folder(const std::string& path);
 /// Leaves alone what isn't the user's own.

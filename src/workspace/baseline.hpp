@@ -27,6 +27,8 @@ struct Baseline {
   /// What no mount protects. If it changes, the new one is set aside and this is put back.
   std::map<std::string, SavedFile> saved;
   Strings saved_folders;  ///< What appears in these is set aside.
+  /// The scratch folder, if it is on disk and ends with the call. Not every journal has it.
+  std::string scratch;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, run_id, workspace, write_roots, git_dirs, started_nanos, files,
                                    hook_folders, git_settings, sealed, saved, saved_folders)

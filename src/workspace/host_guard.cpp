@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 
 #include <cerrno>
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
+#include "policy/scratch_folder.hpp"
 
 namespace blastwall {
 namespace {
@@ -18,25 +20,48 @@ std::string journal_path(const std::string& state_dir, const std::string& call_i
   return concat(state_dir, "/calls/", call_id);
 }
 
-/// Nothing if it is still being written, or from another release.
-std::optional<Baseline> read_journal(const Fd& journal) {
-  const std::string content = read_all(journal, "journal", std::size_t{16} << 20).value_or("");
+/// Nothing if it is not whole, or from another release.
+std::optional<Baseline> parse_journal(const std::string& content) {
   if (!content.starts_with(kMagic)) return std::nullopt;
   try {
-    return Json::from_cbor(content.begin() + kMagic.size(), content.end()).get<Baseline>();
+    const Json stored = Json::from_cbor(content.begin() + kMagic.size(), content.end());
+    auto baseline = stored.get<Baseline>();
+    baseline.scratch = stored.value("scratch", "");
+    return baseline;
   } catch (const Json::exception&) {
     return std::nullopt;
   }
 }
 
-Sweep sweep_into(const Baseline& baseline, const std::string& state_dir, const std::string& name) {
+/// Until it is locked, another call may take it for what a dead process left, and remove it.
+Result<Fd> create_locked(const std::string& path) {
+  while (true) {
+    BW_TRY(Fd journal, open_file(path, O_RDWR | O_CREAT));
+    struct stat status{};
+    if (flock(journal.get(), LOCK_EX) == 0 && fstat(journal.get(), &status) == 0) {
+      if (status.st_nlink > 0) return journal;
+    } else if (errno != EINTR) {
+      return fail(errno, "lock", path);
+    }
+  }
+}
+
+Sweep sweep_into(const Baseline& baseline, const std::string& state_dir, const std::string& name,
+                 bool resumes = false) {
   SetAside set_aside{concat(state_dir, "/set-aside/", name)};
+  if (resumes) set_aside.resume();
   return {baseline.run_id, sweep(baseline, set_aside)};
 }
 
-Sweep sweep_call(const Baseline& baseline, const std::string& state_dir, const std::string& call_id) {
-  Sweep done = sweep_into(baseline, state_dir, call_id);
-  unlink(journal_path(state_dir, call_id).c_str());
+Sweep sweep_call(const Baseline& baseline, const std::string& state_dir, const std::string& call_id,
+                 bool resumes) {
+  Sweep done = sweep_into(baseline, state_dir, call_id, resumes);
+  for (const std::string_view suffix : {std::string_view{}, kPrivateFolderSuffix}) {
+    if (!baseline.scratch.empty()) static_cast<void>(remove_scratch_folder(concat(baseline.scratch, suffix)));
+  }
+  // The journal has the only copy of what couldn't be put back.
+  if (std::ranges::none_of(done.planted, &Planted::awaits_room))
+    unlink(journal_path(state_dir, call_id).c_str());
   return done;
 }
 
@@ -64,7 +89,8 @@ void distrust_since(const Baseline& running, Baseline& baseline) {
 
 }  // namespace
 
-Result<HostGuard> HostGuard::begin(const Policy& policy, Sealing sealing, const Strings& also_sealed) {
+Result<HostGuard> HostGuard::begin(const Policy& policy, Sealing sealing, const Strings& also_sealed,
+                                   bool owns_scratch) {
   HostGuard guard;
   guard.state_dir_ = policy.state_dir;
   guard.call_id_ = new_uuid();
@@ -72,23 +98,31 @@ Result<HostGuard> HostGuard::begin(const Policy& policy, Sealing sealing, const 
   BW_CHECK(make_folders(folder));
   std::vector<Baseline> running;
   for (const FolderEntry& entry : list_folder(folder)) {
-    const auto journal = open_file(journal_path(policy.state_dir, entry.name), O_RDONLY);
-    auto baseline = journal ? read_journal(*journal) : std::nullopt;
-    if (!baseline) continue;
-    if (flock(journal->get(), LOCK_EX | LOCK_NB) != 0) {
-      running.push_back(std::move(*baseline));
-    } else if (exists(journal_path(policy.state_dir, entry.name))) {  // Or its call has just finished.
-      guard.recovered_.push_back(sweep_call(*baseline, policy.state_dir, entry.name));
+    const std::string path = journal_path(policy.state_dir, entry.name);
+    const auto journal = open_file(path, O_RDONLY);
+    if (!journal) continue;
+    const bool is_dead = flock(journal->get(), LOCK_EX | LOCK_NB) == 0;
+    if (is_dead && !exists(path)) continue;  // Its call has just finished.
+    const auto content = read_all(*journal, path, std::size_t{16} << 20);
+    auto baseline = content ? parse_journal(*content) : std::nullopt;
+    if (is_dead && baseline) {
+      guard.recovered_.push_back(sweep_call(*baseline, policy.state_dir, entry.name, true));
+    } else if (is_dead && content && (content->empty() || content->starts_with(kMagic))) {
+      unlink(path.c_str());  // Its process died while it wrote this, before anything ran.
     }
+    // A dead call's programs may still be dying.
+    if (baseline) running.push_back(std::move(*baseline));
   }
   guard.baseline_ = take_baseline(policy, sealing, also_sealed);
   for (const Baseline& other : running) distrust_since(other, guard.baseline_);
 
   const std::string path = journal_path(policy.state_dir, guard.call_id_);
-  BW_TRY(guard.journal_, open_file(path, O_WRONLY | O_CREAT | O_EXCL));
+  BW_TRY(guard.journal_, create_locked(path));
   std::string content{kMagic};
-  Json::to_cbor(Json(guard.baseline_), content);
-  if (flock(guard.journal_.get(), LOCK_EX) != 0 || !write_all(guard.journal_.get(), content)) {
+  Json stored = guard.baseline_;
+  if (owns_scratch) stored["scratch"] = guard.baseline_.scratch = policy.scratch;
+  Json::to_cbor(stored, content);
+  if (!write_all(guard.journal_.get(), content)) {
     const int cause = errno;
     unlink(path.c_str());
     return fail(cause, "write", path);
@@ -96,8 +130,14 @@ Result<HostGuard> HostGuard::begin(const Policy& policy, Sealing sealing, const 
   return guard;
 }
 
-Sweep HostGuard::sweep_meanwhile() const { return sweep_into(baseline_, state_dir_, new_uuid()); }
+/// They close their descriptors, but a mapping holds the lock as well.
+void HostGuard::share_with_children() {
+  void* page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, journal_.get(), 0);
+  if (page != MAP_FAILED) mapping_.reset(page, [](void* mapped) { munmap(mapped, 1); });
+}
 
-Sweep HostGuard::finish() { return sweep_call(baseline_, state_dir_, call_id_); }
+Sweep HostGuard::sweep_meanwhile() const { return sweep_into(baseline_, state_dir_, call_id_); }
+
+Sweep HostGuard::finish() { return sweep_call(baseline_, state_dir_, call_id_, false); }
 
 }  // namespace blastwall

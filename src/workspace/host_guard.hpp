@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,12 +19,15 @@ struct Sweep {
 /// call finishes the job.
 class HostGuard {
  public:
+  /// With `owns_scratch`, whoever finishes the job removes the run's temporary folders.
   [[nodiscard]] static Result<HostGuard> begin(const Policy& policy, Sealing sealing = Sealing::by_mounts,
-                                               const Strings& also_sealed = {});
+                                               const Strings& also_sealed = {}, bool owns_scratch = false);
 
   const Strings& read_only() const { return baseline_.sealed; }
   /// What was set aside for earlier calls whose process had died.
   const std::vector<Sweep>& recovered() const { return recovered_; }
+  /// If this process is killed, the call counts as running until the children that it forks have died too.
+  void share_with_children();
   /// For processes that go on running. The guard stays up.
   [[nodiscard]] Sweep sweep_meanwhile() const;
   /// Call it once nothing of the sandbox is left.
@@ -35,6 +39,7 @@ class HostGuard {
   std::string state_dir_;
   std::string call_id_;
   Fd journal_;
+  std::shared_ptr<void> mapping_;
   Baseline baseline_;
   std::vector<Sweep> recovered_;
 };

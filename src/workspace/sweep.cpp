@@ -95,10 +95,13 @@ class Sweeper {
   void put_back(const std::string& path, const SavedFile& file) {
     const std::string folder{parent_path(path)};
     if (resolve_path(folder) != folder || file.is_at(path)) return;
-    if (!is_folder(folder) && !SetAside::put_back(folder, {S_IFDIR | 0755})) return;
+    Result<> restored = is_folder(folder) ? Result<>{} : set_aside_.put_back(folder, {S_IFDIR | 0755});
+    if (!restored && !is_lack_of_room(restored.error())) return;
     take(path);
-    if (const Result<> restored = SetAside::put_back(path, file); !restored)
-      planted_.push_back({"a changed " + path, "", restored.error().message});
+    if (restored) restored = set_aside_.put_back(path, file);
+    if (restored) return;
+    const bool awaits_room = is_lack_of_room(restored.error());
+    planted_.push_back({awaits_room ? path : "a changed " + path, "", restored.error().message, awaits_room});
   }
 
   /// Takes a new link on the way to `path`, never what it leads to: that may be the user's own.

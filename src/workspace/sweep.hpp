@@ -11,8 +11,9 @@ namespace blastwall {
 /// Something that a call left for the host to run.
 struct Planted {
   std::string what;
-  std::string now_at;   ///< Where it was set aside.
-  std::string failure;  ///< Why it is still in place, if it is.
+  std::string now_at;        ///< Where it was set aside, if there was room for it.
+  std::string failure;       ///< Why it is still in place, if it is.
+  bool awaits_room = false;  ///< It is the user's own, and can't be put back until the disk has room.
 };
 
 /// Then the baseline's sandbox can't have made it. Not so if the folder was replaced, which lifts its seal.

@@ -14,7 +14,6 @@
 namespace blastwall::native {
 namespace {
 
-constexpr std::string_view kSuffix = ".own";
 constexpr time_t kSecondsToTakeLock = 60;
 
 Fd locked(const std::string& path, int mode) {
@@ -24,7 +23,7 @@ Fd locked(const std::string& path, int mode) {
 
 void remove_abandoned(const std::string& parent) {
   for (const FolderEntry& entry : list_folder(parent)) {
-    if (!entry.name.ends_with(kSuffix)) continue;
+    if (!entry.name.ends_with(kPrivateFolderSuffix)) continue;
     const std::string path = join_path(parent, entry.name);
     const auto status = link_status(path);
     if (!status || status->st_uid != geteuid() || status->st_mtime + kSecondsToTakeLock > time(nullptr))
@@ -36,7 +35,9 @@ void remove_abandoned(const std::string& parent) {
 
 }  // namespace
 
-std::string PrivateFolder::path_for(const Policy& policy) { return concat(policy.scratch, kSuffix); }
+std::string PrivateFolder::path_for(const Policy& policy) {
+  return concat(policy.scratch, kPrivateFolderSuffix);
+}
 
 Result<PrivateFolder> PrivateFolder::hold(const Policy& policy) {
   std::string path = path_for(policy);

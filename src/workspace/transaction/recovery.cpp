@@ -44,6 +44,7 @@ class Settler {
   }
 
   Result<> take_back() {
+    set_aside_.resume();
     for (auto swap = plan_.swaps.rbegin(); swap != plan_.swaps.rend(); ++swap) {
       BW_CHECK(plan_.phase == Phase::staging ? unstage(*swap, plan_.staged_name(*swap)) : unswap(*swap));
       hooks_.step();
