@@ -3,6 +3,7 @@ project(blastwall VERSION 0.1.0 LANGUAGES CXX)
 
 option(BLASTWALL_TESTS "Build the tests and the example" ${PROJECT_IS_TOP_LEVEL})
 option(BLASTWALL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BLASTWALL_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(BLASTWALL_FUZZ "Build the libFuzzer program, with clang" OFF)
 option(BLASTWALL_WERROR "Treat warnings as errors" OFF)
 

@@ -4,7 +4,7 @@ target_link_libraries(blastwall PRIVATE blastwall_hook blastwall_mcp blastwall_h
 target_include_directories(blastwall SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 target_compile_definitions(blastwall PRIVATE BLASTWALL_VERSION="${PROJECT_VERSION}")
 set_target_properties(blastwall PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-if(NOT BLASTWALL_SANITIZE)
+if(NOT BLASTWALL_SANITIZE AND NOT BLASTWALL_SANITIZE_THREADS)
   target_link_options(blastwall PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
   # Packed relocations are 250 kB less to read at every start.
   include(CheckLinkerFlag)
