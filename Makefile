@@ -1,7 +1,7 @@
 # Each target first installs the packages that it needs and that are missing.
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test sanitize lint bench deb npm wheel clean
+.PHONY: all demo test sanitize soak lint bench deb npm wheel clean
 
 all:
 	@scripts/install-packages build
@@ -28,6 +28,13 @@ test sanitize:
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(($$(nproc) + 1)) --no-tests=error
 
+soak: all
+	@scripts/install-packages test
+	python3 -B tests/soak/soak.py build/blastwall
+	cmake --preset threads $(CMAKE_FLAGS)
+	cmake --build --preset threads
+	python3 -B tests/soak/soak.py build-threads/blastwall --races
+
 lint:
 	@scripts/install-packages build lint
 	cmake --preset release $(CMAKE_FLAGS)
@@ -42,4 +49,4 @@ deb npm: all
 	packaging/make-$@ build build/dist
 
 clean:
-	rm -rf build build-sanitize build-fuzz
+	rm -rf build build-sanitize build-threads build-fuzz
