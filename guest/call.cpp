@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/process.hpp"
 #include "guest/furnishing.hpp"
 #include "guest/program.hpp"
 
@@ -17,18 +18,12 @@ using link::Kind;
 /// When the program ends, the `tee` of its `>(tee log)` has yet to write.
 constexpr std::chrono::milliseconds kGrace{100};
 
-struct Pipe {
-  Fd reading;
-  Fd writing;
-};
-
 /// It is the program's user's, so that /dev/stdout can be opened.
-Pipe make_pipe(const link::Setup& setup) {
-  std::array<int, 2> ends{-1, -1};
-  const auto user = other_user(setup);
-  if (pipe2(ends.data(), O_CLOEXEC) == 0 && user) [[maybe_unused]]
-    const int given = fchown(ends[0], user->uid, user->gid);
-  return {Fd{ends[0]}, Fd{ends[1]}};
+Pipe make_stream(const link::Setup& setup) {
+  Pipe pipe = make_pipe().value_or(Pipe{});
+  if (const auto user = other_user(setup)) [[maybe_unused]]
+    const int given = fchown(pipe.reading.get(), user->uid, user->gid);
+  return pipe;
 }
 
 std::size_t bytes_in(const Fd& pipe) {
@@ -85,9 +80,9 @@ void Call::hear(const link::Frame& frame, const std::function<void(const link::C
 }
 
 void Call::start(link::CallOrder order) {
-  Pipe input = make_pipe(setup_);
-  Pipe output = make_pipe(setup_);
-  Pipe error = order.merges_output ? Pipe{} : make_pipe(setup_);
+  Pipe input = make_stream(setup_);
+  Pipe output = make_stream(setup_);
+  Pipe error = order.merges_output ? Pipe{} : make_stream(setup_);
   const std::array streams{input.reading.get(), output.writing.get(),
                            (order.merges_output ? output : error).writing.get()};
   const Result<pid_t> program = start_program(setup_, std::move(order), streams);

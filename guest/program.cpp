@@ -14,18 +14,11 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "base/process.hpp"
 #include "guest/furnishing.hpp"
 
 namespace blastwall::guest {
 namespace {
-
-std::vector<char*> pointers_to(Strings& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 /// The image's variables fill the gaps in the host's.
 void add_images_variables(Strings& environment) {
@@ -103,7 +96,7 @@ bool confine(Start& start) {
   _exit(1);
 }
 
-[[gnu::noinline]] pid_t spawn(Start& start) {
+[[gnu::noinline]] pid_t clone_program(Start& start) {
   char** const own_environment = environ;
   const pid_t program = vfork();  // NOLINT(bugprone-unsafe-functions): fork is slow under emulation.
   if (program == 0) become_program(start);
@@ -120,11 +113,11 @@ Result<pid_t> start_program(const link::Setup& setup, link::CallOrder order,
   Start start{setup,
               order,
               streams,
-              pointers_to(order.argv),
-              pointers_to(order.environment),
+              exec_array(order.argv),
+              exec_array(order.environment),
               std::vector<sock_filter>(setup.filter.size() / sizeof(sock_filter))};
   std::memcpy(start.filter.data(), setup.filter.data(), start.filter.size() * sizeof(sock_filter));
-  const pid_t program = spawn(start);
+  const pid_t program = clone_program(start);
   if (program < 0 || start.error != 0) return fail(program < 0 ? errno : start.error, "start", "the program");
   return program;
 }

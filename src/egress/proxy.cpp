@@ -1,11 +1,11 @@
 #include "egress/proxy.hpp"
 
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <thread>
 
+#include "base/process.hpp"
 #include "egress/connection.hpp"
 #include "net/authority.hpp"
 #include "net/http.hpp"
@@ -23,11 +23,7 @@ constexpr std::chrono::milliseconds kGrace{200};
 /// Each connection needs two descriptors, and for a moment a few more.
 std::size_t make_room_for_connections() {
   constexpr rlim_t kSpare = 64;
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-  return std::min<std::size_t>(kMostConnections, (std::max(limit.rlim_max, 2 * kSpare) - kSpare) / 2);
+  return std::min<std::size_t>(kMostConnections, (std::max(allow_descriptors(), 2 * kSpare) - kSpare) / 2);
 }
 
 }  // namespace

@@ -131,11 +131,4 @@ mode_t current_umask() {
   return mask;
 }
 
-std::vector<char*> exec_array(const Strings& strings) {
-  std::vector<char*> pointers;
-  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 }  // namespace blastwall

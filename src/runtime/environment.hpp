@@ -3,8 +3,8 @@
 #include <sys/types.h>
 
 #include <string>
-#include <vector>
 
+#include "base/process.hpp"
 #include "policy/policy.hpp"
 
 namespace blastwall {
@@ -26,8 +26,5 @@ struct Account {
 
 /// Read without changing it, which other threads would notice.
 [[nodiscard]] mode_t current_umask();
-
-/// The array that exec takes. It points into `strings`.
-[[nodiscard]] std::vector<char*> exec_array(const Strings& strings);
 
 }  // namespace blastwall

@@ -1,8 +1,8 @@
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
+#include "base/process.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/http/server.hpp"
@@ -56,13 +56,7 @@ Result<> settle_operator_token(service::Tokens& tokens) {
 }
 
 /// Connections, open runs and workers' pipes together pass the usual 1,024.
-void allow_more_descriptors() {
-  constexpr rlim_t kEnough = 8192;
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kEnough) return;
-  limit.rlim_cur = std::min(limit.rlim_max, kEnough);
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
+constexpr rlim_t kDescriptorsNeeded = 8192;
 
 /// Returns once one of these signals has come.
 void prune_until(const sigset_t& endings) {
@@ -82,7 +76,7 @@ Result<int> serve_command(const Arguments& arguments) {
                                                   value_of(arguments, "--tenants")));
   for (const std::string& notice : policy.notices()) say(notice);
   BW_TRY(const std::string state_dir, state_folder());
-  allow_more_descriptors();
+  allow_descriptors(kDescriptorsNeeded);
   // Before any thread starts, so that only this one takes them.
   sigset_t endings;
   sigemptyset(&endings);

@@ -1,7 +1,6 @@
 #include "doors/hook/health.hpp"
 
 #include <fcntl.h>
-#include <sys/wait.h>
 
 #include <cerrno>
 #include <set>
@@ -10,11 +9,11 @@
 #include "base/hash.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
+#include "base/process.hpp"
 #include "doors/hook/installation.hpp"
 #include "doors/hook/walled_command.hpp"
 #include "policy/repository.hpp"
 #include "policy/settings.hpp"
-#include "runtime/environment.hpp"
 
 namespace blastwall::hook {
 namespace {
@@ -33,16 +32,8 @@ Result<Reply> send_event(const Strings& words, const Json& event, const std::str
   Strings command{"/usr/bin/env", "-u", "CLAUDE_PROJECT_DIR",
                   concat("BLASTWALL_STATE_DIR=", folder, "/state"), own_program()};
   command.insert(command.end(), words.begin() + 1, std::ranges::find(words, "||"));
-  const std::vector<char*> argv = exec_array(command);
-  const pid_t child = fork();
-  if (child < 0) return fail(errno, "start", words[0]);
-  if (child == 0) {
-    if (dup2(input.get(), 0) == 0 && dup2(output.get(), 1) == 1 && dup2(output.get(), 2) == 2)
-      execv(argv[0], argv.data());
-    _exit(kOwnFailureStatus);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
+  BW_TRY(const int status,
+         spawn({command[0], command, {input.get(), output.get(), output.get()}}).and_then(wait_for_exit));
   BW_TRY(std::string text, read_file(folder + "/reply", kMaxCallBytes));
   return Reply{status == 0, std::move(text)};
 }

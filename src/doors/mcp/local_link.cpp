@@ -1,6 +1,5 @@
 // A server on standard input and output, behind the wall.
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -11,10 +10,10 @@
 
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/process.hpp"
 #include "doors/mcp/keeper.hpp"
 #include "doors/mcp/link.hpp"
 #include "doors/mcp/streams.hpp"
-#include "runtime/environment.hpp"
 
 namespace blastwall::mcp {
 namespace {
@@ -22,44 +21,6 @@ namespace {
 constexpr std::size_t kLongestLogLine = 2000;
 constexpr std::size_t kLogBytesPerSecond = 65536;
 constexpr std::size_t kLinesKept = 4;
-
-struct Pipe {
-  Fd reading;
-  Fd writing;
-};
-
-Result<Pipe> make_pipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail(errno, "make", "a pipe");
-  return Pipe{Fd{ends[0]}, Fd{ends[1]}};
-}
-
-/// The keeper gets `files` as its descriptors 0 to 4, and a session of its own, away from Ctrl-C.
-Result<pid_t> spawn_keeper(const std::array<int, kKeeperLine + 1>& files) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  std::vector<Fd> copies;  // Above the places to fill, so that one move can't undo the next.
-  for (int place = 0; place <= kKeeperLine; ++place) {
-    copies.emplace_back(fcntl(files.at(place), F_DUPFD_CLOEXEC, kKeeperLine + 1));
-    posix_spawn_file_actions_adddup2(&actions, copies.back().get(), place);
-  }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigaddset(&signals, SIGPIPE);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  const Strings argv{"blastwall", std::string{kKeeperCommand}};
-  pid_t keeper = 0;
-  const int error =
-      posix_spawn(&keeper, "/proc/self/exe", &actions, &attributes, exec_array(argv).data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return fail(error, "start", "a keeper");
-  return keeper;
-}
 
 /// Passes a server's standard error on, at a bounded rate. Returns its last lines, which the model may read.
 std::string relay_log(const Fd& errors, const ServerSpec& server) {
@@ -153,8 +114,12 @@ Result<std::shared_ptr<Link>> start_local(const ServerSpec& server, const RunHan
     return fail(errno, "make", "a socket pair");
   Fd ours{ends[0]};
   const Fd theirs{ends[1]};
-  BW_TRY(const pid_t keeper, spawn_keeper({input.reading.get(), output.writing.get(), errors.writing.get(),
-                                           orders.get(), theirs.get()}));
+  static_assert(kKeeperLine == 4);
+  BW_TRY(const pid_t keeper, spawn({.program = "/proc/self/exe",
+                                    .argv = {"blastwall", std::string{kKeeperCommand}},
+                                    .files = {input.reading.get(), output.writing.get(), errors.writing.get(),
+                                              orders.get(), theirs.get()},
+                                    .is_detached = true}));
   auto link = std::make_shared<LocalLink>(std::move(input.writing), std::move(ours));
   std::thread{&LocalLink::listen,        link,   keeper,           std::move(output.reading),
               std::move(errors.reading), server, std::move(events)}

@@ -1,7 +1,6 @@
 // The service's side of a worker.
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -15,8 +14,8 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
+#include "base/process.hpp"
 #include "engine/service/worker_messages.hpp"
-#include "runtime/environment.hpp"
 
 namespace blastwall::service {
 namespace {
@@ -34,37 +33,14 @@ Strings environment_without_token() {
   return variables;
 }
 
-/// `files` become its descriptors from 0 on. The server's signals are blocked or ignored; the worker's
-/// aren't.
-Result<pid_t> spawn(const std::array<Fd, kReportFd + 1>& files) {
-  posix_spawnattr_t setup;
-  posix_spawnattr_init(&setup);
-  sigset_t all;
-  sigset_t none;
-  sigfillset(&all);
-  sigemptyset(&none);
-  posix_spawnattr_setsigdefault(&setup, &all);
-  posix_spawnattr_setsigmask(&setup, &none);
-  posix_spawnattr_setflags(&setup, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-  posix_spawn_file_actions_t moves;
-  posix_spawn_file_actions_init(&moves);
-  std::array<Fd, kReportFd + 1> raised;  // So that no move overwrites the source of a later one.
-  int error = 0;
-  for (int target = 0; target <= kReportFd && error == 0; ++target) {
-    raised.at(target) = Fd{fcntl(files.at(target).get(), F_DUPFD_CLOEXEC, kReportFd + 1)};
-    error = raised.at(target) ? posix_spawn_file_actions_adddup2(&moves, raised.at(target).get(), target)
-                              : EMFILE;
-  }
-  pid_t pid = 0;
-  if (error == 0) {
-    error = posix_spawn(&pid, "/proc/self/exe", &moves, &setup,
-                        exec_array({"blastwall", std::string{kWorkerCommand}}).data(),
-                        exec_array(environment_without_token()).data());
-  }
-  posix_spawn_file_actions_destroy(&moves);
-  posix_spawnattr_destroy(&setup);
-  if (error != 0) return fail(error, "start", "a worker");
-  return pid;
+/// `files` become its descriptors from 0 on.
+Result<pid_t> start_worker(const std::array<Fd, kReportFd + 1>& files) {
+  Spawning worker{.program = "/proc/self/exe",
+                  .argv = {"blastwall", std::string{kWorkerCommand}},
+                  .environment = environment_without_token(),
+                  .is_detached = true};
+  for (const Fd& file : files) worker.files.push_back(file.get());
+  return spawn(worker);
 }
 
 /// A background process would die of SIGPIPE at its next line of output.
@@ -102,14 +78,14 @@ class Worker {
     BW_TRY(files[STDIN_FILENO], input.empty() ? open_file("/dev/null", O_RDONLY) : memory_file(input));
     BW_TRY(files[kOrdersFd], memory_file(encode.take()));
     files[kReportFd] = Fd{memfd_create("report", MFD_CLOEXEC)};
+    if (!files[kReportFd]) return fail(errno, "make", "a file for a worker's report");
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-      std::array<int, 2> ends{};
-      if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail(errno, "make", "a pipe for a worker");
-      outputs_.at(stream) = Fd{ends[0]};
-      files.at(stream) = Fd{ends[1]};
-      fcntl(ends[0], F_SETFL, O_NONBLOCK);
+      BW_TRY(Pipe pipe, make_pipe());
+      fcntl(pipe.reading.get(), F_SETFL, O_NONBLOCK);
+      outputs_.at(stream) = std::move(pipe.reading);
+      files.at(stream) = std::move(pipe.writing);
     }
-    BW_TRY(pid_, spawn(files));
+    BW_TRY(pid_, start_worker(files));
     const Fd written = std::move(files[kReportFd]);
     files = {};
     attend();

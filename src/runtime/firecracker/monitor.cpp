@@ -12,7 +12,7 @@
 #include <csignal>
 
 #include "base/files.hpp"
-#include "runtime/environment.hpp"
+#include "base/process.hpp"
 
 namespace blastwall::firecracker {
 namespace {
@@ -71,19 +71,16 @@ void ward(const Monitor::Command& command, int lifeline, int console) {
 }  // namespace
 
 Result<std::unique_ptr<Monitor>> Monitor::start(const Command& command) {
-  std::array<Fd, 4> ends;
-  for (std::size_t first = 0; first < ends.size(); first += 2) {
-    std::array<int, 2> made{};
-    if (pipe2(made.data(), O_CLOEXEC) != 0) return fail(errno, "make", "a pipe");
-    ends[first] = Fd{made[0]};
-    ends[first + 1] = Fd{made[1]};
-  }
-  fcntl(ends[2].get(), F_SETFL, O_NONBLOCK);
+  BW_TRY(Pipe lifeline, make_pipe());
+  BW_TRY(Pipe console, make_pipe());
+  fcntl(console.reading.get(), F_SETFL, O_NONBLOCK);
   // As the first process of a namespace, even a warden that is killed takes a jailed Firecracker with it.
   // The keeper has no threads yet, so the clone may allocate.
-  BW_TRY(native::Child warden, native::Child::clone(command.is_jailer ? CLONE_NEWPID : 0,
-                                                    [&] { ward(command, ends[0].get(), ends[3].get()); }));
-  return std::unique_ptr<Monitor>{new Monitor{std::move(warden), std::move(ends[1]), std::move(ends[2])}};
+  BW_TRY(native::Child warden, native::Child::clone(command.is_jailer ? CLONE_NEWPID : 0, [&] {
+           ward(command, lifeline.reading.get(), console.writing.get());
+         }));
+  return std::unique_ptr<Monitor>{
+      new Monitor{std::move(warden), std::move(lifeline.writing), std::move(console.reading)}};
 }
 
 Monitor::~Monitor() {

@@ -1,16 +1,14 @@
 #include "runtime/firecracker/programs.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/statvfs.h>
-#include <sys/wait.h>
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "runtime/environment.hpp"
+#include "base/process.hpp"
+#include "policy/settings.hpp"
 
 namespace blastwall::firecracker {
 namespace {
@@ -19,11 +17,6 @@ constexpr std::string_view kWhereToGet =
     "; get Firecracker from https://github.com/firecracker-microvm/firecracker/releases, and put it on PATH "
     "or "
     "name it in BLASTWALL_FIRECRACKER";
-
-std::string variable(const char* name) {
-  const char* value = getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 /// It runs outside the wall, so it must not be a file that a sandbox can change.
 Result<std::string> usable(const std::string& path, const Strings& distrusted) {
@@ -63,18 +56,9 @@ std::optional<std::string> find_program(std::string_view name, const Strings& di
 }
 
 Result<> run_program(const Strings& argv, bool is_quiet) {
-  posix_spawn_file_actions_t streams;
-  posix_spawn_file_actions_init(&streams);
-  posix_spawn_file_actions_addopen(&streams, 0, "/dev/null", O_RDONLY, 0);
-  if (is_quiet) posix_spawn_file_actions_addopen(&streams, 2, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_adddup2(&streams, 2, 1);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, argv[0].c_str(), &streams, nullptr, exec_array(argv).data(), environ);
-  posix_spawn_file_actions_destroy(&streams);
-  if (error != 0) return fail(error, "run", argv[0]);
-  int status = -1;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
+  BW_TRY(const Fd null, open_file("/dev/null", O_RDWR));
+  const int output = is_quiet ? null.get() : STDERR_FILENO;
+  BW_TRY(const int status, spawn({argv[0], argv, {null.get(), output, output}}).and_then(wait_for_exit));
   return status == 0 ? Result<>{} : fail(concat("`", join(argv, " "), "` failed, as it says above"));
 }
 

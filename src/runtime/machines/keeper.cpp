@@ -1,13 +1,13 @@
 #include "runtime/machines/keeper.hpp"
 
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <list>
 #include <utility>
 
 #include "base/files.hpp"
+#include "base/process.hpp"
 #include "runtime/machines/guest.hpp"
 #include "runtime/machines/guest_view.hpp"
 #include "runtime/native/sandbox.hpp"
@@ -273,10 +273,7 @@ class Keeper {
 void become_keeper(const Fd& kept) {
   native::let_go_of_the_caller("blastwall-keeper", {kept.get()});
   prctl(PR_SET_DUMPABLE, 0);  // A core dump would hold the secrets.
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
+  allow_descriptors();
 }
 
 }  // namespace

@@ -1,49 +1,25 @@
 #include "runtime/unconfined/unconfined_runtime.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <cerrno>
+#include <array>
 
-#include "runtime/environment.hpp"
+#include "base/process.hpp"
 #include "runtime/signal_inbox.hpp"
 
 namespace blastwall {
-namespace {
-
-/// Returns 0 or an errno.
-int spawn(const Launch& launch, pid_t& program) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, launch.cwd.c_str());
-  const std::array<int, 3> given{launch.streams.input, launch.streams.output, launch.streams.error};
-  std::array<Fd, 3> copies;  // Above 2, so that one dup2 can't undo the next.
-  for (int stream = 0; stream < 3; ++stream) {
-    copies[stream] = Fd{fcntl(given[stream], F_DUPFD_CLOEXEC, 3)};
-    posix_spawn_file_actions_adddup2(&actions, copies[stream].get(), stream);
-  }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  const std::vector<char*> argv = exec_array(launch.argv);
-  const int error = posix_spawnp(&program, argv[0], &actions, &attributes, argv.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  return error;
-}
-
-}  // namespace
 
 Result<Ending> UnconfinedRuntime::run(const Launch& launch) const {
   const SignalInbox signals{launch.stands_in};
-  pid_t program = 0;
-  if (const int error = spawn(launch, program)) return NotStarted{error};
+  const Result<pid_t> started =
+      spawn({.program = launch.argv[0],
+             .argv = launch.argv,
+             .files = {launch.streams.input, launch.streams.output, launch.streams.error},
+             .cwd = launch.cwd});
+  if (!started) return NotStarted{started.error().code};
+  const pid_t program = *started;
   const Fd ended{syscall(SYS_pidfd_open, program, 0)};
   std::array<pollfd, 2> events{{{ended.get(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
   while (ended && events[0].revents == 0) {
@@ -54,10 +30,7 @@ Result<Ending> UnconfinedRuntime::run(const Launch& launch) const {
       if (signal->ssi_signo == SIGTSTP) stop_self(SIGTSTP, false);
     }
   }
-  int status = 0;
-  while (waitpid(program, &status, 0) < 0) {
-    if (errno != EINTR) return fail(errno, "wait for", launch.argv[0]);
-  }
+  BW_TRY(const int status, wait_for_exit(program));
   if (WIFSIGNALED(status)) return Signalled{WTERMSIG(status)};
   return Exited{WEXITSTATUS(status)};
 }
