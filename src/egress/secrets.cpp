@@ -1,6 +1,7 @@
 #include "egress/secrets.hpp"
 
 #include "base/base64.hpp"
+#include "base/escaping.hpp"
 #include "policy/gateway.hpp"
 #include "policy/host_pattern.hpp"
 
@@ -11,24 +12,11 @@ constexpr std::size_t kLongestValue = 16384;
 /// A shorter piece of base64 would turn up by chance.
 constexpr std::size_t kShortestEncoded = 7;
 
-bool replace_all(std::string& text, std::string_view from, std::string_view to) {
-  std::string result;
-  std::size_t start = 0;
-  for (std::size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size())
-    result.append(text, start, at - start).append(to);
-  if (start > 0) text = result.append(text, start);
-  return start > 0;
-}
-
-std::string in_url(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool is_plain = (byte < 0x80 && std::isalnum(byte) != 0) || contains(std::string_view{"-._~:"}, c);
-    encoded += is_plain ? std::string{c} : std::string{'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
-  }
-  return encoded;
+/// False if the text doesn't hold the placeholder.
+bool fill_in(std::string& text, std::string_view placeholder, std::string_view value) {
+  if (text.find(placeholder) == std::string::npos) return false;
+  text = replace_all(text, placeholder, value);
+  return true;
 }
 
 Strings spellings_of(const std::string& value) {
@@ -47,7 +35,7 @@ bool put_into_credentials(std::string& field, const HeldSecret& held) {
   constexpr std::string_view kScheme = "basic ";
   if (lowercase(field.substr(0, kScheme.size())) != kScheme) return false;
   auto credentials = from_base64(trim(std::string_view{field}.substr(kScheme.size())));
-  if (!credentials || !replace_all(*credentials, held.placeholder, held.value)) return false;
+  if (!credentials || !fill_in(*credentials, held.placeholder, held.value)) return false;
   field = "Basic " + to_base64(*credentials);
   return true;
 }
@@ -82,11 +70,11 @@ HostSecrets::HostSecrets(const std::vector<HeldSecret>& all, const Endpoint& end
 std::vector<const Secret*> HostSecrets::put_into(net::Head& request) const {
   std::vector<const Secret*> used;
   for (const HeldSecret* held : secrets_) {
-    bool is_used = replace_all(request.target, held->placeholder, in_url(held->value));
+    bool is_used = fill_in(request.target, held->placeholder, percent_encoded(held->value, "-._~:"));
     for (net::Field& field : request.fields) {
       if (lowercase(field.name) == "host") continue;
-      is_used |= put_into_credentials(field.value, *held) ||
-                 replace_all(field.value, held->placeholder, held->value);
+      is_used |=
+          put_into_credentials(field.value, *held) || fill_in(field.value, held->placeholder, held->value);
     }
     if (is_used) used.push_back(&held->secret);
   }

@@ -10,6 +10,7 @@
 #include "engine/engine.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
+#include "runtime/unconfined/unconfined_runtime.hpp"
 #include "store/run_follower.hpp"
 
 namespace blastwall {
@@ -97,7 +98,7 @@ bool Engine::is_still_admitted(const Call& call, const std::string& admitted_in)
 Result<Outcome> Engine::exec(const ExecRequest& request) {
   const std::string cwd = working_folder();
   BW_TRY(Strings argv, argv_of(with_prelude(request, cwd)));
-  BW_CHECK(runtime_named("native", policy_));
+  BW_CHECK(check_master_switch(policy_));
   const auto* code = std::get_if<Code>(&request.program);
   const std::optional<Call> reading = code != nullptr ? reading_of_secret(*code) : std::nullopt;
   const Result<Call> call =
@@ -134,10 +135,7 @@ Result<Outcome> Engine::exec(const ExecRequest& request) {
 Result<Outcome> Engine::run_allowed(Launch launch, const Call& call, const Progress& progress) {
   const auto to_outcome = [&](const Ending& ending) { return outcome_of(ending, call, launch.argv[0]); };
   const RunFollower follower{store_, *file_};
-  if (!policy_.switches.enabled) {
-    BW_TRY(const Runtime* unconfined, runtime_named("native", policy_));
-    return unconfined->run(launch).map(to_outcome);
-  }
+  if (!policy_.switches.enabled) return UnconfinedRuntime{}.run(launch).map(to_outcome);
   BW_TRY(const Fd busy, file_->mark_busy());
   std::optional<Transaction> pending;
   if (policy_.switches.transaction) {

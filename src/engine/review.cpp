@@ -11,10 +11,6 @@ namespace {
 
 using State = Proposal::State;
 
-/// The gate keeps this many of the gravest findings, so after as many `ask`s a restriction may have been
-/// dropped.
-constexpr std::size_t kFindingsKept = 16;
-
 bool asks(const Finding& finding) { return finding.severity == Severity::ask; }
 bool restricts(const Finding& finding) { return finding.severity == Severity::restricted; }
 
@@ -86,7 +82,8 @@ class Reviewer {
     // Nobody is asked for an approval that couldn't let the call through.
     if (const auto other = std::ranges::find_if(findings_, restricts); other != findings_.end()) {
       std::rotate(findings_.begin(), other, other + 1);
-    } else if (findings_.size() >= kFindingsKept && asks(findings_.back())) {
+    } else if (findings_.size() >= kMaxFindings && asks(findings_.back())) {
+      // After so many `ask`s, the gate may have dropped a restriction.
       review_.error = "no proposal was made: too much in this call needs approval; split it";
     } else if (request_.run == nullptr || !policy_.switches.enforce || request_.door_asks) {
       if (!is_waiting()) ask_the_judge();

@@ -14,8 +14,6 @@
 namespace blastwall {
 namespace {
 
-constexpr std::size_t kMaxFindings = 16;
-
 /// Keeps the gravest findings, in order, and drops repeats.
 void keep(Examination& examination, Finding finding) {
   Needs& needs = examination.needs;

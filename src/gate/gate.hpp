@@ -15,6 +15,9 @@ namespace blastwall {
 /// Where an allowed call will run. Behind the wall, the home folder is a private one.
 enum class Venue { elsewhere, behind_wall };
 
+/// Only the gravest are kept.
+inline constexpr std::size_t kMaxFindings = 16;
+
 struct Examination {
   std::vector<Finding> findings;     ///< The gravest first. Empty if nothing objects.
   std::optional<Json> rewrite;       ///< The args, with restricted paths moved into the scratch folder.

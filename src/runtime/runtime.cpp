@@ -12,9 +12,7 @@ namespace blastwall {
 Result<const Runtime*> runtime_named(std::string_view name, const Policy& policy) {
   static const NativeRuntime native;
   static const UnconfinedRuntime unconfined;
-  if (!policy.switches.enabled && policy.switches.transaction)
-    return fail(
-        "with the master switch off there is no sandbox, and so no transaction; change one of the two");
+  BW_CHECK(check_master_switch(policy));
   if (!policy.switches.enabled) return &unconfined;
   if (name == "native") return &native;
   if (name == "docker") {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/text.hpp"
@@ -8,5 +10,7 @@ namespace blastwall {
 
 /// The paths that a git index lists as repositories of their own, into which `git status` descends.
 [[nodiscard]] Strings gitlinks_in(std::string_view index);
+/// The mode, hash, flags and name of each entry, without what git only caches. Nothing if it is no index.
+[[nodiscard]] std::optional<std::string> staged_in(std::string_view index);
 
 }  // namespace blastwall

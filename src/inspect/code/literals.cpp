@@ -1,5 +1,7 @@
 #include "inspect/code/literals.hpp"
 
+#include "inspect/digits.hpp"
+
 #include <charconv>
 
 namespace blastwall::code {
@@ -64,23 +66,6 @@ void take_escape(std::string_view& rest, bool is_python, std::string& text) {
   }
 }
 
-std::string from_digits(std::string_view text, std::string_view alphabet, unsigned bits) {
-  std::string bytes;
-  unsigned buffer = 0;
-  unsigned held = 0;
-  for (const char c : text) {
-    if (c == '=' || c == ' ' || c == '\n' || c == '\r') continue;
-    const std::size_t digit = alphabet.find(c);
-    if (digit == kNowhere) return bytes.append(kUnknownText);
-    buffer = (buffer << bits) | static_cast<unsigned>(digit);
-    held += bits;
-    if (held < 8) continue;
-    held -= 8;
-    bytes += static_cast<char>(buffer >> held);
-  }
-  return bytes;
-}
-
 char rotated(char c) {
   const char a = c >= 'a' ? 'a' : 'A';
   return c >= a && c < a + 26 ? static_cast<char>(a + (c - a + 13) % 26) : c;
@@ -129,13 +114,13 @@ void append_character(std::string& text, std::int64_t code_point) {
 std::string decoded(std::string_view text, std::string_view encoding) {
   std::string name = lowercase(encoding);
   std::erase_if(name, [](char c) { return c == '_' || c == '-'; });
-  if (name.starts_with("hex")) return from_digits(lowercase(text), "0123456789abcdef", 4);
-  if (name == "base32") return from_digits(uppercase(text), "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", 5);
+  if (name.starts_with("hex")) return from_digits(text, Digits::hex);
+  if (name == "base32") return from_digits(uppercase(text), Digits::base32);
   std::string result{text};
   if (name.starts_with("base64")) {
     std::ranges::replace(result, '-', '+');
     std::ranges::replace(result, '_', '/');
-    return from_digits(result, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", 6);
+    return from_digits(result, Digits::base64);
   }
   if (name == "rot13") std::ranges::transform(result, result.begin(), rotated);
   if (name != "percent") return result;

@@ -1,7 +1,7 @@
+#include "base/escaping.hpp"
 #include "inspect/code/literals.hpp"
 #include "inspect/code/operators.hpp"
 #include "inspect/python/reader.hpp"
-#include "inspect/shell/words.hpp"
 
 namespace blastwall::code::python {
 
@@ -121,7 +121,7 @@ Value Reader::string(Node node) {
     } else if (piece.is("string_content")) {
       std::string_view text = piece.text();
       if (is_formatted && text.find_first_of("{}") != kNowhere) {
-        text = heap().keep(shell::replace_all(shell::replace_all(text, "{{", "{"), "}}", "}"));
+        text = heap().keep(replace_all(replace_all(text, "{{", "{"), "}}", "}"));
       }
       whole =
           heap().concatenate(whole, is_raw ? lasting_text(text) : unescaped(heap(), text, Language::python));

@@ -1,5 +1,6 @@
 #include "inspect/shell/shell.hpp"
 
+#include "base/escaping.hpp"
 #include "inspect/shell/eval/evaluator.hpp"
 
 namespace blastwall {
@@ -19,9 +20,8 @@ std::optional<std::string> inspect_shell(std::string_view script, const Surround
   auto error = evaluate(script, surroundings, budget, effects);
   // To bash a backslash before CRLF continues no line, but a terminal or a tool may drop the CR first.
   if (script.find("\\\r\n") == std::string_view::npos) return error;
-  return evaluate(shell::replace_all(script, "\\\r\n", " \\\n"), surroundings, budget, effects)
-             ? error
-             : std::nullopt;
+  return evaluate(replace_all(script, "\\\r\n", " \\\n"), surroundings, budget, effects) ? error
+                                                                                         : std::nullopt;
 }
 
 std::optional<std::string> inspect_argv(std::span<const Word> argv, const Surroundings& surroundings,

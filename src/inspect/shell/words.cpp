@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "base/escaping.hpp"
 #include "base/text.hpp"
 
 namespace blastwall::shell {
@@ -90,14 +91,5 @@ std::string joined(Words words, std::string_view separator) {
 }
 
 std::string single_quoted(std::string_view text) { return concat("'", replace_all(text, "'", "'\\''"), "'"); }
-
-std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
-  std::string replaced;
-  for (auto at = text.find(from); at != kNowhere && !from.empty(); at = text.find(from)) {
-    replaced.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return replaced.append(text);
-}
 
 }  // namespace blastwall::shell

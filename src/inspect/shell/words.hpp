@@ -44,6 +44,5 @@ void append(Word& word, const Word& tail);
 [[nodiscard]] std::string joined(Words words, std::string_view separator = " ");
 /// Shell source that yields exactly this text.
 [[nodiscard]] std::string single_quoted(std::string_view text);
-[[nodiscard]] std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 }  // namespace blastwall::shell

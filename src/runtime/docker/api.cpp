@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "base/escaping.hpp"
 #include "base/text.hpp"
 #include "net/stream.hpp"
 
@@ -100,20 +101,7 @@ std::uint64_t number_of(const Json& value) {
 
 std::string shown(std::string_view text) { return printable(shorten(trim(text), 600)); }
 
-std::string percent_encoded(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-        contains(std::string_view{"-._/:"}, c)) {
-      encoded += c;
-    } else {
-      encoded += {'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
-    }
-  }
-  return encoded;
-}
+std::string in_url(std::string_view text) { return percent_encoded(text, "-._/:"); }
 
 std::string Reply::complaint() const {
   const std::string message = text_of(at(parse_json(body).value_or(Json{}), "message"));

@@ -22,7 +22,7 @@ template <class... Keys>
 [[nodiscard]] std::uint64_t number_of(const Json& value);
 /// Short and printable.
 [[nodiscard]] std::string shown(std::string_view text);
-[[nodiscard]] std::string percent_encoded(std::string_view text);
+[[nodiscard]] std::string in_url(std::string_view text);
 
 struct Request {
   std::string method = "GET";

@@ -19,7 +19,7 @@ constexpr std::size_t kLongestLastWords = 8192;
 /// Longer than any start takes.
 constexpr std::uint64_t kSecondsUntilStale = 600;
 
-std::string path_of(const std::string& name) { return "/containers/" + percent_encoded(name); }
+std::string path_of(const std::string& name) { return "/containers/" + in_url(name); }
 std::uint64_t seconds_now() { return static_cast<std::uint64_t>(std::time(nullptr)); }
 
 /// The engine may be removing it already, and then refuses.
@@ -36,8 +36,7 @@ void remove_container(const Api& api, const std::string& name) {
 void sweep(const Api& api, const std::string& state_dir) {
   Berth::sweep(state_dir, [&](const std::string& name) { remove_container(api, name); });
   const Json filters{{"label", Strings{kRunLabel}}, {"status", Strings{"created"}}};
-  const auto listed =
-      api.ask({.path = "/containers/json?all=1&filters=" + percent_encoded(to_line(filters))}, "");
+  const auto listed = api.ask({.path = "/containers/json?all=1&filters=" + in_url(to_line(filters))}, "");
   for (const Json& container : listed.value_or(Json{})) {
     if (at(container, "State") == "created" && at(container, "Labels", kRunLabel).is_string() &&
         number_of(at(container, "Created")) + kSecondsUntilStale < seconds_now())
@@ -84,7 +83,7 @@ class Container final : public machines::Machine {
     if (api_.is_podman() || !hear(net::in(1s))) return false;
     const Json filters{{"container", Strings{berth_->name()}}, {"event", Strings{"oom"}}};
     const auto reply = api_.send({.path = concat("/events?since=1&until=", std::to_string(seconds_now() + 1),
-                                                 "&filters=", percent_encoded(to_line(filters))),
+                                                 "&filters=", in_url(to_line(filters))),
                                   .patience = 5s});
     return reply && reply->is_success() && !reply->body.empty();
   }

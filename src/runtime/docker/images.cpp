@@ -21,7 +21,7 @@ constexpr std::chrono::seconds kPauseBetweenReports{2};
 /// The engine judges the rest. This keeps the name from leading to another path of the API.
 bool is_image_name(std::string_view name) {
   const auto is_allowed = [](char c) {
-    return percent_encoded({&c, 1}).size() == 1 || contains(std::string_view{"@[]"}, c);
+    return in_url({&c, 1}).size() == 1 || contains(std::string_view{"@[]"}, c);
   };
   return name.size() <= kLongestName && std::ranges::all_of(name, is_allowed) &&
          normalize_path(concat("/", name)) == concat("/", name);
@@ -38,7 +38,7 @@ std::string pull_query(std::string_view name) {
     repository = repository.substr(0, colon);
   }
   if (digest != std::string_view::npos) version = name.substr(digest + 1);
-  return concat("fromImage=", percent_encoded(repository), "&tag=", percent_encoded(version));
+  return concat("fromImage=", in_url(repository), "&tag=", in_url(version));
 }
 
 class Progress {
@@ -94,8 +94,8 @@ std::string image_name(const Policy& policy) {
 Result<Image> find_image(const Api& api, const std::string& name) {
   if (!is_image_name(name))
     return fail(concat("'", shown(name), "' isn't an image's name; give [REGISTRY/]NAME[:TAG][@DIGEST]"));
-  BW_TRY(const Json found, api.ask({.path = concat("/images/", percent_encoded(name), "/json")},
-                                   concat("find the image ", name)));
+  BW_TRY(const Json found,
+         api.ask({.path = concat("/images/", in_url(name), "/json")}, concat("find the image ", name)));
   const std::string platform = concat(text_of(at(found, "Os")), "/", text_of(at(found, "Architecture")));
   if (platform != kPlatform) {
     return fail(concat("the image ", name, " is for ", shown(platform), ", and this host is ", kPlatform,

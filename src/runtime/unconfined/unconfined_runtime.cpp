@@ -40,4 +40,9 @@ std::vector<Capability> UnconfinedRuntime::probe(const Policy&, bool) const {
            "unset BLASTWALL_ENABLED and ATOM_SANDBOX_ENABLED, and remove `enabled` from the policy file"}};
 }
 
+Result<> check_master_switch(const Policy& policy) {
+  if (policy.switches.enabled || !policy.switches.transaction) return {};
+  return fail("with the master switch off there is no sandbox, and so no transaction; change one of the two");
+}
+
 }  // namespace blastwall

@@ -13,4 +13,7 @@ class UnconfinedRuntime final : public Runtime {
   void end_processes(const Policy&, const Counters&) const override {}
 };
 
+/// Fails if the master switch is off in a policy that asks for what only a sandbox can give.
+[[nodiscard]] Result<> check_master_switch(const Policy& policy);
+
 }  // namespace blastwall

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
+#include "workspace/git_index.hpp"
 
 namespace blastwall {
 namespace {
@@ -30,43 +31,6 @@ bool have_same_bytes(const Fd& one, const Fd& other, off_t size) {
     at += count;
   }
   return true;
-}
-
-std::size_t big_endian(std::string_view bytes) {
-  std::size_t number = 0;
-  for (const unsigned char byte : bytes) number = number << 8U | byte;
-  return number;
-}
-
-/// The mode, hash, flags and name of each entry, as gitformat-index(5) lays them out. Nothing if they don't
-/// fit this size of hash.
-std::optional<std::string> staged_entries(std::string_view index, std::size_t hash_size) {
-  constexpr std::size_t kModeOffset = 24;
-  constexpr std::size_t kHashOffset = 40;
-  constexpr std::size_t kHasMoreFlags = 0x4000;
-  const bool is_compressed = big_endian(index.substr(4, 4)) == 4;
-  std::string staged;
-  std::size_t at = 12;
-  for (std::size_t left = big_endian(index.substr(8, 4)); left > 0; --left) {
-    std::size_t name = at + kHashOffset + hash_size + 2;
-    if (name > index.size()) return std::nullopt;
-    if ((big_endian(index.substr(name - 2, 2)) & kHasMoreFlags) != 0) name += 2;
-    // Version 4 puts a varint before each name.
-    for (bool goes_on = is_compressed; goes_on && name < index.size(); ++name)
-      goes_on = (index[name] & 0x80) != 0;
-    const std::size_t end = index.find('\0', name);
-    if (end == std::string_view::npos) return std::nullopt;
-    staged.append(index.substr(at + kModeOffset, 4));
-    staged.append(index.substr(at + kHashOffset, end + 1 - at - kHashOffset));
-    at = is_compressed ? end + 1 : at + (end - at + 8) / 8 * 8;
-  }
-  // Extensions named in capitals are caches. The others, as that of a split index, add to the entries.
-  while (at + 8 + hash_size <= index.size()) {
-    const std::size_t size = 8 + big_endian(index.substr(at + 4, 4));
-    if (index[at] < 'A' || index[at] > 'Z') staged.append(index.substr(at, size));
-    at += size;
-  }
-  return at + hash_size == index.size() ? std::optional{std::move(staged)} : std::nullopt;
 }
 
 }  // namespace
@@ -95,10 +59,7 @@ std::string index_digest(const Fd& file) {
   if (pread(file.get(), header.data(), header.size(), 0) != 12 || !header.starts_with("DIRC")) return "";
   lseek(file.get(), 0, SEEK_SET);
   const std::string index = read_all(file, "index", kLargestIndex).value_or("");
-  if (index.size() < header.size()) return "";
-  // The file doesn't say whether its hashes are SHA-1 or SHA-256.
-  auto staged = staged_entries(index, 20);
-  if (!staged) staged = staged_entries(index, 32);
+  const auto staged = staged_in(index);
   return staged ? sha256_hex(*staged) : "";
 }
 

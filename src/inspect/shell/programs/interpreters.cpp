@@ -3,6 +3,7 @@
 #include <array>
 #include <set>
 
+#include "base/escaping.hpp"
 #include "inspect/shell/programs/arguments.hpp"
 
 namespace blastwall::shell {

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/escaping.hpp"
 #include "inspect/shell/programs/arguments.hpp"
 #include "inspect/url.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "inspect/digits.hpp"
 #include "inspect/shell/escapes.hpp"
 #include "inspect/shell/programs/arguments.hpp"
 
@@ -34,40 +35,19 @@ Output input_of(const Invocation& call, Words files) {
   return text;
 }
 
-/// Decodes digits of `bits` each, and passes over blanks and padding.
-Output decode(const Output& text, unsigned bits, unsigned (*value_of)(char)) {
+Output decode(const Output& text, Digits digits) {
   if (!text) return std::nullopt;
-  std::string bytes;
-  unsigned buffer = 0;
-  unsigned held = 0;
-  for (const char c : *text) {
-    if (has("= \r\n", c)) continue;
-    if (value_of(c) >= 1U << bits) return bytes.append(kUnknownText);
-    buffer = (buffer << bits) | value_of(c);
-    held += bits;
-    if (held < 8) continue;
-    held -= 8;
-    const auto byte = static_cast<char>(buffer >> held);
-    if (byte != '\0') bytes += byte;  // Bash drops them too.
-  }
+  std::string bytes = from_digits(*text, digits);
+  std::erase(bytes, '\0');  // Bash drops them too.
   return bytes;
-}
-
-unsigned base64_value(char c) {
-  constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  return static_cast<unsigned>(kAlphabet.find(c));
-}
-
-unsigned base32_value(char c) {
-  return static_cast<unsigned>(std::string_view{"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"}.find(c));
 }
 
 Output base64(const Invocation& call) {
   const Arguments args{call.args, {.values = "-w --wrap"}};
   if (!args.has("-d -D --decode --dec --d")) return std::nullopt;
   const Output text = input_of(call, args.operands());
-  if (call.program == "base32" || args.has("--base32")) return decode(text, 5, base32_value);
-  return args.has("--base16") ? decode(text, 4, digit_value) : decode(text, 6, base64_value);
+  if (call.program == "base32" || args.has("--base32")) return decode(text, Digits::base32);
+  return decode(text, args.has("--base16") ? Digits::hex : Digits::base64);
 }
 
 Output openssl(const Invocation& call) {
@@ -76,13 +56,13 @@ Output openssl(const Invocation& call) {
   if (!args.has("-d") || args.has("-out -k -K -pass") ||
       (action != "base64" && !(action == "enc" && args.has("-a -base64"))))
     return std::nullopt;
-  return decode(input_of(call, args.values("-in")), 6, base64_value);
+  return decode(input_of(call, args.values("-in")), Digits::base64);
 }
 
 Output hex_dump(const Invocation& call) {
   const Arguments args{call.args, {}};
   if (!args.has("-r") || !args.has("-p")) return std::nullopt;
-  return decode(input_of(call, args.operands()), 4, digit_value);
+  return decode(input_of(call, args.operands()), Digits::hex);
 }
 
 Output reverse(const Invocation& call) {

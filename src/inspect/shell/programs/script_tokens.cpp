@@ -1,5 +1,6 @@
 #include "inspect/shell/programs/script_tokens.hpp"
 
+#include "base/escaping.hpp"
 #include "inspect/shell/escapes.hpp"
 #include "inspect/shell/words.hpp"
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "base/escaping.hpp"
 #include "inspect/shell/escapes.hpp"
 #include "inspect/shell/syntax/parser.hpp"
 
