@@ -70,6 +70,7 @@ struct Connects {
 struct ReadsVariable {
   std::string name;
   Place place;
+  bool is_only_tested = false;  ///< The code learns whether it is set, and nothing of its value.
 };
 
 /// Calls an operation of a service's API, such as `iam` `AttachRolePolicy`.

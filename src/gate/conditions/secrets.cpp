@@ -157,6 +157,7 @@ bool could_hold_secrets(const Scene& scene) { return !scene.scope.behind_wall ||
 }  // namespace
 
 bool reads_secret(const ReadsVariable& variable, const Scene& scene) {
+  if (variable.is_only_tested && !scene.is_strict_code(variable.place)) return false;
   // `$token` is a script's own variable, whatever set it: the environment's names are capitals or compounds.
   const std::string& name = variable.name;
   const bool is_local = name == lowercase(name) && name.find('_') == std::string::npos;

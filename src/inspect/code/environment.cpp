@@ -4,8 +4,8 @@
 
 namespace blastwall::code {
 
-Environment::Environment(Heap& heap, Recorder& recorder)
-    : heap_{heap}, recorder_{recorder}, variables_{heap.dict()} {
+Environment::Environment(const Tree& tree, Heap& heap, Recorder& recorder)
+    : heap_{heap}, recorder_{recorder}, truth_tests_{tree, heap.budget()}, variables_{heap.dict()} {
   variables_.cell->is_environment = true;
   variables_.cell->marks = kVariableValues;
 }
@@ -16,7 +16,8 @@ Value Environment::read(const Cell& variables, const Value& name) {
     return unknown((name.marks & kVariableNames) != 0 ? kVariableValues : 0);
   }
   if (const Value* own = variables.find(name.text)) return *own;
-  recorder_.add(ReadsVariable{std::string{name.text}});
+  recorder_.add(
+      ReadsVariable{.name = std::string{name.text}, .is_only_tested = truth_tests_.has(recorder_.place)});
   if (is_one_of(name.text, {"HOME", "USERPROFILE"})) return heap_.text(recorder_.home());
   return name.text == "PWD" ? heap_.text(recorder_.cwd) : unknown();
 }

@@ -4,13 +4,14 @@
 
 #include "inspect/code/heap.hpp"
 #include "inspect/code/recorder.hpp"
+#include "inspect/code/truth_tests.hpp"
 
 namespace blastwall::code {
 
 /// The process's environment: which variables the code reads, and whether it shows them all.
 class Environment {
  public:
-  Environment(Heap& heap, Recorder& recorder);
+  Environment(const Tree& tree, Heap& heap, Recorder& recorder);
 
   /// The dict behind os.environ and process.env.
   const Value& variables() const { return variables_; }
@@ -42,6 +43,7 @@ class Environment {
 
   Heap& heap_;
   Recorder& recorder_;
+  TruthTests truth_tests_;
   Value variables_;
   Value search_;
   bool has_searched_ = false;  ///< Code that picks among the names doesn't show them all.

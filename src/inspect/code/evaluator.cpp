@@ -29,7 +29,7 @@ Evaluator::Evaluator(const Tree& tree, const Library& library, const Surrounding
       heap_{budget, tree.root().place().length},
       recorder_{surroundings, budget, effects},
       scopes_{heap_},
-      environment_{heap_, recorder_},
+      environment_{tree, heap_, recorder_},
       readings_(tree.root().descendants() + 2),
       spare_nodes_{kLeastSpareNodes + 2 * readings_.size()},
       reserved_nodes_{spare_nodes_ * 3 / 4} {}

@@ -27,7 +27,7 @@ struct Identity {
     return of(e.path.text, e.path.glob, e.access, e.recursive);
   }
   std::string operator()(const Connects& e) const { return of(e.host, e.port, e.via, e.sends); }
-  std::string operator()(const ReadsVariable& e) const { return e.name; }
+  std::string operator()(const ReadsVariable& e) const { return of(e.name, e.is_only_tested); }
   std::string operator()(const Invokes& e) const { return of(e.service, e.action); }
   std::string operator()(const RunsCode& e) const {
     return of(e.language, e.code, e.argv, e.cwd, e.dialect, e.is_in_memory, join(e.assigned, "="));
