@@ -9,6 +9,7 @@ namespace blastwall {
 
 /// Stands in a word for a part that is known only when the command runs. No call may contain a NUL itself.
 inline constexpr char kUnknownPart = '\0';
+inline constexpr std::string_view kUnknownText{&kUnknownPart, 1};
 
 /// A word after expansion and quote removal.
 struct Word {

@@ -12,7 +12,6 @@
 namespace blastwall::code {
 
 inline constexpr std::size_t kNowhere = std::string_view::npos;
-inline constexpr std::string_view kUnknownText{&kUnknownPart, 1};
 
 enum class Kind : std::uint8_t {
   unknown,

@@ -15,7 +15,6 @@ using Words = std::span<const Word>;
 
 inline constexpr std::size_t kNowhere = std::string_view::npos;
 inline constexpr std::string_view kBlanks = " \t\n";
-inline constexpr std::string_view kUnknownText{&kUnknownPart, 1};
 
 [[nodiscard]] constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 [[nodiscard]] constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }

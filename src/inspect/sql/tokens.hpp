@@ -13,7 +13,6 @@
 namespace blastwall::sql {
 
 inline constexpr std::size_t kNowhere = std::string_view::npos;
-inline constexpr std::string_view kUnknownText{&kUnknownPart, 1};
 
 struct Token {
   enum class Kind : char {
