@@ -10,6 +10,9 @@
 namespace blastwall {
 namespace {
 
+/// In memory, an empty object takes thirty times its text.
+constexpr std::size_t kMostValues = 2'000'000;
+
 /// `position` counts from 1.
 std::string place_in(std::string_view text, std::size_t position) {
   if (trim(text).find('\n') == std::string_view::npos) return concat("byte ", std::to_string(position));
@@ -76,6 +79,7 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
     return text.find('\0') == std::string::npos || refuse("it contains a NUL character");
   }
   bool place(Json value) {
+    if (++values_ > kMostValues) return refuse("it has more than the limit of 2,000,000 values");
     if (!open_.empty() && open_.back()->is_array()) slot_ = &open_.back()->emplace_back();
     *slot_ = std::move(value);
     return true;
@@ -84,7 +88,7 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
     if (open_.size() >= kMaxDepth) {
       return refuse(concat("it is nested deeper than the depth limit of ", std::to_string(kMaxDepth)));
     }
-    place(std::move(container));
+    if (!place(std::move(container))) return false;
     open_.push_back(slot_);
     return true;
   }
@@ -96,6 +100,7 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
   std::string_view text_;
   Json* slot_;
   std::vector<Json*> open_;
+  std::size_t values_ = 0;
   std::string problem_;
 };
 

@@ -62,12 +62,20 @@ LIMITS = [
         (2, "limit of 16 MiB"),
     ),
     Limit(
-        "| Nesting of JSON | 200",
+        "| JSON | nesting of 200",
         200,
         lambda depth: f'{{"tool": "a", "args": {{"a": {nested(depth - 2)}}}}}',
         ("check",),
         ALLOWED,
         (2, "depth limit of 200"),
+    ),
+    Limit(
+        "2,000,000 values",
+        2_000_000,
+        lambda count: '{"tool": "a", "other": [' + "{}," * (count - 4) + "{}]}",
+        ("check",),
+        ALLOWED,
+        (2, "limit of 2,000,000 values"),
     ),
     # A statement and its parts take a few of the levels.
     *(
