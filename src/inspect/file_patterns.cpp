@@ -1,5 +1,6 @@
 #include "inspect/file_patterns.hpp"
 
+#include "base/escaping.hpp"
 #include "inspect/shell/eval/braces.hpp"
 #include "inspect/shell/words.hpp"
 
@@ -60,7 +61,7 @@ Strings other_readings(std::string_view pattern, Budget& budget) {
   if (pattern.size() > kLongestPattern) throw LimitPassed{"a pattern is longer than the limit of 64 KiB"};
   Strings spellings{std::string{pattern}};
   // Some tools take a backslash for Windows' separator.
-  if (shell::has(pattern, '\\')) spellings.push_back(shell::replace_all(pattern, "\\", "/"));
+  if (shell::has(pattern, '\\')) spellings.push_back(replace_all(pattern, "\\", "/"));
   Strings readings;
   const auto add = [&](std::string reading) {
     budget.allocate(sizeof(std::string) + reading.size());
@@ -72,7 +73,7 @@ Strings other_readings(std::string_view pattern, Budget& budget) {
       const std::string reading = without_needless_classes(text_of(word));
       add(reading);
       // `**` may stand for no folder at all, and `..` then leads one higher.
-      if (reading.find("..", reading.find("**/")) != kNowhere) add(shell::replace_all(reading, "**/", "./"));
+      if (reading.find("..", reading.find("**/")) != kNowhere) add(replace_all(reading, "**/", "./"));
     }
   }
   return readings;
