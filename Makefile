@@ -42,6 +42,7 @@ lint:
 
 bench: all
 	@scripts/install-packages bench
+	-npm install --silent --ignore-scripts --no-save --prefix .cache/peers @anthropic-ai/sandbox-runtime@0.0.84
 	bench/run
 
 deb npm: all
