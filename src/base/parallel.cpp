@@ -1,5 +1,8 @@
 #include "base/parallel.hpp"
 
+#include <pthread.h>
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <system_error>
@@ -7,6 +10,19 @@
 #include <vector>
 
 namespace blastwall {
+namespace {
+
+/// A scheduler may queue a new thread behind its parent while other processors idle, for as long as a batch
+/// lasts.
+void keep_off_this_processor(std::jthread& helper) {
+  const int here = sched_getcpu();
+  cpu_set_t others;
+  if (here < 0 || sched_getaffinity(0, sizeof others, &others) != 0) return;
+  CPU_CLR(here, &others);
+  if (CPU_COUNT(&others) > 0) pthread_setaffinity_np(helper.native_handle(), sizeof others, &others);
+}
+
+}  // namespace
 
 void for_each_index(std::size_t count, bool may_overlap, const std::function<void(std::size_t)>& work) {
   constexpr std::size_t kLeastPerThread = 8;
@@ -19,7 +35,7 @@ void for_each_index(std::size_t count, bool may_overlap, const std::function<voi
   if (threads > 1) threads = std::min<std::size_t>(threads, std::thread::hardware_concurrency());
   std::vector<std::jthread> helpers;
   try {
-    while (helpers.size() + 1 < threads) helpers.emplace_back(work_on);
+    while (helpers.size() + 1 < threads) keep_off_this_processor(helpers.emplace_back(work_on));
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads do the same work.
   }
   work_on();
