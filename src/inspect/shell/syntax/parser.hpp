@@ -41,7 +41,8 @@ class Parser {
   std::string_view since(std::size_t start) const { return source_.substr(start, at_ - start); }
   std::size_t past_continuations(std::size_t from) const;
   std::size_t end_of(std::string_view token) const {
-    const bool differs = !token.empty() && at_ < source_.size() && source_[at_] != token.front() && source_[at_] != '\\';
+    const bool differs =
+        !token.empty() && at_ < source_.size() && source_[at_] != token.front() && source_[at_] != '\\';
     return differs ? kNowhere : end_of_possible(token);
   }
   std::size_t end_of_possible(std::string_view token) const;
