@@ -1,6 +1,6 @@
 #include "gate/gate.hpp"
 
-#include "base/clock.hpp"
+#include "base/deadline.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
 #include "gate/egress.hpp"
@@ -150,11 +150,11 @@ class Review {
 /// The args, with the paths of the marked effects moved beneath the scratch folder. Nothing past the
 /// deadline.
 std::optional<Json> moved_to_scratch(Json args, const Inspection& inspection, const std::vector<bool>& marked,
-                                     const std::string& scratch, Clock::time_point deadline) {
+                                     const std::string& scratch, const Deadline& deadline) {
   // From the back, so that a replacement doesn't shift the offsets still to come.
   for (const Spelling& spelling : std::vector(inspection.spellings.rbegin(), inspection.spellings.rend())) {
     if (!marked[spelling.effect]) continue;
-    if (Clock::now() > deadline) return std::nullopt;
+    if (deadline.has_passed()) return std::nullopt;
     const auto& touches = std::get<Touches>(inspection.effects[spelling.effect]);
     const std::string path = concat(scratch, resolved_for(touches.path.text, touches.access));
     auto& text = args.at(Json::json_pointer{touches.argument}).get_ref<std::string&>();
@@ -174,7 +174,7 @@ void watch_foreign_hosts(const Inspection& inspection, const Policy& policy, Nee
   }
 }
 
-Examination examine_call(const Call& call, const Scope& scope, Clock::time_point deadline, bool may_rewrite) {
+Examination examine_call(const Call& call, const Scope& scope, const Deadline& deadline, bool may_rewrite) {
   const Policy& policy = scope.policy;
   const Tool tool = tool_of(call, policy.tool_kinds);
   Examination examination;
@@ -200,7 +200,7 @@ Examination examine_call(const Call& call, const Scope& scope, Clock::time_point
   Review review{scene, examination};
   std::vector<bool> restricted;
   for (const Effect& effect : inspection->effects) {
-    if (Clock::now() > deadline) {
+    if (deadline.has_passed()) {
       keep(examination,
            invalid("input.deadline", "the call takes too long to check", "Split it into smaller calls."));
       return examination;
@@ -234,7 +234,7 @@ Gate::Gate(const Policy& policy) : policy_{policy}, protected_paths_{protected_p
 
 Examination Gate::examine(const Call& call, Venue venue) const {
   const Scope scope{policy_, protected_paths_, protected_in_workspace_, venue == Venue::behind_wall};
-  return examine_call(call, scope, Clock::now() + kInspectionDeadline, true);
+  return examine_call(call, scope, Deadline{kInspectionDeadline}, true);
 }
 
 std::optional<Inspection> Gate::inspect(const Call& call) const {

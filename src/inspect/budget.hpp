@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "base/clock.hpp"
+#include "base/deadline.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
@@ -43,7 +43,7 @@ class Budget {
     check_deadline();
   }
 
-  [[nodiscard]] bool is_past_deadline() const { return Clock::now() > deadline_; }
+  [[nodiscard]] bool is_past_deadline() const { return deadline_.has_passed(); }
 
   void check_deadline() const {
     if (!is_past_deadline()) return;
@@ -65,7 +65,7 @@ class Budget {
   static constexpr std::size_t kBytesPerClockReading = std::size_t{64} << 10;
   static constexpr std::size_t kMaxAllocated = 16 * kMaxCallBytes;
 
-  Clock::time_point deadline_ = Clock::now() + kInspectionDeadline;
+  Deadline deadline_{kInspectionDeadline};
   std::size_t unclocked_ = 0;
   std::size_t allocated_ = 0;
   int depth_ = 0;
