@@ -1,5 +1,7 @@
 // The part of Engine that runs programs.
 
+#include <sys/statvfs.h>
+
 #include <cerrno>
 #include <system_error>
 
@@ -31,6 +33,16 @@ Program with_prelude(const ExecRequest& request, const std::string& start) {
   const bool moves = !request.cwd.empty() && request.cwd != start;
   return ShellCommand{concat(moves ? concat("cd ", shell_word(request.cwd), " || exit 125; ") : "",
                              request.prelude, command->text)};
+}
+
+bool is_nearly_full(const std::string& folder) {
+  constexpr std::uint64_t kFewBytes = std::uint64_t{1} << 20;
+  constexpr std::uint64_t kFewFiles = 64;
+  struct statvfs disk{};
+  if (statvfs(folder.c_str(), &disk) != 0) return false;
+  // A total of 0 means that there is no limit.
+  return (disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < kFewBytes) ||
+         (disk.f_files > 0 && disk.f_favail < kFewFiles);
 }
 
 Outcome denied(Decision decision) { return {Outcome::Kind::denied, kDenied, std::move(decision)}; }
@@ -106,6 +118,7 @@ Result<Outcome> Engine::exec(const ExecRequest& request) {
   Decision decision;
   if (!call) {
     decision = check(call);
+    decision.hint = "Give it as UTF-8 text of at most 16 MiB, with no NUL character.";
   } else if (!is_still_admitted(*call, request.admitted_in)) {
     decision = judge(*call, Venue::behind_wall, code != nullptr ? argv : Strings{});
   }
@@ -153,6 +166,10 @@ Result<Outcome> Engine::run_allowed(Launch launch, const Call& call, const Progr
   }
   Outcome outcome = to_outcome(*ending);
   outcome.notes.insert(outcome.notes.end(), notes.begin(), notes.end());
+  // The program's own error speaks of the workspace, whose disk may have plenty of room.
+  if (pending && outcome.exit_code != 0 && is_nearly_full(policy_.state_dir))
+    outcome.notes.push_back(concat("a transaction's changes are kept in ", policy_.state_dir,
+                                   ", which is out of free space; make room there"));
   if (pending && !is_lasting()) settle(*pending, outcome);
   if (pending && is_lasting() && outcome.decision.enforced && status() == Status::running)
     outcome.notes.emplace_back(

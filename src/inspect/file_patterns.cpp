@@ -36,7 +36,8 @@ std::string text_of(const Parts& word) {
   }
   // Libraries take `{a},b}` for `a}` and `b`.
   if (!shell::is_known(text) || bare.find('}', bare.find(',', bare.find('{'))) != kNowhere)
-    throw LimitPassed{"a pattern's braces don't pair up, or give more than 1,024 paths"};
+    throw LimitPassed{
+        "a pattern's braces don't pair up, give more than 1,024 paths, or hold a range of more than 64"};
   return text;
 }
 
