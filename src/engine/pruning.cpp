@@ -26,10 +26,10 @@ constexpr std::size_t kMostFailures = 20;
 
 class Pruner {
  public:
-  Pruner(const std::string& state_dir, PruneOrder order, std::string abandoned_before)
+  Pruner(const std::string& state_dir, PruneOrder order, const std::string& abandoned_before)
       : state_dir_{state_dir},
         order_{std::move(order)},
-        abandoned_before_{std::min(std::move(abandoned_before), order_.before)},
+        abandoned_before_{std::min(abandoned_before, order_.before)},
         store_{state_dir},
         history_{state_dir, database_url()},
         shelf_{state_dir} {}
@@ -37,7 +37,13 @@ class Pruner {
   /// A run's row goes after its files and its audit rows, so nothing is ever left without an owner.
   Result<Pruned> run() {
     BW_CHECK(store_.archive());
-    BW_TRY(const Cut cut, history_.plan(order_.before));
+    BW_TRY(const Cut cut, history_.plan(order_.before, order_.spares_faults));
+    if (cut.old_rows.ends_at_fault) {
+      done_.failures.emplace_back(
+          "the hash chain is broken, so the audit rows from there on were kept; see `blastwall audit "
+          "verify`, "
+          "and then prune with --older-than");
+    }
     if (!order_.is_dry_run) BW_CHECK(history_.remove_audit_rows(cut));
     done_.audit_rows = cut.old_rows.rows;
     done_.chain_faults = cut.old_rows.faults;
@@ -241,23 +247,26 @@ class Pruner {
 }  // namespace
 
 Result<std::string> read_cutoff(std::string_view text) {
-  const Result<std::string> time = read_since(text);
-  if (time && !lowercase(trim(text)).ends_with('m')) return std::min(*time, timestamp_now());
+  Result<std::string> time = read_since(text);
+  if (time && *time > timestamp_now())
+    return fail(
+        concat("\"", shorten(text, 80), "\" is in the future; to remove all that is over, give the age 0s"));
+  if (time && !lowercase(trim(text)).ends_with('m')) return time;
   return fail(concat("can't read \"", shorten(text, 80), "\" as an age; ",
                      time ? "m could be minutes or months, so write it in s, h, d or w"
-                          : "expected one such as 36h, 90d or 52w, or a date such as 2027-01-31"));
+                          : "expected one such as 36h, 90d or 52w, or a date such as 2025-01-31"));
 }
 
 Result<Pruned> prune(PruneOrder order) {
   BW_TRY(const std::string state_dir, state_folder());
-  BW_TRY(std::string abandoned_before, read_since(kIdleOfAbandonedRun));
+  BW_TRY(const std::string abandoned_before, read_since(kIdleOfAbandonedRun));
   BW_CHECK(make_folders(state_dir));
   const std::string lock = state_dir + "/prune.lock";
   BW_CHECK(open_file(lock, O_RDONLY | O_CREAT));
   BW_TRY(const Lock turn, Lock::take(lock, LOCK_EX | LOCK_NB));
   if (!turn && !order.is_dry_run)
     return fail("another prune of this state folder is under way; try again when it has ended");
-  return Pruner{state_dir, std::move(order), std::move(abandoned_before)}.run();
+  return Pruner{state_dir, std::move(order), abandoned_before}.run();
 }
 
 }  // namespace blastwall

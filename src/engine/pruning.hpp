@@ -25,6 +25,8 @@ struct PruneOrder {
   bool is_dry_run = false;
   bool drops_pending_changes = false;
   bool ends_abandoned_runs = false;
+  /// Nobody is watching, and an edited row may lie about its age.
+  bool spares_faults = false;
   std::vector<Belonging> conversations;  ///< Their door knows them.
 };
 
@@ -48,7 +50,7 @@ struct Pruned {
   Strings failures;             ///< What couldn't be removed. The rest was.
 };
 
-/// A date, a time or an age, as the timestamp before which things go. It is never in the future.
+/// A date, a time or an age, as the timestamp before which things go. The future is refused.
 [[nodiscard]] Result<std::string> read_cutoff(std::string_view text);
 
 /// Removes what was last used before that time from this process's state folder and database. Calls may go on

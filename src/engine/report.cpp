@@ -166,7 +166,8 @@ class Report {
 
 }  // namespace
 
-Result<Json> violation_report(Store& store, const AuditSelection& selection) {
+Result<Json> violation_report(Store& store, AuditSelection selection) {
+  BW_TRY(selection.since, start_of_whole_records(store, selection.since));
   Report report{selection};
   // The rows first: a live run has counted a call before it writes that call's row.
   BW_CHECK(each_selected_row(store, selection, [&](const Json& row) { report.add_row(row); }, true));

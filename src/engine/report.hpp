@@ -25,6 +25,10 @@ struct AuditSelection {
 [[nodiscard]] Result<std::string> read_since(
     std::string_view text, std::chrono::system_clock::time_point now = std::chrono::system_clock::now());
 
+/// `since`, or a prune's cut-off if that is later. An older run has kept its count of calls and lost its
+/// rows, so it would look harmless.
+[[nodiscard]] Result<std::string> start_of_whole_records(Store& store, const std::string& since);
+
 [[nodiscard]] Filter filter_for(const AuditSelection& selection, bool is_brief);
 /// The oldest first. A run that doesn't exist is a failure.
 [[nodiscard]] Result<> each_selected_row(Store& store, const AuditSelection& selection,
@@ -48,7 +52,7 @@ inline constexpr std::size_t kMostReportGroups = 10'000;
 
 /// Counts and rates, in total and in the lists `by_rule`, `by_tool`, `by_tenant` (the most violations first)
 /// and `by_day` (the oldest first). docs/rollout.md has the fields.
-[[nodiscard]] Result<Json> violation_report(Store& store, const AuditSelection& selection);
+[[nodiscard]] Result<Json> violation_report(Store& store, AuditSelection selection);
 
 /// The report's totals and `by_rule`, and `periods` of one `step`: minute, hour or day. It reads no row, so
 /// it is quick enough to poll.

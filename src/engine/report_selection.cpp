@@ -97,6 +97,11 @@ Result<std::string> read_since(std::string_view text, std::chrono::system_clock:
                      "such as 30m, 24h or 7d"));
 }
 
+Result<std::string> start_of_whole_records(Store& store, const std::string& since) {
+  BW_TRY(const std::string pruned_before, store.pruned_before());
+  return std::max(since, pruned_before);
+}
+
 Filter filter_for(const AuditSelection& selection, bool is_brief) {
   Filter filter{.run = selection.run, .since = selection.since, .limit = kLargestPage, .is_brief = is_brief};
   if (!selection.tenant.empty()) filter.tenant = selection.tenant;

@@ -47,6 +47,7 @@ struct ChainPrefix {
   std::int64_t last_seq = 0;
   std::uint64_t rows = 0;
   std::uint64_t faults = 0;
+  bool ends_at_fault = false;
 };
 
 [[nodiscard]] bool is_chain_hash(std::string_view text);
@@ -58,7 +59,8 @@ struct ChainPrefix {
 /// Others may add rows meanwhile. `earlier_head`, unless empty, must be the hash of some row.
 [[nodiscard]] Result<ChainReport> verify_chain(Connections& connections, const std::string& earlier_head);
 /// Checks the rows up to the first one that is not older than `before`.
-[[nodiscard]] Result<ChainPrefix> rows_before(Connections& connections, const std::string& before);
+[[nodiscard]] Result<ChainPrefix> rows_before(Connections& connections, const std::string& before,
+                                              bool stops_at_fault);
 /// Lets the base move past these rows. Within a transaction.
 [[nodiscard]] Result<> record_prune(const Database& database, const ChainPrefix& prefix,
                                     const std::string& before);

@@ -165,13 +165,15 @@ Result<ChainReport> verify_chain(Connections& connections, const std::string& ea
   return walk.report();
 }
 
-Result<ChainPrefix> rows_before(Connections& connections, const std::string& before) {
+Result<ChainPrefix> rows_before(Connections& connections, const std::string& before, bool stops_at_fault) {
   Walk walk{""};
   ChainPrefix prefix;
   BW_CHECK(follow(connections, walk, [&](const Json& link) {
     if (text_in(link, "timestamp") >= before && !is_prune(link)) return false;
-    if (walk.step(link) && !is_prune(link))
-      prefix = {link["seq"], walk.report().rows, walk.report().fault_count};
+    const bool is_row = walk.step(link) && !is_prune(link);
+    prefix.ends_at_fault = stops_at_fault && walk.report().fault_count > 0;
+    if (prefix.ends_at_fault) return false;
+    if (is_row) prefix = {link["seq"], walk.report().rows, walk.report().fault_count};
     return true;
   }));
   return prefix;

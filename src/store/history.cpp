@@ -30,7 +30,7 @@ const char* given_ids(const Database& database) {
                                                : "(SELECT json_array_elements_text(CAST(:ids AS JSON)))";
 }
 
-Result<> delete_runs(const Database& database, Json parameters) {
+Result<> delete_runs(const Database& database, const Json& parameters) {
   const std::string chosen = concat("SELECT id FROM run_sandboxes AS run WHERE id IN ", given_ids(database));
   // Whoever adds a row that refers to a run writes the run's row first.
   if (database.dialect() == Dialect::postgresql)
@@ -74,9 +74,9 @@ Result<> History::set_retention(const Retention& retention) {
   });
 }
 
-Result<Cut> History::plan(const std::string& before) {
-  BW_TRY(ChainPrefix old_rows, rows_before(connections_, before));
-  return Cut{before, std::move(old_rows)};
+Result<Cut> History::plan(const std::string& before, bool stops_at_fault) {
+  BW_TRY(const ChainPrefix old_rows, rows_before(connections_, before, stops_at_fault));
+  return Cut{before, old_rows};
 }
 
 Result<> History::remove_audit_rows(const Cut& cut) {

@@ -42,7 +42,7 @@ class History {
   [[nodiscard]] Result<> set_retention(const Retention& retention);
 
   /// Changes nothing.
-  [[nodiscard]] Result<Cut> plan(const std::string& before);
+  [[nodiscard]] Result<Cut> plan(const std::string& before, bool stops_at_fault);
   /// Records the prune in the chain, and then removes the rows.
   [[nodiscard]] Result<> remove_audit_rows(const Cut& cut);
   /// These two return how many there are: those that have expired, and those that were revoked.

@@ -162,6 +162,25 @@ class Pruning:
         self.sql("DELETE FROM audit_prunes")
         self.assertEqual(faults(), (1, [("removed", 1)]))
 
+    def test_the_retention_keeps_rows_that_were_made_to_look_old(self):
+        self.check(self.start(), CRON, times=3)
+        self.cli("retention", "30d")
+        self.sql("UPDATE sandbox_violations SET timestamp = '2020-01-01T00:00:00.000000Z'")
+        status, said = self.cli("prune")
+        self.assertEqual(status, 2)
+        self.assertIn("audit verify", said)
+        status, said = self.cli("audit", "verify", "--json")
+        self.assertEqual((status, json.loads(said)["rows"]), (1, 3))
+        self.assertEqual(self.prune(age="30d")["chain_faults"], 3)
+
+    def test_rates_leave_out_the_calls_whose_rows_were_pruned(self):
+        self.check(self.start("--shadow"), CRON, times=4)
+        self.assertEqual(self.shown("report")["calls"], 4)
+        cutoff = self.prune()["older_than"]
+        self.check(self.start("--shadow"), CRON)
+        report = self.shown("report")
+        self.assertEqual((report["since"], report["calls"], report["violations"]), (cutoff, 1, 1))
+
     def test_calls_and_checks_go_on_beside_prunes_that_are_killed(self):
         run = self.start()
         self.check(run, CRON, times=2200)
@@ -208,7 +227,7 @@ class Sqlite(Pruning, WithDatabase):
 
     def test_bad_ages_remove_nothing(self):
         self.cli("exec", "-c", "true")
-        for age in ("6m", "6M", "30", "-1d", "soon", ""):
+        for age in ("6m", "6M", "30", "-1d", "soon", "", "2999-01-01"):
             self.assertEqual(self.cli("prune", f"--older-than={age}")[0], 2, age)
         for age in ("6m", "0d", "1h", "2020-01-01", "d", ""):
             self.assertEqual(self.cli("retention", age)[0], 2, age)
@@ -216,7 +235,6 @@ class Sqlite(Pruning, WithDatabase):
             fcntl.flock(lock, fcntl.LOCK_EX)
             self.assertIn("under way", self.cli("prune", "--older-than", "0s")[1])
         self.assertEqual(len(self.runs()), 1)
-        self.assertLess(self.prune(age="2999-01-01")["older_than"], "2999")
 
     def test_a_running_call_keeps_its_run(self):
         call = self.launch(["exec", "-c", "touch began; cat"], {}, stdin=subprocess.PIPE)

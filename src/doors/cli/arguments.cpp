@@ -176,6 +176,26 @@ void add_service_options(const Command& command, CLI::App& app, Arguments& argum
   app.add_flag("--operator", arguments.all, "The token is an operator's");
 }
 
+void add_prune_options(const Command& command, CLI::App& app, Arguments& arguments) {
+  const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
+  if (takes(kPrune)) {
+    add_text(app, "--older-than", "AGE", "Such as 36h, 90d or 52w, or a date (default: the retention)",
+             [&](const std::string& age) { arguments.older_than = age; });
+    app.add_flag("--dry-run", arguments.dry_run, "Say what would go, and remove nothing");
+    app.add_flag("--pending-changes", arguments.pending_changes,
+                 "Also discard old runs' changes that wait for a commit");
+  }
+  if (takes(kPrune) || takes(kRetention)) {
+    app.add_flag("--abandoned-runs", arguments.abandoned_runs,
+                 "Also end open runs that have been idle for that age, and at least 7 days");
+  }
+  if (takes(kRetention)) {
+    add_text(app, "AGE", "", "Days or weeks, such as 90d or 52w, or off", [&](const std::string& age) {
+      arguments.operand = age;
+    })->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  }
+}
+
 void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
   const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
   if (takes(kProgram)) {
@@ -245,22 +265,7 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
     add_text(app, "--workspace", "DIR", "The folder that holds it (default: the current one)",
              [&](const std::string& folder) { arguments.options.workspace = folder; });
   }
-  if (takes(kPrune)) {
-    add_text(app, "--older-than", "AGE", "Such as 36h, 90d or 52w, or a date (default: the retention)",
-             [&](const std::string& age) { arguments.older_than = age; });
-    app.add_flag("--dry-run", arguments.dry_run, "Say what would go, and remove nothing");
-    app.add_flag("--pending-changes", arguments.pending_changes,
-                 "Also discard old runs' changes that wait for a commit");
-  }
-  if (takes(kPrune) || takes(kRetention)) {
-    app.add_flag("--abandoned-runs", arguments.abandoned_runs,
-                 "Also end open runs that have been idle for that age, and at least 7 days");
-  }
-  if (takes(kRetention)) {
-    add_text(app, "AGE", "", "Days or weeks, such as 90d or 52w, or off", [&](const std::string& age) {
-      arguments.operand = age;
-    })->multi_option_policy(CLI::MultiOptionPolicy::Throw);
-  }
+  add_prune_options(command, app, arguments);
   add_mcp_options(command, app, arguments);
   if (takes(kRecipe)) add_recipe_options(app, arguments);
   add_service_options(command, app, arguments);

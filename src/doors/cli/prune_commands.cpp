@@ -73,7 +73,7 @@ std::string text_of(const Pruned& pruned, const std::string& before, bool is_dry
 }
 
 Result<std::string> read_retention(std::string_view text) {
-  const std::string age = lowercase(trim(text));
+  std::string age = lowercase(trim(text));
   if (age == "off") return "";
   const bool is_in_days =
       (age.ends_with('d') || age.ends_with('w')) && age.find_first_of("123456789") != std::string::npos;
@@ -118,6 +118,7 @@ Result<int> prune_command(const Arguments& arguments) {
                 .is_dry_run = arguments.dry_run,
                 .drops_pending_changes = arguments.pending_changes,
                 .ends_abandoned_runs = arguments.abandoned_runs || wanted.ends_abandoned_runs,
+                .spares_faults = arguments.older_than.empty(),
                 .conversations = hook::Conversation::all_in(state_dir)}));
   Json shown{{"version", 1},
              {"older_than", before},
@@ -154,7 +155,10 @@ Result<int> retention_command(const Arguments& arguments) {
       age.empty()
           ? "off: nothing is pruned unasked\n"
           : printable(age) + ": what is older is pruned once an hour; see `blastwall prune --dry-run`\n";
-  if (retention.ends_abandoned_runs) text += "Abandoned runs are ended too.\n";
+  if (!age.empty()) {
+    text += retention.ends_abandoned_runs ? "Abandoned runs are ended too.\n"
+                                          : "Abandoned runs are kept; --abandoned-runs would end them.\n";
+  }
   if (!said.empty()) text += "\nThe last time:\n";
   for (const std::string_view line : split(said, '\n')) text += printable(line) + "\n";
   BW_CHECK(print(arguments.json ? to_line({{"retention", or_null(age)},

@@ -121,8 +121,9 @@ Result<> learn(Request& request) {
 Result<> rates(Request& request) {
   BW_TRY(Fields query, Fields::of_query(request.exchange));
   const std::string step = query.one_of("step", std::to_array<std::string_view>({"minute", "hour", "day"}));
-  BW_TRY(const Filter filter, read_selection(request, query, {}));
+  BW_TRY(Filter filter, read_selection(request, query, {}));
   BW_CHECK(request.service.store().archive());
+  BW_TRY(filter.since, start_of_whole_records(request.service.store(), filter.since));
   BW_TRY(const Json rates,
          violation_rates(request.service.statistics(), filter, step.empty() ? "day" : step));
   return request.reply(rates);
