@@ -12,7 +12,7 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 std::string percent_encoded(std::string_view text, std::string_view also_plain) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  constexpr std::string_view kHexDigits = "0123456789ABCDEF";
   std::string encoded;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
@@ -20,7 +20,7 @@ std::string percent_encoded(std::string_view text, std::string_view also_plain) 
         also_plain.find(c) != std::string_view::npos) {
       encoded += c;
     } else {
-      encoded += {'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
+      encoded += {'%', kHexDigits[byte >> 4U], kHexDigits[byte & 15U]};
     }
   }
   return encoded;

@@ -28,15 +28,15 @@ std::string name_after(const std::string& source) {
 }
 
 Result<> make_file_system(const std::string& mke2fs, const Tree& root, const std::string& path) {
-  constexpr std::uint64_t kBlock = 4096;
+  constexpr std::uint64_t kDiskBlock = 4096;
   const std::uint64_t inodes = root.entries() + 256;
-  const std::uint64_t blocks = (root.bytes() / kBlock + 2 * inodes) * 21 / 20 + 1024;
+  const std::uint64_t blocks = (root.bytes() / kDiskBlock + 2 * inodes) * 21 / 20 + 1024;
   BW_TRY(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_EXCL));
   // The features are named, because this host's defaults may be newer than the guest's kernel.
   BW_CHECK(
       run_program({mke2fs, "-q", "-t", "ext4", "-O", "none,extent,filetype,dir_index,sparse_super,large_file",
-                   "-b", std::to_string(kBlock), "-I", "256", "-m", "0", "-N", std::to_string(inodes), "-d",
-                   root.folder(), path, std::to_string(blocks)}));
+                   "-b", std::to_string(kDiskBlock), "-I", "256", "-m", "0", "-N", std::to_string(inodes),
+                   "-d", root.folder(), path, std::to_string(blocks)}));
   if (fchmod(file.get(), kFileMode) != 0 || fsync(file.get()) != 0) return fail(errno, "write", path);
   return {};
 }
