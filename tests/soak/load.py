@@ -54,8 +54,12 @@ def has_account(user):
 
 
 def sanitizer_options(soak):
+    # OpenSSL publishes an authority's key id through an atomic flag, which the sanitizer can't see in Debian's build.
+    known = soak.scratch / "known-to-be-no-race"
+    known.write_text("race:ASN1_STRING_cmp\n")
     # Daemons have no standard error, so reports go to files.
-    return {"TSAN_OPTIONS": f"log_path={soak.scratch}/race exitcode=0 atexit_sleep_ms=0 second_deadlock_stack=1"}
+    options = f"log_path={soak.scratch}/race suppressions={known} exitcode=0 atexit_sleep_ms=0 second_deadlock_stack=1"
+    return {"TSAN_OPTIONS": options}
 
 
 def check_no_race(soak):

@@ -15,10 +15,16 @@
 #include "base/loopback.hpp"
 #include "runtime/native/channel.hpp"
 
+#ifdef __SANITIZE_THREAD__
+// ThreadSanitizer wraps `clone` as if the child had memory of its own. It leaves glibc's other name alone.
+extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
+#define clone __clone
+#endif
+
 namespace blastwall::native {
 
 // It runs on a stack that a sanitizer doesn't know.
-[[gnu::no_sanitize_address]] int PrivateNetwork::make(void* self) noexcept {
+[[gnu::no_sanitize("address", "thread")]] int PrivateNetwork::make(void* self) noexcept {
   auto& network = *static_cast<PrivateNetwork*>(self);
   ifreq loopback{.ifr_ifrn = {"lo"}, .ifr_ifru = {.ifru_flags = IFF_UP}};
   const long any_socket =
