@@ -16,6 +16,7 @@ CLIENTS = {
     "TypeScript 2": ["node", str(PEERS / "client.mjs"), "client"],
     "Python": [PYTHON, str(HERE / "client.py")],
 }
+NODE = ["node", "--require", HERE / "node18.cjs"]
 # The everything server has no option for the address that it listens at.
 LOOPBACK_ONLY = (
     "data:text/javascript,import net from 'net'; const listen = net.Server.prototype.listen;"
@@ -40,7 +41,7 @@ class Official(Case):
             port = free.getsockname()[1]
         argv = [PYTHON, HERE / "sdk_server.py", str(port)]
         if flavour == "everything":
-            argv = ["node", "--import", LOOPBACK_ONLY, EVERYTHING, "streamableHttp"]
+            argv = [*NODE, "--import", LOOPBACK_ONLY, EVERYTHING, "streamableHttp"]
         self.spawn(*argv, env=self.env | {"PORT": str(port)}, stdout=subprocess.DEVNULL)
 
         def is_up():
@@ -103,7 +104,7 @@ class Conformance(Official):
         suites = {}
         for name, url in {"direct": direct, "proxied": self.listen("--url", direct)}.items():
             words = ["server", "--url", url, "--requirements", revision, "-o", self.root / name]
-            suites[name] = self.spawn("node", PACKAGES / "conformance/dist/index.js", *words, stdout=subprocess.DEVNULL)
+            suites[name] = self.spawn(*NODE, PACKAGES / "conformance/dist/index.js", *words, stdout=subprocess.DEVNULL)
         passed = {name: set() for name in suites}
         for name, suite in suites.items():
             suite.wait(200)
