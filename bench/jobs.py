@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 TARGET = 1.03
-SECONDS_FOR_A_JOB = 40
+SECONDS_FOR_A_JOB = 180
 FEWEST_PAIRS = 4
 
 MAKEFILE = """\
