@@ -128,7 +128,7 @@ def measure(name: str, make: Callable[[Path], str], sandbox: list[str], original
     processor = statistics.median(inside.processor / outside.processor for inside, outside in pairs)
     seconds = statistics.median(outside.elapsed for _, outside in pairs)
     print(
-        f"{name + ', inside to outside':44} {ratio:7.3f} x    at most {TARGET} {'ok' if ratio <= TARGET else 'MISSED':6}"
+        f"{name + ', inside to outside':44} {ratio:7.3f} x    at most {TARGET} {'ok' if ratio <= TARGET else 'MISSED':7}"
         f"{len(pairs)} pairs of {seconds:.2f} s, the middle half {low:.3f} to {high:.3f}; processor time {processor:.3f} x",
         flush=True,
     )
