@@ -16,7 +16,7 @@ std::size_t value_of(char c, Digits digits) {
 
 }  // namespace
 
-std::string from_digits(std::string_view text, Digits digits) {
+std::string from_digits(std::string_view text, Digits digits, bool drops_nuls) {
   const auto bits = static_cast<unsigned>(digits);
   std::string bytes;
   unsigned buffer = 0;
@@ -29,7 +29,8 @@ std::string from_digits(std::string_view text, Digits digits) {
     held += bits;
     if (held < 8) continue;
     held -= 8;
-    bytes += static_cast<char>(buffer >> held);
+    const auto byte = static_cast<char>(buffer >> held);
+    if (byte != '\0' || !drops_nuls) bytes += byte;
   }
   return bytes;
 }

@@ -133,6 +133,9 @@ TEST(ShellSubstitutions, RunAndAreFolded) {
        "look /e; read /a; read /b; read /c; read /ws/d; read /e"},
       {"cat $(echo L2E= | base64 -d) $(echo 2f62 | xxd -r -p) $(echo c/ | rev) $(echo /q | tr a-z n-za-m)",
        "read /a; read /b; read /c; read /d"},
+      // A decoded NUL is dropped, and what can't be decoded stays unknown.
+      {"cat /$(echo YQBi | base64 -d) /$(echo Zm9v$(f) | base64 -d) /$(echo 61$(f) | xxd -r -p)",
+       "read /ab; read /foo?; read /a?"},
       {"cat $(cat <<EOF\n/a\nEOF\n) $(dirname /b/c)/$(basename /d/e.x .x)", "read /a; read /b/e"},
       {"rm -r $(mktemp -d) $(f)", "remove -r /tmp/tmp.?; remove -r ?"},
       {"ls /a/* | xargs cat", "look glob /a/*; read glob /a/*"},

@@ -37,9 +37,7 @@ Output input_of(const Invocation& call, Words files) {
 
 Output decode(const Output& text, Digits digits) {
   if (!text) return std::nullopt;
-  std::string bytes = from_digits(*text, digits);
-  std::erase(bytes, '\0');  // Bash drops them too.
-  return bytes;
+  return from_digits(*text, digits, true);  // Bash drops NULs too.
 }
 
 Output base64(const Invocation& call) {
