@@ -40,9 +40,8 @@ class Pruner {
     BW_TRY(const Cut cut, history_.plan(order_.before, order_.spares_faults));
     if (cut.old_rows.ends_at_fault) {
       done_.failures.emplace_back(
-          "the hash chain is broken, so the audit rows from there on were kept; see `blastwall audit "
-          "verify`, "
-          "and then prune with --older-than");
+          "the hash chain is broken, so the audit rows from there on were kept; "
+          "see `blastwall audit verify`, and then prune with --older-than");
     }
     if (!order_.is_dry_run) BW_CHECK(history_.remove_audit_rows(cut));
     done_.audit_rows = cut.old_rows.rows;

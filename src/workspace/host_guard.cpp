@@ -56,8 +56,9 @@ Sweep sweep_into(const Baseline& baseline, const std::string& state_dir, const s
 Sweep sweep_call(const Baseline& baseline, const std::string& state_dir, const std::string& call_id,
                  bool resumes) {
   Sweep done = sweep_into(baseline, state_dir, call_id, resumes);
-  for (const std::string_view suffix : {std::string_view{}, kPrivateFolderSuffix}) {
-    if (!baseline.scratch.empty()) static_cast<void>(remove_scratch_folder(concat(baseline.scratch, suffix)));
+  if (!baseline.scratch.empty()) {
+    static_cast<void>(remove_scratch_folder(baseline.scratch));
+    static_cast<void>(remove_scratch_folder(concat(baseline.scratch, kPrivateFolderSuffix)));
   }
   // The journal has the only copy of what couldn't be put back.
   if (std::ranges::none_of(done.planted, &Planted::awaits_room))

@@ -49,6 +49,8 @@ class Parent {
   std::string child_;
 };
 
+std::string new_suffix() { return ".set-aside-" + new_uuid().substr(0, 8); }
+
 /// Shorter content fits where the old is, even on a full disk. The file is whole after each step.
 Result<> shorten_in_place(const std::string& path, std::string content, const Parent& parent) {
   const Fd file{open(parent.child().c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
@@ -83,7 +85,7 @@ void SetAside::resume() {
 }
 
 std::string SetAside::temporary_suffix(const std::string& path) {
-  std::string suffix = ".set-aside-" + new_uuid().substr(0, 8);
+  std::string suffix = new_suffix();
   unlink(note().c_str());
   has_noted_ = true;
   if (make_folders(folder_)) [[maybe_unused]]
@@ -144,7 +146,7 @@ Result<std::string> SetAside::rewrite(const std::string& path, std::string_view 
   Result<std::string> place = place_for(path);
   Result<> kept = place.and_then([&](const std::string& name) { return replace_file(name, removed); });
   if (!kept) {
-    place = concat(path, ".set-aside-", new_uuid().substr(0, 8));
+    place = path + new_suffix();
     kept = replace(*place, {S_IRUSR | S_IWUSR, std::string{removed}}, *before);
   }
   if (!kept && !is_lack_of_room(kept.error())) return tl::unexpected(kept.error());

@@ -15,7 +15,7 @@ tl::unexpected<Failure> missing(std::string_view what, std::string_view id) {
   return refuse(kMissing, concat("there is no ", what, " \"", shorten(id, 80), "\""));
 }
 
-/// Its engine would keep the run's file open.
+/// Such an engine is dropped from the cache, where it would keep the run's file open.
 bool has_ended(const std::shared_ptr<Engine>& engine) { return engine->status() != Status::running; }
 
 }  // namespace
@@ -39,7 +39,7 @@ Result<Json> Service::start_run(const Caller& caller, const ServerPolicy::Wish& 
 Result<std::shared_ptr<Engine>> Service::open_run(const Caller& caller, const std::string& id) {
   std::shared_ptr<Engine> engine = engines_.find(id).value_or(nullptr);
   // A run that is over may have been pruned since.
-  if (!engine || engine->status() != Status::running) {
+  if (!engine || has_ended(engine)) {
     if (!is_uuid(id)) return missing("run", id);
     auto opened = Engine::open_run(id);
     if (!opened && opened.error().code == ENOENT) return missing("run", id);
@@ -63,8 +63,7 @@ Result<std::shared_ptr<Engine>> Service::open_files(const Caller& caller, const 
 Result<std::shared_ptr<Engine>> Service::open_for_exec(const Caller& caller, const std::string& id) {
   BW_TRY(auto engine, open_files(caller, id));
   const std::string& workspace = engine->policy().workspace;
-  if (engine->status() != Status::running || (resolve_path(workspace) == workspace && is_folder(workspace)))
-    return engine;
+  if (has_ended(engine) || (resolve_path(workspace) == workspace && is_folder(workspace))) return engine;
   return refuse(kConflict, "the run's workspace is gone, or a link has taken its place; start a new run");
 }
 
