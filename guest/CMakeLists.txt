@@ -1,7 +1,7 @@
 # The agent runs in any image, so it is static, and builds its own small copy of what it shares with the host.
 add_compile_options(-Os -fno-sanitize=all)
-set(shared base/address base/error base/files base/loopback base/path base/process base/text runtime/native/disk_growth
-           runtime/native/population runtime/native/proc_reading runtime/native/watchdog)
+set(shared base/address base/clock base/error base/files base/loopback base/path base/process base/text
+           runtime/native/disk_growth runtime/native/population runtime/native/proc_reading runtime/native/watchdog)
 list(TRANSFORM shared REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
 file(GLOB link CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/link/*.cpp)
 add_library(guest_shared OBJECT ${shared} ${link})

@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <ctime>
 
 #include "base/timestamp.hpp"
 
 namespace blastwall {
 
 using std::chrono::microseconds;
+
+microseconds thread_time() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return std::chrono::seconds{used.tv_sec} + microseconds{used.tv_nsec / 1000};
+}
 
 std::string timestamp_now() {
   return timestamp_of(std::chrono::floor<microseconds>(std::chrono::system_clock::now()));

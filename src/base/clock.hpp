@@ -7,6 +7,9 @@ namespace blastwall {
 
 using Clock = std::chrono::steady_clock;
 
+/// The processor time that this thread has used.
+[[nodiscard]] std::chrono::microseconds thread_time();
+
 /// Now, in UTC, such as 2027-01-31T09:30:00.123456Z. These sort as text.
 [[nodiscard]] std::string timestamp_now();
 

@@ -59,6 +59,8 @@ Result<pid_t> spawn(const Spawning& what) {
   posix_spawn_file_actions_init(&actions);
   std::vector<Fd> copies;
   int error = place_files(what.files, actions, copies);
+  if (error == 0 && what.is_detached)
+    error = posix_spawn_file_actions_addclosefrom_np(&actions, static_cast<int>(what.files.size()));
   if (error == 0 && !what.cwd.empty())
     error = posix_spawn_file_actions_addchdir_np(&actions, what.cwd.c_str());
   pid_t child = 0;

@@ -29,7 +29,8 @@ struct Spawning {
   std::vector<int> files;              ///< Its descriptors, from 0 on. One that is closed stays closed.
   std::optional<Strings> environment;  ///< By default this process's.
   std::string cwd;
-  /// It gets a session of its own, away from Ctrl-C, and ignores no signal that this process does.
+  /// It gets a session of its own, away from Ctrl-C, and ignores no signal that this process does. It
+  /// holds no other descriptor, so that whoever reads our output doesn't wait for it.
   bool is_detached = false;
 };
 /// The program blocks no signal. Safe in a process with threads. A failure's code is the errno.

@@ -1,10 +1,9 @@
 #include <fcntl.h>
-#include <spawn.h>
 
-#include <csignal>
 #include <ctime>
 
 #include "base/files.hpp"
+#include "base/process.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/hook/conversation.hpp"
@@ -82,27 +81,15 @@ Result<std::string> read_retention(std::string_view text) {
                      "\" as a retention; expected off, or days or weeks, such as 90d or 52w"));
 }
 
-pid_t spawn_prune(const std::string& state_dir) {
-  posix_spawnattr_t setup;
-  posix_spawnattr_init(&setup);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&setup, &none);
-  posix_spawnattr_setflags(&setup, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-  // It holds none of our descriptors, so that whoever reads our output doesn't wait for it.
-  posix_spawn_file_actions_t moves;
-  posix_spawn_file_actions_init(&moves);
-  posix_spawn_file_actions_addopen(&moves, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&moves, STDOUT_FILENO, log_in(state_dir).c_str(),
-                                   O_WRONLY | O_TRUNC | O_APPEND, 0);
-  posix_spawn_file_actions_adddup2(&moves, STDOUT_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&moves, STDERR_FILENO + 1);
-  pid_t pid = 0;
-  const int error =
-      posix_spawn(&pid, "/proc/self/exe", &moves, &setup, exec_array({"blastwall", "prune"}).data(), environ);
-  posix_spawn_file_actions_destroy(&moves);
-  posix_spawnattr_destroy(&setup);
-  return error == 0 ? pid : 0;
+pid_t spawn_prune(const std::string& log) {
+  const auto nothing = open_file("/dev/null", O_RDONLY);
+  const auto output = open_file(log, O_WRONLY | O_TRUNC | O_APPEND);
+  if (!nothing || !output) return 0;
+  return spawn({.program = "/proc/self/exe",
+                .argv = {"blastwall", "prune"},
+                .files = {nothing->get(), output->get(), output->get()},
+                .is_detached = true})
+      .value_or(0);
 }
 
 }  // namespace
@@ -177,7 +164,7 @@ int start_prune_if_due() {
   // Another replica may set the retention, so with PostgreSQL each one asks once an hour.
   if (!status && !database_url().empty()) static_cast<void>(open_file(log, O_WRONLY | O_CREAT));
   if (!status || std::abs(std::time(nullptr) - status->st_mtime) < kSecondsBetweenPrunes) return 0;
-  return utimensat(AT_FDCWD, log.c_str(), nullptr, 0) == 0 ? spawn_prune(*state_dir) : 0;
+  return utimensat(AT_FDCWD, log.c_str(), nullptr, 0) == 0 ? spawn_prune(log) : 0;
 }
 
 }  // namespace blastwall::cli

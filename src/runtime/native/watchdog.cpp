@@ -37,12 +37,6 @@ std::uint64_t bytes_written_by_reaped() {
   return static_cast<std::uint64_t>(reaped.ru_oublock) * 512;
 }
 
-microseconds own_processor_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return microseconds{time.tv_sec * 1'000'000 + time.tv_nsec / 1'000};
-}
-
 /// A process whose first thread has exited shows no memory and no descriptors. Its other threads do.
 Fd living_thread(const Fd& process) {
   const Fd threads = open_folder_at(process, "task");
@@ -175,12 +169,12 @@ void Watchdog::charge_time() noexcept {
 std::optional<Limit> Watchdog::check_if_due() noexcept {
   if (Clock::now() < due_) return std::nullopt;
   if (counters_.status != Status::running) return Limit::run_ended;
-  const microseconds work_before = own_processor_time();
+  const microseconds work_before = thread_time();
   const Sample sample = sample_processes();
   std::uint64_t memory =
       sample.resident + own_files_bytes() + left_of(host_shared_bytes(), host_shared_at_start_);
   if (memory > caps_.memory_bytes) memory = exact_memory();
-  const microseconds work = own_processor_time() - work_before;
+  const microseconds work = thread_time() - work_before;
   charge(sample.written, false);
 
   if (counters_.exec_micros >= caps_.exec_micros) return Limit::time;
