@@ -22,12 +22,15 @@ Finding cap_finding(std::string name, std::string detail) {
 
 }  // namespace
 
-Finding invalid_call(std::string_view cause) {
-  return {.phase = "A",
-          .violation_type = "invalid_call",
-          .rule = "input.malformed",
-          .detail = concat("the call can't be read: ", cause),
-          .hint = R"(Send one JSON object a line, such as {"tool": "bash", "args": {"command": "ls"}}.)"};
+Finding invalid_call(std::string_view cause, Venue venue) {
+  return {
+      .phase = "A",
+      .violation_type = "invalid_call",
+      .rule = "input.malformed",
+      .detail = concat("the call can't be read: ", cause),
+      .hint = venue == Venue::behind_wall
+                  ? "Give it as UTF-8 text of at most 16 MiB, with no NUL character."
+                  : R"(Send one JSON object a line, such as {"tool": "bash", "args": {"command": "ls"}}.)"};
 }
 
 Finding run_is_over(Status status) {

@@ -9,7 +9,8 @@
 // The findings that the engine makes itself, and how findings become a decision.
 namespace blastwall {
 
-[[nodiscard]] Finding invalid_call(std::string_view cause);
+/// Behind the wall it was a program, and elsewhere a line of JSON.
+[[nodiscard]] Finding invalid_call(std::string_view cause, Venue venue);
 [[nodiscard]] Finding run_is_over(Status status);
 [[nodiscard]] Finding cap_exceeded(Cap cap, const Caps& caps);
 [[nodiscard]] Finding limit_reached(Limit limit, const Caps& caps);

@@ -104,8 +104,11 @@ Result<> Engine::refresh() {
 RunRecord Engine::record() const { return file_ ? file_->record() : archived_.value_or(RunRecord{}); }
 
 Decision Engine::check(const Result<Call>& call) {
-  if (call) return judge(*call, Venue::elsewhere);
-  Decision decision = decision_from(invalid_call(call.error().message), true);
+  return call ? judge(*call, Venue::elsewhere) : refuse_unreadable(call.error(), Venue::elsewhere);
+}
+
+Decision Engine::refuse_unreadable(const Failure& why, Venue venue) {
+  Decision decision = decision_from(invalid_call(why.message, venue), true);
   decision.error = decision.detail;
   audit({}, decision);
   return decision;
@@ -113,7 +116,7 @@ Decision Engine::check(const Result<Call>& call) {
 
 Json Engine::explain(const Result<Call>& call, Venue venue) const {
   if (!call) {
-    const Finding finding = invalid_call(call.error().message);
+    const Finding finding = invalid_call(call.error().message, venue);
     return explanation_of(decision_from(finding, true), {}, {finding});
   }
   const Examination examination = examine(*call, venue);

@@ -101,6 +101,7 @@ class Engine {
   Decision judge(const Call& call, Venue venue, const Strings& argv = {});
   Admission judge_or_throw(const Call& call, Handling handling, const Strings& argv);
   Decision without_store(const Call& call, Venue venue, const Failure& cause);
+  Decision refuse_unreadable(const Failure& why, Venue venue);
   Result<Review> review_and_count(const Call& call, Handling handling, const Strings& argv,
                                   Examination& examination);
   bool is_still_admitted(const Call& call, const std::string& admitted_in);

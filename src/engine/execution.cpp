@@ -117,8 +117,7 @@ Result<Outcome> Engine::exec(const ExecRequest& request) {
       reading ? *reading : call_of(request.program, request.cwd.empty() ? cwd : request.cwd);
   Decision decision;
   if (!call) {
-    decision = check(call);
-    decision.hint = "Give it as UTF-8 text of at most 16 MiB, with no NUL character.";
+    decision = refuse_unreadable(call.error(), Venue::behind_wall);
   } else if (!is_still_admitted(*call, request.admitted_in)) {
     decision = judge(*call, Venue::behind_wall, code != nullptr ? argv : Strings{});
   }

@@ -42,6 +42,11 @@ TEST_P(Explain, AgreesWithCheckOnEachLine) {
             "[3,\"allowed\",null,true]");
 }
 
+TEST_P(Explain, SaysHowToGiveCodeThatItCannotRead) {
+  const Ran ran = run(R"sh(printf 'a\0b' >job.py; blastwall explain --lang python job.py)sh");
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("UTF-8 text"), Not(HasSubstr("JSON"))));
+}
+
 TEST_P(Explain, KeepsTextAsTextAndItsSizeBounded) {
   const Ran ran = run(
       R"sh({ printf 'crontab $(date) "\033]0;title\007"; '; yes 'cat a;' | head -20000 | tr -d '\n'; } >long
