@@ -42,7 +42,7 @@ Capability verdict_on(const Result<Ending>& ending) {
   const auto failed = [](std::string detail) {
     return Capability{"trial command", State::missing, std::move(detail), "mend what is named above"};
   };
-  if (!ending) return failed(ending.error().message.substr(0, ending.error().message.find(kNothingWasRun)));
+  if (!ending) return failed(cause_of(ending.error()));
   const auto* exited = std::get_if<Exited>(&*ending);
   if (exited == nullptr) return failed("it didn't run to its end");
   constexpr std::array<const char*, 4> kFaults{"couldn't write its workspace", "read a file outside it",

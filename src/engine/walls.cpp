@@ -10,13 +10,6 @@
 #include "workspace/host_guard.hpp"
 
 namespace blastwall {
-namespace {
-
-std::string_view cause_of(const Failure& failure) {
-  return std::string_view{failure.message}.substr(0, failure.message.find(kNothingWasRun));
-}
-
-}  // namespace
 
 /// A run stays with the runtime that has served it.
 Strings Engine::runtimes_left() const {
@@ -38,9 +31,8 @@ Result<Ending> Engine::run_in_first_that_starts(Launch& launch, Transaction* pen
       return run_with_best_wall(*runtime, launch, pending, notes);
     });
     if (names.size() == 1) return ending;
-    // A guest's words may be part of a failure, so they don't decide whether its machine has had the call.
-    if (ending || launch.counters.isolation > Isolation::landlock ||
-        ending.error().message.find(kNothingWasRun) == std::string::npos) {
+    // Another call of the run may have got a machine meanwhile.
+    if (ending || !ran_nothing(ending.error()) || launch.counters.isolation > Isolation::landlock) {
       notes.push_back(concat(ending ? "ran in " : "That was in ", name, causes.empty() ? "" : ", because of ",
                              join(causes, "; ")));
       return ending;
@@ -51,8 +43,7 @@ Result<Ending> Engine::run_in_first_that_starts(Launch& launch, Transaction* pen
     launch.counters.isolation = Isolation::automatic;
     if (pending != nullptr) BW_CHECK(pending->rollback());
   }
-  return fail(
-      concat("no runtime could start (", join(causes, "; "), ")", kNothingWasRun, "Mend one of them"));
+  return nothing_run(concat("no runtime could start (", join(causes, "; "), ")"), "Mend one of them");
 }
 
 /// Falls back from namespaces, and from an overlay, if the host refuses them and the policy allows.
@@ -80,9 +71,7 @@ Result<Ending> Engine::run_with_best_wall(const Runtime& runtime, Launch& launch
       }
     }
     Result<Ending> ending = run_guarded(runtime, launch, notes);
-    // The program has run, whatever a path of its making says in this failure.
-    if (const Result<> ended = ending && pending != nullptr ? pending->end_call() : Result<>{}; !ended)
-      return fail(std::string{cause_of(ended.error())});
+    if (ending && pending != nullptr) BW_CHECK(pending->end_call());
     const int code = ending ? 0 : ending.error().code;
     if (code == kNoNamespaces && policy_.isolation == Isolation::automatic && launch.has_namespaces &&
         !is_lasting()) {

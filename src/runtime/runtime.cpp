@@ -8,6 +8,23 @@
 #include "runtime/unconfined/unconfined_runtime.hpp"
 
 namespace blastwall {
+namespace {
+
+constexpr std::string_view kBeforeRemedy = ". Nothing was run. ";
+
+}  // namespace
+
+tl::unexpected<Failure> nothing_run(std::string_view cause, std::string_view remedy, int code) {
+  return tl::unexpected(Failure{concat(cause, kBeforeRemedy, remedy), code});
+}
+
+bool ran_nothing(const Failure& failure) {
+  return contains(std::array{kNoNamespaces, kNoOverlay, kNoWall}, failure.code);
+}
+
+std::string cause_of(const Failure& failure) {
+  return failure.message.substr(0, failure.message.rfind(kBeforeRemedy));
+}
 
 Result<const Runtime*> runtime_named(std::string_view name, const Policy& policy) {
   static const NativeRuntime native;

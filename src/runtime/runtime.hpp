@@ -55,11 +55,17 @@ struct Launch {
   std::function<void()> when_over;
 };
 
-// Codes of a Failure after which a lesser way may work. Nothing has been run.
+// Codes of a Failure after which another way may work, because nothing has been run.
 inline constexpr int kNoNamespaces = -1;
 inline constexpr int kNoOverlay = -2;
-/// In a failure to raise the wall, this stands between the cause and the remedy.
-inline constexpr std::string_view kNothingWasRun = ". Nothing was run. ";
+inline constexpr int kNoWall = -3;  ///< For any other cause.
+
+[[nodiscard]] tl::unexpected<Failure> nothing_run(std::string_view cause, std::string_view remedy,
+                                                  int code = kNoWall);
+/// By the code alone, because a guest's words may be part of the message.
+[[nodiscard]] bool ran_nothing(const Failure& failure);
+/// The message less the remedy that nothing_run() added.
+[[nodiscard]] std::string cause_of(const Failure& failure);
 
 struct Exited {
   int code;

@@ -111,7 +111,7 @@ class Keeper {
     last_text_ = std::move(text);
   }
   void stop(Limit limit) { end({Message::Kind::stopped, static_cast<int>(limit)}); }
-  void refuse(std::string cause) { end({Message::Kind::refused}, std::move(cause)); }
+  void refuse(const Failure& why) { end({Message::Kind::refused, why.code}, why.message); }
   std::size_t running_calls() const { return std::ranges::count_if(callers_, &Caller::is_running); }
 
   void serve() {
@@ -153,7 +153,7 @@ class Keeper {
     } else if (guest_->ran_out_of_memory()) {
       stop(Limit::memory);
     } else {
-      refuse(guest_->explain(*breach) + (traits_.copies_files ? ". Nothing of this call came back" : ""));
+      refuse({guest_->explain(*breach) + (traits_.copies_files ? ". Nothing of this call came back" : "")});
     }
     return true;
   }
@@ -211,7 +211,7 @@ class Keeper {
 
   void begin_call(Caller& caller, const Fd& file) {
     const auto shares = read_shares(file);
-    if (!shares) return refuse(shares.error().message);
+    if (!shares) return refuse(shares.error());
     const bool is_new = !guest_;
     if (!is_new && (guest_->tether().breach() || (running_calls() == 0 && !guest_->suits(*shares)))) {
       if (!guest_->tether().breach().value_or(Breach{}).limit && running_calls() == 0)
@@ -222,12 +222,13 @@ class Keeper {
       if (launch_.counters.status != Status::running) return stop(Limit::run_ended);
       if (has_gone(caller.socket)) return end({Message::Kind::resume});
       if (started.error().code == kNoMoneyLeft) return stop(Limit::cost);
-      return refuse(concat(traits_.name, ": ", started.error().message, kNothingWasRun,
-                           "`blastwall doctor --runtime ", traits_.name, "` says more"));
+      return refuse(nothing_run(concat(traits_.name, ": ", started.error().message),
+                                concat("`blastwall doctor --runtime ", traits_.name, "` says more"))
+                        .value());
     }
     const Fd stream = push(*shares, caller, is_new) ? guest_->tether().open(link::Service::call) : Fd{};
     if (const auto breach = guest_->tether().breach(); breach && !breach->limit && running_calls() == 0)
-      return refuse(concat(guest_->explain(*breach), kNothingWasRun, "The workspace is unchanged"));
+      return refuse(nothing_run(guest_->explain(*breach), "The workspace is unchanged").value());
     if (heed_breach()) return;
     if (!stream) {
       send_text(caller.socket, Message::Kind::refused, "the run has too many open calls and connections");

@@ -47,7 +47,7 @@ struct Order {
 };
 
 /// The code of a failure to start a billed machine because the run has reached its cap on cost.
-inline constexpr int kNoMoneyLeft = -3;
+inline constexpr int kNoMoneyLeft = -4;
 
 struct Traits {
   std::string_view name;

@@ -42,7 +42,8 @@ Result<std::optional<Ending>> call_through(const Fd& keeper, const Launch& launc
       return fail("the process that keeps the sandbox has died, and the sandbox with it");
     if (!message || message->kind == Message::Kind::resume) return std::nullopt;
     if (message->kind == Message::Kind::stopped) return Stopped{static_cast<Limit>(message->value)};
-    if (message->kind == Message::Kind::refused) return fail(text_in(attached[0]));
+    if (message->kind == Message::Kind::refused)
+      return tl::unexpected(Failure{text_in(attached[0]), message->value});
     if (message->kind == Message::Kind::note) {
       [[maybe_unused]] const bool told =
           write_all(launch.streams.error, concat("blastwall: ", printable(text_in(attached[0])), "\n"));
@@ -90,7 +91,7 @@ Result<Ending> MachineRuntime::run(const Launch& launch) const {
            lasts ? call_through(keeper, launch) : call_alone(backend_, launch));
     if (ending) return *ending;
   }
-  return fail(concat("the process that keeps the sandbox has died", kNothingWasRun, "Try again"));
+  return nothing_run("the process that keeps the sandbox has died", "Try again");
 }
 
 Result<> MachineRuntime::stand_by(const Launch& launch) const {

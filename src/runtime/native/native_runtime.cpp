@@ -47,7 +47,7 @@ Result<Ending> run_one_call(const Launch& launch) {
   Task task = make_task(launch, account, streams, supervisor);
   FoldersOnDisk on_disk{launch.policy};
   if (const Result<> made = launch.has_namespaces ? Result<>{} : on_disk.make(launch, task); !made)
-    return nothing_run(made.error());
+    return with_remedy(made.error());
   const ReadyTask ready{task};
   BW_TRY(Sandbox sandbox, start_sandbox(plan, launch, {&account, streams.input_file()},
                                         on_disk.private_folder ? &*on_disk.private_folder : nullptr,

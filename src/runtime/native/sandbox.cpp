@@ -58,10 +58,10 @@ Result<Sandbox> start(Plan& plan, const std::function<void(int)>& become_init) {
 
 }  // namespace
 
-tl::unexpected<Failure> nothing_run(const Failure& cause, int code) {
+tl::unexpected<Failure> with_remedy(const Failure& cause, int code) {
   const char* remedy = cause.code == ELOOP ? "A link has taken its place since the run began; start a new run"
                                            : "`blastwall doctor` says what this host lacks";
-  return tl::unexpected(Failure{concat(cause.message, kNothingWasRun, remedy), code});
+  return nothing_run(cause.message, remedy, code);
 }
 
 Caps caps_in_force(const Policy& policy) {
@@ -132,7 +132,7 @@ Result<Sandbox> start_sandbox(Plan& plan, const Launch& launch, ViewOptions opti
     if (private_folder != nullptr) BW_CHECK(private_folder->furnish(plan.view, identity));
     if (!plan.has_namespaces) {
       auto rules = landlock_grants(plan);
-      if (!rules) return nothing_run(rules.error(), 0);
+      if (!rules) return with_remedy(rules.error());
       plan.landlock = std::move(*rules);
     }
     auto sandbox = start(plan, become_init);
@@ -140,7 +140,7 @@ Result<Sandbox> start_sandbox(Plan& plan, const Launch& launch, ViewOptions opti
     if (sandbox) return sandbox;
     last = sandbox.error();
   }
-  return nothing_run(last, plan.has_namespaces && is_refusal(last.code) ? kNoNamespaces : 0);
+  return with_remedy(last, plan.has_namespaces && is_refusal(last.code) ? kNoNamespaces : kNoWall);
 }
 
 tl::unexpected<Failure> no_wall(const Message& failed, const FileView& view, const std::string& cwd) {
@@ -165,10 +165,10 @@ tl::unexpected<Failure> no_wall(const Message& failed, const FileView& view, con
   const bool lacks_namespaces = contains(std::array{Step::network, Step::root, Step::enter}, failed.step) ||
                                 mounts(Mount::Kind::proc) ||
                                 (failed.step == Step::host_mount && failed.value == EPERM);
-  int code = lacks_namespaces && is_refusal(failed.value) ? kNoNamespaces : 0;
+  int code = lacks_namespaces && is_refusal(failed.value) ? kNoNamespaces : kNoWall;
   if (mounts(Mount::Kind::overlay)) code = kNoOverlay;
   if (mounts(Mount::Kind::overlay)) subject.insert(0, "an overlay on ");
-  return nothing_run(fail(failed.value, kSteps.at(static_cast<std::size_t>(failed.step)), subject).value(),
+  return with_remedy(fail(failed.value, kSteps.at(static_cast<std::size_t>(failed.step)), subject).value(),
                      code);
 }
 

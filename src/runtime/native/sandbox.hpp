@@ -31,8 +31,8 @@ struct Sandbox {
                                             const PrivateFolder* private_folder,
                                             const std::function<void(int)>& become_init);
 
-/// Adds the remedy to the cause.
-[[nodiscard]] tl::unexpected<Failure> nothing_run(const Failure& cause, int code = 0);
+/// A failure to raise the wall, for its cause.
+[[nodiscard]] tl::unexpected<Failure> with_remedy(const Failure& cause, int code = kNoWall);
 /// Explains a `failed` message. `view` is that of the plan, where the message is about one.
 [[nodiscard]] tl::unexpected<Failure> no_wall(const Message& failed, const FileView& view,
                                               const std::string& cwd);

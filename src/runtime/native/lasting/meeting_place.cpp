@@ -9,6 +9,7 @@
 
 #include "base/files.hpp"
 #include "runtime/native/channel.hpp"
+#include "runtime/runtime.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -36,7 +37,7 @@ Result<Fd> MeetingPlace::reach(const Counters& counters,
     if (counters.status != Status::running) return Fd{};
     if (!is_attended()) BW_CHECK(start_steward(held));
   }
-  return fail("the process that keeps the run's sandbox didn't start. Nothing was run. Try again");
+  return nothing_run("the process that keeps the run's sandbox didn't start", "Try again");
 }
 
 std::optional<Message> MeetingPlace::tell(const Message& message) const {
