@@ -99,8 +99,8 @@ Result<Outcome> Engine::host(const HostedProgram& program) {
   BW_TRY(const Fd busy, file_->mark_busy());
   std::optional<AgentFolders> agent_folders;
   std::optional<HostGuard> guard;
+  const Sealing sealing = sealing_of(*runtime, policy, launch.has_namespaces);
   if (policy.switches.enabled) {
-    const Sealing sealing = sealing_of(*runtime, policy, launch.has_namespaces);
     Strings also_sealed = sealing == Sealing::by_mounts ? agent_folders.emplace(policy).paths() : Strings{};
     also_sealed.push_back(program.config);
     BW_TRY(guard,
@@ -135,6 +135,7 @@ Result<Outcome> Engine::host(const HostedProgram& program) {
   if (guard) {
     std::ranges::for_each(guard->recovered(), account_for);
     account_for(guard->finish());
+    if (sealing == Sealing::by_mounts) std::ranges::for_each(notes_on_lifted_seals(*guard), program.tell);
   }
   if (!ending) return tl::unexpected(ending.error());
   // The kill has its row already.

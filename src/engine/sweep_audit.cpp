@@ -28,6 +28,13 @@ Strings notes_on(const Sweep& sweep) {
   return notes;
 }
 
+Strings notes_on_lifted_seals(const HostGuard& guard) {
+  Strings notes = guard.no_longer_read_only();
+  for (std::string& note : notes)
+    note += " was replaced from outside meanwhile, so the sandbox could change it from then on; look it over";
+  return notes;
+}
+
 Strings audit_sweep(const Sweep& sweep, const RunRecord& run, Store& store) {
   Strings notes = notes_on(sweep);
   if (notes.empty()) return notes;

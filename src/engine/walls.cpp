@@ -113,6 +113,8 @@ Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, String
       proxy && exited != nullptr && exited->code != 0)
     std::ranges::move(notes_on_refusals(store_, policy_.run_id, started_at), std::back_inserter(notes));
   account_for(swept ? *swept : guard.finish());
+  if (sealing == Sealing::by_mounts && launch.layers.empty())
+    std::ranges::move(notes_on_lifted_seals(guard), std::back_inserter(notes));
   return ending;
 }
 

@@ -24,6 +24,7 @@ class HostGuard {
                                                const Strings& also_sealed = {}, bool owns_scratch = false);
 
   const Strings& read_only() const { return baseline_.sealed; }
+  Strings no_longer_read_only() const { return lifted_seals(baseline_); }
   /// What was set aside for earlier calls whose process had died.
   const std::vector<Sweep>& recovered() const { return recovered_; }
   /// If this process is killed, the call counts as running until the children that it forks have died too.

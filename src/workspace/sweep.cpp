@@ -26,13 +26,13 @@ struct Age {
   std::uint64_t size = 0;
 };
 
-Age age_since(const Baseline& baseline, const std::string& path) {
+Age age_since(std::int64_t start, const std::string& path) {
   struct statx status{};
   if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_CTIME | STATX_BTIME | STATX_SIZE, &status) !=
       0)
     return {};
   const auto is_recent = [&](const statx_timestamp& time) {
-    return time.tv_sec * 1'000'000'000 + time.tv_nsec >= baseline.started_nanos;
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec >= start;
   };
   return {is_recent(status.stx_ctime), (status.stx_mask & STATX_BTIME) != 0 && is_recent(status.stx_btime),
           status.stx_size};
@@ -66,7 +66,7 @@ class Sweeper {
   }
 
  private:
-  Age age_of(const std::string& path) const { return age_since(baseline_, path); }
+  Age age_of(const std::string& path) const { return age_since(baseline_.started_nanos, path); }
 
   bool is_writable(std::string_view path) const { return is_within_any(path, baseline_.write_roots); }
 
@@ -237,7 +237,23 @@ bool is_in_sealed_folder(const Baseline& baseline, const std::string& path) {
   const auto known = baseline.files.find(folder);
   return known != baseline.files.end() && contains(baseline.sealed, folder) &&
          !contains(baseline.hook_folders, folder) && known->second == file_identity(folder) &&
-         !age_since(baseline, folder).is_new;
+         !age_since(baseline.started_nanos, folder).is_new;
+}
+
+Strings lifted_seals(const Baseline& baseline) {
+  // A file that was made just before the baseline can bear a slightly later time.
+  constexpr std::int64_t kClockSlack = 20'000'000;
+  Strings lifted;
+  for (const auto& [path, identity] : baseline.files) {
+    if (identity.empty() || is_in_sealed_folder(baseline, path)) continue;
+    const std::string resolved = resolve_path(path);
+    const std::string now = file_identity(resolved);
+    if (now.empty() || !contains(baseline.sealed, resolved) || contains(lifted, resolved)) continue;
+    // A second save may get the first file's number back.
+    if (now != identity || age_since(baseline.started_nanos + kClockSlack, resolved).is_new)
+      lifted.push_back(resolved);
+  }
+  return lifted;
 }
 
 std::vector<Planted> sweep(const Baseline& baseline, SetAside& set_aside) {

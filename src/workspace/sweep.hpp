@@ -19,6 +19,9 @@ struct Planted {
 /// Then the baseline's sandbox can't have made it. Not so if the folder was replaced, which lifts its seal.
 [[nodiscard]] bool is_in_sealed_folder(const Baseline& baseline, const std::string& path);
 
+/// The sealed paths that someone outside has replaced since, which takes their read-only mounts away.
+[[nodiscard]] Strings lifted_seals(const Baseline& baseline);
+
 /// Sets aside what has appeared since the baseline. It can't tell who made it.
 [[nodiscard]] std::vector<Planted> sweep(const Baseline& baseline, SetAside& set_aside);
 

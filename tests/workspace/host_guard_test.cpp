@@ -171,5 +171,28 @@ TEST_P(Guard, OneCallCannotVouchForAnother) {
 
 BEHIND_EACH_WALL(Guard);
 
+class Seal : public Session {
+ protected:
+  /// What blastwall says if the host runs `edit` during a call.
+  std::string said_after(const std::string& edit) {
+    return output(
+        concat("echo {} >.mcp.json; save() { echo '{ }' >draft; mv draft .mcp.json; }\n"
+               "blastwall exec -c 'touch started; until [ -e done ]; do sleep 0.02; done' 2>&1 &\n"
+               "await test -e started; sleep 0.05; ",
+               edit, "; touch done; wait; rm started done; cat .mcp.json"));
+  }
+};
+
+TEST_P(Seal, TheUserIsToldWhenTheirEditorLiftsOne) {
+  for (const char* edit : {"save", "save; save", "rm .mcp.json; echo '{ }' >.mcp.json"}) {
+    EXPECT_THAT(said_after(edit),
+                AllOf(HasSubstr(".mcp.json was replaced from outside"), testing::EndsWith("\n{ }")))
+        << edit;
+  }
+  EXPECT_EQ(said_after("echo '{ }' >.mcp.json"), "{ }");
+}
+
+FOR_BOTH_USERS(Seal);
+
 }  // namespace
 }  // namespace blastwall
