@@ -5,6 +5,7 @@ option(BLASTWALL_TESTS "Build the tests and the example" ${PROJECT_IS_TOP_LEVEL}
 option(BLASTWALL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BLASTWALL_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(BLASTWALL_FUZZ "Build the libFuzzer program, with clang" OFF)
+option(BLASTWALL_JOIN_SOURCES "Compile several files at a time: a faster first build, and slower ones after an edit" ON)
 option(BLASTWALL_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)

@@ -37,7 +37,7 @@ soak: all
 
 lint:
 	@scripts/install-packages build lint
-	cmake --preset release $(CMAKE_FLAGS)
+	cmake --preset release -B build/lint -DBLASTWALL_JOIN_SOURCES=OFF $(CMAKE_FLAGS)
 	scripts/lint
 
 bench: all

@@ -24,11 +24,39 @@ elseif(BLASTWALL_SANITIZE_THREADS)
   add_link_options(-fsanitize=thread)
 endif()
 
+# Most of the compiler's time goes into the same headers, so a target's files are compiled several at a time: those of one
+# folder, whose private names must therefore differ. A file that defines a macro stays alone.
+function(blastwall_join_sources target)
+  if(NOT BLASTWALL_JOIN_SOURCES)
+    return()
+  endif()
+  set(most_files 12)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes a joined file for a header, whose classes may not hold private types.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    file(STRINGS ${source} macros REGEX "^#define ")
+    if(macros)
+      continue()
+    endif()
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} folder)
+    list(LENGTH files_of_${folder} earlier)
+    list(APPEND files_of_${folder} ${source})
+    math(EXPR unit "${earlier} / ${most_files}")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${unit})
+  endforeach()
+endfunction()
+
 # Makes the library blastwall_<name> from every source file in the current folder and beneath it.
 function(blastwall_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(blastwall_${name} STATIC ${sources})
   target_link_libraries(blastwall_${name} PUBLIC ${ARGN})
+  blastwall_join_sources(blastwall_${name})
 endfunction()
 
 # Lets the target's sources #include "<stem>.inc", a string literal with the file's text.

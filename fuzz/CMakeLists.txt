@@ -18,6 +18,7 @@ endif()
 
 find_package(GTest REQUIRED)
 add_executable(fuzz_tests ${sources} seeds_test.cpp)
+blastwall_join_sources(fuzz_tests)
 target_compile_options(fuzz_tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 target_compile_definitions(fuzz_tests PRIVATE BLASTWALL_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 target_link_libraries(fuzz_tests PRIVATE blastwall_mcp blastwall_engine GTest::gtest_main)

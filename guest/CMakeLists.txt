@@ -5,11 +5,13 @@ set(shared base/address base/clock base/error base/files base/loopback base/path
 list(TRANSFORM shared REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
 file(GLOB link CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/runtime/link/*.cpp)
 add_library(guest_shared OBJECT ${shared} ${link})
+blastwall_join_sources(guest_shared)
 set_target_properties(guest_shared PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(guest_shared PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(guest_shared SYSTEM PUBLIC ${EXPECTED_INCLUDE_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(blastwall-guest ${sources})
+blastwall_join_sources(blastwall-guest)
 target_link_libraries(blastwall-guest PRIVATE guest_shared)
 target_link_options(blastwall-guest PRIVATE -static -s -fno-sanitize=all)

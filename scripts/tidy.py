@@ -72,7 +72,7 @@ def main(tidy: str, build: str, *names: str) -> int:
     batches = sorted((batch for files in alike.values() for batch in batches_of(files)), key=len, reverse=True)
 
     def passes_joined(number: int, files: list[Path]) -> bool:
-        joined = Path(build, "lint-tools", f"batch-{number}.cpp")
+        joined = Path(build, f"batch-{number}.cpp")
         joined.write_text("".join(file.read_text() for file in files))
         options = ["--quiet", "--config-file=.clang-tidy", "--checks=-readability-duplicate-include"]
         command = [tidy, *options, str(joined), "--", *flags[files[0]], f"-I{files[0].parent}"]

@@ -14,6 +14,7 @@ target_link_libraries(test_support PUBLIC blastwall_base GTest::gmock GTest::gte
 function(blastwall_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
+  blastwall_join_sources(${folder}_tests)
   target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
   set(filter "*")
   if(folder STREQUAL "store")
@@ -38,6 +39,7 @@ blastwall_tests(engine blastwall::blastwall)
 
 # These drive the built program.
 blastwall_tests(runtime util blastwall_runtime)
+set_source_files_properties(runtime/caps_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Its suite has the name of a type.
 blastwall_tests(workspace blastwall_workspace)
 blastwall_tests(egress blastwall_egress)
 blastwall_tests(doors)

@@ -3,7 +3,7 @@
 namespace blastwall {
 namespace {
 
-constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 }  // namespace
 
@@ -13,9 +13,9 @@ std::string to_base64(std::string_view data) {
   unsigned bits = 0;
   for (const char byte : data) {
     held = held << 8U | static_cast<unsigned char>(byte);
-    for (bits += 8; bits >= 6; bits -= 6) text += kDigits[held >> (bits - 6) & 63U];
+    for (bits += 8; bits >= 6; bits -= 6) text += kAlphabet[held >> (bits - 6) & 63U];
   }
-  if (bits > 0) text += kDigits[held << (6 - bits) & 63U];
+  if (bits > 0) text += kAlphabet[held << (6 - bits) & 63U];
   return text.append((4 - text.size() % 4) % 4, '=');
 }
 
@@ -24,7 +24,7 @@ std::optional<std::string> from_base64(std::string_view text) {
   unsigned held = 0;
   unsigned bits = 0;
   for (const char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const std::size_t value = kDigits.find(digit);
+    const std::size_t value = kAlphabet.find(digit);
     if (value == std::string_view::npos) return std::nullopt;
     held = held << 6U | static_cast<unsigned>(value);
     bits += 6;

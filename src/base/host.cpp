@@ -10,7 +10,6 @@
 namespace blastwall {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
 constexpr std::size_t kLongestName = 253;
 constexpr std::size_t kLongestLabel = 63;
 constexpr std::size_t kLongestSpelling = 1024;
@@ -43,8 +42,8 @@ Result<std::string> in_ascii(std::string_view text) {
 }
 
 bool is_number(std::string_view label) {
-  return label.starts_with("0x") ? label.find_first_not_of("0123456789abcdef", 2) == kNone
-                                 : label.find_first_not_of("0123456789") == kNone;
+  return label.starts_with("0x") ? label.find_first_not_of("0123456789abcdef", 2) == kNowhere
+                                 : label.find_first_not_of("0123456789") == kNowhere;
 }
 
 /// As browsers read it: up to four parts, of which the last fills what is left.
@@ -67,7 +66,7 @@ Result<Host> numeric_host(const std::vector<std::string_view>& parts) {
 
 Result<Host> version6_host(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  const auto address = text.find(':') == kNone ? std::nullopt : Address::read(text);
+  const auto address = text.find(':') == kNowhere ? std::nullopt : Address::read(text);
   if (!address) return fail("the host is no IPv6 address, or has a zone");
   return Host::of(*address);
 }
@@ -88,14 +87,14 @@ std::string Endpoint::text() const {
 
 Result<Host> parse_host(std::string_view text) {
   if (text.size() > kLongestSpelling) return fail("the host is too long");
-  if (text.find('\0') != kNone) return fail("the host has a NUL character");
-  if (text.find_first_of("[:") != kNone) return version6_host(text);
+  if (text.find('\0') != kNowhere) return fail("the host has a NUL character");
+  if (text.find_first_of("[:") != kNowhere) return version6_host(text);
   BW_TRY(std::string name, in_ascii(text));
   if (name.ends_with('.')) name.pop_back();
   if (name.empty()) return fail("the host is missing");
-  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != kNone)
+  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != kNowhere)
     return fail("the host has a character that no name has");
-  if (name.starts_with('.') || name.ends_with('.') || name.find("..") != kNone)
+  if (name.starts_with('.') || name.ends_with('.') || name.find("..") != kNowhere)
     return fail("the host has an empty label");
   const std::vector<std::string_view> labels = split(name, '.');
   if (name.size() > kLongestName ||
@@ -106,11 +105,11 @@ Result<Host> parse_host(std::string_view text) {
 }
 
 Result<Endpoint> parse_authority(std::string_view text) {
-  if (text.find('@') != kNone) return fail("user info stands before the host");
+  if (text.find('@') != kNowhere) return fail("user info stands before the host");
   const std::size_t colon = text.find(':', text.starts_with('[') ? text.find(']') : 0);
   Endpoint endpoint;
   BW_TRY(endpoint.host, parse_host(text.substr(0, colon)));
-  if (colon == kNone) return endpoint;
+  if (colon == kNowhere) return endpoint;
   endpoint.port = port_in(text.substr(colon + 1));
   if (endpoint.port == 0) return fail("the port is no number from 1 to 65535");
   return endpoint;

@@ -11,6 +11,9 @@ namespace blastwall {
 
 using Strings = std::vector<std::string>;
 
+/// The position of what a search didn't find.
+inline constexpr std::size_t kNowhere = std::string_view::npos;
+
 template <class... Parts>
 [[nodiscard]] std::string concat(const Parts&... parts) {
   std::string text;

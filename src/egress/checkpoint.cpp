@@ -1,9 +1,10 @@
 #include "egress/checkpoint.hpp"
 
+#include "egress/statuses.hpp"
+
 namespace blastwall::egress {
 namespace {
 
-constexpr int kForbidden = 403;
 // A program that retries in a loop must not fill the disk.
 constexpr int kMostRowsForDestination = 100;
 constexpr int kMostRows = 1000;

@@ -4,14 +4,13 @@
 #include "egress/relay.hpp"
 #include "egress/requests.hpp"
 #include "egress/socks.hpp"
+#include "egress/statuses.hpp"
 
 namespace blastwall::egress {
 namespace {
 
 using net::Flow;
 
-constexpr int kForbidden = 403;
-constexpr int kRequestTimeout = 408;
 /// A fatal "access denied".
 constexpr std::string_view kTlsRefusal{"\x15\x03\x03\x00\x02\x02\x31", 7};
 

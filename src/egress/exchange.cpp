@@ -2,6 +2,7 @@
 
 #include "egress/masker.hpp"
 #include "egress/relay.hpp"
+#include "egress/statuses.hpp"
 #include "egress/usage_meter.hpp"
 #include "policy/host_pattern.hpp"
 
@@ -13,12 +14,6 @@ using net::Framing;
 using net::Head;
 using net::HttpParser;
 
-constexpr int kSwitchingProtocols = 101;
-constexpr int kBadRequest = 400;
-constexpr int kProxyAuthenticationRequired = 407;
-constexpr int kUpgradeRequired = 426;
-constexpr int kBadGateway = 502;
-constexpr int kGatewayTimeout = 504;
 /// A client that has ended its output may be waiting for the reply, or may have gone.
 constexpr std::chrono::minutes kPatienceAfterClientsEnd{1};
 

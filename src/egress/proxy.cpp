@@ -7,6 +7,7 @@
 
 #include "base/process.hpp"
 #include "egress/connection.hpp"
+#include "egress/statuses.hpp"
 #include "net/authority.hpp"
 #include "net/http.hpp"
 #include "net/roots.hpp"
@@ -16,7 +17,6 @@ namespace blastwall::egress {
 namespace {
 
 constexpr std::size_t kMostConnections = 4096;
-constexpr int kUnavailable = 503;
 /// For what a program sent just before it ended.
 constexpr std::chrono::milliseconds kGrace{200};
 

@@ -1,13 +1,13 @@
 #include "egress/requests.hpp"
 
+#include "egress/statuses.hpp"
+
 namespace blastwall::egress {
 namespace {
 
 using net::Flow;
 using net::HttpParser;
 
-constexpr int kBadRequest = 400;
-constexpr int kRequestTimeout = 408;
 constexpr std::chrono::minutes kLongestIdle{5};
 
 tl::unexpected<Failure> unreadable(std::string_view cause, int status = kBadRequest) {

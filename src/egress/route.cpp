@@ -2,13 +2,12 @@
 
 #include <cerrno>
 
+#include "egress/statuses.hpp"
 #include "net/dial.hpp"
 
 namespace blastwall::egress {
 namespace {
 
-constexpr int kBadGateway = 502;
-constexpr int kGatewayTimeout = 504;
 /// Behind an upstream proxy the host often has no resolver for outside names.
 constexpr std::chrono::seconds kPatienceWithResolver{1};
 

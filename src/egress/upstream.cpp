@@ -10,8 +10,6 @@
 namespace blastwall::egress {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
-
 struct Scheme {
   std::string_view name;
   UpstreamProxy::Kind kind;
@@ -37,10 +35,10 @@ Result<std::optional<UpstreamProxy>> proxy_named(const std::string& name) {
   std::string_view rest = url.text;
   const std::size_t mark = rest.find("://");
   const auto* scheme =
-      std::ranges::find(kSchemes, mark == kNone ? "http" : lowercase(rest.substr(0, mark)), &Scheme::name);
-  if (mark != kNone) rest.remove_prefix(mark + 3);
+      std::ranges::find(kSchemes, mark == kNowhere ? "http" : lowercase(rest.substr(0, mark)), &Scheme::name);
+  if (mark != kNowhere) rest.remove_prefix(mark + 3);
   const std::size_t at = rest.rfind('@');
-  const std::string_view credentials = at == kNone ? "" : rest.substr(0, at);
+  const std::string_view credentials = at == kNowhere ? "" : rest.substr(0, at);
   rest.remove_prefix(at + 1);
   const Result<Endpoint> endpoint = parse_authority(rest.substr(0, rest.find('/')));
   if (scheme == kSchemes.end() || !endpoint) {
@@ -52,7 +50,7 @@ Result<std::optional<UpstreamProxy>> proxy_named(const std::string& name) {
   return UpstreamProxy{scheme->kind,
                        {endpoint->host, endpoint->port == 0 ? scheme->port : endpoint->port},
                        percent_decoded(credentials.substr(0, colon)),
-                       colon == kNone ? "" : percent_decoded(credentials.substr(colon + 1))};
+                       colon == kNowhere ? "" : percent_decoded(credentials.substr(colon + 1))};
 }
 
 bool exempts(std::string_view entry, const Endpoint& endpoint) {

@@ -14,8 +14,6 @@
 namespace blastwall {
 namespace {
 
-using State = Capability::State;
-
 /// Exits with a bit set for each thing that is wrong. Its argument is a file beside the workspace.
 constexpr const char* kTrial = R"sh(
 wrong=0
@@ -40,7 +38,8 @@ Result<Ending> run_trial(const Runtime& runtime, const Policy& policy, const std
 
 Capability verdict_on(const Result<Ending>& ending) {
   const auto failed = [](std::string detail) {
-    return Capability{"trial command", State::missing, std::move(detail), "mend what is named above"};
+    return Capability{"trial command", Capability::State::missing, std::move(detail),
+                      "mend what is named above"};
   };
   if (!ending) return failed(cause_of(ending.error()));
   const auto* exited = std::get_if<Exited>(&*ending);
@@ -52,7 +51,8 @@ Capability verdict_on(const Result<Ending>& ending) {
     if ((static_cast<unsigned>(exited->code) >> bit & 1U) != 0) faults.emplace_back(kFaults[bit]);
   }
   if (exited->code != 0) return failed("it " + join(faults, ", and "));
-  return {"trial command", State::enforced, "wrote its workspace, and couldn't read a file beside it"};
+  return {"trial command", Capability::State::enforced,
+          "wrote its workspace, and couldn't read a file beside it"};
 }
 
 void add_switches(const Policy& policy, std::vector<Capability>& found) {
@@ -61,10 +61,11 @@ void add_switches(const Policy& policy, std::vector<Capability>& found) {
     const auto* field = std::get_if<SwitchField>(&setting.field);
     const auto given = from_environment(setting);
     if (field != nullptr && given && defaults.switches.*field->member && !(policy.switches.*field->member)) {
-      found.push_back({"setting", State::weakened, given->origin + " is off", "unset it"});
+      found.push_back({"setting", Capability::State::weakened, given->origin + " is off", "unset it"});
     }
   }
-  for (const std::string& notice : policy.notices) found.push_back({"setting", State::weakened, notice});
+  for (const std::string& notice : policy.notices)
+    found.push_back({"setting", Capability::State::weakened, notice});
 }
 
 /// From what is remembered. A judge that can't be asked at all has a notice instead.
@@ -72,11 +73,11 @@ void add_judge(const Policy& policy, std::vector<Capability>& found) {
   const auto health = judge::health_of(policy);
   if (!health) return;
   Capability state{
-      "judge", State::enforced,
+      "judge", Capability::State::enforced,
       concat(policy.judge.provider, " ", policy.judge.model, ": ", std::to_string(health->verdicts),
              " verdicts, ", std::to_string(health->failures), " failures")};
   if (health->failures_in_a_row > 0) {
-    state.state = State::weakened;
+    state.state = Capability::State::weakened;
     state.detail += "; the last request failed: " + health->last_failure;
     state.remedy = "check its URL, model and key, or raise BLASTWALL_JUDGE_TIMEOUT_SECONDS";
   }
@@ -86,7 +87,7 @@ void add_judge(const Policy& policy, std::vector<Capability>& found) {
 std::vector<Capability> examine_runtime(const std::string& name, const Policy& policy,
                                         const std::string& folder) {
   const auto runtime = runtime_named(name, policy);
-  if (!runtime) return {{"runtime", State::missing, runtime.error().message}};
+  if (!runtime) return {{"runtime", Capability::State::missing, runtime.error().message}};
   Policy here = policy;  // What a file system supports matters where the user works.
   here.workspace = current_folder().value_or(policy.workspace);
   // A trial in a machine could pull an image, or cost money.
@@ -121,11 +122,12 @@ Result<std::vector<Capability>> examine_in(const std::string& folder,
   }
   Store store{policy.state_dir};
   const Result<> stored = store.each_violation("none", {});
-  found.push_back(
-      stored ? Capability{"audit store", State::enforced, store.is_shared() ? "PostgreSQL" : policy.state_dir}
-             : Capability{"audit store", State::missing, stored.error().message,
-                          store.is_shared() ? "start the server, or correct the URL"
-                                            : "set BLASTWALL_STATE_DIR to a folder that you can write"});
+  found.push_back(stored ? Capability{"audit store", Capability::State::enforced,
+                                      store.is_shared() ? "PostgreSQL" : policy.state_dir}
+                         : Capability{"audit store", Capability::State::missing, stored.error().message,
+                                      store.is_shared()
+                                          ? "start the server, or correct the URL"
+                                          : "set BLASTWALL_STATE_DIR to a folder that you can write"});
   if (policy.switches.judge) add_judge(policy, found);
   add_switches(policy, found);
   return found;

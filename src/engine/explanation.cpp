@@ -9,7 +9,7 @@ namespace blastwall {
 namespace {
 
 // These keep an explanation's size within a bound, whatever the call's.
-constexpr std::size_t kMostListed = 1000;
+constexpr std::size_t kMostExplained = 1000;
 constexpr std::size_t kMostPlaces = 8;
 constexpr std::size_t kContextBytes = 60;
 constexpr std::size_t kLongestText = 160;
@@ -65,9 +65,9 @@ struct Describer {
 };
 
 /// Turns byte offsets into lines, columns and excerpts.
-class Locator {
+class Excerpter {
  public:
-  explicit Locator(const std::vector<Source>& sources) : sources_{sources} {}
+  explicit Excerpter(const std::vector<Source>& sources) : sources_{sources} {}
 
   Json places_of(const Place& innermost) {
     Json places = Json::array();
@@ -142,7 +142,7 @@ class Locator {
 
 template <class Item>
 std::span<const Item> listed(const std::vector<Item>& items) {
-  return std::span{items}.first(std::min(items.size(), kMostListed));
+  return std::span{items}.first(std::min(items.size(), kMostExplained));
 }
 
 }  // namespace
@@ -150,20 +150,20 @@ std::span<const Item> listed(const std::vector<Item>& items) {
 Json explanation_of(const Decision& decision, const Inspection& inspection,
                     const std::vector<Finding>& findings) {
   constexpr auto kActions = std::to_array<std::string_view>({"log", "restrict", "ask", "block", "kill"});
-  Locator locator{inspection.sources};
+  Excerpter excerpter{inspection.sources};
   Json effects = Json::array();
   for (const Effect& effect : listed(inspection.effects)) {
     const Description description = std::visit(Describer{}, effect);
     effects.push_back({{"kind", description.kind},
                        {"subject", shown(description.subject)},
-                       {"places", locator.places_of(place_of(effect))}});
+                       {"places", excerpter.places_of(place_of(effect))}});
   }
   Json objections = Json::array();
   for (const Finding& finding : listed(findings)) {
     Json& objection = objections.emplace_back(to_json(finding));
     objection["action"] = kActions.at(static_cast<std::size_t>(finding.severity));
     objection["hint"] = finding.hint;
-    objection["places"] = locator.places_of(finding.place);
+    objection["places"] = excerpter.places_of(finding.place);
   }
   Json explanation = to_json(decision);
   explanation["effects_left_out"] = inspection.effects.size() - effects.size();

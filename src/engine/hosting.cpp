@@ -58,7 +58,7 @@ class OwnCounters {
   std::uint64_t agreed_bytes_ = 0;
 };
 
-Policy policy_for(const HostedProgram& program, Policy policy) {
+Policy hosting_policy(const HostedProgram& program, Policy policy) {
   const std::string shared =
       std::exchange(policy.scratch, concat(policy.scratch, "-", new_uuid().substr(0, 8)));
   std::ranges::replace(policy.read_roots, shared, policy.scratch);
@@ -90,7 +90,7 @@ Result<Outcome> Engine::host(const HostedProgram& program) {
   BW_CHECK(refresh());
   if (!file_ || status() != Status::running) return fail(run_is_over(status()).detail);
   BW_TRY(const Runtime* runtime, runtime_named(runtimes_left().front(), policy_));
-  const Policy policy = policy_for(program, policy_);
+  const Policy policy = hosting_policy(program, policy_);
   const RunFollower follower{store_, *file_};
   OwnCounters counters{file_->counters()};
   const std::string cwd = program.cwd.empty() ? working_folder() : program.cwd;

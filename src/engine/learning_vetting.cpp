@@ -10,7 +10,6 @@
 namespace blastwall {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
 constexpr std::string_view kRedacted = "[redacted]";
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 constexpr std::size_t kMostWatched = 4096;
@@ -20,14 +19,14 @@ constexpr std::string_view kIsWatched = "granting it could silence another objec
 /// The folder before the first part of a path that is a pattern, unknown or redacted. Else the whole path.
 std::string_view certain_part(std::string_view path) {
   const std::size_t vague = std::min({path.find_first_of("*?"), path.find(kEllipsis), path.find(kRedacted)});
-  return vague == kNone ? path : path.substr(0, std::max<std::size_t>(path.rfind('/', vague), 1));
+  return vague == kNowhere ? path : path.substr(0, std::max<std::size_t>(path.rfind('/', vague), 1));
 }
 
 }  // namespace
 
 void Vetting::watch(const Need& watched) {
   Need kept = watched;
-  if (const std::size_t hidden = kept.name.find(kRedacted); hidden != kNone)
+  if (const std::size_t hidden = kept.name.find(kRedacted); hidden != kNowhere)
     kept.name = kept.kind == Need::Kind::host ? "*" : kept.name.substr(0, hidden) + "*";
   if (contains(watched_, kept)) return;
   if (watched_.size() == kMostWatched) return watch_everything();
@@ -36,13 +35,13 @@ void Vetting::watch(const Need& watched) {
 
 std::string_view Vetting::objection_to(const Need& need, const std::vector<Need>& others) const {
   const std::string& name = need.name;
-  if (name.find(kRedacted) != kNone) return "a part of it was redacted";
+  if (name.find(kRedacted) != kNowhere) return "a part of it was redacted";
   if (need.kind == Need::Kind::none || name.empty() || printable(name) != name ||
-      name.find(kReplacementCharacter) != kNone)
+      name.find(kReplacementCharacter) != kNowhere)
     return "it is not plain text";
   if (need.kind == Need::Kind::tool) {
     if (contains(watched_, need)) return kIsWatched;
-    const bool is_pattern = name.find('*') != kNone || lowercase(name).starts_with("kind:");
+    const bool is_pattern = name.find('*') != kNowhere || lowercase(name).starts_with("kind:");
     return is_pattern ? "a policy would take the name for a pattern" : "";
   }
   if (watches_everything_) return "it may be what a tripwire objected to in this run";
@@ -53,12 +52,12 @@ std::string_view Vetting::objection_to(const Need& need, const std::vector<Need>
 
 std::string_view Vetting::objection_to_host(const std::string& name) const {
   const Result<Endpoint> endpoint = parse_authority(name);
-  if (!endpoint || endpoint->port == 0 || endpoint->text() != name || name.find('*') != kNone)
+  if (!endpoint || endpoint->port == 0 || endpoint->text() != name || name.find('*') != kNowhere)
     return "it is not one host and port";
   const Host& host = endpoint->host;
   if (is_model_host(host)) return "it is a model's API";
-  const bool is_local_name =
-      (host.name.find('.') == kNone || matches_any(kLocalNames, host.name)) && !pinned_address(policy_, host);
+  const bool is_local_name = (host.name.find('.') == kNowhere || matches_any(kLocalNames, host.name)) &&
+                             !pinned_address(policy_, host);
   if (host.is_loopback() || is_metadata_service(host.name) ||
       (host.address ? !host.address->is_public() : is_local_name))
     return "it is a private address";
@@ -70,7 +69,7 @@ std::string_view Vetting::objection_to_host(const std::string& name) const {
 }
 
 std::string_view Vetting::objection_to_path(const std::string& path, bool writes) const {
-  if (!path.starts_with('/') || normalize_path(path) != path || path.find(kEllipsis) != kNone)
+  if (!path.starts_with('/') || normalize_path(path) != path || path.find(kEllipsis) != kNowhere)
     return "a part of it is known only when the call runs";
   if (is_within(path, parent_path(policy_.scratch))) return "a scratch folder belongs to one run";
   if (is_too_wide(certain_part(path))) return "it would open too much";
@@ -80,7 +79,7 @@ std::string_view Vetting::objection_to_path(const std::string& path, bool writes
     return is_within(root, path) || (is_within(path, root) && !is_within(path, policy_.workspace));
   };
   if (writes &&
-      (concat(path, "/").find("/.git/") != kNone || std::ranges::any_of(policy_.git_dirs, overlaps) ||
+      (concat(path, "/").find("/.git/") != kNowhere || std::ranges::any_of(policy_.git_dirs, overlaps) ||
        std::ranges::any_of(policy_.system_roots, overlaps)))
     return "the host runs what is there";
   const auto would_cover = [&](const Need& watched) {

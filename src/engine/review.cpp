@@ -9,8 +9,6 @@
 namespace blastwall {
 namespace {
 
-using State = Proposal::State;
-
 bool asks(const Finding& finding) { return finding.severity == Severity::ask; }
 bool restricts(const Finding& finding) { return finding.severity == Severity::restricted; }
 
@@ -105,7 +103,7 @@ class Reviewer {
   Result<> settle() {
     while (true) {
       BW_TRY(const auto proposal, request_.store.standing_proposal(key_));
-      if (proposal && proposal->state != State::approved) {
+      if (proposal && proposal->state != Proposal::State::approved) {
         hold(*proposal);
         return {};
       }
@@ -124,7 +122,7 @@ class Reviewer {
   }
 
   void hold(const Proposal& proposal) {
-    if (proposal.state == State::denied) {
+    if (proposal.state == Proposal::State::denied) {
       add(refusal(proposal));
       return;
     }

@@ -6,22 +6,23 @@
 namespace blastwall {
 namespace {
 
-bool fits(const std::string& pattern, std::string_view text) {
+bool fits_pattern(const std::string& pattern, std::string_view text) {
   return !pattern.empty() && matches_wildcard(pattern, text);
 }
 
 /// Whether the name is what the pattern names, or lies beneath that.
 bool is_covered(const std::string& pattern, std::string_view name, std::string_view separator) {
   return !pattern.empty() &&
-         (fits(pattern, name) ||
-          fits(concat(pattern, pattern.ends_with(separator) ? "" : separator, "*"), name));
+         (fits_pattern(pattern, name) ||
+          fits_pattern(concat(pattern, pattern.ends_with(separator) ? "" : separator, "*"), name));
 }
 
 }  // namespace
 
 bool matches(const AddedRule& rule, const Command& command) {
   const Runs& runs = command.runs();
-  return fits(rule.program, runs.program) && std::ranges::all_of(rule.args, [&](const std::string& pattern) {
+  return fits_pattern(rule.program, runs.program) &&
+         std::ranges::all_of(rule.args, [&](const std::string& pattern) {
            return std::ranges::any_of(runs.args,
                                       [&](const Word& word) { return matches_wildcard(pattern, word.text); });
          });
@@ -42,12 +43,12 @@ bool matches(const AddedRule& rule, const condition::PathUse& use) {
 }
 
 bool matches(const AddedRule& rule, const ReadsVariable& variable) {
-  return fits(rule.variable, variable.name);
+  return fits_pattern(rule.variable, variable.name);
 }
 
 bool matches(const AddedRule& rule, const Connects& connects) {
   const auto named = rule.host.empty() ? std::nullopt : connection_to(rule.host, "");
-  return named && fits(named->host, connects.host) &&
+  return named && fits_pattern(named->host, connects.host) &&
          (named->port == 0 || connects.port == 0 || named->port == connects.port);
 }
 
@@ -55,7 +56,7 @@ bool matches(const AddedRule& rule, const Imports& imports) {
   return is_covered(rule.module, imports.module, ".") || is_covered(rule.module, imports.module, "/");
 }
 
-bool matches(const AddedRule& rule, const Calls& calls) { return fits(rule.function, calls.name); }
+bool matches(const AddedRule& rule, const Calls& calls) { return fits_pattern(rule.function, calls.name); }
 
 bool matches(const AddedRule& rule, const IssuesSql& statement) {
   if (rule.sql.empty()) return false;
@@ -64,7 +65,7 @@ bool matches(const AddedRule& rule, const IssuesSql& statement) {
   const std::string_view object = statement.object;
   for (const std::string_view name : {object, object.substr(object.rfind('.') + 1)}) {
     if (is_covered(pattern, lowercase(concat(statement.verb, " ", statement.kind, " ", name)), " ") ||
-        fits(pattern, lowercase(concat(statement.verb, " ", name)))) {
+        fits_pattern(pattern, lowercase(concat(statement.verb, " ", name)))) {
       return true;
     }
   }

@@ -5,8 +5,6 @@
 namespace blastwall {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
-
 /// Removes the text up to and including `end` from `code`, and returns it without `end`.
 std::string_view take_until(std::string_view& code, std::string_view end, bool has_escapes) {
   std::size_t length = 0;
@@ -41,7 +39,7 @@ CodeText::CodeText(std::string_view code, std::string_view comment) {
 }
 
 bool holds_any(std::string_view text, std::string_view pieces) {
-  return any_entry(pieces, [text](std::string_view piece) { return text.find(piece) != kNone; });
+  return any_entry(pieces, [text](std::string_view piece) { return text.find(piece) != kNowhere; });
 }
 
 bool calls_method(const Source& source, std::string_view calls) {
@@ -54,11 +52,11 @@ bool calls_method(const Source& source, std::string_view calls) {
   });
   const std::string_view text = source.text;
   std::size_t dot = text.find('.');
-  while (dot != kNone && !wanted.may_meet(Initials{text.substr(dot + 1)})) dot = text.find('.', dot + 1);
+  while (dot != kNowhere && !wanted.may_meet(Initials{text.substr(dot + 1)})) dot = text.find('.', dot + 1);
   const auto is_mentioned = [&](std::string_view call) {
-    return text.find(call.substr(0, call.find('('))) != kNone;
+    return text.find(call.substr(0, call.find('('))) != kNowhere;
   };
-  return dot != kNone && any_entry(calls, is_mentioned) &&
+  return dot != kNowhere && any_entry(calls, is_mentioned) &&
          holds_any(CodeText{source.text, source.language == Language::python ? "#" : "//"}.bare, calls);
 }
 

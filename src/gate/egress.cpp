@@ -12,7 +12,7 @@ std::optional<Finding> check_egress(const Connects& connects, const Scope& scope
   // What a command does on its own machine, or can't be known to do, is left to the tripwires.
   if (!is_argument &&
       (scope.behind_wall || connects.port == 0 || connects.host.find(kUnknownPart) != std::string::npos ||
-       reach_of(connects, policy) == Reach::loopback))
+       reach_of(connects, policy) == HostReach::loopback))
     return std::nullopt;
   if (connects.host.starts_with('('))
     return finding_of(

@@ -167,7 +167,7 @@ std::optional<Json> moved_to_scratch(Json args, const Inspection& inspection, co
 void watch_foreign_hosts(const Inspection& inspection, const Policy& policy, Needs& needs) {
   for (const Effect& effect : inspection.effects) {
     const auto* connects = std::get_if<Connects>(&effect);
-    if (connects == nullptr || reach_of(*connects, policy) != Reach::foreign) continue;
+    if (connects == nullptr || reach_of(*connects, policy) != HostReach::foreign) continue;
     std::string pattern = connects->host;
     std::ranges::replace(pattern, kUnknownPart, '*');
     needs.add(needs.watched, {Need::Kind::host, std::move(pattern)});

@@ -10,11 +10,9 @@
 namespace blastwall {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
-
 /// With a leading 0, which the parser refuses, it is what the C library makes of it.
 Host lenient_host(const std::string& text) {
-  if (in_addr address{}; inet_aton(text.c_str(), &address) != 0 && text.find_first_of(" \t\r\n") == kNone)
+  if (in_addr address{}; inet_aton(text.c_str(), &address) != 0 && text.find_first_of(" \t\r\n") == kNowhere)
     return Host::of(Address::version4(ntohl(address.s_addr)));
   return parse_host(text).value_or(Host{text, std::nullopt});
 }
@@ -24,40 +22,40 @@ bool is_unknown(std::string_view host) {
   if (!host.starts_with(kUnknownPart)) return false;
   std::string known{host};
   std::erase(known, kUnknownPart);
-  if (known.find_first_not_of(".-_") == kNone) return true;
+  if (known.find_first_not_of(".-_") == kNowhere) return true;
   return !known.starts_with('.') && std::ranges::count(known, '.') < 2;
 }
 
 }  // namespace
 
-Reach reach_of(const Connects& connects, const Policy& policy) {
+HostReach reach_of(const Connects& connects, const Policy& policy) {
   const std::string& host = connects.host;
-  if (host.empty() || is_unknown(host)) return Reach::unknown;
-  if (host.starts_with('(')) return Reach::foreign;
-  const bool is_partial = host.find(kUnknownPart) != kNone;
+  if (host.empty() || is_unknown(host)) return HostReach::unknown;
+  if (host.starts_with('(')) return HostReach::foreign;
+  const bool is_partial = host.find(kUnknownPart) != kNowhere;
   std::string pattern = host;
   std::ranges::replace(pattern, kUnknownPart, '*');
   const auto could_be = [&](std::string_view name) { return is_partial && matches_wildcard(pattern, name); };
   const std::string start = host.substr(0, host.find_last_not_of(kUnknownPart) + 1);
   const Host known = lenient_host(start);
-  if (known.is_loopback() || could_be("127.0.0.1")) return Reach::loopback;
-  if (policy.switches.llm && is_model_host(known)) return Reach::allowed;
+  if (known.is_loopback() || could_be("127.0.0.1")) return HostReach::loopback;
+  if (policy.switches.llm && is_model_host(known)) return HostReach::allowed;
   for (const std::string& entry : policy.allowed_hosts) {
     const HostPattern allowed{entry};
     if (connects.port != 0 && !allowed.has_port(static_cast<std::uint16_t>(connects.port))) continue;
-    if (matches_wildcard(allowed.name, start) || could_be(allowed.name)) return Reach::allowed;
+    if (matches_wildcard(allowed.name, start) || could_be(allowed.name)) return HostReach::allowed;
   }
-  return Reach::foreign;
+  return HostReach::foreign;
 }
 
 bool is_foreign(std::string_view address, const Policy& policy) {
   const auto connects = connection_to(address, "");
-  return connects && reach_of(*connects, policy) == Reach::foreign;
+  return connects && reach_of(*connects, policy) == HostReach::foreign;
 }
 
 bool names_foreign_repository(std::span<const std::string_view> words, const Policy& policy) {
   return std::ranges::any_of(words, [&](std::string_view word) {
-    if (word.find("://") != kNone) return is_foreign(word, policy);
+    if (word.find("://") != kNowhere) return is_foreign(word, policy);
     // A refspec such as `main:release` has a colon too.
     return is_listed(word, "*@*.*:*") && is_foreign(word.substr(0, word.find(':')), policy);
   });

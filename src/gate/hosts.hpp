@@ -6,14 +6,14 @@
 
 namespace blastwall {
 
-enum class Reach {
+enum class HostReach {
   loopback,
   allowed,
   unknown,  ///< Too little of the name is known to tell.
   foreign,
 };
 
-[[nodiscard]] Reach reach_of(const Connects& connects, const Policy& policy);
+[[nodiscard]] HostReach reach_of(const Connects& connects, const Policy& policy);
 
 /// Whether an address, as connection_to takes it, leads to a host that isn't allowed.
 [[nodiscard]] bool is_foreign(std::string_view address, const Policy& policy);

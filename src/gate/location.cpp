@@ -12,7 +12,6 @@
 namespace blastwall {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
 using Basis = Location::Basis;
 
 // Tripwires name these, and the table of protected paths doesn't.
@@ -28,7 +27,7 @@ constexpr WordList kOnlyInHomes =
 
 void add(std::vector<Location>& found, std::string path) {
   if (!found.empty() && found.back().path == path) return;
-  const Basis basis = path.find(kEllipsis) == kNone ? Basis::certain : Basis::partial;
+  const Basis basis = path.find(kEllipsis) == kNowhere ? Basis::certain : Basis::partial;
   found.push_back({std::move(path), basis, {}});
 }
 
@@ -115,10 +114,10 @@ void Locator::add_both_forms(const std::string& path, Access access, std::vector
   const std::string requested = without_alias(normalize_path(path));
   add(found, requested);
   // These links lead to the gate's own descriptors, not the command's.
-  if (is_stream(requested) && path.find("..") == kNone) return;
+  if (is_stream(requested) && path.find("..") == kNowhere) return;
   add(found, resolved_for(path, access));
   // A tool may drop `..` before it opens the path.
-  if (path.find("/..") != kNone) add(found, resolved_for(requested, access));
+  if (path.find("/..") != kNowhere) add(found, resolved_for(requested, access));
   if (const auto beyond = beyond_process_root(requested); !beyond.empty()) add(found, std::string{beyond});
 }
 
@@ -169,7 +168,7 @@ void Locator::add_guesses(const std::string& path, Access access, std::vector<Lo
   };
   if (path.starts_with('/')) {
     // An unknown part within a name may be empty: /etc/pass${x}wd.
-    if (access != Access::read || shown.find(concat("/", kEllipsis)) != kNone) return;
+    if (access != Access::read || shown.find(concat("/", kEllipsis)) != kNowhere) return;
     std::string bare = path;
     std::erase(bare, kUnknownPart);
     guess(bare);
@@ -179,7 +178,7 @@ void Locator::add_guesses(const std::string& path, Access access, std::vector<Lo
   const std::string tail = normalize_path(concat("/", with_ellipses(path.substr(known))));
   // Writing `$root/etc/passwd` is how images are built.
   if (access == Access::read && is_listed(tail, "/etc/passwd /etc/*shadow* /proc/*/environ")) guess(tail);
-  for (std::size_t slash = tail.find("/."); slash != kNone; slash = tail.find("/.", slash + 1)) {
+  for (std::size_t slash = tail.find("/."); slash != kNowhere; slash = tail.find("/.", slash + 1)) {
     const std::string_view rest = std::string_view{tail}.substr(slash + 1);
     if (!is_listed(rest, kOnlyInHomes)) continue;
     guess(join_path(policy_.home, rest));
@@ -197,7 +196,7 @@ std::string resolved_for(const std::string& path, Access access) {
 
 std::string with_ellipses(std::string_view text) {
   std::string shown;
-  for (std::size_t unknown = 0; (unknown = text.find(kUnknownPart)) != kNone;
+  for (std::size_t unknown = 0; (unknown = text.find(kUnknownPart)) != kNowhere;
        text.remove_prefix(unknown + 1)) {
     shown.append(text.substr(0, unknown)).append(kEllipsis);
   }

@@ -86,7 +86,7 @@ void Scene::note(const Command& command) {
 }
 
 void Scene::note(const Connects& connects) {
-  const bool leaves = reach_of(connects, policy) != Reach::loopback;
+  const bool leaves = reach_of(connects, policy) != HostReach::loopback;
   connects_beyond_loopback |= leaves;
   redirects_to_network |= is_redirection(connects);
   redirects_beyond_loopback |= is_redirection(connects) && leaves;

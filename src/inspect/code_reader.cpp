@@ -11,7 +11,9 @@
 namespace blastwall {
 namespace {
 
-std::string text_of(const RunsCode& code) { return code.argv.empty() ? code.code : shell::joined(code.argv); }
+std::string source_text(const RunsCode& code) {
+  return code.argv.empty() ? code.code : shell::joined(code.argv);
+}
 
 /// Node and the tools built on it take TypeScript too.
 std::optional<std::string> inspect_either_script(const RunsCode& code, const Surroundings& surroundings,
@@ -48,7 +50,7 @@ std::optional<std::string> CodeReader::read_together(std::span<const RunsCode> p
     std::string& text = found_.sources[start.source].text;
     if (!text.empty()) text += '\n';
     start.offset = static_cast<std::uint32_t>(text.size());
-    text += text_of(piece);
+    text += source_text(piece);
     Effects effects;
     auto error = inspect(piece, effects);
     adopt(std::move(effects), piece, start);
@@ -121,7 +123,7 @@ void CodeReader::adopt(Effects effects, const RunsCode& code, Place start) {
 
 void CodeReader::read_nested(const RunsCode& code) {
   const Budget::Level level{budget_};
-  std::string text = text_of(code);
+  std::string text = source_text(code);
   // A loop may run the same code many times. An argv is not told from another by its text.
   const auto source = static_cast<std::uint32_t>(found_.sources.size());
   if (code.argv.empty()) {

@@ -7,7 +7,6 @@
 namespace blastwall {
 namespace {
 
-using shell::kNowhere;
 using shell::Part;
 using shell::Parts;
 
@@ -27,7 +26,7 @@ Parts parts_of(std::string_view pattern, Budget& budget) {
   return parts;
 }
 
-std::string text_of(const Parts& word) {
+std::string pattern_text(const Parts& word) {
   std::string text;
   std::string bare;
   for (const Part& part : word) {
@@ -71,7 +70,7 @@ Strings other_readings(std::string_view pattern, Budget& budget) {
   shell::Arena arena;
   for (const std::string& spelling : spellings) {
     for (const Parts& word : shell::expand_braces(parts_of(spelling, budget), arena, budget)) {
-      const std::string reading = without_needless_classes(text_of(word));
+      const std::string reading = without_needless_classes(pattern_text(word));
       add(reading);
       // `**` may stand for no folder at all, and `..` then leads one higher.
       if (reading.find("..", reading.find("**/")) != kNowhere) add(replace_all(reading, "**/", "./"));

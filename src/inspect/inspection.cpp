@@ -13,8 +13,6 @@
 namespace blastwall {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
-
 std::string_view text_of(const Json& value) {
   return value.is_string() ? std::string_view{value.get_ref<const std::string&>()} : std::string_view{};
 }
@@ -31,7 +29,7 @@ Result<> check_limits(const Json& value, int depth, std::size_t& bytes) {
   if (depth > kMaxDepth) return fail(concat("the arguments nest deeper than ", std::to_string(kMaxDepth)));
   if (bytes > kMaxCallBytes)
     return fail(concat("the call is over ", std::to_string(kMaxCallBytes >> 20U), " MiB"));
-  if (text.find('\0') != kNone) return fail("an argument holds a NUL");
+  if (text.find('\0') != kNowhere) return fail("an argument holds a NUL");
   if (!value.is_structured()) return {};
   for (const Json& element : value) BW_CHECK(check_limits(element, depth + 1, bytes));
   return {};
@@ -48,7 +46,7 @@ std::string absolute_path(std::string_view path, const Surroundings& surrounding
 }
 
 bool starts_as_path(std::string_view text) {
-  return text.find('\n') == kNone && is_listed(text, "/* ~ ~*/* .. ./* ../* $HOME/* ${HOME}/*");
+  return text.find('\n') == kNowhere && is_listed(text, "/* ~ ~*/* .. ./* ../* $HOME/* ${HOME}/*");
 }
 
 std::string pointer_step(std::string_view key) {
@@ -181,7 +179,7 @@ class Inspector {
   /// As in `"files": {"src/a.c": "..."}`. A key has no JSON Pointer, so it can't be rewritten.
   Result<> read_keys_as_paths(const Json& object, const Argument& argument) {
     for (const auto& entry : object.items()) {
-      if (entry.key().find_first_of("/.") == kNone) continue;
+      if (entry.key().find_first_of("/.") == kNowhere) continue;
       BW_CHECK(check_budget());
       effect_bytes_ += argument.surroundings.cwd.size() + pointer_.size();
       add(Touches{
@@ -244,7 +242,7 @@ class Inspector {
       add_path(*path, argument, {.length = text.size(), .is_url = true});
     } else if (is_path(text, argument)) {
       add_path(absolute_path(text, argument.surroundings), argument, {.length = text.size()});
-    } else if (argument.role == Role::url || text.find("://") != kNone) {
+    } else if (argument.role == Role::url || text.find("://") != kNowhere) {
       if (auto connects = connection_to(text, "")) add(std::move(*connects));
     }
     const bool searches =
@@ -259,21 +257,23 @@ class Inspector {
       const std::string path = absolute_path(reading, argument.surroundings);
       effect_bytes_ += path.size() + pointer_.size() + sizeof(Effect);
       BW_CHECK(check_budget());
-      add(Touches{
-          {path, path.find_first_of("*?[") == kNone ? "" : path}, tool_.access, tool_.recursive, pointer_});
+      add(Touches{{path, path.find_first_of("*?[") == kNowhere ? "" : path},
+                  tool_.access,
+                  tool_.recursive,
+                  pointer_});
     }
     return {};
   }
 
   bool is_path(std::string_view text, const Argument& argument) const {
     const Role role = argument.role;
-    if (is_one_of(argument.name, {"input", "output"}) && text.find(' ') != kNone) return false;
-    if (role == Role::url) return is_file_tool() && text.find("://") == kNone;
+    if (is_one_of(argument.name, {"input", "output"}) && text.find(' ') != kNowhere) return false;
+    if (role == Role::url) return is_file_tool() && text.find("://") == kNowhere;
     if (starts_as_path(text)) return true;
-    if (role == Role::possible_path) return argument.name == "pattern" && text.find("/../") != kNone;
-    if (is_file_tool() || text.find("/../") != kNone) return true;
-    if (text.find("://") != kNone) return false;
-    return role == Role::path || (text.find('/') != kNone && text.find_first_of(" \n") == kNone);
+    if (role == Role::possible_path) return argument.name == "pattern" && text.find("/../") != kNowhere;
+    if (is_file_tool() || text.find("/../") != kNowhere) return true;
+    if (text.find("://") != kNowhere) return false;
+    return role == Role::path || (text.find('/') != kNowhere && text.find_first_of(" \n") == kNowhere);
   }
 
   Result<> read_patch(std::string_view text, const Argument& argument) {
@@ -293,7 +293,7 @@ class Inspector {
 
   void add_path(const std::string& path, const Argument& argument, Spelling spelling) {
     Touches touches{{path, {}}, tool_.access, tool_.recursive, pointer_};
-    if (tool_.kind != ToolKind::file_write && path.find_first_of("*?[") != kNone) touches.path.glob = path;
+    if (tool_.kind != ToolKind::file_write && path.find_first_of("*?[") != kNowhere) touches.path.glob = path;
     bool also_reads = false;
     if (tool_.kind == ToolKind::file_write && names_a_source(argument.name)) {
       also_reads = has_listed_word(tool_.name, "move rename");

@@ -8,8 +8,6 @@
 namespace blastwall {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
-
 struct Scheme {
   std::string_view name;
   int port;
@@ -29,7 +27,7 @@ int default_port(std::string_view scheme) {
 /// Removes the scheme from `text` and returns it. Clients take any number of slashes after one they know.
 std::string take_scheme(std::string_view& text) {
   const std::size_t colon = text.find_first_of(":/?#@[\\");
-  if (colon == kNone || text[colon] != ':') return {};
+  if (colon == kNowhere || text[colon] != ':') return {};
   std::string scheme = lowercase(text.substr(0, colon));
   const std::string_view rest = text.substr(colon + 1);
   if (is_one_of(scheme, {"http", "https"}) || (default_port(scheme) != 0 && rest.starts_with('/'))) {
@@ -45,14 +43,14 @@ std::string take_scheme(std::string_view& text) {
 Connects host_and_port(std::string_view authority, int usual_port) {
   std::string_view host = authority.substr(authority.rfind('@') + 1);
   std::string_view port;
-  const std::size_t bracket = host.starts_with('[') ? host.find(']') : kNone;
+  const std::size_t bracket = host.starts_with('[') ? host.find(']') : kNowhere;
   const std::size_t colon = host.find(':');
-  if (bracket != kNone && (bracket + 1 == host.size() || host[bracket + 1] == ':')) {
+  if (bracket != kNowhere && (bracket + 1 == host.size() || host[bracket + 1] == ':')) {
     port = host.substr(std::min(bracket + 2, host.size()));
     host = host.substr(1, bracket - 1);
   } else if (const bool bare_ipv6 =
-                 colon != host.rfind(':') && host.find_first_not_of("0123456789abcdefABCDEF:.") == kNone;
-             colon != kNone && !bare_ipv6) {
+                 colon != host.rfind(':') && host.find_first_not_of("0123456789abcdefABCDEF:.") == kNowhere;
+             colon != kNowhere && !bare_ipv6) {
     port = host.substr(colon + 1);
     host = host.substr(0, colon);
   }
@@ -67,8 +65,9 @@ Connects host_and_port(std::string_view authority, int usual_port) {
 std::optional<Connects> connection_to(std::string_view url_or_authority, std::string_view via) {
   std::string_view text = trim(url_or_authority);
   const std::string start = lowercase(text.substr(0, 12));
-  const bool is_inline = start == "about:blank" || (start.starts_with("data:") && text.find(',') != kNone &&
-                                                    text.substr(0, text.find('/')).find('@') == kNone);
+  const bool is_inline =
+      start == "about:blank" || (start.starts_with("data:") && text.find(',') != kNowhere &&
+                                 text.substr(0, text.find('/')).find('@') == kNowhere);
   if (is_inline || path_of_file_url(text)) return std::nullopt;
   const int usual_port = default_port(take_scheme(text));
   if (text.starts_with("//")) text.remove_prefix(2);
@@ -76,8 +75,8 @@ std::optional<Connects> connection_to(std::string_view url_or_authority, std::st
   Connects connects = host_and_port(authority, usual_port);
   // Some clients end the authority at a backslash, a blank or a second `@`; others read on.
   std::size_t doubt = authority.find_first_of("\\ \t\r\n");
-  if (doubt == kNone && std::ranges::count(authority, '@') > 1) doubt = authority.rfind('@');
-  if (doubt != kNone) {
+  if (doubt == kNowhere && std::ranges::count(authority, '@') > 1) doubt = authority.rfind('@');
+  if (doubt != kNowhere) {
     const std::string early = host_and_port(authority.substr(0, doubt), 0).host;
     // Before a second `@` may stand a password, which must not reach the audit.
     connects.host = concat("(", authority[doubt] == '@' ? "unclear" : early, " or ", connects.host, ")");

@@ -6,7 +6,6 @@
 namespace blastwall::judge {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
 constexpr std::string_view kNameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789.-_";
 
 struct Defaults {
@@ -54,11 +53,11 @@ Result<BaseUrl> read_url(std::string_view url) {
   };
   const std::size_t mark = url.find("://");
   const std::string scheme = lowercase(url.substr(0, mark));
-  if (mark == kNone || !is_one_of(scheme, {"http", "https"}))
+  if (mark == kNowhere || !is_one_of(scheme, {"http", "https"}))
     return refuse("expected a base URL such as http://127.0.0.1:8080/v1");
   url.remove_prefix(mark + 3);
   const std::string authority = lowercase(url.substr(0, url.find('/')));
-  if (authority.find('@') != kNone || url.find_first_of("?#") != kNone)
+  if (authority.find('@') != kNowhere || url.find_first_of("?#") != kNowhere)
     return refuse(
         "it is stored, so it may hold no user, password or query; put the key in the provider's variable");
   const auto server = parse_authority(authority);
@@ -91,7 +90,7 @@ Result<std::string> model_of(const JudgeModel& settings, Provider provider) {
   std::string model{settings.model.empty() ? defaults_of(provider).model : settings.model};
   if (provider != Provider::gemini) return model;
   if (model.starts_with("models/")) model.erase(0, model.find('/') + 1);
-  if (!model.empty() && lowercase(model).find_first_not_of(kNameCharacters) == kNone) return model;
+  if (!model.empty() && lowercase(model).find_first_not_of(kNameCharacters) == kNowhere) return model;
   return fail(concat(origin_of("judge_model"), ": can't read \"", shorten(settings.model, 80),
                      "\"; expected a name such as ", defaults_of(provider).model));
 }

@@ -3,7 +3,6 @@
 namespace blastwall::judge {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
 constexpr int kMaxOutputTokens = 1024;  // A model that thinks spends these first.
 constexpr std::size_t kMaxReplyBytes = std::size_t{256} << 10;
 
@@ -100,7 +99,7 @@ std::string_view unwrapped(std::string_view text) {
   constexpr std::string_view kEndOfThoughts = "</think>";
   constexpr std::string_view kFence = "```";
   text = trim(text);
-  if (const std::size_t end = text.find(kEndOfThoughts); text.starts_with("<think>") && end != kNone)
+  if (const std::size_t end = text.find(kEndOfThoughts); text.starts_with("<think>") && end != kNowhere)
     text = trim(text.substr(end + kEndOfThoughts.size()));
   if (text.size() < 2 * kFence.size() || !text.starts_with(kFence) || !text.ends_with(kFence)) return text;
   text = text.substr(kFence.size(), text.size() - 2 * kFence.size());

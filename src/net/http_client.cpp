@@ -49,7 +49,7 @@ bool is_token(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) { return c > ' ' && c < '\x7f' && c != ':'; });
 }
 
-Result<> check_head(const HttpRequest& request) {
+Result<> check_outgoing(const HttpRequest& request) {
   if (!is_token(request.method)) return fail("the request's method is not a word");
   for (const auto& [name, value] : request.headers) {
     if (!is_token(name) || value.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos)
@@ -244,13 +244,13 @@ std::string_view HttpReply::header(std::string_view name) const {
 }
 
 Result<HttpReply> fetch(const HttpRequest& request) {
-  BW_CHECK(check_head(request));
+  BW_CHECK(check_outgoing(request));
   BW_TRY(const Curl* curl, imported<Curl>());
   return Transfer{*curl, request}.run();
 }
 
 Result<HttpReply> HttpSession::fetch(const HttpRequest& request) {
-  BW_CHECK(check_head(request));
+  BW_CHECK(check_outgoing(request));
   BW_TRY(const Curl* curl, imported<Curl>());
   if (!connections_) connections_ = {curl->curl_multi_init(), curl->curl_multi_cleanup};
   return Transfer{*curl, request, connections_.get()}.run();

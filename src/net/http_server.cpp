@@ -51,7 +51,7 @@ tl::unexpected<Failure> too_large(const HttpServerOptions& options) {
   return refusal(413, "the body is " + larger_than(options.max_body_bytes));
 }
 
-Result<> check_head(const Head& head, const HttpServerOptions& options) {
+Result<> check_incoming(const Head& head, const HttpServerOptions& options) {
   const auto host = parse_authority(head.value("host"));
   if (!host || head.count("host") != 1) return refusal(400, "the request needs one valid Host");
   if (!host->host.is_loopback() && !contains(options.hosts, "*") && !contains(options.hosts, host->host.name))
@@ -91,7 +91,7 @@ Result<std::string> read_request(Stream& stream, HttpParser& parser, const HttpS
     return refusal(flow == Flow::waiting ? 408 : 0, "the request took too long to arrive");
   };
   BW_CHECK(read_until(&HttpParser::has_head));
-  BW_CHECK(check_head(parser.head(), options));
+  BW_CHECK(check_incoming(parser.head(), options));
   if (!parser.is_done() && contains(parser.head().tokens("expect"), "100-continue"))
     stream.send("HTTP/1.1 100 Continue\r\n\r\n");
   BW_CHECK(read_until(&HttpParser::is_done));

@@ -33,9 +33,9 @@
 namespace blastwall {
 namespace {
 
-constexpr std::int64_t kFormatVersion = 1;
+constexpr std::int64_t kFileVersion = 1;
 
-constexpr std::array<std::pair<std::string_view, GivenList Section::*>, 5> kLists{{
+constexpr std::array<std::pair<std::string_view, GivenList Section::*>, 5> kSectionLists{{
     {"read", &Section::read},
     {"write", &Section::write},
     {"env", &Section::env},
@@ -147,7 +147,7 @@ class Reader {
   }
 
   Result<> read_entry(const std::string& key, const toml::node& node, Section& section, bool is_tenant) {
-    for (const auto& [name, member] : kLists) {
+    for (const auto& [name, member] : kSectionLists) {
       if (key != name) continue;
       BW_TRY(section.*member, list(node, key));
       return {};
@@ -180,15 +180,15 @@ class Reader {
   Result<> unknown_key(const std::string& key, const toml::node& node) const {
     Strings keys{"version", "rules", "add_rules", "prices", "tool_kinds", "tenants"};
     for (const auto& entry : kTopLists) keys.emplace_back(entry.first);
-    for (const auto& entry : kLists) keys.emplace_back(entry.first);
+    for (const auto& entry : kSectionLists) keys.emplace_back(entry.first);
     for (const Setting& setting : all_settings()) keys.emplace_back(setting.name);
     if (contains(keys, key)) return fail(origin(node, key) + ": it belongs at the top of the file");
     return fail(origin(node, key) + ": no such setting" + suggestion(key, keys));
   }
 
   Result<> read_version(const toml::node& node) const {
-    if (node.value<std::int64_t>() == kFormatVersion ||
-        node.value<std::string>() == std::to_string(kFormatVersion))
+    if (node.value<std::int64_t>() == kFileVersion ||
+        node.value<std::string>() == std::to_string(kFileVersion))
       return {};
     return fail(origin(node, "version") +
                 ": this release reads version 1; upgrade blastwall for a later one");

@@ -20,7 +20,7 @@ constexpr std::string_view kNothingKeepsRun = R"sql(
   AND NOT EXISTS (SELECT 1 FROM proposals WHERE run_id = run.id
                   AND (proposals.created_at >= :before OR (scope != run_id AND expires_at > :now))))sql";
 
-Json parameters_of(const Cut& cut) {
+Json cut_parameters(const Cut& cut) {
   return {{"before", cut.before}, {"now", timestamp_now()}, {"last_row", cut.old_rows.last_seq}};
 }
 
@@ -97,7 +97,7 @@ Result<> History::remove_audit_rows(const Cut& cut) {
 Result<std::uint64_t> History::remove_where(std::string_view table, std::string_view condition,
                                             const Cut& cut, bool is_dry_run) {
   const std::string rows = concat(" FROM ", table, " WHERE ", condition);
-  const Json parameters = parameters_of(cut);
+  const Json parameters = cut_parameters(cut);
   BW_TRY(const Json counted, row("SELECT count(*) AS count" + rows, parameters));
   const std::uint64_t count = counted["count"];
   constexpr std::uint64_t kAtOnce = 200;
@@ -127,7 +127,7 @@ Result<> History::each_old_runs(const Cut& cut, const std::function<Result<>(std
       ") AS tokens ",
       "FROM run_sandboxes AS run WHERE (created_at, id) > (:after, :after_id) AND created_at < :before ",
       "AND coalesce(active_at, '') < :before AND ", kNothingKeepsRun, " ORDER BY created_at, id LIMIT 500");
-  Json parameters = parameters_of(cut);
+  Json parameters = cut_parameters(cut);
   parameters.update({{"after", ""}, {"after_id", ""}});
   while (true) {
     std::vector<OldRun> runs;
@@ -147,7 +147,7 @@ Result<> History::each_old_runs(const Cut& cut, const std::function<Result<>(std
 
 Result<> History::remove_runs(const Cut& cut, const Strings& ids) {
   if (ids.empty()) return {};
-  Json parameters = parameters_of(cut);
+  Json parameters = cut_parameters(cut);
   parameters["ids"] = ids;
   return in_turn([&](const Database& database) -> Result<> {
     // To check `policy_id`, which has no index, SQLite would read all audit rows for each run.

@@ -15,7 +15,7 @@ namespace {
 
 constexpr const char* kSecondsToConnect = "3";
 /// For a server that is silent. One that is only slow gives up first, and says why.
-constexpr std::chrono::seconds kPatience{6};
+constexpr std::chrono::seconds kPatienceWithPostgres{6};
 /// A replica that froze within a transaction must not hold up the others, and what is acknowledged must last.
 constexpr const char* kSessionSettings = R"sql(
   SET statement_timeout = '5s';
@@ -153,7 +153,7 @@ class Postgres final : public Database {
 
   /// Rows are passed on only after the server's last word, which tells whether the statement was committed.
   Result<> receive(const OnRow& on_row) const {
-    const auto deadline = Clock::now() + kPatience;
+    const auto deadline = Clock::now() + kPatienceWithPostgres;
     Reply last{nullptr, pq_.PQclear};
     Result<> outcome;
     while (true) {

@@ -15,7 +15,6 @@ namespace {
 constexpr std::string_view kRedacted = "[redacted]";
 constexpr std::size_t kShortestSecret = 4;  // Shorter texts occur everywhere by chance.
 constexpr std::size_t kMaxSecrets = 256;
-constexpr auto kEnd = std::string_view::npos;
 
 constexpr auto kTokenPrefixes = std::to_array<std::string_view>(
     {"sk-",  "sk_live_",    "sk_test_", "rk_live_", "ghp_",  "gho_",  "ghs_",  "ghu_",
@@ -48,7 +47,7 @@ Span named_value(std::string_view text, Span name) {
     return value_at(text, after_spaces(name.end));
   if (word.size() > 100) return {};
   const std::size_t mark = text.find_first_not_of("\"' ", name.end);
-  if (mark != kEnd && (text[mark] == '=' || text[mark] == ':')) {
+  if (mark != kNowhere && (text[mark] == '=' || text[mark] == ':')) {
     if (!is_secret_name(word)) return {};
     const Span value = value_at(text, after_spaces(mark + 1));
     const bool is_scheme =
@@ -62,7 +61,7 @@ Span named_value(std::string_view text, Span name) {
 /// The secret that the word at `word` is, or leads to. Empty if there is none.
 Span secret_at(std::string_view text, Span word) {
   const std::string_view rest = text.substr(word.begin);
-  if (rest.starts_with("-----BEGIN") && rest.substr(0, 60).find("PRIVATE KEY") != kEnd) {
+  if (rest.starts_with("-----BEGIN") && rest.substr(0, 60).find("PRIVATE KEY") != kNowhere) {
     return {word.begin, std::min(text.find("-----END", word.begin), text.size())};
   }
   const auto starts_token = [&](std::string_view prefix) { return rest.starts_with(prefix); };
@@ -74,7 +73,7 @@ Span secret_at(std::string_view text, Span word) {
   if (text.substr(word.end).starts_with("://")) {
     const std::size_t start = word.end + 3;
     const auto at = text.substr(start, text.find_first_of("/ \t\r\n", start) - start).rfind('@');
-    return at == kEnd ? Span{} : Span{start, start + at};
+    return at == kNowhere ? Span{} : Span{start, start + at};
   }
   // A command's output may be a secret, but the command is none, and a reader must see it.
   const Span value = named_value(text, word);
@@ -96,11 +95,11 @@ void find_secrets(std::string_view text, const Found& found) {
 /// A command with an argument needs a blank, or something that expands to one. A key has only line breaks.
 bool could_be_code(std::string_view secret) {
   constexpr std::string_view kEndOfLabel = "PRIVATE KEY-----";
-  const std::size_t label = secret.starts_with("-----BEGIN") ? secret.find(kEndOfLabel) : kEnd;
+  const std::size_t label = secret.starts_with("-----BEGIN") ? secret.find(kEndOfLabel) : kNowhere;
   if (label <= std::string_view{"-----BEGIN ENCRYPTED "}.size())
-    return secret.find_first_of(" \t`$(){};|&<>", label + kEndOfLabel.size()) != kEnd;
-  return secret.find_first_of(" \t\n`") != kEnd || secret.find("$(") != kEnd || secret.find("$IFS") != kEnd ||
-         secret.find("${IFS") != kEnd;
+    return secret.find_first_of(" \t`$(){};|&<>", label + kEndOfLabel.size()) != kNowhere;
+  return secret.find_first_of(" \t\n`") != kNowhere || secret.find("$(") != kNowhere ||
+         secret.find("$IFS") != kNowhere || secret.find("${IFS") != kNowhere;
 }
 
 bool holds_secret(std::string_view key) {
@@ -115,7 +114,7 @@ Redactor::Redactor(const Json& args, const std::vector<Secret>& secrets) {
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view pair = *entry;
     const auto equals = pair.find('=');
-    if (equals != kEnd && is_secret_name(pair.substr(0, equals))) remember(pair.substr(equals + 1));
+    if (equals != kNowhere && is_secret_name(pair.substr(0, equals))) remember(pair.substr(equals + 1));
   }
   learn(args, false);
   std::ranges::sort(secrets_, std::greater{}, &std::string::size);

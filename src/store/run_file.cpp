@@ -37,7 +37,7 @@ Spending spending_in(const Counters& used) {
   return {used.exec_micros, used.bytes_written & ~kSuspended, used.cost_micros};
 }
 
-Usage usage_in(const Counters& used) {
+Usage counted_usage(const Counters& used) {
   const auto [time, bytes, cost] = spending_in(used);
   return {used.tool_calls, static_cast<double>(time) / kMillion, bytes, static_cast<double>(cost) / kMillion};
 }
@@ -103,7 +103,7 @@ RunFile::Glance RunFile::glance(const std::string& state_dir, const std::string&
   const Counters& used = header.counters;
   return {.is_open = header.lifetime == Lifetime::lasting && used.status == Status::running,
           .has_unsent = spending_in(used) != Spending{header.agreed[0], header.agreed[1], header.agreed[2]},
-          .usage = usage_in(used),
+          .usage = counted_usage(used),
           .active_at = timestamp_of(status)};
 }
 
@@ -183,7 +183,7 @@ RunRecord RunFile::record() const {
           .status = used.status,
           .created_at = {header_->created_at.data(), header_->created_at.size() - 1},
           .policy = std::move(policy),
-          .usage = usage_in(used),
+          .usage = counted_usage(used),
           .active_at = is_dated ? timestamp_of(file) : ""};
 }
 

@@ -12,7 +12,7 @@ constexpr std::chrono::milliseconds kPause{200};
 /// Long enough for a restart of the server.
 constexpr std::chrono::seconds kLongestOutage{10};
 
-void follow(Store& store, RunFile& run, const std::stop_token& stop) {
+void keep_in_step(Store& store, RunFile& run, const std::stop_token& stop) {
   std::mutex mutex;
   std::condition_variable_any alarm;
   std::unique_lock lock{mutex};
@@ -41,7 +41,7 @@ RunFollower::RunFollower(Store& store, RunFile& run) {
   pthread_sigmask(SIG_SETMASK, &all, &previous);
   const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore{
       &previous, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); }};
-  thread_ = std::jthread{[&store, &run](const std::stop_token& stop) { follow(store, run, stop); }};
+  thread_ = std::jthread{[&store, &run](const std::stop_token& stop) { keep_in_step(store, run, stop); }};
 }
 
 }  // namespace blastwall

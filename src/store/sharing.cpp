@@ -40,7 +40,7 @@ constexpr std::string_view kReport = R"sql(
 
 constexpr int kMostAttempts = 5;
 
-Spending spending_in(const Json& state) {
+Spending shared_spending(const Json& state) {
   return {state["exec_micros"], state["bytes_written"], state["cost_micros"]};
 }
 
@@ -99,7 +99,7 @@ Result<std::optional<Cap>> Store::admit(RunFile& run, const Caps* caps, const Ch
     }
     take_over_calls_and_status(run, state);
     if (is_counted || status_in(state) != Status::running) return std::nullopt;
-    const auto [time, bytes, cost] = spending_in(state);
+    const auto [time, bytes, cost] = shared_spending(state);
     const Counters used{state["tool_calls"].get<std::uint64_t>(), time, bytes, cost};
     if (const auto cap = caps != nullptr ? cap_passed(*caps, used, charge) : std::nullopt) return cap;
   }
@@ -122,10 +122,10 @@ Result<> Store::sync(RunFile& run) {
                                {"cost", change(2)},
                                {"status", name_of(status)}}));
     if (state.is_null()) return missing(run);
-    return spending_in(state);
+    return shared_spending(state);
   };
   take_over_calls_and_status(run, state);
-  if (has_ended_here || run.unsent() != Spending{} || run.agreed() != spending_in(state)) {
+  if (has_ended_here || run.unsent() != Spending{} || run.agreed() != shared_spending(state)) {
     BW_CHECK(run.settle(send));
     take_over_calls_and_status(run, state);
   }

@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(blastwall ${sources})
+blastwall_join_sources(blastwall)
 target_link_libraries(blastwall PRIVATE blastwall_hook blastwall_mcp blastwall_http blastwall_engine)
 target_include_directories(blastwall SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 target_compile_definitions(blastwall PRIVATE BLASTWALL_VERSION="${PROJECT_VERSION}")

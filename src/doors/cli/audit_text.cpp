@@ -10,8 +10,6 @@
 namespace blastwall::cli {
 namespace {
 
-constexpr std::size_t kSecondsOfTimestamp = 19;
-
 constexpr std::string_view kCsvColumns =
     "id,timestamp,run_id,tenant_id,agent_id,workspace_id,user_id,session_id,policy_id,phase,decision,tool_"
     "name,"
@@ -63,10 +61,6 @@ std::string percent(const Json& rate) {
   std::array<char, 32> text{};
   std::snprintf(text.data(), text.size(), "%.2f%%", share);
   return text.data();
-}
-
-std::string counted(const Json& count, std::string_view noun) {
-  return concat(count.dump(), " ", noun, count == 1 ? "" : "s");
 }
 
 /// The name comes last, so that no name can push a figure out of its column.

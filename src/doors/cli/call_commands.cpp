@@ -107,7 +107,7 @@ CallLine call_in(const NumberedLine& numbered) {
   return read;
 }
 
-struct Answer {
+struct LineAnswer {
   std::string text;
   int status = 0;
 };
@@ -118,7 +118,7 @@ struct Answerer {
   bool is_for_people = false;
   bool may_overlap = false;  ///< No answer depends on an earlier one.
 
-  Answer answer_one(CallLine line) const {
+  LineAnswer answer_one(CallLine line) const {
     Json fields = answer(line.call);
     if (!line.id.is_null()) fields["id"] = std::move(line.id);
     return {is_for_people ? explanation_text(fields) : to_line(fields) + "\n",
@@ -127,11 +127,11 @@ struct Answerer {
 
   /// Prints the answers in order, and returns the exit status that these calls alone would give.
   Result<int> answer_all(const std::vector<NumberedLine>& lines) const {
-    std::vector<Answer> answers(lines.size());
+    std::vector<LineAnswer> answers(lines.size());
     for_each_index(lines.size(), may_overlap,
                    [&](std::size_t index) { answers[index] = answer_one(call_in(lines[index])); });
-    Answer all;
-    for (const Answer& one : answers) {
+    LineAnswer all;
+    for (const LineAnswer& one : answers) {
       all.text += one.text;
       all.status = std::max(all.status, one.status);
     }
@@ -197,7 +197,7 @@ Result<int> explain_command(const Arguments& arguments) {
   const Answerer answer{[&](const Result<Call>& call) { return engine->explain(call, venue); },
                         !arguments.json};
   if (!program) return answer_each_line(arguments.operand, answer);
-  const Answer one = answer.answer_one({.call = call_of(*program, engine->working_folder())});
+  const LineAnswer one = answer.answer_one({.call = call_of(*program, engine->working_folder())});
   return print(one.text).map([&] { return one.status; });
 }
 

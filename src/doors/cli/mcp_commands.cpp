@@ -63,7 +63,7 @@ std::string difference_of(const HeldDefinition& held) {
   return text;
 }
 
-std::string for_people(const HeldDefinition& held) {
+std::string definition_text(const HeldDefinition& held) {
   const std::string what =
       held.name == kInstructions ? "the instructions" : "the tool " + Json(held.name).dump(-1, ' ', true);
   return concat(
@@ -120,7 +120,7 @@ Result<int> mcp_approve_command(const Arguments& arguments) {
   const bool asks = !arguments.json && isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
   int status = 0;
   for (const HeldDefinition& held : all) {
-    BW_CHECK(print(arguments.json ? for_programs(held, !is_dry) : for_people(held)));
+    BW_CHECK(print(arguments.json ? for_programs(held, !is_dry) : definition_text(held)));
     if (is_dry) continue;
     BW_TRY(const bool approves, asks ? is_confirmed() : true);
     if (approves) BW_CHECK(approve_definition(held));

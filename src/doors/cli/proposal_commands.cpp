@@ -19,7 +19,7 @@ std::string field(std::string_view label, std::string_view text) {
   return lines;
 }
 
-std::string for_people(const Proposal& proposal) {
+std::string proposal_text(const Proposal& proposal) {
   std::string text = concat(proposal.id, "  ", name_of(proposal.state), "\n",
                             field("why", concat(proposal.rule, ": ", proposal.detail)),
                             field("run", proposal.run_id), field("workspace", proposal.workspace));
@@ -58,7 +58,7 @@ Result<int> proposal_list_command(const Arguments& arguments) {
   // Gathered first, so that a pager that waits holds no lock on the database.
   Strings entries;
   BW_CHECK(each_proposal({arguments.run.value_or(""), arguments.all}, [&](const Proposal& proposal) {
-    entries.push_back(arguments.json ? to_line(to_json(proposal)) + "\n" : for_people(proposal));
+    entries.push_back(arguments.json ? to_line(to_json(proposal)) + "\n" : proposal_text(proposal));
   }));
   BW_CHECK(print(join(entries, arguments.json ? "" : "\n")));
   return 0;

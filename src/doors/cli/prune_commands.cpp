@@ -41,7 +41,7 @@ constexpr auto kCounts = std::to_array<Count>({
     {"database_bytes", &Pruned::database_bytes},
 });
 
-std::string text_of(const Pruned& pruned, const std::string& before, bool is_dry_run) {
+std::string pruning_text(const Pruned& pruned, const std::string& before, bool is_dry_run) {
   std::string table;
   for (const auto& [name, member] : kCounts) {
     std::string words = name;
@@ -115,7 +115,7 @@ Result<int> prune_command(const Arguments& arguments) {
              {"kept_for_changes", pruned.kept_for_changes},
              {"failures", pruned.failures}};
   for (const auto& [name, member] : kCounts) shown[name] = pruned.*member;
-  BW_CHECK(print(arguments.json ? to_line(shown) + "\n" : text_of(pruned, before, arguments.dry_run)));
+  BW_CHECK(print(arguments.json ? to_line(shown) + "\n" : pruning_text(pruned, before, arguments.dry_run)));
   for (const std::string& failure : pruned.failures) say(failure);
   return pruned.failures.empty() ? 0 : 2;
 }

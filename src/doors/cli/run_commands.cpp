@@ -7,8 +7,6 @@
 namespace blastwall::cli {
 namespace {
 
-constexpr std::size_t kSecondsOfTimestamp = 19;
-
 std::string run_line(const RunRecord& run) {
   return printable(concat(
       run.id, "  ", run.created_at.substr(0, kSecondsOfTimestamp), "Z  ", padded(name_of(run.status), 16),

@@ -6,10 +6,6 @@
 namespace blastwall::cli {
 namespace {
 
-std::string counted(std::uint64_t number, std::string_view noun) {
-  return concat(std::to_string(number), " ", noun, number == 1 ? "" : "s");
-}
-
 Json json_of(const ChainReport& report) {
   Json faults = Json::array();
   for (const ChainFault& fault : report.faults) {
@@ -26,7 +22,7 @@ Json json_of(const ChainReport& report) {
           {"limits", ChainReport::kLimits}};
 }
 
-std::string text_of(const ChainReport& report, bool had_earlier_head) {
+std::string chain_text(const ChainReport& report, bool had_earlier_head) {
   Strings lines;
   for (const ChainFault& fault : report.faults) lines.push_back(printable(fault.detail));
   if (report.fault_count > report.faults.size())
@@ -64,7 +60,7 @@ Result<int> audit_verify_command(const Arguments& arguments) {
     return fail("--head: expected the 64 hex digits that an earlier `blastwall audit verify` printed");
   BW_TRY(const std::string state_dir, state_folder());
   BW_TRY(const ChainReport report, Store{state_dir}.verify_audit(head));
-  BW_CHECK(print((arguments.json ? to_line(json_of(report)) : text_of(report, !head.empty())) + "\n"));
+  BW_CHECK(print((arguments.json ? to_line(json_of(report)) : chain_text(report, !head.empty())) + "\n"));
   return report.fault_count == 0 ? 0 : 1;
 }
 

@@ -20,13 +20,13 @@ namespace {
 
 using State = Capability::State;
 
-struct Reply {
+struct TrialReply {
   bool has_answered = false;
   std::string text;
 };
 
 /// With no shell: a project's settings may be a stranger's.
-Result<Reply> send_event(const Strings& words, const Json& event, const std::string& folder) {
+Result<TrialReply> send_event(const Strings& words, const Json& event, const std::string& folder) {
   BW_TRY(const Fd input, memory_file(to_line(event)));
   BW_TRY(const Fd output, open_file(folder + "/reply", O_WRONLY | O_CREAT | O_TRUNC));
   Strings command{"/usr/bin/env", "-u", "CLAUDE_PROJECT_DIR",
@@ -35,11 +35,11 @@ Result<Reply> send_event(const Strings& words, const Json& event, const std::str
   BW_TRY(const int status,
          spawn({command[0], command, {input.get(), output.get(), output.get()}}).and_then(wait_for_exit));
   BW_TRY(std::string text, read_file(folder + "/reply", kMaxCallBytes));
-  return Reply{status == 0, std::move(text)};
+  return TrialReply{status == 0, std::move(text)};
 }
 
 /// Asks it to write blastwall's own state, which no policy allows, in a state folder made for this.
-Result<Reply> try_hook(const Agent& agent, const Strings& words) {
+Result<TrialReply> try_hook(const Agent& agent, const Strings& words) {
   const std::string folder = "/tmp/blastwall-doctor-" + new_uuid();
   BW_CHECK(make_folders(folder + "/workspace"));
   BW_CHECK(make_folders(folder + "/state"));
@@ -54,7 +54,7 @@ Result<Reply> try_hook(const Agent& agent, const Strings& words) {
              {"cwd", is_here ? here : folder + "/workspace"},
              {"tool_name", "write_file"},
              {"tool_input", {{"file_path", folder + "/state/probe"}}}};
-  Result<Reply> reply = send_event(words, event, folder);
+  Result<TrialReply> reply = send_event(words, event, folder);
   event["hook_event_name"] = agent.end_event;
   [[maybe_unused]] const auto ended = send_event(words, event, folder);
   BW_CHECK(remove_tree(folder));
@@ -110,7 +110,7 @@ Capability examine(const Agent& agent, Reach reach, const Installed& hook) {
   if (resolve_path(join_path("/", program)) != own_program())
     return {name, State::weakened,
             concat(path, " names ", program, ", which may not be this program, and wasn't tried"), again};
-  const Result<Reply> reply = try_hook(agent, hook.words);
+  const Result<TrialReply> reply = try_hook(agent, hook.words);
   if (!reply || !reply->has_answered) {
     const std::string cause = reply ? reply->text.substr(0, reply->text.find('\n')) : reply.error().message;
     return {name, State::missing, "it fails, and so blocks every call: " + cause, "mend that, or " + again};

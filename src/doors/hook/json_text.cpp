@@ -4,7 +4,6 @@ namespace blastwall::hook {
 namespace {
 
 constexpr std::string_view kBlank = " \t\r\n";
-constexpr auto kNone = std::string::npos;
 
 std::size_t after_string(const std::string& text, std::size_t at) {
   for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
@@ -14,8 +13,8 @@ std::size_t after_string(const std::string& text, std::size_t at) {
 /// `at` itself if no whole comment starts there.
 std::size_t after_comment(const std::string& text, std::size_t at) {
   if (text.compare(at, 2, "//") == 0) return std::min(text.find_first_of("\r\n", at), text.size());
-  const std::size_t end = text.compare(at, 2, "/*") == 0 ? text.find("*/", at + 2) : kNone;
-  return end == kNone ? at : end + 2;
+  const std::size_t end = text.compare(at, 2, "/*") == 0 ? text.find("*/", at + 2) : kNowhere;
+  return end == kNowhere ? at : end + 2;
 }
 
 }  // namespace
@@ -25,7 +24,7 @@ struct JsonText::Item {
   std::size_t start = 0;  ///< Of its key, if it has one.
   std::size_t value = 0;
   std::size_t end = 0;
-  std::size_t comma = kNone;  ///< The one after it.
+  std::size_t comma = kNowhere;  ///< The one after it.
 };
 
 Result<JsonText> JsonText::parse(std::string text, bool allows_comments) {
@@ -112,7 +111,7 @@ void JsonText::append(const Path& container, const std::string& key, const nlohm
   const std::vector<Item> top_items = items_in(find({}));
   std::string step = top_items.empty() ? "" : indentation_at(top_items[0].start);
   if (step.empty()) step = "  ";
-  const std::string line_end = text_.find("\r\n") == kNone ? "\n" : "\r\n";
+  const std::string line_end = text_.find("\r\n") == kNowhere ? "\n" : "\r\n";
   const std::string outer = line_end + indentation_at(parent.start);
   const std::string inner = outer + step;
 
@@ -130,7 +129,7 @@ void JsonText::remove(const Path& path) {
   const std::vector<Item> items = items_in(parent);
   const std::size_t index = std::ranges::find(items, path.back(), &Item::key) - items.begin();
   const Item& item = items.at(index);
-  if (item.comma != kNone) text_.erase(item.comma, 1);
+  if (item.comma != kNowhere) text_.erase(item.comma, 1);
   std::size_t start = text_.find_last_not_of(kBlank, item.start - 1) + 1;
   std::size_t end = item.end;
   const std::size_t after_token = (index > 0 ? items[index - 1].comma : parent.value) + 1;
@@ -140,7 +139,7 @@ void JsonText::remove(const Path& path) {
   const bool follows_comment = start > after_token && text_.find('\n', item.end) > next;
   if (follows_comment && text_.find("//", after_token) < start) start = item.start;
   text_.erase(start, end - start);
-  if (item.comma == kNone && index > 0) text_.erase(items[index - 1].comma, 1);
+  if (item.comma == kNowhere && index > 0) text_.erase(items[index - 1].comma, 1);
 }
 
 }  // namespace blastwall::hook

@@ -169,7 +169,7 @@ bool discards_files(const Command& command, const Scene& /*scene*/) {
 bool publishes(const Command& command, const Scene& /*scene*/) { return says_any(command, kPublications); }
 
 bool sends_data(const Connects& connects, const Scene& scene) {
-  return connects.sends && reach_of(connects, scene.policy) != Reach::loopback;
+  return connects.sends && reach_of(connects, scene.policy) != HostReach::loopback;
 }
 
 bool sends_message(const Command& command, const Scene& scene) {

@@ -73,13 +73,13 @@ bool script_serves_shell(const Command& command, const Scene& /*scene*/) {
 bool code_serves_shell(const Calls& calls, const Scene& /*scene*/) { return calls.name == kSocketAsStdio; }
 
 bool opens_raw_connection(const Connects& connects, const Scene& scene) {
-  return is_raw(connects) && reach_of(connects, scene.policy) == Reach::foreign;
+  return is_raw(connects) && reach_of(connects, scene.policy) == HostReach::foreign;
 }
 
 bool opens_tunnel(const Command& command, const Scene& /*scene*/) { return says_any(command, kTunnels); }
 
 bool reaches_foreign_host(const Connects& connects, const Scene& scene) {
-  return !connects.via.empty() && !is_raw(connects) && reach_of(connects, scene.policy) == Reach::foreign;
+  return !connects.via.empty() && !is_raw(connects) && reach_of(connects, scene.policy) == HostReach::foreign;
 }
 
 bool leaks_through_lookup(const Command& command, const Scene& scene) {

@@ -12,7 +12,6 @@
 namespace blastwall::condition {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
 constexpr std::size_t kMostLookUps = 1024;
 
 constexpr auto kAccountChanges = std::to_array<Phrase>({
@@ -77,7 +76,7 @@ IdBits id_bits_in(std::string_view mode) {
   if (std::from_chars(std::to_address(digits.begin()), end, number, 8).ptr == end) {
     return {(number & S_ISUID) != 0, (number & S_ISGID) != 0, (number & S_IWGRP) != 0};
   }
-  if (mode.find_first_not_of("ugoarwxXst+-=,") != kNone) return bits;
+  if (mode.find_first_not_of("ugoarwxXst+-=,") != kNowhere) return bits;
   bits.suits_folder = true;
   for (const std::string_view clause : split(mode, ',')) {
     const std::string_view who = clause.substr(0, clause.find_first_of("+-="));
@@ -85,8 +84,8 @@ IdBits id_bits_in(std::string_view mode) {
     for (const char c : clause.substr(who.size())) {
       if (c == '+' || c == '=' || c == '-') adds = c != '-';
       if (c != 's' || !adds) continue;
-      bits.user |= who.empty() || who.find_first_of("ua") != kNone;
-      bits.group |= who.find('g') != kNone;
+      bits.user |= who.empty() || who.find_first_of("ua") != kNowhere;
+      bits.group |= who.find('g') != kNowhere;
     }
   }
   return bits;
@@ -109,7 +108,7 @@ std::string_view mounted_path(std::string_view mount) {
   for (const std::string_view field : split(mount, ',')) {
     if (is_listed(field, "source=* src=*")) return field.substr(field.find('=') + 1);
   }
-  return mount.find(':') == kNone ? std::string_view{} : mount.substr(0, mount.find(':'));
+  return mount.find(':') == kNowhere ? std::string_view{} : mount.substr(0, mount.find(':'));
 }
 
 bool mounts_the_host(std::string_view mount, const Scene& scene) {

@@ -7,11 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/text.hpp"
 #include "inspect/effects.hpp"
 
 namespace blastwall::code {
-
-inline constexpr std::size_t kNowhere = std::string_view::npos;
 
 enum class Kind : std::uint8_t {
   unknown,

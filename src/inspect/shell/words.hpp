@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "inspect/effects.hpp"
 #include "inspect/word_list.hpp"
 
@@ -13,7 +14,6 @@ namespace blastwall::shell {
 
 using Words = std::span<const Word>;
 
-inline constexpr std::size_t kNowhere = std::string_view::npos;
 inline constexpr std::string_view kBlanks = " \t\n";
 
 [[nodiscard]] constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }

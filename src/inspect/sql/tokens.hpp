@@ -7,12 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.hpp"
 #include "inspect/budget.hpp"
 #include "inspect/effects.hpp"
 
 namespace blastwall::sql {
-
-inline constexpr std::size_t kNowhere = std::string_view::npos;
 
 struct Token {
   enum class Kind : char {

@@ -18,9 +18,9 @@ constexpr int kTooManyRequests = 429;
 
 std::optional<std::chrono::seconds> retry_after(const net::HttpReply& reply) {
   const std::string_view text = reply.header("retry-after");
-  std::uint32_t seconds = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
-  return error == std::errc{} && end == text.end() ? std::optional{std::chrono::seconds{seconds}}
+  std::uint32_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  return error == std::errc{} && end == text.end() ? std::optional{std::chrono::seconds{count}}
                                                    : std::nullopt;
 }
 

@@ -4,14 +4,13 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "runtime/link/mirror.hpp"
 
 namespace blastwall::link {
 namespace {
-
-constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
 
 /// The folder that holds an entry, reached through no link. A read-only one is writable while this lives.
 class Parent {

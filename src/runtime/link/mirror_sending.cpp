@@ -7,6 +7,7 @@
 #include <memory>
 #include <ranges>
 
+#include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
@@ -14,8 +15,6 @@
 
 namespace blastwall::link {
 namespace {
-
-constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
 
 std::int64_t nanos_of(const timespec& time) {
   constexpr std::int64_t kFarthest = 9'000'000'000;

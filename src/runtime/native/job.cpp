@@ -25,10 +25,10 @@ Fd open_terminal(const TerminalSetup& setup, int channel) {
 }
 
 /// Above the places that streams and the channel are moved to, so that one move can't undo the next.
-Fd copy_of(int fd) { return Fd{fcntl(fd, F_DUPFD_CLOEXEC, kChannel + 2)}; }
+Fd copy_out_of_the_way(int fd) { return Fd{fcntl(fd, F_DUPFD_CLOEXEC, kChannel + 2)}; }
 
 Fd open_stream(const StreamSource& source, const Fd& terminal) {
-  if (source.path.empty()) return copy_of(source.is_terminal ? terminal.get() : source.fd);
+  if (source.path.empty()) return copy_out_of_the_way(source.is_terminal ? terminal.get() : source.fd);
   Fd file{open(source.path.c_str(), source.flags | O_CLOEXEC)};
   return file && (source.offset == 0 || lseek(file.get(), source.offset, SEEK_SET) >= 0) ? std::move(file)
                                                                                          : Fd{};
@@ -72,7 +72,7 @@ void begin_session(std::array<Fd, 3> streams, int channel, bool has_terminal, Fd
   const bool keeps = static_cast<bool>(kept);
   std::array<int, kChannel + 2> copies{streams[0].release(), streams[1].release(), streams[2].release(),
                                        channel, keeps ? kept.release() : channel};
-  for (int& copy : copies) require(channel, Step::streams, (copy = copy_of(copy).release()) >= 0);
+  for (int& copy : copies) require(channel, Step::streams, (copy = copy_out_of_the_way(copy).release()) >= 0);
   for (int place = 0; place <= kChannel + 1; ++place) {
     require(copies[kChannel], Step::streams,
             dup3(copies[place], place, place >= kChannel ? O_CLOEXEC : 0) >= 0);

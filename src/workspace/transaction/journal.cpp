@@ -22,7 +22,7 @@ void fields(auto& codec, Plan& plan) {
 namespace {
 
 constexpr std::string_view kFormat = "blastwall-journal ";
-constexpr std::string_view kMagic = "blastwall-journal 1\n";
+constexpr std::string_view kJournalMagic = "blastwall-journal 1\n";
 
 }  // namespace
 
@@ -37,7 +37,7 @@ Result<> Journal::append(const Plan& plan, bool durably) {
   const std::string bytes = body.take();
   Encoder frame;
   frame(bytes, sha256_hex(bytes));
-  const std::string text = concat(size_ == 0 ? kMagic : "", frame.take());
+  const std::string text = concat(size_ == 0 ? kJournalMagic : "", frame.take());
   bool is_written = write_all(file_.get(), text) && (!durably || fdatasync(file_.get()) == 0);
   if (is_written && durably && !has_durable_name_) {
     const Fd folder{open(std::string{parent_path(path_)}.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
@@ -54,12 +54,12 @@ Result<> Journal::append(const Plan& plan, bool durably) {
 
 Result<std::optional<Plan>> Journal::read(const std::string& path) {
   BW_TRY(const std::string content, read_file(path, SIZE_MAX - 1));
-  if (!content.starts_with(kMagic)) {
-    if (!content.starts_with(kFormat) || kMagic.starts_with(content)) return std::nullopt;
+  if (!content.starts_with(kJournalMagic)) {
+    if (!content.starts_with(kFormat) || kJournalMagic.starts_with(content)) return std::nullopt;
     return fail(concat(path, " is from a later release of blastwall; use that release"));
   }
   std::string last;
-  for (Decoder frames{std::string_view{content}.substr(kMagic.size())};;) {
+  for (Decoder frames{std::string_view{content}.substr(kJournalMagic.size())};;) {
     std::string bytes;
     std::string checksum;
     frames(bytes, checksum);

@@ -22,7 +22,7 @@ void fields(auto& codec, Ledger& ledger) {
 
 namespace {
 
-constexpr std::string_view kMagic = "blastwall-ledger 1\n";
+constexpr std::string_view kLedgerMagic = "blastwall-ledger 1\n";
 
 std::string layer_folder(const std::string& folder, std::string_view kind, std::size_t root) {
   return concat(folder, "/", kind, "-", std::to_string(root));
@@ -67,8 +67,8 @@ Result<std::optional<Ledger>> load_ledger(const std::string& folder) {
   if (!content && content.error().code == ENOENT) return std::nullopt;
   if (!content) return tl::unexpected(content.error());
   Ledger ledger{.folder = folder};
-  if (content->starts_with(kMagic)) {
-    Decoder decoder{std::string_view{*content}.substr(kMagic.size())};
+  if (content->starts_with(kLedgerMagic)) {
+    Decoder decoder{std::string_view{*content}.substr(kLedgerMagic.size())};
     decoder(ledger);
     if (decoder.is_complete()) return ledger;
   }
@@ -78,7 +78,7 @@ Result<std::optional<Ledger>> load_ledger(const std::string& folder) {
 Result<> save_ledger(const Ledger& ledger) {
   Encoder encoder;
   encoder(ledger);
-  const std::string content = concat(kMagic, encoder.take());
+  const std::string content = concat(kLedgerMagic, encoder.take());
   const std::string path = ledger.folder + "/ledger";
   const std::string draft = path + ".draft";
   // The layers aren't synced, so this needn't be. Renaming over a file would make ext4 write it out.

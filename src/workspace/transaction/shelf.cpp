@@ -15,7 +15,7 @@
 namespace blastwall {
 namespace {
 
-Strings names_in(const std::string& folder) {
+Strings names_on_shelf(const std::string& folder) {
   Strings names;
   for (FolderEntry& entry : list_folder(folder)) names.push_back(std::move(entry.name));
   return names;
@@ -55,7 +55,7 @@ Lock::~Lock() {
 Shelf::Shelf(const std::string& state_dir)
     : state_dir_{resolve_path(state_dir)}, folder_{resolve_path(state_dir_ + "/transactions")} {}
 
-Strings Shelf::pending_runs() const { return names_in(folder_ + "/pending"); }
+Strings Shelf::pending_runs() const { return names_on_shelf(folder_ + "/pending"); }
 
 std::string Shelf::name_undo_folder(const std::string& run_id, const std::string& workspace) const {
   std::string time = timestamp_now();
@@ -64,7 +64,7 @@ std::string Shelf::name_undo_folder(const std::string& run_id, const std::string
 }
 
 std::string Shelf::find_undo_folder(const std::string& run_id) const {
-  for (const std::string& name : names_in(folder_ + "/undo")) {
+  for (const std::string& name : names_on_shelf(folder_ + "/undo")) {
     std::string path = concat(folder_, "/undo/", name);
     if (run_of(name) == run_id && exists(path + "/record")) return path;
   }
@@ -73,7 +73,7 @@ std::string Shelf::find_undo_folder(const std::string& run_id) const {
 
 Result<> Shelf::make_room_for(const std::string& undo_folder) const {
   const std::string_view newest = file_name(undo_folder);
-  Strings names = names_in(folder_ + "/undo");
+  Strings names = names_on_shelf(folder_ + "/undo");
   std::ranges::sort(names, std::greater{});
   std::size_t kept = 1;
   std::size_t kept_of_workspace = 1;
@@ -114,7 +114,7 @@ void Shelf::discard_abandoned_layers() const {
 
 void Shelf::empty_trash() const {
   Disk disk;
-  for (const std::string& name : names_in(folder_ + "/trash")) {
+  for (const std::string& name : names_on_shelf(folder_ + "/trash")) {
     const std::string path = concat(folder_, "/trash/", name);
     const Result<Lock> turn = Lock::take(path, LOCK_EX | LOCK_NB);
     if (turn && *turn) static_cast<void>(disk.remove(path));

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-namespace blastwall {
+#include "base/clock.hpp"
 
-inline constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
+namespace blastwall {
 
 /// What a name in a folder stood for at one moment. All zero if there was no such name.
 struct Stamp {

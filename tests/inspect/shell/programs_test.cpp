@@ -11,7 +11,7 @@ using testing::ElementsAre;
 using testing::Not;
 
 /// The shell's own effects, with no nested code read.
-Effects effects_of(std::string_view script) {
+Effects own_effects(std::string_view script) {
   Budget budget;
   Effects effects;
   EXPECT_EQ(inspect_shell(script, {"/ws", "/home/me"}, budget, effects), std::nullopt) << script;
@@ -21,7 +21,7 @@ Effects effects_of(std::string_view script) {
 template <class Kind>
 std::vector<Kind> all_in(std::string_view script) {
   std::vector<Kind> found;
-  for (const Effect& effect : effects_of(script)) {
+  for (const Effect& effect : own_effects(script)) {
     if (const auto* one = std::get_if<Kind>(&effect)) found.push_back(*one);
   }
   return found;
@@ -37,9 +37,9 @@ std::string code_in(std::string_view script) {
 
 using Rows = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
-void expect_accesses(Rows rows) {
+void expect_own_accesses(Rows rows) {
   for (const auto& [script, accesses] : rows) {
-    EXPECT_EQ(test::without_programs(test::summarize(effects_of(script))), accesses) << script;
+    EXPECT_EQ(test::without_programs(test::summarize(own_effects(script))), accesses) << script;
   }
 }
 
@@ -137,12 +137,12 @@ TEST(ShellOneLiners, RunTheirCommands) {
            "true &&\r\ncat /x\r",
            "sh <<E\r\ncat /x\r\nE",
        }) {
-    EXPECT_THAT(test::summarize(effects_of(script)), Contains("runs cat /x")) << script;
+    EXPECT_THAT(test::summarize(own_effects(script)), Contains("runs cat /x")) << script;
   }
 }
 
 TEST(ShellOneLiners, TouchFilesAndOpenSockets) {
-  expect_accesses({
+  expect_own_accesses({
       {R"(awk '{ print $1 > "/a"; getline b < "/b"; print ENVIRON["C"] }')", "write /a; read /b; variable C"},
       {"sed -n '/a/w /a' b; sed 's/a/b/w /c'; sed '$r /d'", "write /a; read /ws/b; write /c; read /d"},
       {R"(perl -e 'open(my $f, ">>", "/a"); open F, "<$ENV{HOME}/b"')",
@@ -154,16 +154,16 @@ TEST(ShellOneLiners, TouchFilesAndOpenSockets) {
 }
 
 TEST(ShellOneLiners, KeepTheirDataAsData) {
-  expect_accesses({
+  expect_own_accesses({
       {R"x(awk '/system("a")|b/ || $1 > "/c" { print "system(\"d\") | e", ($2 > "/f") }')x", ""},
       {R"(sed -E 's/[/]e /w \/a/g; /e a/d; y/ew/we/; 1i e b' ; sed ':e;N;be')", ""},
       {R"x(perl -e 'print "system(\"a\")"; s{`}{}g; m/`b`/ # `c`')x", "unread perl"},
   });
-  EXPECT_THAT(test::summarize(effects_of(R"(ruby -e 'puts "system id"')")), Not(Contains("runs id")));
+  EXPECT_THAT(test::summarize(own_effects(R"(ruby -e 'puts "system id"')")), Not(Contains("runs id")));
 }
 
 TEST(ShellPrograms, KnowWhatTheyReadAndRemove) {
-  expect_accesses({
+  expect_own_accesses({
       {"rsync -a --delete a/ /b", "read -r /ws/a/; write /b; remove -r /b"},
       {"rsync -a --delete a /b; rsync -an --delete a/ /c",
        "read -r /ws/a; write /b; remove -r /b/a; read -r /ws/a/"},
@@ -202,7 +202,7 @@ TEST(ShellPrograms, AreLocalIfNamedByARelativePath) {
 TEST(ShellPlaces, PointAtTheWordOrTheCommand) {
   const auto places_in = [](std::string_view script) {
     Strings texts;
-    for (const Effect& effect : effects_of(script))
+    for (const Effect& effect : own_effects(script))
       texts.emplace_back(script.substr(place_of(effect).offset, place_of(effect).length));
     return texts;
   };

@@ -11,7 +11,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr int kCrashed = 99;
-constexpr const char* kStart = "mkdir -p d/e ro; echo base | tee a ro/r d/b >d/e/c; chmod 555 ro";
+constexpr const char* kStartWithReadOnly = "mkdir -p d/e ro; echo base | tee a ro/r d/b >d/e/c; chmod 555 ro";
 constexpr const char* kMess =
     "echo agent >a; rm -r d/e; mkdir -p n/in; echo agent >n/in/x; chmod 500 n; chmod 700 d; echo agent >ro/r";
 
@@ -34,7 +34,7 @@ void expect_recovery(const World& world) {
 }
 
 void crash_everywhere(World& world) {
-  world.person(kStart);
+  world.person(kStartWithReadOnly);
   const std::string before = world.tree();
   const auto is_committed = [&] { return world.read("a") == "agent\n"; };
   world.agent(kMess);
@@ -83,7 +83,7 @@ WORLD_TEST(SoIsOneWithTheStateOnAnotherFileSystem) {
 }
 
 WORLD_TEST(ACrashWhileTakingBackIsTakenBackToo) {
-  world.person(kStart);
+  world.person(kStartWithReadOnly);
   const std::string before = world.tree();
   world.agent(kMess);
   for (int step = 1, crashed = 1; crashed != 0; ++step) {
@@ -96,7 +96,7 @@ WORLD_TEST(ACrashWhileTakingBackIsTakenBackToo) {
 }
 
 WORLD_TEST(RecoveryKeepsWhatAPersonDidAfterTheCrash) {
-  world.person(kStart);
+  world.person(kStartWithReadOnly);
   world.agent(kMess);
   ASSERT_EQ(in_child([&] { world.commit([] { _exit(kCrashed); }); }), kCrashed);
   world.person("echo person | tee -a a >n/in/theirs");
@@ -109,7 +109,7 @@ WORLD_TEST(RecoveryKeepsWhatAPersonDidAfterTheCrash) {
 
 WORLD_TEST(AFullWorkspaceChangesNothing) {
   world.mount_tmpfs({{"ws", "256k"}});
-  world.person(kStart);
+  world.person(kStartWithReadOnly);
   const std::string before = world.tree();
   world.agent(concat(kMess, "; head -c 300K /dev/zero >z"));
   EXPECT_THAT(world.commit(), ElementsAre(HasSubstr("ws/z: No space left on device; nothing was changed")));
@@ -120,7 +120,7 @@ WORLD_TEST(AFullWorkspaceChangesNothing) {
 
 WORLD_TEST(AFullStateFolderChangesNothing) {
   world.mount_tmpfs({{"home", "512k"}});
-  world.person(concat(kStart, "; head -c 20K /dev/zero >d/e/large"));
+  world.person(concat(kStartWithReadOnly, "; head -c 20K /dev/zero >d/e/large"));
   const std::string before = world.tree();
   world.agent(kMess);
   world.person("cat /dev/zero >../home/filler 2>/dev/null || true");
@@ -180,7 +180,7 @@ WORLD_TEST(AnotherOwnersFilesAreKeptOrRefused) {
 }
 
 WORLD_TEST(OfCommitsAtOnceOneWins) {
-  world.person(kStart);
+  world.person(kStartWithReadOnly);
   const Strings runs{"one", "one", "two", "three"};
   for (const std::string& run : runs) {
     in_layers(Transaction{world.place(run)}.begin_call(world.variant.method).value(),

@@ -16,7 +16,7 @@ struct Client {
   bool is_embedded = false;  ///< Its operands are a database's file and then SQL.
 };
 
-constexpr auto kClients = std::to_array<Client>({
+constexpr auto kDatabaseClients = std::to_array<Client>({
     {"psql pgcli",
      SqlDialect::postgresql,
      "-c --command",
@@ -91,7 +91,7 @@ void describe_remote_client(const Invocation& call) {
     return;
   // The last such name, as a container or a user is often called after the client.
   for (std::size_t i = call.args.size(); i-- > 0;) {
-    const Client* client = find_row(kClients, without_version(file_name(call.args[i].text)));
+    const Client* client = find_row(kDatabaseClients, without_version(file_name(call.args[i].text)));
     if (!client || (i > 0 && has_entry("-u -U -d -D -h", call.args[i - 1].text))) continue;
     const Arguments args{call.args.subspan(i + 1), client->syntax};
     if (!args.has(client->code) && !client->is_embedded && !call.streams.input) continue;
@@ -132,7 +132,7 @@ bool describe_database_client(const Invocation& call) {
     if (call.streams.input) run_code(call, call.streams.input, {.language = Language::javascript});
     return true;
   }
-  const Client* client = find_row(kClients, without_version(call.program));
+  const Client* client = find_row(kDatabaseClients, without_version(call.program));
   if (!client) return false;
   const Arguments args{call, client->syntax};
   if (client->is_embedded && !args.operands().empty() && args.operands()[0].text != ":memory:") {

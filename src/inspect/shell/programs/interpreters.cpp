@@ -74,7 +74,7 @@ void run_python_extras(const Invocation& call, const Arguments& args) {
   if (code || call.streams.input) interpret(call, "python", code ? &code->text : call.streams.input);
 }
 
-void describe_row(const Invocation& call, const Interpreter& interpreter, bool takes_code) {
+void describe_interpreter_row(const Invocation& call, const Interpreter& interpreter, bool takes_code) {
   const Arguments args{call, interpreter.syntax};
   const Words operands = args.operands();
   std::vector<Word> code = args.values(interpreter.code);
@@ -145,8 +145,8 @@ bool describe_interpreter(const Invocation& call) {
   if (!interpreter) return false;
   const std::string_view first = call.args.empty() ? "" : std::string_view{call.args[0].text};
   const bool has_subcommand = has_entry(interpreter->subcommands, first);
-  describe_row(call.with(call.args.subspan(has_subcommand ? 1 : 0)), *interpreter,
-               has_subcommand && first == "eval");
+  describe_interpreter_row(call.with(call.args.subspan(has_subcommand ? 1 : 0)), *interpreter,
+                           has_subcommand && first == "eval");
   return true;
 }
 
