@@ -14,7 +14,7 @@ namespace {
 
 using net::HttpParser;
 
-void check(const Host& host) {
+void check_host(const Host& host) {
   constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz0123456789-_.:";
   require(!host.name.empty() && host.name.size() <= 253, "a name has a length that DNS allows");
   require(host.name.find_first_not_of(kPlain) == std::string::npos, "a name is plain");
@@ -72,9 +72,9 @@ std::uint64_t cost_in_pieces(std::string_view input, std::size_t size) {
 }  // namespace
 
 void host(std::string_view input) {
-  if (const auto parsed = parse_host(input)) check(*parsed);
+  if (const auto parsed = parse_host(input)) check_host(*parsed);
   if (const auto endpoint = parse_authority(input)) {
-    check(endpoint->host);
+    check_host(endpoint->host);
     require(parse_authority(endpoint->text()) == *endpoint, "an endpoint has one spelling");
   }
   require(percent_decoded(input).size() <= input.size(), "decoding never lengthens");
@@ -88,7 +88,7 @@ void socks(std::string_view input) {
   require(size == 0 || protocol::message_size(input.substr(0, size - 1)) == 0,
           "a message needs all its bytes");
   if (const auto endpoint = protocol::read_request(input.substr(0, size))) {
-    check(endpoint->host);
+    check_host(endpoint->host);
     require(protocol::read_request(protocol::request_for(*endpoint)) == *endpoint,
             "a request is passed on as it was read");
   }
@@ -96,7 +96,7 @@ void socks(std::string_view input) {
 
 void hello(std::string_view input) {
   const auto opening = egress::read_opening(input);
-  if (opening && opening->server_name) check(*opening->server_name);
+  if (opening && opening->server_name) check_host(*opening->server_name);
   const auto early = egress::read_opening(input.substr(0, input.size() * 2 / 3));
   if (!early) require(!opening, "more bytes never mend a hello");
   if (early && early->kind == egress::Opening::Kind::tls)

@@ -17,7 +17,7 @@ bool has_loose_ends(Node node) {
   return node.is("module") || node.is("block") || (last && has_loose_ends(last));
 }
 
-void compare(const Tree& quick, const Tree& reference) {
+void compare_trees(const Tree& quick, const Tree& reference) {
   for (std::uint32_t id = 1; id <= 1 + quick.root().descendants(); ++id) {
     const Node ours = quick.at(id);
     const Node theirs = reference.at(id);
@@ -40,7 +40,7 @@ bool has_quick_tree(std::string_view input) {
   if (reference.damage() != 0)
     reference = Tree{code::Grammar::python, input, code::python::prepare(input, true).readable, budget};
   require(reference.damage() == 0, "what the quick parser takes is Python");
-  compare(*quick, reference);
+  compare_trees(*quick, reference);
   return true;
 }
 

@@ -10,7 +10,7 @@
 namespace blastwall {
 namespace {
 
-std::int64_t nanos(const timespec& time) { return time.tv_sec * kNanosPerSecond + time.tv_nsec; }
+std::int64_t nanos_since_epoch(const timespec& time) { return time.tv_sec * kNanosPerSecond + time.tv_nsec; }
 
 }  // namespace
 
@@ -24,8 +24,8 @@ Result<std::int64_t> next_file_time(const std::string& own_folder) {
     if (futimens(probe.get(), nullptr) != 0 || fstat(probe.get(), &status) != 0) {
       return fail(errno, "touch", own_folder);
     }
-    if (tries == 0) first = nanos(status.st_ctim);
-    if (nanos(status.st_ctim) != first) return nanos(status.st_ctim);
+    if (tries == 0) first = nanos_since_epoch(status.st_ctim);
+    if (nanos_since_epoch(status.st_ctim) != first) return nanos_since_epoch(status.st_ctim);
     if (tries > 0) usleep(kPause);
   }
   return first;
