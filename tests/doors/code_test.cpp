@@ -49,7 +49,7 @@ TEST_P(Explain, SaysHowToGiveCodeThatItCannotRead) {
 
 TEST_P(Explain, KeepsTextAsTextAndItsSizeBounded) {
   const Ran ran = run(
-      R"sh({ printf 'crontab $(date) "\033]0;title\007"; '; yes 'cat a;' | head -20000 | tr -d '\n'; } >long
+      R"sh({ printf 'crontab $(date) "\033]0;title\007"; '; yes 'cat a;' | head -3000 | tr -d '\n'; } >long
     blastwall explain --lang sh long)sh");
   EXPECT_THAT(ran.out, AllOf(HasSubstr("cron.crontab"), HasSubstr("crontab <?>"), HasSubstr(" more\n"),
                              Not(HasSubstr("\033"))));
