@@ -7,8 +7,8 @@
 namespace blastwall {
 
 Sealing sealing_of(const Runtime& runtime, const Policy& policy, bool has_namespaces) {
-  const bool seals = runtime.is_native() ? has_namespaces : runtime.keeps_read_only(policy);
-  return seals ? Sealing::by_mounts : Sealing::none;
+  if (runtime.is_native()) return has_namespaces ? Sealing::by_mounts : Sealing::none;
+  return runtime.keeps_read_only(policy) ? Sealing::by_copy : Sealing::none;
 }
 
 Finding store_is_away(std::string_view cause) {
@@ -44,9 +44,8 @@ void BackgroundMinder::look(bool has_processes) {
   }
 }
 
-/// What can't be set aside is found again at every look, and gets one row.
 void BackgroundMinder::audit(const Sweep& sweep) {
-  if (std::exchange(last_notes_, notes_on(sweep)) == last_notes_) return;
+  if (sweep.is_empty()) return;
   Store store{policy_.state_dir};
   audit_sweep(sweep, run_.record(), store);
 }

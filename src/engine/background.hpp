@@ -44,7 +44,6 @@ class BackgroundMinder final : public Minder {
   bool reaches_host_;  ///< Programs that work on a copy of the host's files need no guard.
   std::optional<Following> following_;
   std::optional<HostGuard> guard_;
-  Strings last_notes_;
 };
 
 }  // namespace blastwall

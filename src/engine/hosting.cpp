@@ -99,9 +99,9 @@ Result<Outcome> Engine::host(const HostedProgram& program) {
   BW_TRY(const Fd busy, file_->mark_busy());
   std::optional<AgentFolders> agent_folders;
   std::optional<HostGuard> guard;
-  const Sealing sealing = sealing_of(*runtime, policy, launch.has_namespaces);
   if (policy.switches.enabled) {
-    Strings also_sealed = sealing == Sealing::by_mounts ? agent_folders.emplace(policy).paths() : Strings{};
+    const Sealing sealing = sealing_of(*runtime, policy, launch.has_namespaces);
+    Strings also_sealed = sealing != Sealing::none ? agent_folders.emplace(policy).paths() : Strings{};
     also_sealed.push_back(program.config);
     BW_TRY(guard,
            HostGuard::begin(policy, sealing, also_sealed, runtime->is_native() && !launch.has_namespaces));
@@ -110,12 +110,8 @@ Result<Outcome> Engine::host(const HostedProgram& program) {
   const auto proxy = policy.has_proxy() ? make_proxy(policy, *file_) : nullptr;
   launch.gateway = proxy.get();
 
-  Strings notes;
   const auto account_for = [&](const Sweep& sweep) {
-    // What can't be set aside is found again at every look.
-    if (sweep.planted.empty() || notes_on(sweep) == notes) return;
-    notes = audit_sweep(sweep, record(), store_);
-    std::ranges::for_each(notes, program.tell);
+    if (!sweep.is_empty()) std::ranges::for_each(audit_sweep(sweep, record(), store_), program.tell);
   };
   const std::string started_at = timestamp_now();
   std::jthread minder{[&](const std::stop_token& stop) {
@@ -135,7 +131,6 @@ Result<Outcome> Engine::host(const HostedProgram& program) {
   if (guard) {
     std::ranges::for_each(guard->recovered(), account_for);
     account_for(guard->finish());
-    if (sealing == Sealing::by_mounts) std::ranges::for_each(notes_on_lifted_seals(*guard), program.tell);
   }
   if (!ending) return tl::unexpected(ending.error());
   // The kill has its row already.

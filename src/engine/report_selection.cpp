@@ -125,7 +125,8 @@ RowKind kind_of_row(const Json& row) {
   if (metadata.contains("host")) return RowKind::connection;
   const std::string rule = string_at(metadata, "rule");
   const bool is_of_listing = rule.starts_with("mcp.") && rule != "mcp.unlisted";
-  if (metadata.contains("background") || rule == "path.set_aside" || is_of_listing) return RowKind::other;
+  const bool is_of_sweep = rule == "path.set_aside" || rule == "path.unsealed";
+  if (metadata.contains("background") || is_of_sweep || is_of_listing) return RowKind::other;
   const bool is_from_wall =
       string_at(row, "violation_type") == "cap_exceeded" && !metadata.contains("other_findings");
   if (is_from_wall || metadata.contains("was_running")) return RowKind::stopped_call;

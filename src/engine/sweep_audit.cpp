@@ -16,37 +16,52 @@ std::string note_on(const Planted& planted) {
                 planted.now_at);
 }
 
-}  // namespace
+std::string note_on(const std::string& unsealed) {
+  return unsealed +
+         " was replaced from outside meanwhile, so the sandbox could change it from then on; look it over";
+}
 
-Strings notes_on(const Sweep& sweep) {
+template <typename Item>
+Strings listed(const std::vector<Item>& items) {
   constexpr std::size_t kMostListed = 20;
   Strings notes;
-  for (const Planted& planted : std::span{sweep.planted}.first(std::min(sweep.planted.size(), kMostListed)))
-    notes.push_back(note_on(planted));
-  if (sweep.planted.size() > kMostListed)
-    notes.push_back(concat("and ", std::to_string(sweep.planted.size() - kMostListed), " more"));
+  for (const Item& item : std::span{items}.first(std::min(items.size(), kMostListed)))
+    notes.push_back(note_on(item));
+  if (items.size() > kMostListed)
+    notes.push_back(concat("and ", std::to_string(items.size() - kMostListed), " more"));
   return notes;
 }
 
-Strings notes_on_lifted_seals(const HostGuard& guard) {
-  Strings notes = guard.no_longer_read_only();
-  for (std::string& note : notes)
-    note += " was replaced from outside meanwhile, so the sandbox could change it from then on; look it over";
+}  // namespace
+
+Strings notes_on(const Sweep& sweep) {
+  Strings notes = listed(sweep.planted);
+  std::ranges::move(listed(sweep.unsealed), std::back_inserter(notes));
   return notes;
 }
 
 Strings audit_sweep(const Sweep& sweep, const RunRecord& run, Store& store) {
-  Strings notes = notes_on(sweep);
-  if (notes.empty()) return notes;
-  const Finding finding{.phase = "B",
-                        .violation_type = "fs_path",
-                        .rule = "path.set_aside",
-                        .detail = join(notes, "; "),
-                        .hint = "A person can read it and put it back, or grant that path with --write."};
-  const Json no_args = Json::object();
+  if (sweep.is_empty()) return {};
   const RunRecord its_run = sweep.run_id == run.id ? run : store.find_run(sweep.run_id).value_or(run);
-  if (const Result<> written = store.add(its_run, {decision_from(finding, true), "bash", no_args}); !written)
-    notes.push_back("no audit row was written: " + written.error().message);
+  Strings notes;
+  const auto audit = [&](const Strings& found, Severity severity, const char* rule, const char* hint) {
+    if (found.empty()) return;
+    std::ranges::copy(found, std::back_inserter(notes));
+    const Finding finding{.severity = severity,
+                          .phase = "B",
+                          .violation_type = "fs_path",
+                          .rule = rule,
+                          .detail = join(found, "; "),
+                          .hint = hint};
+    const Json no_args = Json::object();
+    if (const Result<> written = store.add(its_run, {decision_from(finding, true), "bash", no_args});
+        !written)
+      notes.push_back("no audit row was written: " + written.error().message);
+  };
+  audit(listed(sweep.planted), Severity::blocked, "path.set_aside",
+        "A person can read it and put it back, or grant that path with --write.");
+  audit(listed(sweep.unsealed), Severity::logged, "path.unsealed",
+        "A person should read it before the host runs it.");
   // A call finishes the sweeps of calls that were killed, whoever made them.
   return its_run.policy.value("tenant_id", "") == run.policy.value("tenant_id", "") ? notes : Strings{};
 }

@@ -89,13 +89,12 @@ Result<Ending> Engine::run_with_best_wall(const Runtime& runtime, Launch& launch
 Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, Strings& notes) {
   // In a transaction nothing reaches the host's files before the commit, which has a guard of its own.
   const Sealing sealing =
-      launch.layers.empty() ? sealing_of(runtime, policy_, launch.has_namespaces) : Sealing::by_mounts;
+      launch.layers.empty() ? sealing_of(runtime, policy_, launch.has_namespaces) : Sealing::by_copy;
   const bool has_own_sandbox = runtime.is_native() && !is_lasting();
   BW_TRY(HostGuard guard, HostGuard::begin(policy_, sealing, {}, has_own_sandbox && !launch.has_namespaces));
   if (has_own_sandbox && launch.stands_in) guard.share_with_children();
   const auto account_for = [&](const Sweep& sweep) {
-    if (!sweep.planted.empty())
-      std::ranges::move(audit_sweep(sweep, record(), store_), std::back_inserter(notes));
+    if (!sweep.is_empty()) std::ranges::move(audit_sweep(sweep, record(), store_), std::back_inserter(notes));
   };
   // At once, because this call may be killed too.
   std::ranges::for_each(guard.recovered(), account_for);
@@ -113,8 +112,6 @@ Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, String
       proxy && exited != nullptr && exited->code != 0)
     std::ranges::move(notes_on_refusals(store_, policy_.run_id, started_at), std::back_inserter(notes));
   account_for(swept ? *swept : guard.finish());
-  if (sealing == Sealing::by_mounts && launch.layers.empty())
-    std::ranges::move(notes_on_lifted_seals(guard), std::back_inserter(notes));
   return ending;
 }
 
@@ -148,7 +145,7 @@ Result<> Engine::keep_secrets() {
       file_->counters().isolation = Isolation::automatic;  // The first call chooses.
     BackgroundMinder minder{
         policy_, *file_, **runtime,
-        policy_.switches.transaction ? Sealing::by_mounts : sealing_of(**runtime, policy_, has_namespaces)};
+        policy_.switches.transaction ? Sealing::by_copy : sealing_of(**runtime, policy_, has_namespaces)};
     const auto proxy = make_proxy(policy_, *file_);
     BW_CHECK((*runtime)->stand_by({.policy = policy_,
                                    .counters = file_->counters(),

@@ -41,10 +41,12 @@ class Surveyor {
   }
 
   Baseline survey(Sealing sealing, Strings also_sealed) {
+    baseline_.has_mounts = sealing == Sealing::by_mounts;
     Strings repositories = policy_.git_dirs;
     const std::string dot_git = policy_.workspace + "/.git";
     if (const auto status = link_status(dot_git); status && is_writable(dot_git)) {
       if (!S_ISDIR(status->st_mode)) baseline_.sealed.push_back(dot_git);
+      if (S_ISREG(status->st_mode)) baseline_.files[dot_git] = file_identity(dot_git);
       repositories.push_back(git_dir_of(policy_.workspace));
     } else if (is_bare_repository(policy_.workspace)) {
       repositories.push_back(policy_.workspace);
@@ -58,7 +60,7 @@ class Surveyor {
     }
     also_sealed.push_back(sealed_folder(policy_));
     for (const std::string& path : also_sealed) {
-      if (!path.empty() && sealing == Sealing::by_mounts) watch(path);
+      if (!path.empty() && sealing != Sealing::none) watch(path);
     }
     if (!baseline_.git_dirs.empty()) watch_users_hooks(baseline_.git_dirs[0]);
     if (is_writable(policy_.workspace)) save_nested_repositories();

@@ -29,18 +29,20 @@ struct Baseline {
   Strings saved_folders;  ///< What appears in these is set aside.
   /// The scratch folder, if it is on disk and ends with the call. Not every journal has it.
   std::string scratch;
+  /// Whether mounts of the host's own files keep `sealed` read-only. Not every journal has it.
+  bool has_mounts = false;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, run_id, workspace, write_roots, git_dirs, started_nanos, files,
                                    hook_folders, git_settings, sealed, saved, saved_folders)
 
-/// Whether the sandbox can be given paths read-only inside a folder that it may write.
-enum class Sealing { by_mounts, none };
+/// How paths stay as they are inside a folder that the sandbox may write. With `by_copy` it works on a copy.
+enum class Sealing { by_mounts, by_copy, none };
 
 /// A folder of this size holds a few hundred names.
 inline constexpr std::uint64_t kSmallFolderBytes = 8192;
 
 /// Looks at known paths, and at the top folders of a small workspace. It never walks the workspace.
-/// `also_sealed` count only where there are mounts.
+/// `also_sealed` count only where there is sealing.
 [[nodiscard]] Baseline take_baseline(const Policy& policy, Sealing sealing, const Strings& also_sealed);
 [[nodiscard]] bool is_bare_repository(const std::string& folder);
 

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
@@ -27,6 +28,7 @@ std::optional<Baseline> parse_journal(const std::string& content) {
     const Json stored = Json::from_cbor(content.begin() + kMagic.size(), content.end());
     auto baseline = stored.get<Baseline>();
     baseline.scratch = stored.value("scratch", "");
+    baseline.has_mounts = stored.value("has_mounts", false);
     return baseline;
   } catch (const Json::exception&) {
     return std::nullopt;
@@ -50,7 +52,7 @@ Sweep sweep_into(const Baseline& baseline, const std::string& state_dir, const s
                  bool resumes = false) {
   SetAside set_aside{concat(state_dir, "/set-aside/", name)};
   if (resumes) set_aside.resume();
-  return {baseline.run_id, sweep(baseline, set_aside)};
+  return {baseline.run_id, sweep(baseline, set_aside), lifted_seals(baseline)};
 }
 
 Sweep sweep_call(const Baseline& baseline, const std::string& state_dir, const std::string& call_id,
@@ -121,6 +123,7 @@ Result<HostGuard> HostGuard::begin(const Policy& policy, Sealing sealing, const 
   BW_TRY(guard.journal_, create_locked(path));
   std::string content{kMagic};
   Json stored = guard.baseline_;
+  stored["has_mounts"] = guard.baseline_.has_mounts;
   if (owns_scratch) stored["scratch"] = guard.baseline_.scratch = policy.scratch;
   Json::to_cbor(stored, content);
   if (!write_all(guard.journal_.get(), content)) {
@@ -137,8 +140,16 @@ void HostGuard::share_with_children() {
   if (page != MAP_FAILED) mapping_.reset(page, [](void* mapped) { munmap(mapped, 1); });
 }
 
-Sweep HostGuard::sweep_meanwhile() const { return sweep_into(baseline_, state_dir_, call_id_); }
+/// What can't be set aside is found again at every look, and so is a lifted seal.
+Sweep HostGuard::news_in(Sweep found) {
+  if (std::exchange(reported_.planted, found.planted) == found.planted) found.planted.clear();
+  std::erase_if(found.unsealed, [&](const std::string& path) { return contains(reported_.unsealed, path); });
+  std::ranges::copy(found.unsealed, std::back_inserter(reported_.unsealed));
+  return found;
+}
 
-Sweep HostGuard::finish() { return sweep_call(baseline_, state_dir_, call_id_, false); }
+Sweep HostGuard::sweep_meanwhile() { return news_in(sweep_into(baseline_, state_dir_, call_id_)); }
+
+Sweep HostGuard::finish() { return news_in(sweep_call(baseline_, state_dir_, call_id_, false)); }
 
 }  // namespace blastwall

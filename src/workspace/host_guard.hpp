@@ -12,6 +12,9 @@ namespace blastwall {
 struct Sweep {
   std::string run_id;
   std::vector<Planted> planted;
+  Strings unsealed;  ///< Replaced from outside, and so no longer read-only.
+
+  bool is_empty() const { return planted.empty() && unsealed.empty(); }
 };
 
 /// Protects, for one call, what the host would run later: what exists is to be mounted read-only, and what
@@ -24,18 +27,18 @@ class HostGuard {
                                                const Strings& also_sealed = {}, bool owns_scratch = false);
 
   const Strings& read_only() const { return baseline_.sealed; }
-  Strings no_longer_read_only() const { return lifted_seals(baseline_); }
   /// What was set aside for earlier calls whose process had died.
   const std::vector<Sweep>& recovered() const { return recovered_; }
   /// If this process is killed, the call counts as running until the children that it forks have died too.
   void share_with_children();
-  /// For processes that go on running. The guard stays up.
-  [[nodiscard]] Sweep sweep_meanwhile() const;
+  /// For processes that go on running. The guard stays up, and later sweeps don't repeat what this one says.
+  [[nodiscard]] Sweep sweep_meanwhile();
   /// Call it once nothing of the sandbox is left.
   [[nodiscard]] Sweep finish();
 
  private:
   HostGuard() = default;
+  Sweep news_in(Sweep found);
 
   std::string state_dir_;
   std::string call_id_;
@@ -43,6 +46,7 @@ class HostGuard {
   std::shared_ptr<void> mapping_;
   Baseline baseline_;
   std::vector<Sweep> recovered_;
+  Sweep reported_;
 };
 
 }  // namespace blastwall

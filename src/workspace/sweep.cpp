@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <chrono>
 #include <deque>
 #include <set>
 
@@ -38,6 +39,16 @@ Age age_since(std::int64_t start, const std::string& path) {
           status.stx_size};
 }
 
+/// A file that replaced another may have got its number.
+bool was_made_since(const Baseline& baseline, const std::string& path) {
+  // One that was made just before the baseline can bear a slightly later time.
+  constexpr std::int64_t kClockSlack = 20'000'000;
+  if (!age_since(baseline.started_nanos + kClockSlack, path).is_new) return false;
+  // One from the future was stamped by another clock.
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  return !age_since(now.count() + kClockSlack, path).is_new;
+}
+
 class Sweeper {
  public:
   Sweeper(const Baseline& baseline, SetAside& set_aside) : baseline_{baseline}, set_aside_{set_aside} {}
@@ -46,7 +57,9 @@ class Sweeper {
     for (const std::string& folder : baseline_.saved_folders) sweep_saved_folder(folder);
     for (const auto& [path, identity] : baseline_.files) {
       if (contains(baseline_.hook_folders, path)) {
-        if (file_identity(resolve_path(path)) != identity || identity.empty()) sweep_hooks(path, true);
+        const std::string folder = resolve_path(path);
+        const bool is_another = identity.empty() || file_identity(folder) != identity;
+        if (is_another || was_made_since(baseline_, folder)) sweep_hooks(path, is_another);
       } else {
         sweep_file(path, identity);
       }
@@ -241,17 +254,14 @@ bool is_in_sealed_folder(const Baseline& baseline, const std::string& path) {
 }
 
 Strings lifted_seals(const Baseline& baseline) {
-  // A file that was made just before the baseline can bear a slightly later time.
-  constexpr std::int64_t kClockSlack = 20'000'000;
+  if (!baseline.has_mounts) return {};
   Strings lifted;
   for (const auto& [path, identity] : baseline.files) {
     if (identity.empty() || is_in_sealed_folder(baseline, path)) continue;
     const std::string resolved = resolve_path(path);
     const std::string now = file_identity(resolved);
     if (now.empty() || !contains(baseline.sealed, resolved) || contains(lifted, resolved)) continue;
-    // A second save may get the first file's number back.
-    if (now != identity || age_since(baseline.started_nanos + kClockSlack, resolved).is_new)
-      lifted.push_back(resolved);
+    if (now != identity || was_made_since(baseline, resolved)) lifted.push_back(resolved);
   }
   return lifted;
 }

@@ -14,6 +14,8 @@ struct Planted {
   std::string now_at;        ///< Where it was set aside, if there was room for it.
   std::string failure;       ///< Why it is still in place, if it is.
   bool awaits_room = false;  ///< It is the user's own, and can't be put back until the disk has room.
+
+  bool operator==(const Planted&) const = default;
 };
 
 /// Then the baseline's sandbox can't have made it. Not so if the folder was replaced, which lifts its seal.

@@ -192,6 +192,42 @@ TEST_P(Seal, TheUserIsToldWhenTheirEditorLiftsOne) {
   EXPECT_EQ(said_after("echo '{ }' >.mcp.json"), "{ }");
 }
 
+TEST_P(Seal, ItIsAuditedAndStopsNothing) {
+  said_after("save");
+  EXPECT_EQ(output("for name in metadata_json.rule enforced; do blastwall audit --json | field $name; done"),
+            "path.unsealed\nfalse");
+}
+
+TEST_P(Seal, AWorkTreesPointerCounts) {
+  EXPECT_EQ(output("git init -q --separate-git-dir $OUTSIDE/data .; head -c 7 .git"), "gitdir:");
+  EXPECT_THAT(said_after("cp .git draft; mv draft .git"), HasSubstr("/.git was replaced from outside"));
+}
+
+TEST_P(Seal, AHookFolderThatWasMadeAnewIsSwept) {
+  output("repository; mkdir -p .git/hooks");
+  // One of the new folders is likely to get the old one's number.
+  EXPECT_THAT(said_after(R"sh(old=$(stat -c %i .git/hooks); rm -r .git/hooks
+    for _ in $(seq 50); do mkdir .git/hooks; [ $(stat -c %i .git/hooks) = $old ] && break; rmdir .git/hooks; sleep 0.01; done
+    mkdir -p .git/hooks; echo x >.git/hooks/pre-commit)sh"),
+              testing::ContainsRegex("set aside .*/pre-commit"));
+}
+
+TEST_P(Seal, ATransactionHasNoneToLift) {
+  EXPECT_EQ(output(R"sh(echo {} >.mcp.json; mkfifo $OUTSIDE/go
+    blastwall exec --transaction -c 'echo started; read line' <>$OUTSIDE/go >$OUTSIDE/said 2>&1 &
+    await grep -q started $OUTSIDE/said; sleep 0.05; echo '{ }' >draft; mv draft .mcp.json; echo >$OUTSIDE/go; wait $!
+    grep -c replaced $OUTSIDE/said; cat .mcp.json)sh"),
+            "0\n{ }");
+}
+
+TEST_P(Seal, OneLiftedBesideBackgroundProcessesIsAuditedOnce) {
+  EXPECT_EQ(output(R"sh(echo {} >.mcp.json; id=$(blastwall run start)
+    blastwall exec --run $id -c 'sleep 60 >/dev/null 2>&1 &'; sleep 0.2; echo '{ }' >draft; mv draft .mcp.json
+    rows() { blastwall audit --json | field metadata_json.rule | grep .; }; await rows >/dev/null
+    blastwall run end $id >/dev/null; rows)sh"),
+            "path.unsealed");
+}
+
 FOR_BOTH_USERS(Seal);
 
 }  // namespace
