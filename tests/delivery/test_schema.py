@@ -62,7 +62,9 @@ class Schema(ScratchTest):
         jsonschema.Draft7Validator.check_schema(SCHEMA)
         keys = ["transaction", *names_in("kSettings", "settings.cpp")]
         keys += [
-            name for table in ("kLists", "kTopLists", "Strings keys") for name in names_in(table, "policy_file.cpp")
+            name
+            for table in ("kSectionLists", "kTopLists", "Strings keys")
+            for name in names_in(table, "policy_file.cpp")
         ]
         self.assertEqual(set(SCHEMA["properties"]), set(keys), "bring packaging/policy.schema.json up to date")
         self.assertTrue(all("description" in field for field in SCHEMA["properties"].values()))
