@@ -31,6 +31,10 @@ std::string shift_letters(std::string_view text, char from, char to) {
 
 }  // namespace
 
+std::string counted(std::uint64_t number, std::string_view noun) {
+  return concat(std::to_string(number), " ", noun, number == 1 ? "" : "s");
+}
+
 std::string lowercase(std::string_view text) { return shift_letters(text, 'A', 'a'); }
 std::string uppercase(std::string_view text) { return shift_letters(text, 'a', 'A'); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -30,6 +31,19 @@ template <class Range, class Value>
   return contains(choices, text);
 }
 
+/// A line for each of the first twenty items, and one that counts the rest.
+template <class Item, class Describe>
+[[nodiscard]] Strings first_few(const std::vector<Item>& items, const Describe& describe) {
+  constexpr std::size_t kMost = 20;
+  Strings lines;
+  for (const Item& item : std::span{items}.first(std::min(items.size(), kMost)))
+    lines.push_back(describe(item));
+  if (items.size() > kMost) lines.push_back(concat("and ", std::to_string(items.size() - kMost), " more"));
+  return lines;
+}
+
+/// "1 row", "2 rows".
+[[nodiscard]] std::string counted(std::uint64_t number, std::string_view noun);
 /// ASCII only, so that the locale never changes a decision.
 [[nodiscard]] std::string lowercase(std::string_view text);
 [[nodiscard]] std::string uppercase(std::string_view text);

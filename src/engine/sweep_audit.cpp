@@ -5,7 +5,7 @@
 namespace blastwall {
 namespace {
 
-std::string note_on(const Planted& planted) {
+std::string note_on_planted(const Planted& planted) {
   if (planted.awaits_room)
     return concat(planted.what, " is missing (", planted.failure,
                   "); make room, and the next exec puts it back");
@@ -16,32 +16,20 @@ std::string note_on(const Planted& planted) {
                 planted.now_at);
 }
 
-std::string note_on(const std::string& unsealed) {
+std::string note_on_unsealed(const std::string& unsealed) {
   return unsealed +
          " was replaced from outside meanwhile, so the sandbox could change it from then on; look it over";
-}
-
-template <typename Item>
-Strings listed(const std::vector<Item>& items) {
-  constexpr std::size_t kMostListed = 20;
-  Strings notes;
-  for (const Item& item : std::span{items}.first(std::min(items.size(), kMostListed)))
-    notes.push_back(note_on(item));
-  if (items.size() > kMostListed)
-    notes.push_back(concat("and ", std::to_string(items.size() - kMostListed), " more"));
-  return notes;
 }
 
 }  // namespace
 
 Strings notes_on(const Sweep& sweep) {
-  Strings notes = listed(sweep.planted);
-  std::ranges::move(listed(sweep.unsealed), std::back_inserter(notes));
+  Strings notes = first_few(sweep.planted, note_on_planted);
+  std::ranges::move(first_few(sweep.unsealed, note_on_unsealed), std::back_inserter(notes));
   return notes;
 }
 
 Strings audit_sweep(const Sweep& sweep, const RunRecord& run, Store& store) {
-  if (sweep.is_empty()) return {};
   const RunRecord its_run = sweep.run_id == run.id ? run : store.find_run(sweep.run_id).value_or(run);
   Strings notes;
   const auto audit = [&](const Strings& found, Severity severity, const char* rule, const char* hint) {
@@ -58,9 +46,9 @@ Strings audit_sweep(const Sweep& sweep, const RunRecord& run, Store& store) {
         !written)
       notes.push_back("no audit row was written: " + written.error().message);
   };
-  audit(listed(sweep.planted), Severity::blocked, "path.set_aside",
+  audit(first_few(sweep.planted, note_on_planted), Severity::blocked, "path.set_aside",
         "A person can read it and put it back, or grant that path with --write.");
-  audit(listed(sweep.unsealed), Severity::logged, "path.unsealed",
+  audit(first_few(sweep.unsealed, note_on_unsealed), Severity::logged, "path.unsealed",
         "A person should read it before the host runs it.");
   // A call finishes the sweeps of calls that were killed, whoever made them.
   return its_run.policy.value("tenant_id", "") == run.policy.value("tenant_id", "") ? notes : Strings{};

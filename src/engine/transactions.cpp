@@ -53,6 +53,7 @@ Result<Applied> commit_guarded(Transaction& transaction, const Policy& policy,
   Result<Applied> applied = transaction.commit(sweep);
   sweep();
   for (const Sweep& done : sweeps) {
+    if (done.is_empty()) continue;
     const Strings notes = report(done);
     if (applied) applied->notes.insert(applied->notes.end(), notes.begin(), notes.end());
   }
@@ -60,14 +61,8 @@ Result<Applied> commit_guarded(Transaction& transaction, const Policy& policy,
 }
 
 Strings conflicts_of(const Applied& applied) {
-  constexpr std::size_t kMostNamed = 20;
-  Strings named;
-  for (const Conflict& conflict :
-       std::span{applied.conflicts}.first(std::min(applied.conflicts.size(), kMostNamed)))
-    named.push_back(concat(conflict.path, " ", conflict.reason));
-  if (applied.conflicts.size() > kMostNamed)
-    named.push_back(concat("and ", std::to_string(applied.conflicts.size() - kMostNamed), " more"));
-  return named;
+  return first_few(applied.conflicts,
+                   [](const Conflict& conflict) { return concat(conflict.path, " ", conflict.reason); });
 }
 
 Strings recover_from_crashes() {

@@ -3,6 +3,7 @@
 #include <ctime>
 #include <utility>
 
+#include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/path_resolver.hpp"
@@ -37,7 +38,7 @@ class Surveyor {
     baseline_ = {.run_id = policy.run_id,
                  .workspace = policy.workspace,
                  .write_roots = policy.write_roots,
-                 .started_nanos = now.tv_sec * 1'000'000'000 + now.tv_nsec};
+                 .started_nanos = now.tv_sec * kNanosPerSecond + now.tv_nsec};
   }
 
   Baseline survey(Sealing sealing, Strings also_sealed) {

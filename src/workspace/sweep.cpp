@@ -7,6 +7,7 @@
 #include <deque>
 #include <set>
 
+#include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/git_config.hpp"
@@ -33,7 +34,7 @@ Age age_since(std::int64_t start, const std::string& path) {
       0)
     return {};
   const auto is_recent = [&](const statx_timestamp& time) {
-    return time.tv_sec * 1'000'000'000 + time.tv_nsec >= start;
+    return time.tv_sec * kNanosPerSecond + time.tv_nsec >= start;
   };
   return {is_recent(status.stx_ctime), (status.stx_mask & STATX_BTIME) != 0 && is_recent(status.stx_btime),
           status.stx_size};

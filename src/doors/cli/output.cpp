@@ -35,10 +35,6 @@ void report(const Decision& decision, std::string_view what_happened) {
   if (!decision.error.empty() && decision.error != decision.detail) say(decision.error);
 }
 
-std::string counted(std::uint64_t number, std::string_view noun) {
-  return concat(std::to_string(number), " ", noun, number == 1 ? "" : "s");
-}
-
 std::string padded(std::string_view text, std::size_t width) {
   return concat(text, std::string(width > text.size() ? width - text.size() : 1, ' '));
 }

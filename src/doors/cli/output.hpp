@@ -19,8 +19,6 @@ void report(const Decision& decision, std::string_view what_happened);
 /// The length of a timestamp without its fraction.
 inline constexpr std::size_t kSecondsOfTimestamp = 19;
 
-/// "1 row", "2 rows".
-[[nodiscard]] std::string counted(std::uint64_t number, std::string_view noun);
 [[nodiscard]] std::string padded(std::string_view text, std::size_t width);
 /// An object's members, one a line, for people.
 [[nodiscard]] std::string as_table(const Json& object);

@@ -27,10 +27,6 @@ Result<LineCount> count_lines(const Change& change) {
   return LineCount{.added = changed(diff.after), .removed = changed(diff.before)};
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return concat(std::to_string(count), " ", noun, count == 1 ? "" : "s");
-}
-
 std::string size_of(const Stamp& stamp) { return std::to_string(has_content(stamp) ? stamp.size : 0); }
 
 struct Row {
