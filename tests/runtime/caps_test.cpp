@@ -87,6 +87,22 @@ TEST_P(Caps, MemoryStopsHoardsOfEveryKind) {
       python("f = os.memfd_create('m')\nfor _ in range(160): os.write(f, b'x' * (1 << 20))\ntime.sleep(1)"));
 }
 
+TEST_P(Caps, WhatTheHostFreesHidesNoHoard) {
+  const std::string script = R"sh(rm -f held started freed; echo 'import os, sys, time
+def wait_for(name):
+    while not os.path.exists(name): time.sleep(0.01)
+inside = sys.argv[1] == "inside"
+if inside: open("started", "w"); wait_for("freed")
+f = os.memfd_create("m")
+for _ in range(160): os.write(f, b"x" * (1 << 20))
+if inside: time.sleep(2)
+else: open("held", "w"); wait_for("started"); os.close(f); open("freed", "w")' >hoard.py
+    timeout 30 python3 hoard.py outside & await test -e held
+    blastwall exec --max-memory $cap -- python3 hoard.py inside 2>/dev/null; echo $?; wait)sh";
+  EXPECT_EQ(output("cap=1G; " + script), "0");
+  EXPECT_EQ(output("cap=64M; " + script), "126");
+}
+
 TEST_P(Caps, SharedMemoryIsCountedOnce) {
   EXPECT_EQ(
       output(

@@ -17,6 +17,7 @@ using std::chrono::microseconds;
 constexpr microseconds kShortestPause{2'000};
 constexpr microseconds kLongestPause{25'000};
 constexpr microseconds kPauseWhenCounting{5'000};
+constexpr microseconds kLongestTrust{250'000};
 constexpr std::uint64_t kFastestBytesPerMicro = 4'000;
 constexpr int kPausePerWork = 10;  // The watchdog takes at most a tenth of a core.
 constexpr std::uint64_t kBytesPerInode = 1024;
@@ -64,7 +65,8 @@ Watchdog::Watchdog(const Plan& plan, Population& population) noexcept
       own_files_at_start_{own_files_bytes()},
       host_shared_at_start_{host_shared_bytes()},
       charged_until_{Clock::now()},
-      due_{charged_until_ + kShortestPause} {}
+      due_{charged_until_ + kShortestPause},
+      trusts_estimate_until_{charged_until_ + kLongestTrust} {}
 
 void Watchdog::set_open_calls(std::size_t count) noexcept {
   charge_time();
@@ -149,6 +151,19 @@ std::uint64_t Watchdog::exact_memory() const noexcept {
   return anonymous + std::max(mapped_shared, own_files_bytes() + memory_files_bytes());
 }
 
+/// Exact near the cap, and else an estimate from the growth of the host's shared memory. What others free
+/// meanwhile lowers that estimate, so it is trusted only for a while.
+std::uint64_t Watchdog::memory_in_use(std::uint64_t resident) noexcept {
+  const std::uint64_t known = resident + own_files_bytes();
+  const std::uint64_t shared = host_shared_bytes();
+  const std::uint64_t estimate = known + left_of(shared, host_shared_at_start_);
+  const bool is_in_doubt =
+      known + shared > caps_.memory_bytes && (was_over_memory_ || Clock::now() >= trusts_estimate_until_);
+  if (estimate <= caps_.memory_bytes && !is_in_doubt) return estimate;
+  trusts_estimate_until_ = Clock::now() + kLongestTrust;
+  return exact_memory();
+}
+
 void Watchdog::charge(std::uint64_t written_by_living, bool is_final) noexcept {
   const std::uint64_t counted = written_by_living + bytes_written_by_reaped() - reaped_bytes_at_start_;
   const std::uint64_t left = left_of(caps_.bytes_written, counters_.bytes_written);
@@ -171,9 +186,7 @@ std::optional<Limit> Watchdog::check_if_due() noexcept {
   if (counters_.status != Status::running) return Limit::run_ended;
   const microseconds work_before = thread_time();
   const Sample sample = sample_processes();
-  std::uint64_t memory =
-      sample.resident + own_files_bytes() + left_of(host_shared_bytes(), host_shared_at_start_);
-  if (memory > caps_.memory_bytes) memory = exact_memory();
+  const std::uint64_t memory = memory_in_use(sample.resident);
   const microseconds work = thread_time() - work_before;
   charge(sample.written, false);
 

@@ -36,6 +36,7 @@ class Watchdog {
   std::uint64_t own_files_bytes() const noexcept;
   std::uint64_t memory_files_bytes() const noexcept;
   std::uint64_t exact_memory() const noexcept;
+  std::uint64_t memory_in_use(std::uint64_t resident) noexcept;
   void charge_time() noexcept;
   void charge(std::uint64_t written_by_living, bool is_final) noexcept;
 
@@ -51,6 +52,7 @@ class Watchdog {
   std::uint64_t host_shared_at_start_;
   Clock::time_point charged_until_;
   Clock::time_point due_;
+  Clock::time_point trusts_estimate_until_;
   std::size_t open_calls_ = 0;
   std::uint64_t most_own_files_ = 0;
   std::uint64_t charged_bytes_ = 0;
