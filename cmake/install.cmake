@@ -39,7 +39,7 @@ endfunction()
 
 # install(EXPORT) would make a consumer find the headers of every library that ours use among themselves.
 set(archives "")
-blastwall_gather_archives(blastwall_engine)
+blastwall_gather_archives(blastwall_library)
 set(config ${CMAKE_INSTALL_LIBDIR}/cmake/blastwall)
 configure_package_config_file(cmake/blastwall-config.cmake.in blastwall-config.cmake INSTALL_DESTINATION ${config}
                               PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)

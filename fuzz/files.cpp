@@ -5,7 +5,7 @@
 #include "policy/policy_file.hpp"
 #include "store/redaction.hpp"
 #include "targets.hpp"
-#include "workspace/git_index.hpp"
+#include "workspace/guard/git_index.hpp"
 
 namespace blastwall::fuzz {
 

@@ -1,6 +1,6 @@
 // The parsers that read what an agent wrote.
 
-#include "engine/call_reader.hpp"
+#include "gate/call_reader.hpp"
 #include "gate/glob.hpp"
 #include "inspect/code_reader.hpp"
 #include "inspect/patch.hpp"

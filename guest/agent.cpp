@@ -62,7 +62,7 @@ class Agent {
     Result<> pumped;
     while (pumped) pumped = step();
     population_.kill_all();
-    return pumped.error().code == EPIPE ? Result<>{} : pumped;
+    return pumped.error().error_number() == EPIPE ? Result<>{} : pumped;
   }
 
  private:

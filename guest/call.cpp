@@ -88,7 +88,7 @@ void Call::start(link::CallOrder order) {
   const Result<pid_t> program = start_program(setup_, std::move(order), streams);
   if (!program) {
     if (!hint_.empty()) outbox_.add_frame(Kind::error_output, hint_);
-    exit_ = {.start_error = program.error().code != 0 ? program.error().code : EIO};
+    exit_ = {.start_error = program.error().error_number() != 0 ? program.error().error_number() : EIO};
     return;
   }
   program_ = *program;

@@ -44,8 +44,9 @@ struct Decision {
   std::string hint;
   std::string rewrite;  ///< For a restricted path: the args as JSON, remapped into the run's scratch folder.
   std::string error;    ///< Why the input was no call, or why the audit row is missing.
-  std::string irreversible;  ///< Why the call can't be taken back, or empty. Allowed calls have it too.
-  std::string proposal;      ///< The id under which the call waits for a person.
+  std::string irreversible;    ///< Why the call can't be taken back, or empty. Allowed calls have it too.
+  std::string proposal;        ///< The id under which the call waits for a person.
+  bool is_unrecorded = false;  ///< The store failed, so its audit row is missing. `error` says why.
 
   bool may_proceed() const { return !enforced; }
 };

@@ -3,21 +3,70 @@
 #include <string>
 #include <string_view>
 #include <tl/expected.hpp>
+#include <variant>
 
 namespace blastwall {
 
-/// A failure, worded for the user: what failed, why, and the remedy where there is one.
+/// The causes of failure that a caller acts on.
+enum class Fault {
+  other,
+  // The request is at fault.
+  invalid,
+  unknown_caller,
+  forbidden,
+  missing,
+  conflict,
+  // Nothing has been run, so another way may work.
+  no_namespaces,
+  no_overlay,
+  no_wall,
+  /// A billed machine was not started, because the run has reached its cap on cost.
+  no_money_left,
+};
+// The numbers that the kernel and the protocols give to a failure.
+enum class Errno : int {};
+enum class HttpStatus : int {};
+enum class RpcCode : int {};
+enum class SocksCode : int {};
+
 struct Failure {
+  using Kind = std::variant<Fault, Errno, HttpStatus, RpcCode, SocksCode>;
+
+  /// For the user: what failed, why, and the remedy where there is one. No code may search it.
   std::string message;
-  int code = 0;  ///< errno, if a system call failed.
+  Kind kind = Fault::other;
+  std::string cause;  ///< The message without its remedy, if a caller may want to give another.
+
+  /// `other` for a failure of another kind.
+  Fault fault() const { return static_cast<Fault>(number<Fault>()); }
+  bool is(Fault wanted) const { return fault() == wanted; }
+  // Each is 0 for a failure of another kind.
+  int error_number() const { return number<Errno>(); }
+  int http_status() const { return number<HttpStatus>(); }
+  int rpc_code() const { return number<RpcCode>(); }
+  int socks_code() const { return number<SocksCode>(); }
+
+ private:
+  template <class Code>
+  int number() const {
+    const Code* code = std::get_if<Code>(&kind);
+    return code != nullptr ? static_cast<int>(*code) : 0;
+  }
 };
 
 template <class T = void>
 using Result = tl::expected<T, Failure>;
 
-[[nodiscard]] tl::unexpected<Failure> fail(std::string message);
+[[nodiscard]] tl::unexpected<Failure> fail(std::string message, Failure::Kind kind = Fault::other);
 /// "can't <operation> <subject>: <cause>"
 [[nodiscard]] tl::unexpected<Failure> fail(int code, std::string_view operation, std::string_view subject);
+
+/// Gives a failure that kind, whatever it had.
+template <class T>
+[[nodiscard]] Result<T> blame(Fault fault, Result<T> result) {
+  if (!result) result.error().kind = fault;
+  return result;
+}
 
 }  // namespace blastwall
 

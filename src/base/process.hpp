@@ -33,7 +33,7 @@ struct Spawning {
   /// holds no other descriptor, so that whoever reads our output doesn't wait for it.
   bool is_detached = false;
 };
-/// The program blocks no signal. Safe in a process with threads. A failure's code is the errno.
+/// The program blocks no signal. Safe in a process with threads. A failure's kind is the errno.
 [[nodiscard]] Result<pid_t> spawn(const Spawning& what);
 /// Its wait status.
 [[nodiscard]] Result<int> wait_for_exit(pid_t child);

@@ -22,7 +22,7 @@ Result<> Checkpoint::heed(const std::optional<Refusal>& objection, const Endpoin
 
 tl::unexpected<Failure> Checkpoint::refuse(const Refusal& refusal, const Endpoint& endpoint) {
   record({refusal, endpoint.text()});
-  return tl::unexpected(Failure{concat(refusal.detail, ". ", refusal.hint), kForbidden});
+  return fail(concat(refusal.detail, ". ", refusal.hint), HttpStatus{kForbidden});
 }
 
 Result<std::shared_ptr<void>> Checkpoint::reserve_funds(const Endpoint& endpoint) {

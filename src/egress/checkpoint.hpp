@@ -24,7 +24,7 @@ using Audit = std::function<void(const Incident&)>;
 
 inline constexpr std::string_view kCostRule = "cap.cost_usd";
 
-/// Turns the rules' objections into audit rows and answers. A failure's code is an HTTP status.
+/// Turns the rules' objections into audit rows and answers. A failure's kind is an HTTP status.
 /// Safe to use from several threads.
 class Checkpoint {
  public:

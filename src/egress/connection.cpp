@@ -22,7 +22,7 @@ class Connection {
     if (door.is_forward) return forward({Host::of(door.address), door.port});
     const std::string first = next_message([](std::string_view) -> std::size_t { return 1; }, false);
     if (first.empty()) {
-      send_failure(client_, {"no request arrived within 10 seconds", kRequestTimeout});
+      send_failure(client_, {"no request arrived within 10 seconds", HttpStatus{kRequestTimeout}});
       return Sequel::close;
     }
     Sequel sequel = Sequel::close;
@@ -71,11 +71,12 @@ class Connection {
     client_.send(std::string{socks::kVersion, is_welcome ? socks::kNoAuthentication : socks::kNoMethod});
     if (!is_welcome) return;
     const Result<Endpoint> endpoint = socks::read_request(next_message(socks::message_size));
-    if (!endpoint) return client_.send(socks::reply_with(static_cast<socks::Code>(endpoint.error().code)));
+    if (!endpoint)
+      return client_.send(socks::reply_with(static_cast<socks::Code>(endpoint.error().socks_code())));
     const Result<> opened = open_route(*endpoint, Route::Use::tunnel);
     if (opened) return client_.send(socks::reply_with(socks::kDone));
-    client_.send(
-        socks::reply_with(opened.error().code == kForbidden ? socks::kNotAllowed : socks::kUnreachable));
+    client_.send(socks::reply_with(opened.error().http_status() == kForbidden ? socks::kNotAllowed
+                                                                              : socks::kUnreachable));
   }
 
   Sequel relay_the_rest() { return relay(client_, route_->connection(), {}) ? Sequel::close : Sequel::abort; }

@@ -18,7 +18,7 @@ using net::HttpParser;
 constexpr std::chrono::minutes kPatienceAfterClientsEnd{1};
 
 tl::unexpected<Failure> answer(int status, std::string message) {
-  return tl::unexpected(Failure{std::move(message), status});
+  return fail(std::move(message), HttpStatus{status});
 }
 
 /// Removes the fields that are about one connection. Those that frame the message stay, whatever it says.
@@ -54,7 +54,7 @@ class Exchange {
     if (!pumped || !request_.is_done() || !reply_->keeps_alive() || server_->has_unsent())
       route_.disconnect();
     if (pumped) return keeps_client_ ? Sequel::next_request : Sequel::close;
-    if (!has_answered_ && pumped.error().code != 0) return tl::unexpected(pumped.error());
+    if (!has_answered_ && pumped.error().http_status() != 0) return tl::unexpected(pumped.error());
     client_.drain(net::in(kPatience));
     return has_answered_ ? Sequel::abort : Sequel::close;
   }

@@ -11,7 +11,7 @@ using net::HttpParser;
 constexpr std::chrono::minutes kLongestIdle{5};
 
 tl::unexpected<Failure> unreadable(std::string_view cause, int status = kBadRequest) {
-  return tl::unexpected(Failure{concat("the request can't be read: ", cause), status});
+  return fail(concat("the request can't be read: ", cause), HttpStatus{status});
 }
 
 /// False if the client has left, or has been idle too long.
@@ -26,7 +26,7 @@ Result<bool> read_head(net::Stream& client, HttpParser& request) {
     return false;
   const Flow flow =
       client.take_until(net::in(kPatience), consume, [&] { return !used || request.has_head(); });
-  if (!used) return unreadable(used.error().message, used.error().code);
+  if (!used) return unreadable(used.error().message, used.error().http_status());
   if (flow == Flow::waiting) return unreadable("its head didn't arrive within 10 seconds", kRequestTimeout);
   if (flow != Flow::moved) return unreadable("it ends within its head");
   if (request.head().count("Host") > 1) return unreadable("it has more than one Host");
@@ -139,7 +139,7 @@ Sequel serve_tunnelled_requests(const Station& station, net::Stream& client, Rou
 void send_failure(net::Stream& client, const Failure& failure) {
   // Of a refused CONNECT, most clients show only the first line.
   const std::string text = "blastwall: " + failure.message;
-  client.send(net::plain_reply(failure.code, text, text + "\n"));
+  client.send(net::plain_reply(failure.http_status(), text, text + "\n"));
 }
 
 }  // namespace blastwall::egress

@@ -14,7 +14,7 @@ namespace blastwall::egress {
 /// Serves the requests inside a tunnel.
 [[nodiscard]] Sequel serve_tunnelled_requests(const Station& station, net::Stream& client, Route& route);
 
-/// The failure's code is the status.
+/// The failure's kind is the status.
 void send_failure(net::Stream& client, const Failure& failure);
 
 }  // namespace blastwall::egress

@@ -12,8 +12,8 @@ namespace {
 constexpr std::chrono::seconds kPatienceWithResolver{1};
 
 tl::unexpected<Failure> unreachable(const Endpoint& endpoint, const Failure& cause) {
-  return tl::unexpected(Failure{concat(endpoint.text(), " can't be reached: ", cause.message),
-                                cause.code == ETIMEDOUT ? kGatewayTimeout : kBadGateway});
+  return fail(concat(endpoint.text(), " can't be reached: ", cause.message),
+              HttpStatus{cause.error_number() == ETIMEDOUT ? kGatewayTimeout : kBadGateway});
 }
 
 }  // namespace
@@ -78,9 +78,7 @@ Result<> Route::add_layers() {
     auto socket = net::addresses_of(upstream_->endpoint.host, deadline).and_then([&](const auto& addresses) {
       return net::dial(addresses, upstream_->endpoint.port, deadline);
     });
-    if (!socket)
-      return tl::unexpected(
-          Failure{"the upstream proxy is away: " + socket.error().message, socket.error().code});
+    if (!socket) return fail("the upstream proxy is away: " + socket.error().message, socket.error().kind);
     layers_.push_back(std::make_unique<net::SocketStream>(std::move(*socket)));
     if (upstream_->kind == UpstreamProxy::Kind::https) BW_CHECK(add_tls(upstream_->endpoint.host, deadline));
     if (relay() == nullptr) BW_CHECK(upstream_->open_tunnel(connection(), endpoint_, deadline));

@@ -8,7 +8,7 @@
 namespace blastwall::egress {
 
 /// The way to one endpoint that the policy allows. Its name is looked up once, and every connection goes to
-/// the addresses that were then checked. A failure's code is an HTTP status.
+/// the addresses that were then checked. A failure's kind is an HTTP status.
 class Route {
  public:
   enum class Use { tunnel, plain_request, forward };

@@ -16,7 +16,7 @@ std::size_t byte_at(std::string_view input, std::size_t index) {
   return static_cast<unsigned char>(input[index]);
 }
 
-tl::unexpected<Failure> refused(Code code, const char* cause) { return tl::unexpected(Failure{cause, code}); }
+tl::unexpected<Failure> refused(Code code, const char* cause) { return fail(cause, SocksCode{code}); }
 
 }  // namespace
 

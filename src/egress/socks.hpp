@@ -28,7 +28,7 @@ enum Code : char {
 [[nodiscard]] std::size_t greeting_size(std::string_view input);
 /// The size of a request or a reply, or 0 if more must come. One of an unknown form ends where that shows.
 [[nodiscard]] std::size_t message_size(std::string_view input);
-/// Where a whole request asks to connect. A failure's code is a Code.
+/// Where a whole request asks to connect. A failure's kind is a SocksCode.
 [[nodiscard]] Result<Endpoint> read_request(std::string_view message);
 
 [[nodiscard]] std::string request_for(const Endpoint& endpoint);

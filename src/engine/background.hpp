@@ -5,7 +5,7 @@
 #include "gate/finding.hpp"
 #include "runtime/runtime.hpp"
 #include "store/run_follower.hpp"
-#include "workspace/host_guard.hpp"
+#include "workspace/guard/host_guard.hpp"
 
 namespace blastwall {
 

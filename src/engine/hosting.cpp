@@ -1,5 +1,4 @@
-// The part of Engine that serves a door to servers, whose calls run in a program that outlives them.
-#include "engine/hosting.hpp"
+// The part of Run that serves a door to servers, whose calls run in a program that outlives them.
 
 #include <sys/mman.h>
 
@@ -14,13 +13,13 @@
 #include "engine/background.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
-#include "engine/engine.hpp"
+#include "engine/run.hpp"
 #include "engine/sweep_audit.hpp"
 #include "store/run_follower.hpp"
-#include "workspace/host_guard.hpp"
-#include "workspace/sealed_folder.hpp"
+#include "workspace/guard/host_guard.hpp"
+#include "workspace/guard/sealed_folder.hpp"
 
-namespace blastwall {
+namespace blastwall::engine {
 namespace {
 
 constexpr std::chrono::milliseconds kPause{20};
@@ -35,7 +34,7 @@ class OwnCounters {
         memory_{mmap(nullptr, sizeof(Counters), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)} {
     if (memory_ == MAP_FAILED) throw std::bad_alloc{};
     new (memory_) Counters;
-    get().isolation = run.isolation.load();
+    get().set_wall(run.wall());
     reconcile();
   }
   OwnCounters(const OwnCounters&) = delete;
@@ -58,7 +57,7 @@ class OwnCounters {
   std::uint64_t agreed_bytes_ = 0;
 };
 
-Policy hosting_policy(const HostedProgram& program, Policy policy) {
+Policy hosting_policy(const Server& program, Policy policy) {
   const std::string shared =
       std::exchange(policy.scratch, concat(policy.scratch, "-", new_uuid().substr(0, 8)));
   std::ranges::replace(policy.read_roots, shared, policy.scratch);
@@ -86,16 +85,18 @@ Strings notes_on_hidden_paths(const Strings& argv, const std::string& cwd, const
 
 }  // namespace
 
-Result<Outcome> Engine::host(const HostedProgram& program) {
+Result<Outcome> Run::host(const ExecRequest& request) {
+  const Server& program = *request.server;
+  const Strings& argv = std::get<Strings>(request.program);
   BW_CHECK(refresh());
   if (!file_ || status() != Status::running) return fail(run_is_over(status()).detail);
   BW_TRY(const Runtime* runtime, runtime_named(runtimes_left().front(), policy_));
   const Policy policy = hosting_policy(program, policy_);
   const RunFollower follower{store_, *file_};
   OwnCounters counters{file_->counters()};
-  const std::string cwd = program.cwd.empty() ? working_folder() : program.cwd;
-  Launch launch{policy, counters.get(), program.argv, cwd, {}, program.streams, true};
-  launch.has_namespaces = counters.get().isolation != Isolation::landlock;
+  const std::string cwd = request.cwd.empty() ? working_folder() : request.cwd;
+  Launch launch{policy, counters.get(), argv, cwd, {}, request.streams, true};
+  launch.has_namespaces = counters.get().wall() != Wall{RuntimeName::native, Isolation::landlock};
   BW_TRY(const Fd busy, file_->mark_busy());
   std::optional<AgentFolders> agent_folders;
   std::optional<HostGuard> guard;
@@ -136,27 +137,27 @@ Result<Outcome> Engine::host(const HostedProgram& program) {
   // The kill has its row already.
   if (status() != Status::running)
     return Outcome{.kind = Outcome::Kind::stopped, .decision = decision_from(run_is_over(status()), true)};
-  Outcome outcome = outcome_of(*ending, {"mcp_server", {{"program", program.argv[0]}}}, program.argv[0]);
+  Outcome outcome = outcome_of(*ending, {"mcp_server", {{"program", argv[0]}}}, argv[0]);
 
   if (outcome.exit_code == 0) return outcome;
-  std::ranges::move(notes_on_hidden_paths(program.argv, cwd, policy), std::back_inserter(outcome.notes));
+  std::ranges::move(notes_on_hidden_paths(argv, cwd, policy), std::back_inserter(outcome.notes));
   if (proxy)
     std::ranges::move(notes_on_refusals(store_, policy.run_id, started_at),
                       std::back_inserter(outcome.notes));
   return outcome;
 }
 
-Decision Engine::object(const Call& call, const Finding& finding, bool is_audited) {
+Decision Run::object(const Call& call, const Finding& finding, bool is_audited) {
   Decision decision = decision_from(finding, policy_.switches.enforce);
   if (is_audited) audit(call, decision);
   return decision;
 }
 
-bool Engine::spend_time(std::uint64_t micros) {
+bool Run::spend_time(std::uint64_t micros) {
   if (!file_) return true;
   const Switches& switches = policy_.switches;
   const std::uint64_t spent = file_->counters().exec_micros += micros;
   return spent < policy_.caps.exec_micros || !switches.enabled || !switches.caps || !switches.enforce;
 }
 
-}  // namespace blastwall
+}  // namespace blastwall::engine

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/files.hpp"
-#include "engine/or_throw.hpp"
+#include "doors/library/or_throw.hpp"
 #include "policy/settings.hpp"
 #include "store/store.hpp"
 

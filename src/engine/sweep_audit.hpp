@@ -1,7 +1,7 @@
 #pragma once
 
 #include "store/store.hpp"
-#include "workspace/host_guard.hpp"
+#include "workspace/guard/host_guard.hpp"
 
 namespace blastwall {
 

@@ -2,7 +2,8 @@
 
 #include "base/clock.hpp"
 #include "base/hash.hpp"
-#include "engine/engine.hpp"
+#include "engine/decide.hpp"
+#include "engine/run.hpp"
 #include "gate/poisoning.hpp"
 #include "policy/settings.hpp"
 #include "store/pins.hpp"
@@ -38,7 +39,7 @@ std::optional<Finding> objection_to(const Json& definition, const Pin& pin, bool
 
 }  // namespace
 
-Result<std::map<std::string, Decision>> review_offer(Engine& engine, const Offer& offer) {
+Result<std::map<std::string, Decision>> review_offer(engine::Run& engine, const Offer& offer) {
   const Policy& policy = engine.policy();
   std::map<std::string, Decision> held;
   if (!policy.switches.enabled) return held;
@@ -70,20 +71,20 @@ Result<std::map<std::string, Decision>> review_offer(Engine& engine, const Offer
     finding.hint = "A person can see why, and accept it, with `blastwall mcp approve` in the workspace.";
     const Call subject{name == kInstructions ? "instructions" : shorten(name, 128),
                        {{"server", offer.server}}};
-    Decision decision = engine.object(subject, finding, ++rows <= kMostRows);
+    Decision decision = engine::decide_on_finding(engine, subject, finding, ++rows <= kMostRows);
     if (decision.enforced) held[name] = std::move(decision);
   }
   return held;
 }
 
-bool is_approved(const Engine& engine, const std::string& identity, const std::string& name,
+bool is_approved(const engine::Run& engine, const std::string& identity, const std::string& name,
                  std::string_view definition) {
   const auto server = PinStore{engine.policy().state_dir}.read(id_of(engine.policy(), identity));
   return server && server->pins.contains(name) && server->pins.at(name).held.is_null() &&
          server->pins.at(name).accepted == Json::parse(definition, nullptr, false);
 }
 
-bool may_call_unlisted(const Engine& engine, const std::string& identity, const std::string& name) {
+bool may_call_unlisted(const engine::Run& engine, const std::string& identity, const std::string& name) {
   if (!engine.policy().switches.enabled) return true;
   const auto server = PinStore{engine.policy().state_dir}.read(id_of(engine.policy(), identity));
   return server && !server->pins.contains(name) &&

@@ -10,7 +10,9 @@
 // What an MCP server may tell the model: definitions are pinned at first use, and scanned for poison.
 namespace blastwall {
 
-class Engine;
+namespace engine {
+class Run;
+}
 
 /// The name under which a server's instructions are pinned. No tool can have it.
 inline constexpr std::string_view kInstructions;
@@ -24,14 +26,14 @@ struct Offer {
 };
 
 /// Pins and audits. Returns the definitions that must be kept from the model, by name.
-[[nodiscard]] Result<std::map<std::string, Decision>> review_offer(Engine& engine, const Offer& offer);
+[[nodiscard]] Result<std::map<std::string, Decision>> review_offer(engine::Run& engine, const Offer& offer);
 /// Whether a person has approved it since it was held.
-[[nodiscard]] bool is_approved(const Engine& engine, const std::string& identity, const std::string& name,
-                               std::string_view definition);
+[[nodiscard]] bool is_approved(const engine::Run& engine, const std::string& identity,
+                               const std::string& name, std::string_view definition);
 
 /// A tool that was never listed has told the model nothing, so it is the gate's business alone. But a server
 /// must not get round a pin by unlisting a tool, or by answering to another spelling of one that is held.
-[[nodiscard]] bool may_call_unlisted(const Engine& engine, const std::string& identity,
+[[nodiscard]] bool may_call_unlisted(const engine::Run& engine, const std::string& identity,
                                      const std::string& name);
 
 struct HeldDefinition {

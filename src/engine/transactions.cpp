@@ -2,7 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "engine/engine.hpp"
+#include "engine/run.hpp"
 #include "engine/sweep_audit.hpp"
 #include "policy/protected_paths.hpp"
 #include "policy/settings.hpp"
@@ -72,7 +72,11 @@ Strings recover_from_crashes() {
   return notes ? *notes : Strings{notes.error().message};
 }
 
-Result<Transaction> Engine::transaction(const Progress& progress) const {
+}  // namespace blastwall
+
+namespace blastwall::engine {
+
+Result<Transaction> Run::transaction(const Progress& progress) const {
   if (!policy_.switches.transaction)
     return fail(
         "the run has no transaction, so its changes were made directly; use --transaction for the next");
@@ -80,7 +84,7 @@ Result<Transaction> Engine::transaction(const Progress& progress) const {
 }
 
 /// The layers must be at rest, so no call may run or start, and the background ends.
-Result<Fd> Engine::bring_to_rest() {
+Result<Fd> Run::bring_to_rest() {
   Fd alone;
   if (file_) {
     BW_TRY(alone, file_->exclude_calls());
@@ -89,12 +93,12 @@ Result<Fd> Engine::bring_to_rest() {
   return alone;
 }
 
-Result<std::vector<Change>> Engine::changes(const Progress& progress) const {
+Result<std::vector<Change>> Run::changes(const Progress& progress) const {
   BW_TRY(Transaction pending, transaction(progress));
   return pending.changes();
 }
 
-Result<std::optional<Applied>> Engine::commit(const Progress& progress) {
+Result<std::optional<Applied>> Run::commit(const Progress& progress) {
   BW_TRY(Transaction pending, transaction(progress));
   BW_CHECK(refresh());
   BW_TRY(const Fd alone, bring_to_rest());
@@ -112,7 +116,7 @@ Result<std::optional<Applied>> Engine::commit(const Progress& progress) {
   return applied;
 }
 
-Result<> Engine::rollback(const Progress& progress) {
+Result<> Run::rollback(const Progress& progress) {
   BW_TRY(Transaction pending, transaction(progress));
   BW_TRY(const Fd alone, bring_to_rest());
   const bool has_layers = pending.method().has_value();
@@ -121,13 +125,13 @@ Result<> Engine::rollback(const Progress& progress) {
   return {};
 }
 
-Result<Applied> Engine::undo(const Progress& progress) {
+Result<Applied> Run::undo(const Progress& progress) {
   BW_TRY(Transaction pending, transaction(progress));
   BW_TRY(const Fd alone, bring_to_rest());
   return pending.undo();
 }
 
-std::string Engine::pending_version_of(const std::string& path) const {
+std::string Run::pending_version_of(const std::string& path) const {
   const std::string resolved = resolve_path(path);
   for (const Change& change : changes({}).value_or(std::vector<Change>{})) {
     // A link there is the agent's, and is not followed on the host.
@@ -136,13 +140,13 @@ std::string Engine::pending_version_of(const std::string& path) const {
   return path;
 }
 
-bool Engine::has_pending_changes() const {
+bool Run::has_pending_changes() const {
   const auto pending = changes({});
   return pending && !pending->empty();
 }
 
 /// A run of one call keeps its changes only if the program succeeded.
-void Engine::settle(Transaction& pending, Outcome& outcome) {
+void Run::settle(Transaction& pending, Outcome& outcome) {
   const auto add = [&](const Strings& notes) {
     outcome.notes.insert(outcome.notes.end(), notes.begin(), notes.end());
   };
@@ -163,4 +167,4 @@ void Engine::settle(Transaction& pending, Outcome& outcome) {
   outcome.exit_code = kOwnFailureStatus;
 }
 
-}  // namespace blastwall
+}  // namespace blastwall::engine

@@ -1,60 +1,58 @@
-// The part of Engine that chooses a runtime and raises its wall.
+// The part of Run that chooses a runtime and raises its wall.
 #include <fcntl.h>
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "engine/background.hpp"
 #include "engine/egress.hpp"
-#include "engine/engine.hpp"
+#include "engine/run.hpp"
 #include "engine/sweep_audit.hpp"
-#include "workspace/host_guard.hpp"
+#include "workspace/guard/host_guard.hpp"
 
-namespace blastwall {
+namespace blastwall::engine {
 
 /// A run stays with the runtime that has served it.
-Strings Engine::runtimes_left() const {
-  const Isolation achieved = counters().isolation;
-  if (achieved == Isolation::automatic) return policy_.runtimes;
-  return {achieved <= Isolation::landlock
-              ? "native"
-              : std::string{kIsolationNames.at(static_cast<std::size_t>(achieved))}};
+std::vector<RuntimeName> Run::runtimes_left() const {
+  const auto wall = counters().wall();
+  return wall ? std::vector{wall->runtime} : policy_.runtimes;
 }
 
 /// Only a failure before anything has run leads on to the next runtime that the user has named.
-Result<Ending> Engine::run_in_first_that_starts(Launch& launch, Transaction* pending, Strings& notes) {
-  const Strings names = runtimes_left();
+Result<Ending> Run::run_in_first_that_starts(Launch& launch, Transaction* pending, Strings& notes) {
+  const auto names = runtimes_left();
   Strings causes;
-  for (const std::string& name : names) {
+  for (const RuntimeName name : names) {
     Result<Ending> ending = runtime_named(name, policy_).and_then([&](const Runtime* runtime) {
-      if (runtime->is_native() && is_lasting() && launch.counters.isolation == Isolation::automatic)
-        choose_isolation();
+      if (runtime->is_native() && is_lasting() && !launch.counters.wall()) choose_isolation();
       return run_with_best_wall(*runtime, launch, pending, notes);
     });
     if (names.size() == 1) return ending;
     // Another call of the run may have got a machine meanwhile.
-    if (ending || !ran_nothing(ending.error()) || launch.counters.isolation > Isolation::landlock) {
-      notes.push_back(concat(ending ? "ran in " : "That was in ", name, causes.empty() ? "" : ", because of ",
-                             join(causes, "; ")));
+    if (ending || !ran_nothing(ending.error()) ||
+        launch.counters.wall().value_or(Wall{}).runtime != RuntimeName::native) {
+      notes.push_back(concat(ending ? "ran in " : "That was in ", name_of(name),
+                             causes.empty() ? "" : ", because of ", join(causes, "; ")));
       return ending;
     }
-    causes.push_back(concat(name == "native" ? "native: " : "", cause_of(ending.error())));
+    causes.push_back(concat(name == RuntimeName::native ? "native: " : "", cause_of(ending.error())));
     // A machine's copy suits every runtime, and another call of the run may be working in it by now.
-    if (name != "native") continue;
-    launch.counters.isolation = Isolation::automatic;
+    if (name != RuntimeName::native) continue;
+    launch.counters.set_wall({});
     if (pending != nullptr) BW_CHECK(pending->rollback());
   }
   return nothing_run(concat("no runtime could start (", join(causes, "; "), ")"), "Mend one of them");
 }
 
 /// Falls back from namespaces, and from an overlay, if the host refuses them and the policy allows.
-Result<Ending> Engine::run_with_best_wall(const Runtime& runtime, Launch& launch, Transaction* pending,
-                                          Strings& notes) {
+Result<Ending> Run::run_with_best_wall(const Runtime& runtime, Launch& launch, Transaction* pending,
+                                       Strings& notes) {
   if (!is_lasting() && runtime.is_native())
-    launch.counters.isolation =
-        policy_.isolation == Isolation::landlock ? Isolation::landlock : Isolation::full;
+    launch.counters.set_wall(Wall{RuntimeName::native, policy_.isolation == Isolation::landlock
+                                                           ? Isolation::landlock
+                                                           : Isolation::full});
   std::string why_no_overlay;
   while (true) {
-    launch.has_namespaces = launch.counters.isolation != Isolation::landlock;
+    launch.has_namespaces = launch.counters.wall() != Wall{RuntimeName::native, Isolation::landlock};
     const bool has_layers = pending != nullptr && pending->method();
     if (pending != nullptr) {
       const bool copies = policy_.switches.snapshot || !runtime.is_native() || !launch.has_namespaces ||
@@ -72,12 +70,12 @@ Result<Ending> Engine::run_with_best_wall(const Runtime& runtime, Launch& launch
     }
     Result<Ending> ending = run_guarded(runtime, launch, notes);
     if (ending && pending != nullptr) BW_CHECK(pending->end_call());
-    const int code = ending ? 0 : ending.error().code;
-    if (code == kNoNamespaces && policy_.isolation == Isolation::automatic && launch.has_namespaces &&
-        !is_lasting()) {
+    const Failure::Kind code = ending ? Fault::other : ending.error().kind;
+    if (code == Failure::Kind{Fault::no_namespaces} && policy_.isolation == Isolation::automatic &&
+        launch.has_namespaces && !is_lasting()) {
       why_no_namespaces_ = cause_of(ending.error());
-      launch.counters.isolation = Isolation::landlock;
-    } else if (code == kNoOverlay && !has_layers && why_no_overlay.empty()) {
+      launch.counters.set_wall(Wall{RuntimeName::native, Isolation::landlock});
+    } else if (code == Failure::Kind{Fault::no_overlay} && !has_layers && why_no_overlay.empty()) {
       why_no_overlay = cause_of(ending.error());
     } else {
       return ending;
@@ -86,7 +84,7 @@ Result<Ending> Engine::run_with_best_wall(const Runtime& runtime, Launch& launch
   }
 }
 
-Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, Strings& notes) {
+Result<Ending> Run::run_guarded(const Runtime& runtime, Launch launch, Strings& notes) {
   // In a transaction nothing reaches the host's files before the commit, which has a guard of its own.
   const Sealing sealing =
       launch.layers.empty() ? sealing_of(runtime, policy_, launch.has_namespaces) : Sealing::by_copy;
@@ -116,8 +114,8 @@ Result<Ending> Engine::run_guarded(const Runtime& runtime, Launch launch, String
 }
 
 /// The calls of a run share one sandbox, so its level is found once, by trial.
-void Engine::choose_isolation() {
-  const auto runtime = runtime_named("native", policy_);
+void Run::choose_isolation() {
+  const auto runtime = runtime_named(RuntimeName::native, policy_);
   const auto null = open_file("/dev/null", O_RDWR);
   if (!policy_.switches.enabled || !runtime || !null) return;
   if (policy_.isolation == Isolation::automatic) {
@@ -126,23 +124,22 @@ void Engine::choose_isolation() {
     Counters counters;
     const auto ending = (*runtime)->run(
         {plain, counters, {"/bin/true"}, plain.workspace, {}, {null->get(), null->get(), null->get()}});
-    if (!ending && ending.error().code == kNoNamespaces) why_no_namespaces_ = cause_of(ending.error());
+    if (!ending && ending.error().is(Fault::no_namespaces)) why_no_namespaces_ = cause_of(ending.error());
   }
   const bool is_full = policy_.isolation != Isolation::landlock && why_no_namespaces_.empty();
-  file_->counters().isolation = is_full ? Isolation::full : Isolation::landlock;
+  file_->counters().set_wall(Wall{RuntimeName::native, is_full ? Isolation::full : Isolation::landlock});
 }
 
 /// The values of secrets are never stored, so a process must keep them for the calls to come.
-Result<> Engine::keep_secrets() {
+Result<> Run::keep_secrets() {
   if (policy_.secrets.empty() || !policy_.has_proxy() || !policy_.switches.enabled) return {};
   BW_CHECK(egress::check_environment(policy_));
-  for (const std::string& name : policy_.runtimes) {
+  for (const RuntimeName name : policy_.runtimes) {
     const auto runtime = runtime_named(name, policy_);
     if (!runtime) continue;
-    if ((*runtime)->is_native() && counters().isolation == Isolation::automatic) choose_isolation();
-    const bool has_namespaces = file_->counters().isolation != Isolation::landlock;
-    if (policy_.runtimes.size() > 1)
-      file_->counters().isolation = Isolation::automatic;  // The first call chooses.
+    if ((*runtime)->is_native() && !counters().wall()) choose_isolation();
+    const bool has_namespaces = file_->counters().wall() != Wall{RuntimeName::native, Isolation::landlock};
+    if (policy_.runtimes.size() > 1) file_->counters().set_wall({});  // The first call chooses.
     BackgroundMinder minder{
         policy_, *file_, **runtime,
         policy_.switches.transaction ? Sealing::by_copy : sealing_of(**runtime, policy_, has_namespaces)};
@@ -156,4 +153,4 @@ Result<> Engine::keep_secrets() {
   return {};
 }
 
-}  // namespace blastwall
+}  // namespace blastwall::engine

@@ -16,4 +16,8 @@ struct Call {
   std::optional<Provenance> provenance;  ///< Of the text that asked for it, if the caller knows.
 };
 
+[[nodiscard]] inline tl::unexpected<Failure> call_too_large() {
+  return fail("it is larger than the limit of 16 MiB");
+}
+
 }  // namespace blastwall

@@ -6,7 +6,7 @@
 #include "base/host.hpp"
 #include "net/stream.hpp"
 
-// A failure's code is ETIMEDOUT if the deadline came first.
+// A failure's errno is ETIMEDOUT if the deadline came first.
 namespace blastwall::net {
 
 /// Asks the system's resolver, unless the host is an address or a name of the loopback.

@@ -39,7 +39,7 @@ struct Head {
 
 enum class Framing { none, length, chunks, until_close };
 
-/// Reads one message, and refuses any that two readers could split differently. A failure's code is the
+/// Reads one message, and refuses any that two readers could split differently. A failure's kind is the
 /// status that a server would answer with. It never quotes the input.
 class HttpParser {
  public:

@@ -102,7 +102,7 @@ class Transfer {
   }
 
   tl::unexpected<Failure> failure(int code, std::string_view cause) const {
-    return tl::unexpected(Failure{concat(host_, ": ", cause), code});
+    return fail(concat(host_, ": ", cause), Errno{code});
   }
 
   std::string url_part(CURLUPart part) const {

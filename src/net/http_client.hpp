@@ -41,7 +41,7 @@ struct HttpRequest {
   std::stop_token stop;  ///< Cancels from another thread, at once.
 };
 
-/// Any status is a reply, and a redirect is not followed. The failure's code is ETIMEDOUT past the deadline,
+/// Any status is a reply, and a redirect is not followed. The failure's errno is ETIMEDOUT past the deadline,
 /// ECANCELED if cancelled, and EMSGSIZE past a limit. The user's proxy variables apply, except to loopback,
 /// and so do SSL_CERT_FILE and SSL_CERT_DIR. Safe to use from several threads.
 [[nodiscard]] Result<HttpReply> fetch(const HttpRequest& request);
@@ -49,7 +49,7 @@ struct HttpRequest {
 /// Keeps its connection alive between requests. For one thread at a time.
 class HttpSession {
  public:
-  /// As `net::fetch`. A request is never sent twice, even if the kept connection breaks. The failure's code
+  /// As `net::fetch`. A request is never sent twice, even if the kept connection breaks. The failure's kind
   /// is ENOTCONN if nothing was sent, so that another try is safe.
   [[nodiscard]] Result<HttpReply> fetch(const HttpRequest& request);
 

@@ -22,7 +22,7 @@ constexpr int kHeadTooLarge = 431;
 constexpr std::size_t kMostFields = 500;
 
 tl::unexpected<Failure> malformed(std::string_view cause, int status = kBadRequest) {
-  return tl::unexpected(Failure{std::string{cause}, status});
+  return fail(std::string{cause}, HttpStatus{status});
 }
 
 struct Message {

@@ -44,7 +44,7 @@ std::string_view reason_for(int status) {
 }
 
 tl::unexpected<Failure> refusal(int status, std::string why) {
-  return tl::unexpected(Failure{std::move(why), status});
+  return fail(std::move(why), HttpStatus{status});
 }
 
 tl::unexpected<Failure> too_large(const HttpServerOptions& options) {
@@ -175,7 +175,7 @@ struct HttpServer::State : std::enable_shared_from_this<State> {
     HttpParser parser{HttpParser::Kind::request};
     auto body = read_request(stream, parser, options);
     if (!body) {
-      if (body.error().code != 0) refuse(stream, body.error().code, body.error().message);
+      if (body.error().http_status() != 0) refuse(stream, body.error().http_status(), body.error().message);
       return false;
     }
     Exchange exchange{stream, std::move(parser.head()), std::move(*body), parser.keeps_alive()};

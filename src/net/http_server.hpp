@@ -53,7 +53,7 @@ struct HttpServerOptions {
   std::size_t max_connections = 512;
   std::chrono::milliseconds request_patience{30'000};  ///< For its head, and again for its body.
   std::chrono::milliseconds idle_patience{120'000};
-  /// May refuse a request by its head, before the body is read. The failure's code is the status.
+  /// May refuse a request by its head, before the body is read. The failure's kind is the status.
   std::function<Result<>(const Head&)> admit;
   /// Answers for the server itself: a request that is refused, or one whose handler failed. Plain text if
   /// empty.

@@ -2,11 +2,27 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "blastwall/types.hpp"
 #include "policy/isolation.hpp"
+#include "policy/runtime_name.hpp"
 
 namespace blastwall {
+
+/// The wall that serves a run.
+struct Wall {
+  RuntimeName runtime = RuntimeName::native;
+  Isolation isolation = Isolation::full;  ///< Never `automatic`. Only the native runtime has more than one.
+
+  bool operator==(const Wall&) const = default;
+};
+
+/// As users see it: the native runtime's level, or another runtime's name.
+constexpr std::string_view name_of(Wall wall) {
+  return wall.runtime == RuntimeName::native ? kIsolationNames.at(static_cast<std::size_t>(wall.isolation))
+                                             : name_of(wall.runtime);
+}
 
 /// What a run has used of its caps. Every process of the run maps the same instance, so its layout is part
 /// of the run file's format.
@@ -16,7 +32,25 @@ struct Counters {
   std::atomic<std::uint64_t> bytes_written{0};
   std::atomic<std::uint64_t> cost_micros{0};
   std::atomic<Status> status{Status::running};
-  std::atomic<Isolation> isolation{Isolation::automatic};
+  /// 0 for none, kLandlockOnly, or a runtime's number. Use the two functions.
+  std::atomic<std::uint32_t> wall_number{0};
+  static constexpr std::uint32_t kLandlockOnly = 2;
+
+  /// Nothing until a wall has been raised for the run.
+  std::optional<Wall> wall() const {
+    const std::uint32_t number = wall_number;
+    if (number == 0) return std::nullopt;
+    if (number == kLandlockOnly) return Wall{RuntimeName::native, Isolation::landlock};
+    return Wall{static_cast<RuntimeName>(number)};
+  }
+  void set_wall(std::optional<Wall> wall) {
+    if (!wall) {
+      wall_number = 0;
+    } else {
+      wall_number =
+          wall->isolation == Isolation::landlock ? kLandlockOnly : static_cast<std::uint32_t>(wall->runtime);
+    }
+  }
 };
 static_assert(std::atomic<std::uint64_t>::is_always_lock_free && sizeof(Counters) == 40);
 

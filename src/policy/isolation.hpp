@@ -5,11 +5,9 @@
 
 namespace blastwall {
 
-/// `automatic` asks for the best that the host allows. As what a run has achieved, it means nothing yet.
-/// Only the first three can be asked for; the others are what the runtimes of those names achieve.
-enum class Isolation { automatic, full, landlock, docker, firecracker, e2b };
-inline constexpr std::array<std::string_view, 6> kIsolationNames{"auto",   "full",        "landlock",
-                                                                 "docker", "firecracker", "e2b"};
+/// How much of the kernel's wall is asked for. `automatic` asks for the best that the host allows.
+enum class Isolation { automatic, full, landlock };
+inline constexpr std::array<std::string_view, 3> kIsolationNames{"auto", "full", "landlock"};
 
 /// What a wall of Landlock and seccomp alone lacks.
 inline constexpr auto kLandlockLacks = std::to_array<std::string_view>({

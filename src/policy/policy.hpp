@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "policy/isolation.hpp"
+#include "policy/runtime_name.hpp"
 
 namespace blastwall {
 
@@ -120,7 +121,7 @@ struct Policy {
   Caps caps;
   Tuning tuning;
   JudgeModel judge;
-  Strings runtimes{"native"};
+  std::vector<RuntimeName> runtimes{RuntimeName::native};
   std::string image;  ///< For a container, a microVM or a hosted sandbox. Empty for the runtime's default.
 
   std::string workspace;

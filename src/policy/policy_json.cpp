@@ -57,7 +57,11 @@ struct SettingValue {
   Json operator()(IsolationField) const {
     return kIsolationNames[static_cast<std::size_t>(policy.isolation)];
   }
-  Json operator()(RuntimeField) const { return join(policy.runtimes, ","); }
+  Json operator()(RuntimeField) const {
+    Strings names;
+    for (const RuntimeName runtime : policy.runtimes) names.emplace_back(name_of(runtime));
+    return join(names, ",");
+  }
 };
 
 Json encode_rule(const AddedRule& rule) {

@@ -102,15 +102,14 @@ struct Applier {
     return {};
   }
   Result<> operator()(IsolationField) const {
-    BW_TRY(const std::size_t index, choose(value, std::span{kIsolationNames}.first(3)));
+    BW_TRY(const std::size_t index, choose(value, kIsolationNames));
     policy.isolation = static_cast<Isolation>(index);
     return {};
   }
   Result<> operator()(RuntimeField) const {
-    constexpr std::array<std::string_view, 4> kRuntimes{"native", "docker", "firecracker", "e2b"};
     policy.runtimes.clear();
     for (const std::string_view name : split(value.text, ',')) {
-      BW_TRY(const std::size_t index, choose({std::string{name}, value.origin}, kRuntimes));
+      BW_TRY(const std::size_t index, choose({std::string{name}, value.origin}, kRuntimeNames));
       policy.runtimes.emplace_back(kRuntimes[index]);
     }
     if (policy.runtimes.empty()) return unreadable(value, "the name of a runtime");

@@ -8,43 +8,38 @@
 #include "runtime/unconfined/unconfined_runtime.hpp"
 
 namespace blastwall {
-namespace {
 
-constexpr std::string_view kBeforeRemedy = ". Nothing was run. ";
-
-}  // namespace
-
-tl::unexpected<Failure> nothing_run(std::string_view cause, std::string_view remedy, int code) {
-  return tl::unexpected(Failure{concat(cause, kBeforeRemedy, remedy), code});
+tl::unexpected<Failure> nothing_run(std::string_view cause, std::string_view remedy, Fault fault) {
+  return tl::unexpected(Failure{concat(cause, ". Nothing was run. ", remedy), fault, std::string{cause}});
 }
 
 bool ran_nothing(const Failure& failure) {
-  return contains(std::array{kNoNamespaces, kNoOverlay, kNoWall}, failure.code);
+  return failure.is(Fault::no_namespaces) || failure.is(Fault::no_overlay) || failure.is(Fault::no_wall);
 }
 
 std::string cause_of(const Failure& failure) {
-  return failure.message.substr(0, failure.message.rfind(kBeforeRemedy));
+  return failure.cause.empty() ? failure.message : failure.cause;
 }
 
-Result<const Runtime*> runtime_named(std::string_view name, const Policy& policy) {
+Result<const Runtime*> runtime_named(RuntimeName name, const Policy& policy) {
   static const NativeRuntime native;
   static const UnconfinedRuntime unconfined;
   BW_CHECK(check_master_switch(policy));
   if (!policy.switches.enabled) return &unconfined;
-  if (name == "native") return &native;
-  if (name == "docker") {
+  if (name == RuntimeName::native) return &native;
+  if (name == RuntimeName::docker) {
     static const machines::MachineRuntime containers{docker::backend()};
     return &containers;
   }
-  if (name == "e2b") {
+  if (name == RuntimeName::e2b) {
     static const machines::MachineRuntime hosted{e2b::backend()};
     return &hosted;
   }
-  if (name == "firecracker") {
+  if (name == RuntimeName::firecracker) {
     static const machines::MachineRuntime microvms{firecracker::backend()};
     return &microvms;
   }
-  return fail(concat("there is no runtime called ", name));
+  return fail(concat("there is no runtime called ", name_of(name)));
 }
 
 }  // namespace blastwall

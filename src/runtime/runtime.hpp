@@ -55,14 +55,8 @@ struct Launch {
   std::function<void()> when_over;
 };
 
-// Codes of a Failure after which another way may work, because nothing has been run.
-inline constexpr int kNoNamespaces = -1;
-inline constexpr int kNoOverlay = -2;
-inline constexpr int kNoWall = -3;  ///< For any other cause.
-
 [[nodiscard]] tl::unexpected<Failure> nothing_run(std::string_view cause, std::string_view remedy,
-                                                  int code = kNoWall);
-/// By the code alone, because a guest's words may be part of the message.
+                                                  Fault fault = Fault::no_wall);
 [[nodiscard]] bool ran_nothing(const Failure& failure);
 /// The message less the remedy that nothing_run() added.
 [[nodiscard]] std::string cause_of(const Failure& failure);
@@ -112,6 +106,6 @@ class Runtime {
 };
 
 /// With the master switch off, every name gives the runtime that has no wall.
-[[nodiscard]] Result<const Runtime*> runtime_named(std::string_view name, const Policy& policy);
+[[nodiscard]] Result<const Runtime*> runtime_named(RuntimeName name, const Policy& policy);
 
 }  // namespace blastwall

@@ -95,7 +95,7 @@ Result<> Store::archive_shared(std::span<const std::string> ids) {
     is_over(run);
     const Result<> synced = sync(run);
     // Without a row, it is just starting, or never did, or is another database's.
-    if (!synced && synced.error().code != ENOENT) return synced;
+    if (!synced && synced.error().error_number() != ENOENT) return synced;
     if (!is_over(run) || (!synced && run.lifetime() == Lifetime::lasting)) continue;
     run.remove();
     if (run.counters().status == Status::completed) [[maybe_unused]]

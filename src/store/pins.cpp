@@ -39,7 +39,7 @@ Strings PinStore::ids() const {
 
 Result<ServerPins> PinStore::read(const std::string& id) const {
   const auto text = read_file(path_of(id), kLargestFile);
-  if (!text && text.error().code == ENOENT) return ServerPins{};
+  if (!text && text.error().error_number() == ENOENT) return ServerPins{};
   if (!text) return tl::unexpected(text.error());
   const auto damaged = [&] {
     return fail(path_of(id) + " is damaged, or from a later release; remove it to pin that server afresh");

@@ -21,8 +21,7 @@ Result<std::string> after_cursor(const Listed& listed, const Filter& filter, Jso
   const char* end = cursor.data() + cursor.size();
   const auto read = std::from_chars(cursor.data(), end, number);
   if (listed.number.empty() || read.ec != std::errc{} || read.ptr != end)
-    return tl::unexpected(
-        Failure{"the cursor is not one that this list gave; start again without it", EINVAL});
+    return fail("the cursor is not one that this list gave; start again without it", Fault::invalid);
   parameters["after"] = number;
   return concat(listed.number, beyond, ":after");
 }

@@ -154,7 +154,7 @@ Result<std::unique_ptr<RunFile>> RunFile::open(const std::string& state_dir, con
                                                Reach reach) {
   std::string path = concat(folder(state_dir, reach), "/", id);
   auto found = open_file(path, O_RDWR);
-  if (!found && found.error().code == ENOENT && reach == Reach::local)
+  if (!found && found.error().error_number() == ENOENT && reach == Reach::local)
     found = open_file(path = concat(folder(state_dir, reach, Lifetime::one_call), "/", id), O_RDWR);
   BW_TRY(Fd file, std::move(found));
   BW_TRY(const std::string content, read_all(file, path, std::size_t{16} << 20));
@@ -175,8 +175,7 @@ std::string RunFile::id() const { return std::string{file_name(path_)}; }
 RunRecord RunFile::record() const {
   const Counters& used = counters();
   Json policy = policy_;
-  if (used.isolation != Isolation::automatic)
-    policy[kAchievedIsolation] = kIsolationNames.at(static_cast<std::size_t>(used.isolation.load()));
+  if (const auto wall = used.wall()) policy[kAchievedIsolation] = name_of(*wall);
   struct stat file{};
   const bool is_dated = lifetime() == Lifetime::lasting && fstat(file_.get(), &file) == 0;
   return {.id = id(),

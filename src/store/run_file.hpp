@@ -40,7 +40,7 @@ class RunFile {
  public:
   [[nodiscard]] static Result<std::unique_ptr<RunFile>> create(const Policy& policy, Lifetime lifetime,
                                                                Reach reach = Reach::local);
-  /// The failure's code is ENOENT if there is no such live run.
+  /// The failure's errno is ENOENT if there is no such live run.
   [[nodiscard]] static Result<std::unique_ptr<RunFile>> open(const std::string& state_dir,
                                                              const std::string& id,
                                                              Reach reach = Reach::local);

@@ -56,8 +56,8 @@ Result<Json> state_after(Connections& connections, std::string_view update, cons
 }
 
 tl::unexpected<Failure> missing(const RunFile& run) {
-  return tl::unexpected(Failure{
-      concat("the PostgreSQL database has no run ", run.id(), "; check BLASTWALL_DATABASE_URL"), ENOENT});
+  return fail(concat("the PostgreSQL database has no run ", run.id(), "; check BLASTWALL_DATABASE_URL"),
+              Errno{ENOENT});
 }
 
 Result<Json> state_of(Connections& connections, const RunFile& run) {

@@ -164,7 +164,7 @@ Result<RunRecord> Store::find_run(const std::string& id) {
   std::optional<RunRecord> found;
   if (is_uuid(id)) {
     const auto live = RunFile::open(state_dir_, id, reach());
-    if (!live && live.error().code != ENOENT) return tl::unexpected(live.error());
+    if (!live && live.error().error_number() != ENOENT) return tl::unexpected(live.error());
     if (live) {
       is_over(**live);
       BW_CHECK(is_shared() ? sync(**live) : save((*live)->record()));
@@ -175,8 +175,8 @@ Result<RunRecord> Store::find_run(const std::string& id) {
     }));
   }
   if (found) return *found;
-  return tl::unexpected(Failure{
-      concat("there is no run \"", shorten(id, 80), "\"; `blastwall run list` shows the ids"), ENOENT});
+  return fail(concat("there is no run \"", shorten(id, 80), "\"; `blastwall run list` shows the ids"),
+              Errno{ENOENT});
 }
 
 Result<Page<RunRecord>> Store::runs(const Filter& filter) {

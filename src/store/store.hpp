@@ -35,7 +35,7 @@ class Store {
   /// turns out to be over is not charged, and its file then says that it is over.
   [[nodiscard]] Result<std::optional<Cap>> admit(RunFile& run, const Caps* caps, const Charge& charge);
   /// Tells the database what a shared run has spent here and whether it has ended, and learns the same of
-  /// the other replicas. The failure's code is ENOENT if the database doesn't have the run.
+  /// the other replicas. The failure's errno is ENOENT if the database doesn't have the run.
   [[nodiscard]] Result<> sync(RunFile& run);
 
   /// Adds or updates the run's row. A status that has left `running` is never changed.
@@ -49,7 +49,7 @@ class Store {
   /// Tells the other replicas whether this one holds a transaction of the run, so that none prunes it.
   [[nodiscard]] Result<> note_layers(const std::string& run_id, bool has_layers);
 
-  /// The failure's code is ENOENT if there is no such run.
+  /// The failure's errno is ENOENT if there is no such run.
   [[nodiscard]] Result<RunRecord> find_run(const std::string& id);
   /// The oldest first.
   [[nodiscard]] Result<> each_run(const std::function<void(const RunRecord&)>& visit, Filter filter = {});

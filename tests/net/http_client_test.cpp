@@ -19,7 +19,7 @@ class HttpClient : public testing::Test {
  protected:
   static int failure_of(const HttpRequest& request) {
     const auto reply = fetch(request);
-    return reply ? -1 : reply.error().code;
+    return reply ? -1 : reply.error().error_number();
   }
 
   CannedServer server;

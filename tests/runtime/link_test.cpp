@@ -124,14 +124,15 @@ TEST(Transfer, WhatMakesNoSenseIsRefusedBeforeAnythingIsApplied) {
     EXPECT_FALSE(staged(transfer_of({{Type::file, path}}))) << path;
   EXPECT_FALSE(staged(transfer_of({{Type::file, "/w/a", 0, 0, 2}})));
   EXPECT_FALSE(staged(transfer_of({{Type::file, "/w/a", 0, 0, 4}})));
-  EXPECT_EQ(
-      staged(transfer_of({{Type::file, "/w/a"}, {Type::file, "/w/b", 0, 0, ~std::uint64_t{0}}})).error().code,
-      EDQUOT);
-  EXPECT_EQ(staged(transfer_of({{Type::folder, "/w/a"}})).error().code, EDQUOT);
+  EXPECT_EQ(staged(transfer_of({{Type::file, "/w/a"}, {Type::file, "/w/b", 0, 0, ~std::uint64_t{0}}}))
+                .error()
+                .error_number(),
+            EDQUOT);
+  EXPECT_EQ(staged(transfer_of({{Type::folder, "/w/a"}})).error().error_number(), EDQUOT);
   const Fd cut = transfer_of({{Type::file, "/w/a"}});
   ASSERT_EQ(ftruncate(cut.get(), lseek(cut.get(), 0, SEEK_END) - 1), 0);
   lseek(cut.get(), 0, SEEK_SET);
-  EXPECT_EQ(staged(cut).error().code, EPIPE);
+  EXPECT_EQ(staged(cut).error().error_number(), EPIPE);
   EXPECT_THAT(staged(memory_file("\xff\xff\xff\xff\1").value()).error().message, HasSubstr("larger"));
 }
 

@@ -118,7 +118,7 @@ TEST_P(Stored, ViolationsAreFilteredAndPaged) {
   add(ours, "e");
   EXPECT_EQ(tools({.cursor = first.next, .newest_first = true}), "ba");
   EXPECT_EQ(tools({.since = first.items[1]["timestamp"]}), "cde");
-  EXPECT_EQ(store->violations({.cursor = "1 OR 1"}).error().code, EINVAL);
+  EXPECT_TRUE(store->violations({.cursor = "1 OR 1"}).error().is(Fault::invalid));
 }
 
 TEST_P(Stored, RunsAndProposalsAreFilteredAndPaged) {
@@ -133,7 +133,7 @@ TEST_P(Stored, RunsAndProposalsAreFilteredAndPaged) {
   EXPECT_EQ(last.items.at(0).id, first.id);
   EXPECT_EQ(last.next, "");
   EXPECT_EQ(store->runs({.status = "running"})->items.size(), 2U);
-  EXPECT_EQ(store->runs({.cursor = "x"}).error().code, EINVAL);
+  EXPECT_TRUE(store->runs({.cursor = "x"}).error().is(Fault::invalid));
 
   const std::string denied = propose(first, "a");
   propose(first, "b");

@@ -1,9 +1,9 @@
 #include "doors/cli/audit_text.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
-#include "engine/learning.hpp"
-#include "engine/report.hpp"
 #include "policy/settings.hpp"
+#include "reports/learning.hpp"
+#include "reports/report.hpp"
 #include "store/store.hpp"
 
 namespace blastwall::cli {

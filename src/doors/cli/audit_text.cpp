@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "doors/cli/output.hpp"
-#include "engine/report.hpp"
+#include "reports/report.hpp"
 
 namespace blastwall::cli {
 namespace {

@@ -13,10 +13,14 @@
 #include "doors/cli/line_reader.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/cli/progress_line.hpp"
-#include "engine/call_reader.hpp"
+#include "engine/decide.hpp"
 #include "engine/decisions.hpp"
-#include "engine/engine.hpp"
+#include "engine/execute.hpp"
+#include "engine/run.hpp"
+#include "engine/transactions.hpp"
+#include "gate/call_reader.hpp"
 #include "policy/settings.hpp"
+#include "reports/explanation.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -33,11 +37,11 @@ Result<Fd> open_input(const std::string& operand) {
 }
 
 /// Null without --run.
-Result<std::unique_ptr<Engine>> given_run(const Arguments& arguments) {
-  return arguments.run ? Engine::open_run(*arguments.run) : nullptr;
+Result<std::unique_ptr<engine::Run>> given_run(const Arguments& arguments) {
+  return arguments.run ? engine::Run::open(*arguments.run) : nullptr;
 }
 
-Result<Code> read_code(const Arguments& arguments, const Engine* run) {
+Result<Code> read_code(const Arguments& arguments, const engine::Run* run) {
   Code code{.args = arguments.program};
   BW_TRY(code.language, language_named(*arguments.language));
   if (arguments.operand.empty()) return fail("--lang needs a FILE, or - for standard input");
@@ -48,7 +52,7 @@ Result<Code> read_code(const Arguments& arguments, const Engine* run) {
   }
   BW_TRY(const std::string cwd, current_folder());
   const std::string path = join_path(cwd, arguments.operand);
-  const std::string source = run != nullptr ? run->pending_version_of(path) : path;
+  const std::string source = run != nullptr ? engine::pending_version_of(*run, path) : path;
   if (source.empty()) return fail(concat("the run has removed ", path, ", or made it no plain file"));
   const Fd file = source == path ? Fd{open(path.c_str(), O_RDONLY | O_CLOEXEC)}
                                  : open_without_links(AT_FDCWD, source.c_str(), O_RDONLY | O_NONBLOCK);
@@ -60,7 +64,7 @@ Result<Code> read_code(const Arguments& arguments, const Engine* run) {
 }
 
 /// Nothing if the command line gives none.
-Result<std::optional<Program>> given_program(const Arguments& arguments, const Engine* run) {
+Result<std::optional<Program>> given_program(const Arguments& arguments, const engine::Run* run) {
   const bool has_argv = !arguments.program.empty();
   if (arguments.shell_command && (has_argv || arguments.language))
     return fail("-c can't be combined with --lang or -- PROGRAM");
@@ -73,9 +77,9 @@ Result<std::optional<Program>> given_program(const Arguments& arguments, const E
   return ShellCommand{*arguments.shell_command};
 }
 
-Result<std::unique_ptr<Engine>> judging_engine(const Arguments& arguments) {
-  if (arguments.run) return Engine::open_run(*arguments.run);
-  BW_TRY(auto engine, Engine::without_run(arguments.options));
+Result<std::unique_ptr<engine::Run>> judging_engine(const Arguments& arguments) {
+  if (arguments.run) return engine::Run::open(*arguments.run);
+  BW_TRY(auto engine, engine::Run::unrecorded(arguments.options));
   for (const std::string& notice : engine->policy().notices) say(notice);
   return engine;
 }
@@ -167,9 +171,10 @@ Result<int> exec_command(const Arguments& arguments) {
     return fail(
         "give -c 'SHELL', --lang LANGUAGE FILE, or put -- before a program; see `blastwall exec --help`");
   ProgressLine progress;
-  const ExecRequest request{
+  const engine::ExecRequest request{
       .program = std::move(*program), .stands_in = true, .progress = progress.callback()};
-  BW_TRY(const Outcome outcome, run ? run->exec(request) : Engine::exec_once(arguments.options, request));
+  BW_TRY(const Outcome outcome,
+         run ? engine::execute(*run, request) : engine::execute_once(arguments.options, request));
   if (result) {
     if (!write_all(result.get(), to_line(to_json(outcome)) + "\n"))
       return fail(errno, "write the result to", "--result-fd");
@@ -184,9 +189,10 @@ Result<int> exec_command(const Arguments& arguments) {
 
 Result<int> check_command(const Arguments& arguments) {
   BW_TRY(const auto engine, judging_engine(arguments));
-  return answer_each_line(
-      arguments.operand,
-      {[&](const Result<Call>& call) { return to_json(engine->check(call)); }, false, !arguments.run});
+  return answer_each_line(arguments.operand, {[&](const Result<Call>& call) {
+                                                return to_json(engine::decide(*engine, call).decision);
+                                              },
+                                              false, !arguments.run});
 }
 
 Result<int> explain_command(const Arguments& arguments) {
@@ -194,7 +200,7 @@ Result<int> explain_command(const Arguments& arguments) {
   BW_TRY(const std::optional<Program> program,
          given_program(arguments, arguments.run ? engine.get() : nullptr));
   const Venue venue = program ? Venue::behind_wall : Venue::elsewhere;
-  const Answerer answer{[&](const Result<Call>& call) { return engine->explain(call, venue); },
+  const Answerer answer{[&](const Result<Call>& call) { return explain(*engine, call, venue); },
                         !arguments.json};
   if (!program) return answer_each_line(arguments.operand, answer);
   const LineAnswer one = answer.answer_one({.call = call_of(*program, engine->working_folder())});

@@ -1,10 +1,11 @@
 #include <csignal>
 
+#include "doors/agents/hook.hpp"
+#include "doors/agents/installation.hpp"
+#include "doors/agents/walled_command.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
-#include "doors/hook/hook.hpp"
-#include "doors/hook/installation.hpp"
-#include "doors/hook/walled_command.hpp"
+#include "engine/execute.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -13,7 +14,7 @@ int walled_command(const std::string& command, const std::string& conversation) 
   const Result<Outcome> outcome = hook::run_walled(command, conversation);
   if (!outcome) {
     say(outcome.error().message);
-    return kOwnFailureStatus;
+    return engine::kOwnFailureStatus;
   }
   if (outcome->decision.enforced)
     report(outcome->decision, outcome->kind == Outcome::Kind::denied ? "denied" : "stopped");
@@ -59,7 +60,7 @@ Result<int> install_command(const Arguments& arguments) {
   // A mistake in the options would block every call. The current folder need not be a workspace.
   Options trial = arguments.options;
   if (trial.workspace.empty() && !arguments.project) trial.workspace = "/usr";
-  if (!arguments.policy_words.empty()) BW_CHECK(Engine::without_run(trial));
+  if (!arguments.policy_words.empty()) BW_CHECK(engine::Run::unrecorded(trial));
   BW_TRY(hook::Settings settings, hook::Settings::load(*agent, reach_of(arguments)));
   BW_CHECK(settings.install(arguments.policy_words));
   BW_CHECK(finish(*agent, settings, arguments, "Added the hook to", "The hook is already in"));

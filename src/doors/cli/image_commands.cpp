@@ -1,6 +1,6 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
-#include "engine/program.hpp"
+#include "inspect/program.hpp"
 #include "policy/settings.hpp"
 #include "runtime/firecracker/building/build.hpp"
 

@@ -6,10 +6,11 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/mcp/keeper.hpp"
-#include "engine/engine.hpp"
-#include "engine/service/worker.hpp"
+#include "engine/execute.hpp"
+#include "engine/run.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
+#include "service/worker.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -30,7 +31,7 @@ Examples:
 Exit status: the program's own, or 128 + N for signal N; 124 out of time; 125 blastwall failed or
 was misused; 126 denied, or stopped by another cap; 127 program not found.
 )",
-     kOwnFailureStatus},
+     engine::kOwnFailureStatus},
     {"check", "Judge tool calls without running them", kFile | kRun | kPolicy, check_command,
      R"(Writes one decision for each call. Without --run each call is judged alone and nothing is stored.
 
@@ -249,7 +250,7 @@ int dispatch(Strings words) {
 /// Otherwise the first file opened would become a standard stream, and a sandbox would be handed it.
 void fill_closed_streams() {
   for (int stream = 0; stream < 3; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) _exit(kOwnFailureStatus);
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) _exit(engine::kOwnFailureStatus);
   }
 }
 

@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
-#include "engine/engine.hpp"
+#include "engine/run.hpp"
 #include "gate/provenance.hpp"
 
 namespace blastwall::cli {
@@ -19,7 +19,7 @@ Result<std::string> read_input() {
 
 Result<bool> is_switched_on(const Arguments& arguments) {
   BW_TRY(const auto engine,
-         arguments.run ? Engine::open_run(*arguments.run) : Engine::without_run(arguments.options));
+         arguments.run ? engine::Run::open(*arguments.run) : engine::Run::unrecorded(arguments.options));
   return uses_provenance(engine->policy());
 }
 

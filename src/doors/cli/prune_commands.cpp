@@ -4,11 +4,11 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "doors/agents/conversation.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
-#include "doors/hook/conversation.hpp"
-#include "engine/pruning.hpp"
 #include "policy/settings.hpp"
+#include "reports/pruning.hpp"
 #include "runtime/environment.hpp"
 #include "store/history.hpp"
 #include "store/postgres.hpp"

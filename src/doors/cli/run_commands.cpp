@@ -1,7 +1,8 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "engine/decisions.hpp"
-#include "engine/engine.hpp"
+#include "engine/run.hpp"
+#include "engine/transactions.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall::cli {
@@ -26,7 +27,7 @@ struct Listing {
 }  // namespace
 
 Result<int> run_start_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, Engine::start_run(arguments.options));
+  BW_TRY(const auto engine, engine::Run::start(arguments.options));
   for (const std::string& notice : engine->notices()) say(notice);
   BW_CHECK(print(engine->policy().run_id + "\n"));
   return 0;
@@ -60,16 +61,16 @@ Result<int> run_list_command(const Arguments& arguments) {
 }
 
 Result<int> run_kill_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, Engine::open_run(arguments.operand));
+  BW_TRY(const auto engine, engine::Run::open(arguments.operand));
   BW_CHECK(engine->kill());
   if (engine->status() != Status::killed_sandbox) say("the run had ended already");
   return 0;
 }
 
 Result<int> run_end_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, Engine::open_run(arguments.operand));
+  BW_TRY(const auto engine, engine::Run::open(arguments.operand));
   BW_CHECK(engine->end());
-  if (engine->has_pending_changes())
+  if (engine::has_pending_changes(*engine))
     say("its changes still wait for `blastwall commit` or `blastwall rollback`");
   return 0;
 }

@@ -6,9 +6,9 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/http/server.hpp"
-#include "engine/service/service.hpp"
-#include "engine/service/worker.hpp"
 #include "policy/settings.hpp"
+#include "service/service.hpp"
+#include "service/worker.hpp"
 
 namespace blastwall::cli {
 namespace {

@@ -1,16 +1,16 @@
+#include "doors/agents/health.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
-#include "doors/hook/health.hpp"
-#include "engine/doctor.hpp"
-#include "engine/engine.hpp"
+#include "engine/run.hpp"
 #include "policy/issuer.hpp"
 #include "policy/policy_json.hpp"
+#include "reports/doctor.hpp"
 
 namespace blastwall::cli {
 
 Result<int> policy_show_command(const Arguments& arguments) {
   BW_TRY(const auto engine,
-         arguments.run ? Engine::open_run(*arguments.run) : Engine::without_run(arguments.options));
+         arguments.run ? engine::Run::open(*arguments.run) : engine::Run::unrecorded(arguments.options));
   const Json policy = policy_to_json(engine->policy());
   BW_CHECK(print(arguments.json ? to_line(policy) + "\n" : as_table(policy)));
   return 0;

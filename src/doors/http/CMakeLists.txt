@@ -1,4 +1,4 @@
-blastwall_library(http blastwall_engine blastwall_net)
+blastwall_library(http blastwall_reports blastwall_service blastwall_net)
 blastwall_embed(blastwall_http openapi.json)
 
 # The rows of dashboard.cpp's table. No two files may have the same stem.

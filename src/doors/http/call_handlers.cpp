@@ -2,16 +2,14 @@
 #include "base/path.hpp"
 #include "doors/http/handlers.hpp"
 #include "doors/http/metrics.hpp"
-#include "engine/call_reader.hpp"
+#include "engine/decide.hpp"
 #include "engine/decisions.hpp"
-#include "engine/service/service.hpp"
-#include "engine/service/worker.hpp"
+#include "gate/call_reader.hpp"
+#include "service/service.hpp"
+#include "service/worker.hpp"
 
 namespace blastwall::http {
 namespace {
-
-using service::kInvalid;
-using service::refuse;
 
 constexpr std::size_t kUsualOutput = std::size_t{1} << 20;
 constexpr std::size_t kMostOutput = std::size_t{16} << 20;
@@ -45,17 +43,17 @@ Result<Program> read_program(Fields& fields) {
   const bool has_command = fields.has("command");
   const bool has_code = fields.has("code");
   if (int{has_argv} + int{has_command} + int{has_code} != 1)
-    return refuse(kInvalid, R"(give one of "argv", "command" and "code")");
+    return fail(R"(give one of "argv", "command" and "code")", Fault::invalid);
   if (!has_code && (fields.has("language") || fields.has("args")))
-    return refuse(kInvalid, R"("language" and "args" go only with "code")");
-  if (!has_command && fields.has("cwd")) return refuse(kInvalid, R"("cwd" goes only with "command")");
+    return fail(R"("language" and "args" go only with "code")", Fault::invalid);
+  if (!has_command && fields.has("cwd")) return fail(R"("cwd" goes only with "command")", Fault::invalid);
   if (has_code && (fields.has("stdin") || fields.has("stdin_base64")))
-    return refuse(kInvalid, R"("code" is its interpreter's standard input, so there can be no other)");
+    return fail(R"("code" is its interpreter's standard input, so there can be no other)", Fault::invalid);
   if (has_argv) return fields.list("argv");
   if (has_command) return ShellCommand{fields.content("command")};
   const auto language = language_named(fields.content("language"));
   if (!language || (*language != Language::python && *language != Language::javascript))
-    return refuse(kInvalid, R"("language" must be python or javascript)");
+    return fail(R"("language" must be python or javascript)", Fault::invalid);
   return Code{.language = *language, .text = fields.content("code"), .args = fields.list("args")};
 }
 
@@ -70,11 +68,11 @@ Result<ExecOrder> read_order(const net::Exchange& exchange, const std::string& w
   if (fields.has("stdin_base64")) {
     auto bytes = from_base64(fields.content("stdin_base64"));
     if (!bytes || fields.has("stdin"))
-      return refuse(kInvalid, R"("stdin_base64" must be base64, and stand in place of "stdin")");
+      return fail(R"("stdin_base64" must be base64, and stand in place of "stdin")", Fault::invalid);
     order.call.input = std::move(*bytes);
   }
   BW_CHECK(fields.finish());
-  BW_CHECK(service::blame(kInvalid, argv_of(order.call.program)));
+  BW_CHECK(blame(Fault::invalid, argv_of(order.call.program)));
   return order;
 }
 
@@ -158,9 +156,9 @@ class Transcript {
 Result<> check(Request& request) {
   BW_TRY(const auto engine, request.service.open_run(request.caller, request.id));
   CallLine line = read_call_line(without_bom(request.exchange.body));
-  const Decision decision = engine->check(line.call);
+  const Decision decision = engine::decide(*engine, line.call).decision;
   request.metrics.count_decision(decision);
-  if (!line.call) return reply_with_error(request, kInvalid, decision);
+  if (!line.call) return reply_with_error(request, 400, decision);
   if (is_for_want_of_store(decision)) return reply_with_error(request, 503, decision);
   Json body = to_json(decision);
   if (!line.id.is_null()) body["id"] = std::move(line.id);

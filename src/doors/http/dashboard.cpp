@@ -40,7 +40,7 @@ std::string date_now() {
 Result<> dashboard(Request& request) {
   const std::string_view name = request.id.empty() ? std::string_view{"index.html"} : request.id;
   const auto* file = std::ranges::find(kFiles, name, &PageFile::name);
-  if (file == kFiles.end()) return service::refuse(service::kMissing, "the dashboard has no such file");
+  if (file == kFiles.end()) return fail("the dashboard has no such file", Fault::missing);
   request.status = 200;
   request.exchange.reply(request.status,
                          {{"Content-Type", type_of(name)},

@@ -2,24 +2,22 @@
 
 #include "doors/http/handlers.hpp"
 #include "engine/decisions.hpp"
-#include "engine/learning.hpp"
 #include "engine/proposals.hpp"
-#include "engine/report.hpp"
-#include "engine/service/service.hpp"
+#include "reports/learning.hpp"
+#include "reports/report.hpp"
+#include "service/service.hpp"
 
 namespace blastwall::http {
 namespace {
 
-using service::kInvalid;
-using service::refuse;
 using service::Role;
 
 Result<std::string> read_time(Fields& query, const char* name) {
   if (!query.has(name)) return {};
   auto time = read_since(query.word(name));
   if (!time)
-    return refuse(kInvalid,
-                  concat("\"", name, "\" must be a date, a time as in RFC 3339, or an age such as 24h"));
+    return fail(concat("\"", name, "\" must be a date, a time as in RFC 3339, or an age such as 24h"),
+                Fault::invalid);
   return time;
 }
 
@@ -42,7 +40,7 @@ Result<> reply_with_page(Request& request, Fields& query, Filter filter,
       query.one_of("order", std::to_array<std::string_view>({"oldest", "newest"})) == "newest";
   BW_TRY(filter, read_selection(request, query, std::move(filter)));
   const auto page = (request.service.store().*read)(filter);
-  if (!page) return refuse(page.error().code == EINVAL ? kInvalid : 0, page.error().message);
+  if (!page) return tl::unexpected(page.error());
   Json items = Json::array();
   for (const Item& item : page->items) items.push_back(show(item));
   return request.reply({{"items", std::move(items)}, {"next", or_null(page->next)}});
@@ -58,8 +56,8 @@ Filter call_filter(Fields& query, std::string status) {
 Result<> answer(Request& request, bool approves) {
   BW_TRY(const Ruling ruling, request.service.answer(request.caller, request.id, approves));
   if (ruling.was_in_time) return request.reply(to_json(ruling.proposal));
-  return refuse(service::kConflict,
-                concat("the proposal no longer waits: it is ", name_of(ruling.proposal.state)));
+  return fail(concat("the proposal no longer waits: it is ", name_of(ruling.proposal.state)),
+              Fault::conflict);
 }
 
 }  // namespace
@@ -82,7 +80,7 @@ Result<> verify_audit(Request& request) {
   const std::string head = lowercase(query.word("head"));
   BW_CHECK(query.finish());
   if (!head.empty() && !is_chain_hash(head))
-    return refuse(kInvalid, "\"head\" must be the 64 hex digits that an earlier check gave");
+    return fail("\"head\" must be the 64 hex digits that an earlier check gave", Fault::invalid);
   BW_TRY(const ChainReport chain, request.service.store().verify_audit(head));
   Json faults = Json::array();
   for (const ChainFault& fault : chain.faults)
@@ -113,8 +111,7 @@ Result<> report(Request& request) {
 Result<> learn(Request& request) {
   BW_CHECK(request.service.open_run(request.caller, request.id));
   const Result<std::string> policy = learn_policy(request.service.store(), request.id);
-  if (!policy)
-    return refuse(policy.error().code == kNothingToLearn ? service::kConflict : 0, policy.error().message);
+  if (!policy) return tl::unexpected(policy.error());
   return request.reply({{"toml", *policy}});
 }
 
@@ -153,9 +150,8 @@ Result<> create_token(Request& request) {
   const std::string name = fields.word("name");
   BW_CHECK(fields.finish());
   if (fields.has("tenant") != (role == "tenant") || fields.has("run") != (role == "run"))
-    return refuse(
-        kInvalid,
-        R"(the role tenant needs "tenant", the role run needs "run", and no other role takes them)");
+    return fail(R"(the role tenant needs "tenant", the role run needs "run", and no other role takes them)",
+                Fault::invalid);
   if (role != "operator") holder.role = role == "tenant" ? Role::tenant : Role::run;
   BW_TRY(const Json made, request.service.tokens().create(holder, name));
   return request.reply(made, 201);

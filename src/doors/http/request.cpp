@@ -9,9 +9,6 @@
 namespace blastwall::http {
 namespace {
 
-using service::kInvalid;
-using service::refuse;
-
 constexpr std::size_t kLongestWord = 4096;
 
 std::vector<net::Field> fields_for(std::string_view type) {
@@ -47,18 +44,27 @@ Result<std::string> read_query_part(std::string text) {
     const std::string digits = lowercase(text.substr(at + 1, 2));
     if (digits.size() < 2 || digits == "00" ||
         digits.find_first_not_of("0123456789abcdef") != std::string::npos)
-      return refuse(kInvalid, "in the query, % must be followed by two hexadecimal digits, and not by 00");
+      return fail("in the query, % must be followed by two hexadecimal digits, and not by 00",
+                  Fault::invalid);
   }
   std::ranges::replace(text, '+', ' ');
   std::string plain = percent_decoded(text);
-  if (!is_utf8(plain)) return refuse(kInvalid, "the query must be UTF-8");
+  if (!is_utf8(plain)) return fail("the query must be UTF-8", Fault::invalid);
   return plain;
 }
 
 }  // namespace
 
 int status_of(const Failure& failure) {
-  return failure.code >= 400 && failure.code < 500 ? failure.code : 503;
+  constexpr auto kStatuses = std::to_array<std::pair<Fault, int>>({{Fault::invalid, 400},
+                                                                   {Fault::unknown_caller, 401},
+                                                                   {Fault::forbidden, 403},
+                                                                   {Fault::missing, 404},
+                                                                   {Fault::conflict, 409}});
+  for (const auto& [fault, status] : kStatuses) {
+    if (failure.is(fault)) return status;
+  }
+  return failure.http_status() / 100 == 4 ? failure.http_status() : 503;
 }
 
 Json error_body(int status, std::string_view message) {
@@ -96,8 +102,8 @@ void Request::begin(std::string_view type) {
 Result<Fields> Fields::of_body(const net::Exchange& exchange) {
   const std::string_view text = trim(without_bom(exchange.body));
   auto values = parse_json(text.empty() ? "{}" : text);
-  if (!values) return refuse(kInvalid, "the body can't be read: " + values.error().message);
-  if (!values->is_object()) return refuse(kInvalid, "the body must be a JSON object");
+  if (!values) return fail("the body can't be read: " + values.error().message, Fault::invalid);
+  if (!values->is_object()) return fail("the body must be a JSON object", Fault::invalid);
   return Fields{std::move(*values), false};
 }
 
@@ -108,7 +114,7 @@ Result<Fields> Fields::of_query(const net::Exchange& exchange) {
     const std::size_t equals = std::min(pair.find('='), pair.size());
     BW_TRY(const std::string name, read_query_part(std::string{pair.substr(0, equals)}));
     if (values.contains(name))
-      return refuse(kInvalid, concat("\"", shorten(name, 80), "\" is in the query twice"));
+      return fail(concat("\"", shorten(name, 80), "\" is in the query twice"), Fault::invalid);
     BW_TRY(values[name], read_query_part(std::string{pair.substr(std::min(equals + 1, pair.size()))}));
   }
   return Fields{std::move(values), true};
@@ -199,10 +205,11 @@ std::optional<std::size_t> Fields::count(std::string_view name, std::size_t leas
 Result<> Fields::finish() const {
   for (const auto& entry : values_.items()) {
     if (!contains(known_, entry.key()))
-      return refuse(kInvalid, concat("there is no field \"", shorten(entry.key(), 80), "\"",
-                                     suggestion(entry.key(), known_)));
+      return fail(
+          concat("there is no field \"", shorten(entry.key(), 80), "\"", suggestion(entry.key(), known_)),
+          Fault::invalid);
   }
-  if (!fault_.empty()) return refuse(kInvalid, fault_);
+  if (!fault_.empty()) return fail(fault_, Fault::invalid);
   return {};
 }
 

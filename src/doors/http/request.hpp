@@ -3,8 +3,8 @@
 #include <map>
 
 #include "base/json.hpp"
-#include "engine/service/caller.hpp"
 #include "net/http_server.hpp"
+#include "service/caller.hpp"
 
 namespace blastwall::service {
 class Service;

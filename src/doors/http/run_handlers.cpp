@@ -1,17 +1,12 @@
 #include "doors/http/handlers.hpp"
-#include "engine/service/service.hpp"
 #include "engine/transactions.hpp"
 #include "gate/provenance.hpp"
 #include "policy/settings.hpp"
+#include "service/service.hpp"
 #include "workspace/transaction/diff.hpp"
 
 namespace blastwall::http {
 namespace {
-
-using service::blame;
-using service::kConflict;
-using service::kInvalid;
-using service::refuse;
 
 constexpr std::size_t kLongestList = 256;
 constexpr std::size_t kLargestPatch = std::size_t{16} << 20;
@@ -29,10 +24,10 @@ Result<service::ServerPolicy::Wish> read_wish(const net::Exchange& exchange) {
     wish.names_given.emplace_back(name);
     options.*member = fields.list(name);
     if ((options.*member).size() > kLongestList)
-      return refuse(kInvalid, concat("\"", name, "\" has more than 256 entries"));
+      return fail(concat("\"", name, "\" has more than 256 entries"), Fault::invalid);
     for (const std::string& entry : options.*member) {
       if (entry.empty() || entry.size() > PATH_MAX)
-        return refuse(kInvalid, concat("each entry of \"", name, "\" must have 1 to 4,096 bytes"));
+        return fail(concat("each entry of \"", name, "\" must have 1 to 4,096 bytes"), Fault::invalid);
     }
   }
   for (const Setting& setting : all_settings()) {
@@ -41,29 +36,30 @@ Result<service::ServerPolicy::Wish> read_wish(const net::Exchange& exchange) {
     options.settings[name] = fields.setting(name);
   }
   if (const auto is_shadow = fields.flag("shadow")) {
-    if (fields.has("force_enforce")) return refuse(kInvalid, R"(give "shadow" or "force_enforce", not both)");
+    if (fields.has("force_enforce"))
+      return fail(R"(give "shadow" or "force_enforce", not both)", Fault::invalid);
     options.settings["force_enforce"] = *is_shadow ? "false" : "true";
   }
   BW_CHECK(fields.finish());
   return wish;
 }
 
-Result<std::shared_ptr<Engine>> open_transaction(const Request& request) {
+Result<std::shared_ptr<engine::Run>> open_transaction(const Request& request) {
   BW_TRY(auto engine, request.service.open_files(request.caller, request.id));
   BW_CHECK(engine->refresh());  // So that a database that is away is not taken for a conflict.
   if (engine->policy().switches.transaction) return engine;
-  return refuse(
-      kConflict,
-      R"(the run has no transaction, so its changes were made directly; start the next with "transaction": true)");
+  return fail(
+      R"(the run has no transaction, so its changes were made directly; start the next with "transaction": true)",
+      Fault::conflict);
 }
 
 Result<> reply_with(Request& request, const Applied& applied) {
   if (applied.conflicts.empty())
     return request.reply({{"changes", applied.changes}, {"notes", applied.notes}});
-  Json body = error_body(kConflict, "nothing was changed: " + join(conflicts_of(applied), "; "));
+  Json body = error_body(409, "nothing was changed: " + join(conflicts_of(applied), "; "));
   for (const Conflict& conflict : applied.conflicts)
     body["conflicts"].push_back({{"path", conflict.path}, {"reason", conflict.reason}});
-  return request.reply(body, kConflict);
+  return request.reply(body, 409);
 }
 
 /// Without a run, as the library's free functions: always on.
@@ -91,7 +87,7 @@ Result<> end_run(Request& request) {
   BW_TRY(const auto engine, request.service.open_run(request.caller, request.id));
   BW_CHECK(engine->end());
   BW_TRY(Json run, request.service.show_run(request.caller, request.id));
-  run["has_pending_changes"] = engine->has_pending_changes();
+  run["has_pending_changes"] = engine::has_pending_changes(*engine);
   return request.reply(run);
 }
 
@@ -103,10 +99,10 @@ Result<> kill_run(Request& request) {
 
 Result<> diff(Request& request) {
   BW_TRY(const auto engine, open_transaction(request));
-  BW_TRY(const std::vector<Change> changes, blame(kConflict, engine->changes({})));
+  BW_TRY(const std::vector<Change> changes, blame(Fault::conflict, engine::pending_changes(*engine, {})));
   const DiffStyle style{engine->policy().workspace};
   Json rows = Json::array();
-  BW_CHECK(blame(kConflict, write_diff_json(changes, style, [&](std::string_view line) -> Result<> {
+  BW_CHECK(blame(Fault::conflict, write_diff_json(changes, style, [&](std::string_view line) -> Result<> {
                    rows.push_back(Json::parse(line));
                    return {};
                  })));
@@ -117,7 +113,7 @@ Result<> diff(Request& request) {
     return {};
   });
   const bool is_cut = patch.size() > kLargestPatch;
-  if (!is_cut) BW_CHECK(blame(kConflict, written));
+  if (!is_cut) BW_CHECK(blame(Fault::conflict, written));
   Json body{{"changes", std::move(rows)}, {"patch_truncated", is_cut}};
   put_bytes(body, "patch", std::string_view{patch}.substr(0, kLargestPatch));
   return request.reply(body);
@@ -125,21 +121,21 @@ Result<> diff(Request& request) {
 
 Result<> commit(Request& request) {
   BW_TRY(const auto engine, open_transaction(request));
-  BW_TRY(const std::optional<Applied> applied, blame(kConflict, engine->commit({})));
-  if (!applied) return refuse(kConflict, "the run was killed, so its changes are discarded");
+  BW_TRY(const std::optional<Applied> applied, blame(Fault::conflict, engine::commit(*engine, {})));
+  if (!applied) return fail("the run was killed, so its changes are discarded", Fault::conflict);
   return reply_with(request, *applied);
 }
 
 Result<> rollback(Request& request) {
   BW_TRY(const auto engine, open_transaction(request));
-  BW_CHECK(blame(kConflict, engine->rollback({})));
+  BW_CHECK(blame(Fault::conflict, engine::rollback(*engine, {})));
   return show_run(request);
 }
 
 Result<> undo(Request& request) {
   BW_TRY(const auto engine, open_transaction(request));
-  BW_TRY(const Applied applied, blame(kConflict, engine->undo({})));
-  if (applied.nothing_to_undo) return refuse(kConflict, "the run has no commit to undo");
+  BW_TRY(const Applied applied, blame(Fault::conflict, engine::undo(*engine, {})));
+  if (applied.nothing_to_undo) return fail("the run has no commit to undo", Fault::conflict);
   return reply_with(request, applied);
 }
 
@@ -151,7 +147,7 @@ Result<> provenance_wrap(Request& request) {
   const std::string content = fields.content("content");
   const std::string run = fields.word("run");
   BW_CHECK(fields.finish());
-  if (!type) return refuse(kInvalid, "\"type\" " + type.error().message);
+  if (!type) return fail("\"type\" " + type.error().message, Fault::invalid);
   BW_TRY(const bool is_on, is_provenance_on(request, run));
   return request.reply({{"text", is_on ? wrap(*type, source, content) : content}});
 }

@@ -2,13 +2,12 @@
 
 #include "doors/http/handlers.hpp"
 #include "doors/http/metrics.hpp"
-#include "engine/service/service.hpp"
+#include "service/service.hpp"
 
 namespace blastwall::http {
 namespace {
 
 using service::Caller;
-using service::refuse;
 using service::Role;
 
 constexpr std::string_view kOpenApi =
@@ -86,7 +85,7 @@ class Router {
     if (head.value("content-length").size() <= kDigitsOfSmall && head.count("transfer-encoding") == 0)
       return {};
     const Result<Caller> caller = identify(head);
-    if (!caller) return refuse(status_of(caller.error()), caller.error().message);
+    if (!caller) return fail(caller.error().message, HttpStatus{status_of(caller.error())});
     return {};
   }
 
@@ -116,7 +115,7 @@ class Router {
     constexpr std::string_view kScheme = "bearer ";
     const std::string_view value = head.value("authorization");
     if (head.count("authorization") != 1 || lowercase(value.substr(0, kScheme.size())) != kScheme)
-      return refuse(service::kUnknownCaller, "send one token, as `Authorization: Bearer TOKEN`");
+      return fail("send one token, as `Authorization: Bearer TOKEN`", Fault::unknown_caller);
     return service_.tokens().identify(trim(value.substr(kScheme.size())));
   }
 
@@ -127,13 +126,12 @@ class Router {
     if (!is_open) {
       BW_TRY(request.caller, identify(head));
       if (request.caller.role < route.least)
-        return refuse(service::kForbidden,
-                      concat("a ", name_of(request.caller.role), "'s token can't do this"));
+        return fail(concat("a ", name_of(request.caller.role), "'s token can't do this"), Fault::forbidden);
     }
     const std::string_view type = head.value("content-type");
     if (!request.exchange.body.empty() &&
         lowercase(trim(type.substr(0, type.find(';')))) != "application/json")
-      return refuse(415, "send the body as `Content-Type: application/json`");
+      return fail("send the body as `Content-Type: application/json`", HttpStatus{415});
     return route.handle(request);
   }
 

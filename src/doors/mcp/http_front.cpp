@@ -65,9 +65,7 @@ bool takes_events(const net::Head& head) {
 }
 
 Result<> check_stateless(const Message& message, const net::Head& head) {
-  const auto refusal = [](int code, std::string why) {
-    return tl::unexpected(Failure{std::move(why), code});
-  };
+  const auto refusal = [](int code, std::string why) { return fail(std::move(why), RpcCode{code}); };
   const std::string_view version = head.value("mcp-protocol-version");
   if (version.empty()) return refusal(kHeaderMismatch, "the header MCP-Protocol-Version is missing");
   if (!message.is_request()) return {};
@@ -192,8 +190,8 @@ void HttpFront::post(net::Exchange& exchange) {
 void HttpFront::post_without_session(net::Exchange& exchange, const Message& message) {
   if (const Result<> checked = check_stateless(message, exchange.head); !checked) {
     const Failure& fault = checked.error();
-    return reply(exchange, fault.code == kNoSuchMethod ? 404 : 400,
-                 Message::error(message.id(), fault.code, fault.message));
+    return reply(exchange, fault.rpc_code() == kNoSuchMethod ? 404 : 400,
+                 Message::error(message.id(), fault.rpc_code(), fault.message));
   }
   const auto visit = open("");
   if (!visit) return exchange.refuse(503, "too many sessions are in use");

@@ -9,8 +9,8 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "doors/mcp/message.hpp"
-#include "engine/engine.hpp"
-#include "engine/hosting.hpp"
+#include "engine/execute.hpp"
+#include "engine/run.hpp"
 
 namespace blastwall::mcp {
 namespace {
@@ -34,8 +34,8 @@ std::string account_of(const Outcome& outcome) {
 Result<std::string> keep() {
   BW_TRY(const std::string text, read_all(Fd{kKeeperOrders}, "the proxy's orders", kLargestMessage));
   const Json orders = Json::from_cbor(text);
-  BW_TRY(const auto engine, Engine::open_run(orders.at("run")));
-  HostedProgram program{orders.at("argv").get<Strings>(), orders.at("cwd")};
+  BW_TRY(const auto engine, engine::Run::open(orders.at("run")));
+  engine::Server program;
   for (const auto& [name, value] : orders.at("env").items()) {
     setenv(name.c_str(), value.get_ref<const std::string&>().c_str(), 1);
     program.variables.push_back(name);
@@ -60,7 +60,9 @@ Result<std::string> keep() {
     end_orphaned_run();
     _exit(1);  // A sandbox doesn't outlive the process that stands in for it.
   };
-  BW_TRY(const Outcome outcome, engine->host(program));
+  BW_TRY(const Outcome outcome, engine::execute(*engine, {.program = orders.at("argv").get<Strings>(),
+                                                          .cwd = orders.at("cwd"),
+                                                          .server = program}));
   end_orphaned_run();
   return account_of(outcome);
 }
@@ -68,7 +70,7 @@ Result<std::string> keep() {
 }  // namespace
 
 int keep_server() {
-  if (fcntl(kKeeperLine, F_SETFD, FD_CLOEXEC) != 0) return kOwnFailureStatus;
+  if (fcntl(kKeeperLine, F_SETFD, FD_CLOEXEC) != 0) return engine::kOwnFailureStatus;
   prctl(PR_SET_NAME, "blastwall-mcp");
   Result<std::string> account;
   try {

@@ -6,7 +6,7 @@ namespace blastwall::mcp {
 namespace {
 
 tl::unexpected<Failure> invalid(std::string why, int code = kInvalidRequest) {
-  return tl::unexpected(Failure{std::move(why), code});
+  return fail(std::move(why), RpcCode{code});
 }
 
 bool is_id(std::string_view value) { return value.find_first_of("\"-0123456789") == 0; }
@@ -67,7 +67,7 @@ Message refusal_of(std::string_view text, const Failure& failure) {
     const Json loose = text.size() < 65536 ? Json::parse(text, top_only, false) : Json();
     if (loose.is_object() && loose.contains("id")) id = to_line(loose["id"]);
   }
-  return Message::error(is_id(id) ? id : "", failure.code,
+  return Message::error(is_id(id) ? id : "", failure.rpc_code(),
                         "blastwall can't read the message: " + failure.message);
 }
 

@@ -23,7 +23,7 @@ struct Message {
   RawObject fields;
   std::string method;  ///< Empty in a response.
 
-  /// The failure's code is JSON-RPC's.
+  /// The failure's kind is JSON-RPC's.
   [[nodiscard]] static Result<Message> read(std::string_view text);
   /// A notification if `id` is empty.
   [[nodiscard]] static Message request(std::string_view id, std::string_view method, const RawObject& params);

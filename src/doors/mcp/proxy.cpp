@@ -11,7 +11,7 @@
 #include "base/oversize.hpp"
 #include "doors/mcp/http_front.hpp"
 #include "engine/decisions.hpp"
-#include "engine/engine.hpp"
+#include "engine/run.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall::mcp {
@@ -60,9 +60,8 @@ bool has_reader(int output) {
     // A client that doesn't read gets no more answers to leave unread.
     while (output->bytes() > kMostUnsent && !output->is_closed())
       std::this_thread::sleep_for(std::chrono::milliseconds{10});
-    auto message = is_too_long
-                       ? tl::unexpected(Failure{"it is larger than the limit of 32 MiB", kInvalidRequest})
-                       : Message::read(line);
+    auto message = is_too_long ? fail("it is larger than the limit of 32 MiB", RpcCode{kInvalidRequest})
+                               : Message::read(line);
     if (!message) return output->push(refusal_of(line, message.error()).fields.text() + "\n");
     session->receive(std::move(*message), {output});
   };
@@ -100,8 +99,7 @@ Result<net::HttpServerOptions> options_for(const std::string& place) {
     // Hashes are compared, so the time that it takes says nothing of the token.
     const std::string_view given = head.value("authorization");
     if (lowercase(given.substr(0, 7)) == "bearer " && sha256_hex(trim(given.substr(7))) == hash) return {};
-    return tl::unexpected(
-        Failure{concat("send Authorization: Bearer and the value of ", kTokenVariable), 401});
+    return fail(concat("send Authorization: Bearer and the value of ", kTokenVariable), HttpStatus{401});
   };
   return options;
 }
@@ -118,7 +116,7 @@ Result<> serve_http(const Setup& setup, net::HttpServerOptions options) {
 }
 
 Result<> serve(const Setup& setup, const std::optional<net::HttpServerOptions>& http) {
-  const Engine& engine = setup.engine;
+  const engine::Run& engine = setup.engine;
   if (engine.status() != Status::running) return fail(run_is_over(engine.status()).detail);
   if (engine.policy().switches.transaction)
     return fail(
@@ -138,7 +136,8 @@ Result<> start(const ProxyOptions& options) {
   if (options.listen) {
     BW_TRY(http, options_for(*options.listen));
   }
-  BW_TRY(const auto engine, options.run ? Engine::open_run(*options.run) : Engine::start_run(options.policy));
+  BW_TRY(const auto engine,
+         options.run ? engine::Run::open(*options.run) : engine::Run::start(options.policy));
   Setup setup{*engine, {engine->policy().run_id, !options.run}, options.servers};
   if (options.patience) setup.patience = setup.patience_in_call = *options.patience;
   Result<> served = serve(setup, http);

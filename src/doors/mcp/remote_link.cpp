@@ -152,7 +152,7 @@ class RemoteLink final : public Link, public std::enable_shared_from_this<Remote
     const auto reply = net::fetch(request);
     if (progress.is_answered) return {};
     if (is_too_large) return fail("sent a message larger than the limit of 32 MiB");
-    if (!reply) return tl::unexpected(Failure{"can't be reached: " + reply.error().message});
+    if (!reply) return fail("can't be reached: " + reply.error().message);
     lines.finish();
     const bool is_success = reply->status / 100 == 2;
     if (is_success || (asked.is_request() && RawObject::of(data).object("error").has("code") &&
@@ -161,8 +161,8 @@ class RemoteLink final : public Link, public std::enable_shared_from_this<Remote
     if (is_success || progress.is_answered) return {};
     const char* remedy =
         reply->status == 401 || reply->status == 403 ? "; give it a token in the config's headers" : "";
-    return tl::unexpected(
-        Failure{concat("answered with HTTP status ", std::to_string(reply->status), remedy), reply->status});
+    return fail(concat("answered with HTTP status ", std::to_string(reply->status), remedy),
+                HttpStatus{reply->status});
   }
 
   /// False if it was stopped meanwhile.
@@ -212,7 +212,7 @@ class RemoteLink final : public Link, public std::enable_shared_from_this<Remote
     do {
       progress.is_answered = false;
       const Result<> done = resume({}, progress, closing_.get_token());
-      if (!done && done.error().code / 100 == 4) return;
+      if (!done && done.error().http_status() / 100 == 4) return;
     } while (pause(std::max(progress.retry, milliseconds{500}), closing_.get_token()));
   }
 

@@ -11,7 +11,9 @@
 #include "net/http.hpp"
 
 namespace blastwall {
-class Engine;
+namespace engine {
+class Run;
+}
 struct Call;
 }  // namespace blastwall
 
@@ -19,7 +21,7 @@ namespace blastwall::mcp {
 
 /// What all the sessions of one proxy share.
 struct Setup {
-  Engine& engine;
+  engine::Run& engine;
   RunHandle run;
   std::vector<ServerSpec> servers;
   std::chrono::milliseconds patience_in_call{300'000};

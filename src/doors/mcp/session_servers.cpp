@@ -1,8 +1,9 @@
 // What comes from the servers, and what is done when nothing does.
 #include "doors/mcp/content.hpp"
 #include "doors/mcp/session.hpp"
+#include "engine/decide.hpp"
 #include "engine/decisions.hpp"
-#include "engine/engine.hpp"
+#include "engine/run.hpp"
 
 namespace blastwall::mcp {
 namespace {
@@ -221,7 +222,7 @@ void Session::time_out(Server& server, Clock::time_point now) {
       pending.charged_until = now;
     } else if (is_call && !charge(pending)) {
       const Finding cap = cap_exceeded(Cap::exec_seconds, setup_.engine.policy().caps);
-      setup_.engine.object({pending.request->tool}, cap);
+      engine::decide_on_finding(setup_.engine, {pending.request->tool}, cap);
       late.emplace_back(pending, concat("was given up on: ", cap.detail, ". ", cap.hint));
     } else if (now > pending.deadline) {
       late.emplace_back(pending, pending.complaint.empty() ? concat("timed out on ", pending.method,

@@ -36,9 +36,8 @@ Result<RawObject> await_result(std::future<Message> future, const ServerSpec& se
   const RawObject error = response.fields.object("error");
   const std::string text =
       error.has("message") ? shorten(error.string("message"), 2000) : "a result that can't be read";
-  return tl::unexpected(
-      Failure{text.starts_with(subject) ? text : concat(subject, "answered: ", text),
-              static_cast<int>(std::strtol(std::string{error.get("code")}.c_str(), nullptr, 10))});
+  return fail(text.starts_with(subject) ? text : concat(subject, "answered: ", text),
+              static_cast<RpcCode>(std::strtol(std::string{error.get("code")}.c_str(), nullptr, 10)));
 }
 
 /// What the newer generation wants of a result that could be cached.
@@ -200,7 +199,7 @@ void Session::list_all(const RequestPtr& request, Lock& lock) {
   Strings all;
   for (auto& [server, page] : first_pages) {
     const auto items = list(*server, request, listing.method, std::move(page), lock);
-    if (!items && items.error().code != kNoSuchMethod) log(items.error().message);
+    if (!items && items.error().rpc_code() != kNoSuchMethod) log(items.error().message);
     for (const std::string& text : items.value_or(Strings{})) {
       RawObject item = RawObject::of(text);
       const std::string own = item.string(listing.identifier);

@@ -2,9 +2,10 @@
 #include "doors/mcp/content.hpp"
 #include "doors/mcp/mirrored_headers.hpp"
 #include "doors/mcp/session.hpp"
-#include "engine/call_reader.hpp"
-#include "engine/engine.hpp"
+#include "engine/decide.hpp"
+#include "engine/run.hpp"
 #include "engine/tool_pins.hpp"
+#include "gate/call_reader.hpp"
 #include "gate/provenance.hpp"
 #include "inspect/url.hpp"
 
@@ -58,7 +59,7 @@ void Session::serve_awaiting_calls(Server& server, Lock& lock) {
       const RequestPtr request = server.awaiting_catalog.front();
       if (listed || setup_.engine.status() != Status::running) {
         judge_call(server, request, lock);
-      } else if (const int code = listed.error().code;
+      } else if (const int code = listed.error().rpc_code();
                  code <= kHeaderMismatch && code >= kHeaderMismatch - 2) {
         answer(request, Message::error("", code, listed.error().message));
       } else {
@@ -69,7 +70,7 @@ void Session::serve_awaiting_calls(Server& server, Lock& lock) {
 }
 
 void Session::judge_call(Server& server, const RequestPtr& request, Lock& lock) {
-  Engine& engine = setup_.engine;
+  engine::Run& engine = setup_.engine;
   const Message& message = request->message;
   const RawObject params = message.params();
   const std::string name = params.string("name");
@@ -84,13 +85,13 @@ void Session::judge_call(Server& server, const RequestPtr& request, Lock& lock) 
   } else if (engine.status() == Status::running &&
              (!has_one_server() || !may_call_unlisted(engine, server.spec.identity(), name))) {
     const Decision decision =
-        engine.object({name_for_gate(server.spec, shorten(name, 128))},
-                      {.phase = "A",
-                       .violation_type = "tool_whitelist",
-                       .rule = "mcp.unlisted",
-                       .detail = concat("the server \"", server.spec.label, "\" lists no tool \"",
-                                        shorten(name, 128), "\""),
-                       .hint = "Call one of the tools that it lists."});
+        engine::decide_on_finding(engine, {name_for_gate(server.spec, shorten(name, 128))},
+                                  {.phase = "A",
+                                   .violation_type = "tool_whitelist",
+                                   .rule = "mcp.unlisted",
+                                   .detail = concat("the server \"", server.spec.label, "\" lists no tool \"",
+                                                    shorten(name, 128), "\""),
+                                   .hint = "Call one of the tools that it lists."});
     if (!decision.may_proceed()) return answer(request, denial_for(message, decision));
   }
   if (const auto agrees = request->origin.head ? check_headers(mirror, *request->origin.head) : Result<>{};
@@ -121,7 +122,7 @@ void Session::judge_then(const RequestPtr& request, Result<Call> call, Lock& loc
                       proceed](Lock& own) {
     if (request->is_over) return;
     own.unlock();
-    const Decision decision = setup_.engine.check(*judged);
+    const Decision decision = engine::decide(setup_.engine, *judged).decision;
     own.lock();
     if (!decision.may_proceed()) return answer(request, denial_for(request->message, decision));
     if (!request->is_over) proceed();

@@ -148,7 +148,7 @@ Result<Reply> Api::send(const Request& request) const {
 
 Result<Json> Api::ask(const Request& request, std::string_view purpose) const {
   const auto cannot = [&](std::string_view cause, int code = 0) {
-    return tl::unexpected(Failure{concat("can't ", purpose, ": ", cause), code});
+    return fail(concat("can't ", purpose, ": ", cause), HttpStatus{code});
   };
   const Result<Reply> reply = send(request);
   if (!reply) return cannot(reply.error().message);

@@ -49,7 +49,7 @@ class Api {
 
   /// Any status is a reply.
   [[nodiscard]] Result<Reply> send(const Request& request) const;
-  /// The body of a success. Otherwise the failure is "can't <purpose>: ...", with the status as its code.
+  /// The body of a success. Otherwise the failure is "can't <purpose>: ...", with the status as its kind.
   [[nodiscard]] Result<Json> ask(const Request& request, std::string_view purpose) const;
   /// The connection, with the reply still to be read.
   [[nodiscard]] Result<Fd> begin(const Request& request) const;

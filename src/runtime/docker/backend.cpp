@@ -22,13 +22,13 @@ Capability lack(std::string name, const std::string& failure) {
 Capability probe_image(const Api& api, const std::string& name) {
   const Result<Image> image = find_image(api, name);
   if (image) return {"image", enforced, name};
-  if (image.error().code != kNotFound) return lack("image", image.error().message);
+  if (image.error().http_status() != kNotFound) return lack("image", image.error().message);
   return {"image", weakened, concat(name, " isn't here yet; the first call pulls it")};
 }
 
 class DockerBackend final : public machines::Backend {
  public:
-  machines::Traits traits(const Policy& /*policy*/) const override { return {"docker", Isolation::docker}; }
+  machines::Traits traits(const Policy& /*policy*/) const override { return {"docker", RuntimeName::docker}; }
 
   Result<std::unique_ptr<machines::Machine>> start(const machines::Order& order) const override {
     BW_TRY(const Api api, reach_engine(order.policy));

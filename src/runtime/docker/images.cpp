@@ -110,7 +110,8 @@ Result<Image> find_image(const Api& api, const std::string& name) {
 
 Result<Image> find_or_pull_image(const Api& api, const machines::Order& order) {
   const std::string name = image_name(order.policy);
-  if (Result<Image> image = find_image(api, name); image || image.error().code != kNotFound) return image;
+  if (Result<Image> image = find_image(api, name); image || image.error().http_status() != kNotFound)
+    return image;
   order.tell(concat("pulling ", name));
   Progress progress{order};
   const Result<Json> pulled = api.ask({.method = "POST",

@@ -6,7 +6,7 @@
 namespace blastwall::docker {
 
 inline constexpr std::string_view kDefaultImage = "python:3.11-slim";
-/// The code of a failure.
+/// The HTTP status of a failure.
 inline constexpr int kNotFound = 404;
 
 struct Image {

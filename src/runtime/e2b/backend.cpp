@@ -39,14 +39,14 @@ std::string dollars(std::uint64_t micros) {
 class Hosted final : public machines::Backend {
  public:
   machines::Traits traits(const Policy& /*policy*/) const override {
-    return {.name = "e2b", .isolation = Isolation::e2b, .copies_files = true};
+    return {.name = "e2b", .runtime = RuntimeName::e2b, .copies_files = true};
   }
 
   Result<std::unique_ptr<machines::Machine>> start(const machines::Order& order) const override {
     BW_TRY(const Account account, Account::from_environment());
     BW_CHECK(check_architecture(machines::guest_program()));
     if (order.counters.cost_micros >= order.caps.cost_micros)
-      return tl::unexpected(Failure{"the run has reached its cap on cost", machines::kNoMoneyLeft});
+      return fail("the run has reached its cap on cost", Fault::no_money_left);
     std::stop_source cancelled;
     const std::jthread watcher{[&](const std::stop_token& done) {
       while (pause_for(std::chrono::milliseconds{100}, done)) {

@@ -52,7 +52,7 @@ Result<std::unique_ptr<Lease>> Lease::take(const Account& account, const machine
       api.ask({.path = "/v2/sandboxes", .body = order_for(order), .stop = stop});
   if (!reply)
     return fail(concat("can't create a sandbox: ", reply.error().message,
-                       remedy_for(reply.error().code, order.policy)));
+                       remedy_for(reply.error().http_status(), order.policy)));
   const Json made = parse_json(*reply).value_or(Json{});
   const std::string id{text_of(&made, "sandboxID")};
   if (!is_sandbox_id(id))
@@ -90,7 +90,7 @@ Lease::~Lease() {
   renewer_.join();
   const Result<std::string> deleted =
       api_.ask({.method = "DELETE", .path = path_, .is_repeatable = true, .patience = kPatienceWithDeleting});
-  const bool is_gone = deleted || deleted.error().code == kNotFound;
+  const bool is_gone = deleted || deleted.error().http_status() == kNotFound;
   charge_until(is_gone ? Clock::now() : std::max(Clock::now(), expiry_));
 }
 
@@ -108,7 +108,7 @@ void Lease::keep_renewing(const std::stop_token& stop) {
     if (renewed) expiry_ = asked + term;
     const std::scoped_lock lock{mutex_};
     trouble_ = renewed ? "" : "the sandbox's time could not be extended: " + renewed.error().message;
-    if (!renewed && renewed.error().code == kNotFound) return;
+    if (!renewed && renewed.error().http_status() == kNotFound) return;
   }
 }
 

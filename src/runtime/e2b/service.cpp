@@ -25,7 +25,7 @@ std::optional<std::chrono::seconds> retry_after(const net::HttpReply& reply) {
 }
 
 bool may_try_again(const Result<net::HttpReply>& reply, bool is_repeatable) {
-  if (!reply) return is_repeatable || reply.error().code == ENOTCONN;
+  if (!reply) return is_repeatable || reply.error().error_number() == ENOTCONN;
   return reply->header("should-retry") != "false" && retry_after(*reply) <= kLongestPause &&
          (reply->status == kTooManyRequests || (is_repeatable && reply->status >= 500));
 }
@@ -69,12 +69,13 @@ Failure Service::explain(const Result<net::HttpReply>& failed) const {
   const Json body = parse_json(failed->body).value_or(Json{});
   const std::string words = quote(body.is_object() ? text_of(&body, "message") : failed->body);
   const std::string said = concat(" (HTTP ", std::to_string(status), words.empty() ? "" : ": ", words, ")");
-  if (status != kTooManyRequests) return {concat(status >= 500 ? "E2B failed" : "E2B refused", said), status};
+  if (status != kTooManyRequests)
+    return {concat(status >= 500 ? "E2B failed" : "E2B refused", said), HttpStatus{status}};
   const auto wait = retry_after(*failed);
   return {
       concat("E2B's rate limit is reached", said, "; try again ",
              wait ? concat("in ", std::to_string(wait->count()), " s") : "later", ", or end other sandboxes"),
-      status};
+      HttpStatus{status}};
 }
 
 std::string Service::quote(std::string_view text) const {

@@ -27,7 +27,7 @@ class Service {
   Service(std::string url, net::HttpHeaders headers, Strings secrets)
       : url_{std::move(url)}, headers_{std::move(headers)}, secrets_{std::move(secrets)} {}
 
-  /// The body of a reply that tells of success. The failure's code is the status, or 0 if none came.
+  /// The body of a reply that tells of success. The failure's kind is the status, or 0 if none came.
   [[nodiscard]] Result<std::string> ask(const Request& request);
   /// For a reply that is streamed.
   [[nodiscard]] net::HttpRequest prepare(const Request& request) const;

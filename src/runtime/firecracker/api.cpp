@@ -47,8 +47,7 @@ Result<> put(net::Stream& api, const std::string& path, const std::string& body,
     api.flush();
     const net::Flow flow = api.take_until(net::in(kPause), consume, is_over);
     if (is_over()) break;
-    if (flow != net::Flow::waiting)
-      return tl::unexpected(Failure{"Firecracker didn't answer " + path, EPIPE});
+    if (flow != net::Flow::waiting) return fail("Firecracker didn't answer " + path, Errno{EPIPE});
     BW_CHECK(wait());
   }
   if (is_garbled) return fail(concat("the answer to ", path, " is not Firecracker's"));

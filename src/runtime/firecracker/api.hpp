@@ -7,7 +7,7 @@
 
 namespace blastwall::firecracker {
 
-/// One request to Firecracker's API. A refusal comes in Firecracker's own words. The failure's code is EPIPE
+/// One request to Firecracker's API. A refusal comes in Firecracker's own words. The failure's errno is EPIPE
 /// if the connection was cut, and what `wait` returns if that fails; it is called while there is no reply.
 [[nodiscard]] Result<> put(net::Stream& api, const std::string& path, const std::string& body,
                            const std::function<Result<>()>& wait);

@@ -65,7 +65,7 @@ class Firecracker final : public machines::Backend {
  public:
   machines::Traits traits(const Policy& policy) const override {
     return {.name = "firecracker",
-            .isolation = Isolation::firecracker,
+            .runtime = RuntimeName::firecracker,
             .copies_files = true,
             .lasts = !policy.switches.vm_per_call,
             .room_for_files = left_of(std::min(policy.tuning.vm_mem_mb, kMostMib), kKernelMib) << 19U,

@@ -79,7 +79,7 @@ class MicroVm final : public machines::Machine {
     }
     if (booted) return {};
     // The cause of a cut connection is in what it printed as it ended.
-    while (booted.error().code == EPIPE && wait(-1, 50, is_cancelled)) {
+    while (booted.error().error_number() == EPIPE && wait(-1, 50, is_cancelled)) {
     }
     const std::string words = last_words();
     return fail(concat(booted.error().message, words.empty() ? "" : "; ", words));

@@ -73,9 +73,8 @@ Result<Frame> Inbox::await(int fd, int patience_millis) {
   while (true) {
     BW_TRY(const std::optional<Frame> frame, next());
     if (frame) return *frame;
-    if (!is_ready(fd, POLLIN, patience_millis))
-      return tl::unexpected(Failure{"no answer came in time", ETIMEDOUT});
-    if (!fill(fd)) return tl::unexpected(Failure{"the stream was cut", EPIPE});
+    if (!is_ready(fd, POLLIN, patience_millis)) return fail("no answer came in time", Errno{ETIMEDOUT});
+    if (!fill(fd)) return fail("the stream was cut", Errno{EPIPE});
   }
 }
 

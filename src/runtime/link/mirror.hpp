@@ -72,7 +72,7 @@ class Mirror {
 };
 
 /// Copies a transfer from a guest into a file, so that nothing is applied until all of it has come and been
-/// checked. Returns the room that it needs. The failure's code is EDQUOT if they pass `budget`.
+/// checked. Returns the room that it needs. The failure's errno is EDQUOT if they pass `budget`.
 [[nodiscard]] Result<std::uint64_t> stage(Inbox& inbox, int stream, int file, std::uint64_t budget);
 
 /// Whether an entry is one that `send` could have made.

@@ -161,7 +161,7 @@ Result<Strings> Mirror::receive(Inbox& inbox, int stream) {
       is_allowed = entry->type == (share->is_folder ? Entry::Type::folder : Entry::Type::file);
     const Result<> applied =
         is_allowed ? apply(*entry, *share, inbox, stream) : skip_content(*entry, inbox, stream);
-    if (!applied && !is_obstacle(applied.error().code)) return tl::unexpected(applied.error());
+    if (!applied && !is_obstacle(applied.error().error_number())) return tl::unexpected(applied.error());
     if (applied && is_allowed) continue;
     left_alone.push_back(entry->path);
     // No file is like this, so the guest loses its own version and gets the host's, if there is one.

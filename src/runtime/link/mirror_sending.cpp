@@ -84,7 +84,7 @@ Result<> Mirror::scan(int parent, const char* name, const std::string& path, Sta
 Result<> Mirror::send_entry(const std::string& path, const Stamp& stamp, Outbox& outbox, int stream) const {
   const auto pass_on = [&]() -> Result<> {
     if (outbox.size() < kPieceSize || outbox.drain(stream, kTransferPatienceMillis)) return {};
-    return tl::unexpected(Failure{"the stream was cut", EPIPE});
+    return fail("the stream was cut", Errno{EPIPE});
   };
   Entry entry{Entry::Type::folder, path, stamp.mode & 0777U, stamp.modified};
   const std::string local = local_path(*share_of(path), path);
@@ -135,9 +135,9 @@ Result<> Mirror::send(int stream, std::uint64_t capacity) {
     latest = std::max(latest, stamp.changed);
   }
   if (bytes > capacity) {
-    return tl::unexpected(Failure{concat("the workspace and the granted paths hold ", mebibytes(bytes),
-                                         ", and the guest has room for ", mebibytes(capacity)),
-                                  EFBIG});
+    return fail(concat("the workspace and the granted paths hold ", mebibytes(bytes),
+                       ", and the guest has room for ", mebibytes(capacity)),
+                Errno{EFBIG});
   }
   await_tick_after(latest);
 
@@ -152,8 +152,7 @@ Result<> Mirror::send(int stream, std::uint64_t capacity) {
     if (before == known_.end() || before->second != stamp) BW_CHECK(send_entry(path, stamp, outbox, stream));
   }
   outbox.add_frame(Kind::done);
-  if (!outbox.drain(stream, kTransferPatienceMillis))
-    return tl::unexpected(Failure{"the stream was cut", EPIPE});
+  if (!outbox.drain(stream, kTransferPatienceMillis)) return fail("the stream was cut", Errno{EPIPE});
   known_ = std::move(found);
   return {};
 }

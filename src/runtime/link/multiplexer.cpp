@@ -105,7 +105,7 @@ Result<> Multiplexer::pump(std::span<const pollfd> events) {
     if (!frame) break;
     if (!hear(*frame)) return fail("a frame makes no sense");
   }
-  if (!is_open || !outbox_.flush(output_)) return tl::unexpected(Failure{"the stream was cut", EPIPE});
+  if (!is_open || !outbox_.flush(output_)) return fail("the stream was cut", Errno{EPIPE});
   if (outbox_.size() > kHopelessBacklog) return fail("it has stopped listening");
   return {};
 }

@@ -65,7 +65,7 @@ Result<std::uint64_t> stage(Inbox& inbox, int stream, int file, std::uint64_t bu
     }
     const std::uint64_t room =
         entry->type == Entry::Type::folder ? kFolderBytes : entry->size + entry->target.size();
-    if (room > budget - bytes) return tl::unexpected(Failure{"the files pass the cap on bytes", EDQUOT});
+    if (room > budget - bytes) return fail("the files pass the cap on bytes", Errno{EDQUOT});
     bytes += room;
     path_bytes += entry->path.size() + entry->target.size();
     staged.add_record(Kind::entry, *entry);

@@ -128,18 +128,18 @@ Result<> Guest::push_or_fail() {
   Result<> sent = order_files(Kind::push, files_.get()).and_then([&] {
     return mirror_->send(files_.get(), traits_.room_for_files);
   });
-  if (!sent && sent.error().code == EFBIG)
+  if (!sent && sent.error().error_number() == EFBIG)
     return fail(concat(sent.error().message, "; ", traits_.remedy_for_room));
   // A guest that fails stops listening, and says why.
-  if (sent || sent.error().code == EPIPE) BW_CHECK(link::read_entry(inbox_, files_.get()));
+  if (sent || sent.error().error_number() == EPIPE) BW_CHECK(link::read_entry(inbox_, files_.get()));
   return sent;
 }
 
 Result<Strings> Guest::pull() {
   Result<Strings> pulled = mirror_ ? pull_or_fail() : Strings{};
   if (!pulled)
-    tether_->declare(
-        {pulled.error().code == EDQUOT ? std::optional{Limit::bytes} : std::nullopt, pulled.error().message});
+    tether_->declare({pulled.error().error_number() == EDQUOT ? std::optional{Limit::bytes} : std::nullopt,
+                      pulled.error().message});
   return pulled;
 }
 

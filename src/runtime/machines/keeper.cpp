@@ -111,7 +111,9 @@ class Keeper {
     last_text_ = std::move(text);
   }
   void stop(Limit limit) { end({Message::Kind::stopped, static_cast<int>(limit)}); }
-  void refuse(const Failure& why) { end({Message::Kind::refused, why.code}, why.message); }
+  void refuse(const Failure& why) {
+    end({Message::Kind::refused, static_cast<int>(why.fault())}, why.message);
+  }
   std::size_t running_calls() const { return std::ranges::count_if(callers_, &Caller::is_running); }
 
   void serve() {
@@ -221,7 +223,7 @@ class Keeper {
     if (const Result<> started = is_new ? start_guest(caller, *shares) : Result<>{}; !started) {
       if (launch_.counters.status != Status::running) return stop(Limit::run_ended);
       if (has_gone(caller.socket)) return end({Message::Kind::resume});
-      if (started.error().code == kNoMoneyLeft) return stop(Limit::cost);
+      if (started.error().is(Fault::no_money_left)) return stop(Limit::cost);
       return refuse(nothing_run(concat(traits_.name, ": ", started.error().message),
                                 concat("`blastwall doctor --runtime ", traits_.name, "` says more"))
                         .value());
@@ -235,7 +237,7 @@ class Keeper {
       caller = {};
       return;
     }
-    launch_.counters.isolation = traits_.isolation;
+    launch_.counters.set_wall(Wall{traits_.runtime});
     caller.is_running = true;
     guest_->tether().set_open_calls(running_calls());
     native::send_message(caller.socket.get(), {Message::Kind::connected}, {stream.get()});

@@ -46,12 +46,9 @@ struct Order {
   std::function<bool()> is_cancelled;
 };
 
-/// The code of a failure to start a billed machine because the run has reached its cap on cost.
-inline constexpr int kNoMoneyLeft = -4;
-
 struct Traits {
   std::string_view name;
-  Isolation isolation;
+  RuntimeName runtime;
   /// The shares are copied in before a call and out after it. Otherwise the machine mounts them.
   bool copies_files = false;
   /// A lasting run's calls share a machine.

@@ -43,7 +43,7 @@ Result<std::optional<Ending>> call_through(const Fd& keeper, const Launch& launc
     if (!message || message->kind == Message::Kind::resume) return std::nullopt;
     if (message->kind == Message::Kind::stopped) return Stopped{static_cast<Limit>(message->value)};
     if (message->kind == Message::Kind::refused)
-      return tl::unexpected(Failure{text_in(attached[0]), message->value});
+      return fail(text_in(attached[0]), static_cast<Fault>(message->value));
     if (message->kind == Message::Kind::note) {
       [[maybe_unused]] const bool told =
           write_all(launch.streams.error, concat("blastwall: ", printable(text_in(attached[0])), "\n"));

@@ -21,7 +21,7 @@ Result<> greet(int socket, const Order& order, const link::Setup& setup, link::I
        Clock::now() < deadline && !order.is_cancelled();) {
     const bool is_sent = greeting.drain(socket, kTickMillis);
     const Result<link::Frame> answer = inbox.await(socket, is_sent ? kTickMillis : 0);
-    if (!answer && answer.error().code == ETIMEDOUT) continue;
+    if (!answer && answer.error().error_number() == ETIMEDOUT) continue;
     if (!answer) return tl::unexpected(answer.error());
     if (answer->kind == Kind::ready && answer->as<std::uint32_t>() == link::kVersion) return {};
     return fail(answer->kind == Kind::failed ? printable(shorten(answer->payload, 500))

@@ -52,7 +52,7 @@ struct Message {
     stopped,      ///< `value` is the Limit.
     // In a run that lasts.
     call,       ///< Carries a file with the request, the streams, and then the caller's socket.
-    refused,    ///< Carries a file with the cause. `value` is the failure's code.
+    refused,    ///< Carries a file with the cause. `value` is the failure's kind.
     call_over,  ///< `value` says whether processes are left, and `detail` how many calls are over.
     adopt,      ///< May carry output that background processes still write to, and the file that takes it.
     ask,        ///< The `value` of the answer says whether the sandbox is standing.

@@ -33,9 +33,7 @@ Result<bool> has_mount_beneath(const std::string& root) {
   });
 }
 
-tl::unexpected<Failure> no_overlay(std::string cause) {
-  return tl::unexpected(Failure{std::move(cause), kNoOverlay});
-}
+tl::unexpected<Failure> no_overlay(std::string cause) { return fail(std::move(cause), Fault::no_overlay); }
 
 }  // namespace
 

@@ -5,8 +5,8 @@
 
 namespace blastwall::native {
 
-/// Readies a layer's folders for mounting. The failure's code is kNoOverlay if an overlay would not show, or
-/// could not change, what is in its root.
+/// Readies a layer's folders for mounting. The failure's kind is Fault::no_overlay if an overlay would not
+/// show, or could not change, what is in its root.
 [[nodiscard]] Result<> prepare_overlay(const Layer& layer);
 
 }  // namespace blastwall::native

@@ -58,10 +58,11 @@ Result<Sandbox> start(Plan& plan, const std::function<void(int)>& become_init) {
 
 }  // namespace
 
-tl::unexpected<Failure> with_remedy(const Failure& cause, int code) {
-  const char* remedy = cause.code == ELOOP ? "A link has taken its place since the run began; start a new run"
-                                           : "`blastwall doctor` says what this host lacks";
-  return nothing_run(cause.message, remedy, code);
+tl::unexpected<Failure> with_remedy(const Failure& cause, Fault fault) {
+  const char* remedy = cause.error_number() == ELOOP
+                           ? "A link has taken its place since the run began; start a new run"
+                           : "`blastwall doctor` says what this host lacks";
+  return nothing_run(cause.message, remedy, fault);
 }
 
 Caps caps_in_force(const Policy& policy) {
@@ -92,7 +93,7 @@ Result<Plan> make_plan(const Launch& launch) {
                     .can_borrow_sockets = plan.has_namespaces || can_borrow_sockets()};
   for (const Layer& layer : launch.layers) {
     if (layer.upper.empty()) continue;
-    if (!plan.has_namespaces) return tl::unexpected(Failure{"an overlay needs user namespaces", kNoOverlay});
+    if (!plan.has_namespaces) return fail("an overlay needs user namespaces", Fault::no_overlay);
     BW_CHECK(prepare_overlay(layer));
     plan.filtering.has_overlay = true;
   }
@@ -140,7 +141,8 @@ Result<Sandbox> start_sandbox(Plan& plan, const Launch& launch, ViewOptions opti
     if (sandbox) return sandbox;
     last = sandbox.error();
   }
-  return with_remedy(last, plan.has_namespaces && is_refusal(last.code) ? kNoNamespaces : kNoWall);
+  return with_remedy(
+      last, plan.has_namespaces && is_refusal(last.error_number()) ? Fault::no_namespaces : Fault::no_wall);
 }
 
 tl::unexpected<Failure> no_wall(const Message& failed, const FileView& view, const std::string& cwd) {
@@ -165,8 +167,8 @@ tl::unexpected<Failure> no_wall(const Message& failed, const FileView& view, con
   const bool lacks_namespaces = contains(std::array{Step::network, Step::root, Step::enter}, failed.step) ||
                                 mounts(Mount::Kind::proc) ||
                                 (failed.step == Step::host_mount && failed.value == EPERM);
-  int code = lacks_namespaces && is_refusal(failed.value) ? kNoNamespaces : kNoWall;
-  if (mounts(Mount::Kind::overlay)) code = kNoOverlay;
+  Fault code = lacks_namespaces && is_refusal(failed.value) ? Fault::no_namespaces : Fault::no_wall;
+  if (mounts(Mount::Kind::overlay)) code = Fault::no_overlay;
   if (mounts(Mount::Kind::overlay)) subject.insert(0, "an overlay on ");
   return with_remedy(fail(failed.value, kSteps.at(static_cast<std::size_t>(failed.step)), subject).value(),
                      code);

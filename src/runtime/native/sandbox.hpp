@@ -32,7 +32,7 @@ struct Sandbox {
                                             const std::function<void(int)>& become_init);
 
 /// A failure to raise the wall, for its cause.
-[[nodiscard]] tl::unexpected<Failure> with_remedy(const Failure& cause, int code = kNoWall);
+[[nodiscard]] tl::unexpected<Failure> with_remedy(const Failure& cause, Fault fault = Fault::no_wall);
 /// Explains a `failed` message. `view` is that of the plan, where the message is about one.
 [[nodiscard]] tl::unexpected<Failure> no_wall(const Message& failed, const FileView& view,
                                               const std::string& cwd);

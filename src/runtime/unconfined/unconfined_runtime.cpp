@@ -18,7 +18,7 @@ Result<Ending> UnconfinedRuntime::run(const Launch& launch) const {
              .argv = launch.argv,
              .files = {launch.streams.input, launch.streams.output, launch.streams.error},
              .cwd = launch.cwd});
-  if (!started) return NotStarted{started.error().code};
+  if (!started) return NotStarted{started.error().error_number()};
   const pid_t program = *started;
   const Fd ended{syscall(SYS_pidfd_open, program, 0)};
   std::array<pollfd, 2> events{{{ended.get(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};

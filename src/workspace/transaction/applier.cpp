@@ -63,7 +63,8 @@ class Applier {
   /// A rename where that is possible. Another file system takes a copy, and so does a read-only folder.
   Result<> move_or_copy(Copier& copier, const std::string& from, const std::string& to) {
     Result<> moved = disk_.rename(from, to, RENAME_NOREPLACE);
-    if (moved || (moved.error().code != EXDEV && moved.error().code != EACCES)) return moved;
+    if (moved || (moved.error().error_number() != EXDEV && moved.error().error_number() != EACCES))
+      return moved;
     BW_CHECK(copier.copy_tree(from, to));
     BW_CHECK(copier.finish());
     disk_.relock();
@@ -99,7 +100,8 @@ class Applier {
 
   /// The user knows the path, not the hidden name beside it.
   static tl::unexpected<Failure> blame(std::string_view operation, const Swap& swap, const Failure& failure) {
-    return failure.code == 0 ? tl::unexpected(failure) : fail(failure.code, operation, swap.path);
+    return failure.error_number() == 0 ? tl::unexpected(failure)
+                                       : fail(failure.error_number(), operation, swap.path);
   }
 
   Result<> swap_checked(const Swap& swap) {
@@ -120,7 +122,7 @@ class Applier {
       });
     }
     if (!swapped) {
-      const int cause = swapped.error().code;
+      const int cause = swapped.error().error_number();
       if (cause == EEXIST) return object(swap.path, "was made meanwhile");
       if (cause == ENOENT || cause == ELOOP || cause == ENOTDIR)
         return object(swap.path, "was removed meanwhile");
@@ -248,7 +250,7 @@ Result<Applied> apply(Disk& disk, const Shelf& shelf, Plan plan, const ApplyHook
   }
   if (ran) return applied;
   applied.notes.insert(applied.notes.begin(), ran.error().message + "; nothing was changed");
-  return tl::unexpected(Failure{join(applied.notes, "; "), ran.error().code});
+  return fail(join(applied.notes, "; "), ran.error().kind);
 }
 
 }  // namespace blastwall

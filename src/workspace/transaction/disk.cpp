@@ -134,7 +134,7 @@ Result<Stamp> Disk::stamp(const Fd& file, const std::string& path) const {
 Result<Stamp> Disk::stamp(const std::string& path) {
   const Result<Entry> found = entry(path);
   if (found) return stamp_at(found->folder.get(), found->name.c_str(), path);
-  if (is_missing(found.error().code)) return Stamp{};
+  if (is_missing(found.error().error_number())) return Stamp{};
   return tl::unexpected(found.error());
 }
 
@@ -181,7 +181,7 @@ Result<> Disk::walk(const std::string& top, const Visitor& visit) {
     BW_TRY(const bool descends, visit(path, found));
     if (!descends || !found.is_folder()) continue;
     Result<Strings> names = list(path);
-    if (!names && is_missing(names.error().code)) continue;
+    if (!names && is_missing(names.error().error_number())) continue;
     if (!names) return tl::unexpected(names.error());
     std::ranges::sort(*names, std::greater{});
     for (const std::string& name : *names) waiting.push_back(concat(path, "/", name));

@@ -41,7 +41,7 @@ Result<FilePair> read_pair(const Change& change) {
   };
   if (const Result<> read = read_both(); !read) {
     // A live process may have removed it since.
-    if (read.error().code == EACCES || read.error().code == ENOENT) return unread();
+    if (read.error().error_number() == EACCES || read.error().error_number() == ENOENT) return unread();
     return tl::unexpected(read.error());
   }
   if (is_binary(pair.before) || is_binary(pair.after)) pair.form = FilePair::Form::binary;

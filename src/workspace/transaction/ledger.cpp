@@ -64,7 +64,7 @@ std::optional<Method> method_of_layers(const std::string& folder) {
 Result<std::optional<Ledger>> load_ledger(const std::string& folder) {
   const std::string path = folder + "/ledger";
   const Result<std::string> content = read_file(path, SIZE_MAX - 1);
-  if (!content && content.error().code == ENOENT) return std::nullopt;
+  if (!content && content.error().error_number() == ENOENT) return std::nullopt;
   if (!content) return tl::unexpected(content.error());
   Ledger ledger{.folder = folder};
   if (content->starts_with(kLedgerMagic)) {

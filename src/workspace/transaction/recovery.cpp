@@ -9,7 +9,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "workspace/set_aside.hpp"
+#include "workspace/guard/set_aside.hpp"
 #include "workspace/transaction/journal.hpp"
 #include "workspace/transaction/ledger.hpp"
 
@@ -134,7 +134,7 @@ class Settler {
     }
     if (outgoing.empty()) return {};
     Result<> restored = disk_.rename(outgoing, swap.path, RENAME_NOREPLACE);
-    if (restored || !contains(std::array{EEXIST, ENOENT, ENOTDIR, ELOOP}, restored.error().code))
+    if (restored || !contains(std::array{EEXIST, ENOENT, ENOTDIR, ELOOP}, restored.error().error_number()))
       return restored;
     BW_TRY(const std::string place, set_aside_.move(outgoing));
     notes_.push_back(
@@ -189,7 +189,7 @@ Result<std::string> exchange(Disk& disk, const std::string& incoming, const std:
                              const std::string& spare) {
   const Result<> exchanged = disk.rename(incoming, path, RENAME_EXCHANGE);
   if (exchanged) return incoming;
-  if (exchanged.error().code != EINVAL) return tl::unexpected(exchanged.error());
+  if (exchanged.error().error_number() != EINVAL) return tl::unexpected(exchanged.error());
   BW_CHECK(disk.rename(path, spare, RENAME_NOREPLACE));
   BW_CHECK(disk.rename(incoming, path, RENAME_NOREPLACE));
   return spare;

@@ -24,7 +24,7 @@ class Snapshot {
     const std::string copy = ledger_.in_layer(path);
     Base base{.in_root = stamp};
     if (const Result<> copied = copy_one(path, copy, base); !copied) {
-      const int cause = copied.error().code;
+      const int cause = copied.error().error_number();
       const bool is_out_of_reach = cause == EACCES || cause == EPERM || cause == ENOENT;
       if (!is_out_of_reach || contains(ledger_.roots, path)) return tl::unexpected(copied.error());
       BW_CHECK(disk_.remove(copy));

@@ -59,7 +59,8 @@ Result<Ending> run_lasting_call(const Launch& launch) {
   const std::optional<Message> last = is_sent ? supervisor.serve(steward) : std::nullopt;
   if (!last && launch.counters.status != Status::running) return Stopped{Limit::run_ended};
   if (!last) return Signalled{SIGKILL};
-  if (last->kind == Message::Kind::refused) return tl::unexpected(Failure{supervisor.refusal(), last->value});
+  if (last->kind == Message::Kind::refused)
+    return fail(supervisor.refusal(), static_cast<Fault>(last->value));
   if (last->kind == Message::Kind::failed) return no_wall(*last, {}, launch.cwd);
   Result<Ending> ending = ending_of(*last, launch, streams, supervisor);
   if (last->leaves_processes) hand_over(launch, supervisor.take_leftovers());

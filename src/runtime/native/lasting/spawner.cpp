@@ -79,7 +79,7 @@ void rehearse_if_early(int channel) {
   const std::string script_path = request->has_script ? task.argv[1] : "";
   if (request->has_script) {
     const auto path = place_script({script_path, request->script_text}, true, temporary_folder(task));
-    if (!path) errno = path.error().code;
+    if (!path) errno = path.error().error_number();
     require(kChannel, Step::script, path.has_value());
     task.argv[1] = *path;
   }

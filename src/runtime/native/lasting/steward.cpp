@@ -104,7 +104,7 @@ class Steward {
     if (message->kind == Message::Kind::call) {
       if (const Result<> passed = pass_call(attached, client); !passed) {
         const auto cause = memory_file(passed.error().message);
-        send_message(client.get(), {Message::Kind::refused, passed.error().code},
+        send_message(client.get(), {Message::Kind::refused, static_cast<int>(passed.error().fault())},
                      {cause ? cause->get() : -1});
       }
       return client.reset();

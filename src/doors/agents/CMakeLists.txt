@@ -1,0 +1,1 @@
+blastwall_library(agents blastwall_engine)

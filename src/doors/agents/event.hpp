@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "doors/agents/agents.hpp"
+#include "inspect/call.hpp"
+
+namespace blastwall::hook {
+
+/// What an agent tells its hook.
+struct Event {
+  const Agent* agent = nullptr;
+  std::string conversation;  ///< Untrusted text.
+  bool ends_conversation = false;
+  std::string cwd;
+  std::string project;   ///< Its top folder, if the agent says.
+  bool can_ask = false;  ///< The agent would put a hook's question to its user, and weaken nothing by it.
+  Json input;            ///< The tool's, as it came.
+  Call call;
+  bool is_shell = false;      ///< Then the call's args are `command` and `cwd`.
+  std::string command_field;  ///< Where `input` has that command, as text or as a list of words.
+};
+
+[[nodiscard]] Result<Event> read_event(const Agent& agent, std::string_view text);
+
+}  // namespace blastwall::hook

@@ -1,0 +1,210 @@
+#include "doors/agents/hook.hpp"
+
+#include <csignal>
+
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/path.hpp"
+#include "doors/agents/event.hpp"
+#include "doors/agents/local_settings.hpp"
+#include "doors/agents/skills.hpp"
+#include "doors/agents/user_rules.hpp"
+#include "doors/agents/walled_command.hpp"
+#include "engine/decide.hpp"
+#include "engine/transactions.hpp"
+#include "policy/hook_program.hpp"
+#include "policy/repository.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall::hook {
+namespace {
+
+/// With a reason on standard error, this blocks in every agent. Most other failures let the call through.
+constexpr int kBlocks = 2;
+constexpr unsigned kDeadlineSeconds = 15;
+constexpr unsigned kLongestDeadlineSeconds = kAgentsTimeoutSeconds - 10;
+
+enum class Reply { pass, ask, deny };
+
+struct Answer {
+  Reply reply = Reply::pass;
+  std::string reason;
+  Json input;  ///< Replaces the tool's, unless it is null.
+};
+
+/// Empty for silence, which leaves the agent's own permission checks as they are.
+std::string in_words_of(Dialect dialect, Answer answer) {
+  const bool denies = answer.reply == Reply::deny;
+  const bool rewrites = !answer.input.is_null();
+  Json words = Json::object();
+  if (dialect == Dialect::cursor) {
+    words["permission"] = denies ? "deny" : "allow";
+    if (denies) words["user_message"] = words["agent_message"] = answer.reason;
+    if (rewrites) words["updated_input"] = std::move(answer.input);
+  } else if (answer.reply == Reply::pass && !rewrites) {
+    return "";
+  } else if (dialect == Dialect::gemini) {
+    if (denies) words = {{"decision", "deny"}, {"reason", answer.reason}};
+    if (rewrites)
+      words["hookSpecificOutput"] = {{"hookEventName", "BeforeTool"},
+                                     {"tool_input", std::move(answer.input)}};
+  } else {
+    Json& output = words["hookSpecificOutput"];
+    output["hookEventName"] = "PreToolUse";
+    if (answer.reply != Reply::pass) {
+      output["permissionDecision"] = denies ? "deny" : "ask";
+      output["permissionDecisionReason"] = answer.reason;
+    } else if (dialect == Dialect::codex) {
+      output["permissionDecision"] = "allow";  // Codex rewrites only with this, and grants nothing for it.
+    }
+    if (rewrites) output["updatedInput"] = std::move(answer.input);
+  }
+  return to_line(words) + "\n";
+}
+
+std::string reason_for(const engine::Admission& admission, const engine::Run& engine) {
+  const Decision& decision = admission.decision;
+  std::string reason =
+      concat(admission.awaits_consent ? "blastwall asks: " : "blastwall denied this call: ", decision.detail,
+             " (rule ", decision.rule, ").");
+  if (admission.awaits_consent) return printable(reason);
+  const bool is_over = engine.status() != Status::running;
+  if (!decision.rule.starts_with("run.")) reason += " " + decision.hint;
+  if (!decision.error.empty() && decision.error != decision.detail)
+    reason += concat(" Also, ", decision.error, ".");
+  if (decision.killrun_triggered) reason += " The run is killed.";
+  if (is_over) {
+    reason += concat(
+        " Every later call of this conversation is denied, so stop and tell the user. They can read "
+        "`blastwall audit --run ",
+        engine.policy().run_id, "`, and start afresh in a new conversation.");
+  } else if (decision.violation_type == "cap_exceeded") {
+    reason += " A new conversation starts afresh.";
+  }
+  return printable(reason);
+}
+
+Result<std::unique_ptr<engine::Run>> start_run(const Event& event, Options options) {
+  if (options.workspace.empty()) options.workspace = event.project;
+  if (options.workspace.empty()) {
+    const auto repository = find_repository(resolve_path(event.cwd), resolve_path(home_folder()));
+    options.workspace =
+        repository && repository->top != resolve_path(event.cwd) ? repository->top : event.cwd;
+  }
+  if (options.agent.empty()) options.agent = event.agent->name;
+  const Strings skills = skill_folders(*event.agent);
+  options.read.insert(options.read.begin(), skills.begin(), skills.end());
+  [[maybe_unused]] const Strings recovered = recover_from_crashes();
+  return engine::Run::start(options);
+}
+
+/// Only a mount can keep a command from replacing the program, which the agent then runs on the host.
+Result<> check_program_is_safe(const engine::Run& engine) {
+  const Policy& policy = engine.policy();
+  const std::string& program = hook_program();
+  if (!policy.switches.enforce || !is_within_any(program, policy.write_roots) ||
+      engine.record().policy.value(kAchievedIsolation, Json{}) != "landlock")
+    return {};
+  return fail(concat(
+      "without namespaces a command could replace ", program,
+      "; install blastwall outside the folders that the run may change, and run `blastwall install` again"));
+}
+
+/// The agent gives the line to its shell as one argument, with a little of its own. Claude Code quotes it
+/// first.
+Result<> check_line_fits(const std::string& line, Dialect dialect) {
+  constexpr std::size_t kLongestLine = std::size_t{127} << 10U;
+  if ((dialect == Dialect::claude ? shell_word(line) : line).size() <= kLongestLine) return {};
+  return fail(
+      "with its quotes the command is longer than the limit of 127 KiB, so Linux couldn't start it; write "
+      "the "
+      "long text to a file with a file tool, or split the command");
+}
+
+Result<std::string> respond(const Agent& agent, const std::function<Result<Options>()>& options) {
+  Fd input{STDIN_FILENO};
+  const auto text = read_all(input, "the event", kMaxCallBytes);
+  input.release();
+  BW_CHECK(text.map([](const std::string&) {}));
+  BW_TRY(Event event, read_event(agent, *text));
+  hook_program() = own_program();
+  BW_TRY(const Conversation conversation, Conversation::of(event.agent->name, event.conversation));
+  if (event.ends_conversation) return conversation.end().map([] { return std::string{}; });
+
+  BW_TRY(const auto engine, conversation.join([&] {
+    return options().and_then([&](Options given) { return start_run(event, std::move(given)); });
+  }));
+  const Policy& policy = engine->policy();
+  if (policy.switches.judge) {
+    alarm(static_cast<unsigned>(std::min<std::uint64_t>(
+        kDeadlineSeconds + policy.tuning.judge_timeout_micros / kMillion, kLongestDeadlineSeconds)));
+  }
+  if (event.is_shell && policy.switches.enabled) BW_CHECK(check_program_is_safe(*engine));
+  const engine::Admission admission = engine::decide(
+      *engine, event.call, {event.is_shell ? Venue::behind_wall : Venue::elsewhere, event.can_ask});
+  Answer answer;
+  if (!admission.decision.may_proceed())
+    answer = {admission.awaits_consent ? Reply::ask : Reply::deny, reason_for(admission, *engine)};
+  if (event.is_shell && answer.reply != Reply::deny && policy.switches.enabled) {
+    const auto& command = event.call.args["command"].get_ref<const std::string&>();
+    const Dialect dialect = event.agent->dialect;
+    const std::string line = with_users_rules(
+        walled_form(conversation, command, dialect == Dialect::claude || dialect == Dialect::cursor), event,
+        policy);
+    BW_CHECK(check_line_fits(line, dialect));
+    BW_CHECK(conversation.add_pass(command, event.call.args["cwd"]));
+    BW_CHECK(spare_local_settings(event, policy));
+    answer.input = std::move(event.input);
+    Json& field = answer.input[event.command_field];
+    field = field.is_array() ? Json::array({"/bin/sh", "-c", line}) : Json(line);
+  }
+  return in_words_of(event.agent->dialect, std::move(answer));
+}
+
+void block_and_exit(int signal) {
+  [[maybe_unused]] const bool said =
+      write_all(STDERR_FILENO, signal == SIGALRM ? "blastwall: the hook ran out of time, so the call is "
+                                                   "blocked; try again, or run `blastwall doctor`\n"
+                                                 : "blastwall: a signal ended the hook, so the call is "
+                                                   "blocked; try again, or run `blastwall doctor`\n");
+  _exit(kBlocks);
+}
+
+void block_on_mishap() {
+  static std::array<char, std::size_t{64} << 10U>
+      spare_stack;  // The crash may be an overflow of the usual one.
+  const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_handler = block_and_exit;
+  action.sa_flags = SA_ONSTACK;
+  sigset_t caught;
+  sigemptyset(&caught);
+  for (const int signal : {SIGALRM, SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGTERM, SIGXFSZ}) {
+    sigaction(signal, &action, nullptr);
+    sigaddset(&caught, signal);
+  }
+  pthread_sigmask(SIG_UNBLOCK, &caught, nullptr);
+  alarm(kDeadlineSeconds);
+}
+
+}  // namespace
+
+int answer_event(const Agent& agent, const std::function<Result<Options>()>& options) {
+  block_on_mishap();
+  std::string cause = "can't write the answer";
+  try {
+    const Result<std::string> words = respond(agent, options);
+    if (words && write_all(STDOUT_FILENO, *words)) return 0;
+    if (!words) cause = words.error().message;
+  } catch (const std::exception& error) {
+    cause = concat("internal error: ", error.what());
+  }
+  const std::string reason = concat("blastwall: ", printable(cause), ". The call is blocked.");
+  [[maybe_unused]] const bool said =
+      write_all(STDERR_FILENO, reason + "\n") &&
+      write_all(STDOUT_FILENO, in_words_of(agent.dialect, {Reply::deny, reason}));
+  return kBlocks;
+}
+
+}  // namespace blastwall::hook

@@ -1,0 +1,178 @@
+#include "doors/agents/installation.hpp"
+
+#include <fcntl.h>
+
+#include <cerrno>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "base/limits.hpp"
+#include "base/path.hpp"
+#include "doors/agents/hook.hpp"
+#include "doors/agents/walled_command.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall::hook {
+namespace {
+
+using Ordered = nlohmann::ordered_json;
+
+/// Undoes quoting, and expands nothing.
+Strings words_of(std::string_view command) {
+  Strings words{""};
+  char quote = 0;
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    const char letter = command[at];
+    if (quote == 0 ? letter == '\'' || letter == '"' : letter == quote) {
+      quote = quote == 0 ? letter : '\0';
+    } else if (quote == 0 && letter == ' ') {
+      if (!words.back().empty()) words.emplace_back();
+    } else {
+      words.back() += quote == 0 && letter == '\\' && at + 1 < command.size() ? command[++at] : letter;
+    }
+  }
+  return words;
+}
+
+const Json& member(const Json& object, std::string_view key, const Json& otherwise) {
+  const auto found = object.find(key);
+  return found == object.end() ? otherwise : *found;
+}
+
+/// Empty unless the handler is blastwall's.
+Strings our_words(const Json& handler) {
+  const auto command = handler.find("command");
+  if (command == handler.end() || !command->is_string()) return {};
+  Strings words = words_of(command->get<std::string>());
+  const bool is_ours = words.size() >= 3 && is_one_of(words[1], {"hook", "hook-end"}) &&
+                       (file_name(words[0]).starts_with("blastwall") || words[0] == own_program());
+  return is_ours ? words : Strings{};
+}
+
+Ordered handler_for(const Agent& agent, std::string command, bool guards_tools) {
+  // Codex has no setting for it, and would go on if the program were gone or killed.
+  if (guards_tools && agent.dialect == Dialect::codex)
+    command += " || { echo 'blastwall could not judge this call' >&2; exit 2; }";
+  Ordered handler;
+  if (agent.dialect != Dialect::cursor) handler["type"] = "command";
+  handler["command"] = command;
+  if (!guards_tools) return handler;
+  handler["timeout"] = kAgentsTimeoutSeconds * (agent.dialect == Dialect::gemini ? 1000 : 1);
+  if (agent.dialect == Dialect::claude) handler["onFailure"] = "block";
+  if (agent.dialect == Dialect::cursor) handler["failClosed"] = true;
+  return handler;
+}
+
+}  // namespace
+
+Settings::Settings(const Agent& agent, std::string path, JsonText content)
+    : agent_{&agent}, path_{std::move(path)}, content_{std::move(content)}, loaded_{content_.text()} {}
+
+std::string Settings::path_of(const Agent& agent, Reach reach) {
+  return join_path(
+      reach == Reach::user ? users_folder(agent) : join_path(current_folder().value_or("."), agent.folder),
+      agent.settings_file);
+}
+
+Result<Settings> Settings::load(const Agent& agent, Reach reach) {
+  const std::string path = path_of(agent, reach);
+  auto text = read_file(resolve_path(path), kMaxCallBytes);
+  if (!text && text.error().error_number() != ENOENT) return tl::unexpected(text.error());
+  auto content = JsonText::parse(text.value_or(""),
+                                 agent.dialect == Dialect::gemini || agent.dialect == Dialect::cursor);
+  if (!content)
+    return fail(
+        concat("can't read ", path, ": ", content.error().message, ". It is left untouched; mend it first"));
+  return Settings{agent, path, std::move(*content)};
+}
+
+std::vector<Installed> Settings::hooks_on(std::string_view event) const {
+  const Json none;
+  const Json top = content_.value();
+  const Json& entries = member(member(top, "hooks", none), event, none);
+  std::vector<Installed> found;
+  for (std::size_t index = 0; entries.is_array() && index < entries.size(); ++index) {
+    const Json& entry = entries[index];
+    const Json& matcher = member(entry, "matcher", none);
+    const auto note = [&](const Json& handler, const JsonText::Path& within) {
+      Installed hook{{"hooks", std::string{event}, std::to_string(index)},
+                     our_words(handler),
+                     handler,
+                     matcher.is_null() ||
+                         (matcher.is_string() && is_one_of(matcher.get<std::string>(), {"", "*", ".*"}))};
+      hook.place.insert(hook.place.end(), within.begin(), within.end());
+      if (!hook.words.empty()) found.push_back(std::move(hook));
+    };
+    note(entry, {});
+    const Json& group = member(entry, "hooks", none);
+    for (std::size_t inner = 0; group.is_array() && inner < group.size(); ++inner)
+      note(group[inner], group.size() == 1 ? Strings{} : Strings{"hooks", std::to_string(inner)});
+  }
+  return found;
+}
+
+void Settings::remove_hooks(const std::string& event) {
+  for (auto found = hooks_on(event); !found.empty(); found = hooks_on(event)) {
+    content_.remove(found.back().place);
+    if (!content_.is_blank({"hooks", event})) continue;
+    content_.remove({"hooks", event});
+    if (content_.is_blank({"hooks"})) content_.remove({"hooks"});
+  }
+}
+
+Result<> Settings::set_hook(const std::string& event, const Ordered& handler) {
+  const std::vector<Installed> found = hooks_on(event);
+  if (found.size() == 1 && found[0].sees_every_tool && parse_json(handler.dump()) == found[0].handler)
+    return {};
+  remove_hooks(event);
+  if (!content_.value().contains("hooks")) content_.append({}, "hooks", Ordered::object());
+  const Json hooks = content_.value()["hooks"];
+  if (!hooks.is_object() || (hooks.contains(event) && !hooks[event].is_array())) {
+    return fail(concat("in ", path_, ", `hooks` must be an object, and `", event,
+                       "` in it a list. It is left untouched; mend it first"));
+  }
+  if (!hooks.contains(event)) content_.append({"hooks"}, event, Ordered::array());
+  Ordered group;
+  group["hooks"].push_back(handler);
+  content_.append({"hooks", event}, "", agent_->dialect == Dialect::cursor ? handler : group);
+  return {};
+}
+
+Result<> Settings::install(const Strings& options) {
+  const std::string program = shell_word(own_program());
+  std::string command = concat(program, " hook ", agent_->name);
+  for (const std::string& word : options) command += " " + shell_word(word);
+  if (agent_->dialect == Dialect::cursor && !content_.value().contains("version"))
+    content_.append({}, "version", 1);
+  BW_CHECK(set_hook(std::string{agent_->tool_event}, handler_for(*agent_, command, true)));
+  return set_hook(std::string{agent_->end_event},
+                  handler_for(*agent_, concat(program, " hook-end ", agent_->name), false));
+}
+
+void Settings::uninstall() {
+  remove_hooks(std::string{agent_->end_event});
+  remove_hooks(std::string{agent_->tool_event});
+}
+
+Result<> Settings::save() const {
+  if (!content_.value().is_object())
+    return fail(concat("the change would damage ", path_, ", so it is left untouched"));
+  if (content_.text().size() > kMaxCallBytes)
+    return fail(concat(path_, " would be larger than the limit of 16 MiB, so it is left untouched"));
+  const std::string path = resolve_path(path_);
+  const auto old = link_status(path);
+  if (old && access(path.c_str(), W_OK) != 0) return fail(errno, "write", path);
+  BW_CHECK(make_folders(std::string{parent_path(path)}));
+  const std::string draft = concat(path, ".", new_uuid());
+  if (const auto written = replace_file(draft, content_.text(), old ? old->st_mode & ALLPERMS : 0644);
+      !written)
+    return fail(written.error().error_number(), "write in", std::string{parent_path(path)});
+  const bool has_owner =
+      !old || chown(draft.c_str(), old->st_uid, old->st_gid) == 0 || old->st_uid == geteuid();
+  if (has_owner && rename(draft.c_str(), path.c_str()) == 0) return {};
+  const int cause = errno;
+  unlink(draft.c_str());
+  return fail(cause, "write", path);
+}
+
+}  // namespace blastwall::hook

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "doors/agents/agents.hpp"
+#include "doors/agents/json_text.hpp"
+
+namespace blastwall::hook {
+
+enum class Reach { user, project };
+
+/// One of blastwall's hooks in an agent's settings.
+struct Installed {
+  JsonText::Path place;
+  Strings words;  ///< Of its command.
+  Json handler;
+  bool sees_every_tool = true;
+};
+
+/// An agent's settings file.
+class Settings {
+ public:
+  /// A file that isn't there is empty. The project is the current folder.
+  [[nodiscard]] static Result<Settings> load(const Agent& agent, Reach reach);
+  [[nodiscard]] static std::string path_of(const Agent& agent, Reach reach);
+
+  const JsonText& content() const { return content_; }
+  bool has_changed() const { return content_.text() != loaded_; }
+  [[nodiscard]] std::vector<Installed> hooks_on(std::string_view event) const;
+
+  /// Replaces any earlier installation. The options go into the hook's command.
+  [[nodiscard]] Result<> install(const Strings& options);
+  void uninstall();
+  /// In one step, through a link, and with the file's mode and owner.
+  [[nodiscard]] Result<> save() const;
+
+ private:
+  Settings(const Agent& agent, std::string path, JsonText content);
+  Result<> set_hook(const std::string& event, const nlohmann::ordered_json& handler);
+  void remove_hooks(const std::string& event);
+
+  const Agent* agent_;
+  std::string path_;
+  JsonText content_;
+  std::string loaded_;
+};
+
+}  // namespace blastwall::hook

@@ -1,0 +1,27 @@
+#include "doors/agents/skills.hpp"
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall::hook {
+
+Strings skill_folders(const Agent& agent) {
+  Strings folders;
+  for (const std::string& top : {users_folder(agent) + "/skills", home_folder() + "/.agents/skills"}) {
+    bool has_skill = false;
+    for (const FolderEntry& entry : list_folder(top)) {
+      // A link is followed only to a skill, so it can't open some other folder.
+      const std::string skill = resolve_path(join_path(top, entry.name));
+      if (!exists(skill + "/SKILL.md") || is_within(resolve_path(home_folder()), skill)) continue;
+      has_skill = true;
+      if (entry.is_link && !is_within_any(skill, folders)) folders.push_back(skill);
+    }
+    if (has_skill) folders.push_back(top);
+  }
+  const std::string plugins = resolve_path(users_folder(agent)) + "/plugins/cache";
+  if (is_folder(plugins) && resolve_path(plugins) == plugins) folders.push_back(plugins);
+  return folders;
+}
+
+}  // namespace blastwall::hook

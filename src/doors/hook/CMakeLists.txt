@@ -1,1 +1,0 @@
-blastwall_library(hook blastwall_engine)

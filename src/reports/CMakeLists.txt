@@ -1,0 +1,1 @@
+blastwall_library(reports blastwall_engine)

@@ -1,0 +1,1 @@
+blastwall_library(service blastwall_engine)
