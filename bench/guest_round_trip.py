@@ -10,7 +10,7 @@ import struct
 import sys
 import time
 
-MESSAGE = struct.Struct("<ii16x")  # src/runtime/native/channel.hpp
+MESSAGE = struct.Struct("<ii16x")  # src/wall/enter/message.hpp
 ASK = 17
 
 os.chdir(os.path.dirname(sys.argv[1]))  # The whole path may not fit in an address.

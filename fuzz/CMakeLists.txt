@@ -1,11 +1,11 @@
 # With BLASTWALL_FUZZ the targets go into a libFuzzer program; otherwise into a test that replays their seeds.
-set(sources connect.cpp context.cpp entry.cpp files.cpp inspectors.cpp link.cpp mcp.cpp network.cpp python_trees.cpp)
+set(sources connect.cpp context.cpp entry.cpp files.cpp inspectors.cpp link.cpp mcp.cpp network.cpp)
 if(BLASTWALL_FUZZ)
   # Instrumented code is slow to compile, so of the other folders only the parsers are taken.
   set(parsers egress/json_scanner.cpp egress/masker.cpp egress/opening.cpp egress/prices.cpp
-              egress/reported_usage.cpp egress/socks.cpp egress/usage_meter.cpp engine/call_reader.cpp gate/glob.cpp
+              egress/reported_usage.cpp egress/socks.cpp egress/usage_meter.cpp gate/call_reader.cpp gate/glob.cpp
               gate/provenance.cpp gate/tag_lookalikes.cpp net/http_head.cpp net/http_parser.cpp store/redaction.cpp
-              runtime/link/frames.cpp runtime/link/multiplexer.cpp runtime/link/transfer.cpp workspace/git_index.cpp)
+              runtime/link/frames.cpp runtime/link/multiplexer.cpp runtime/link/transfer.cpp workspace/guard/git_index.cpp)
   list(APPEND parsers runtime/e2b/process_stream.cpp)
   list(APPEND parsers doors/mcp/message.cpp doors/mcp/raw_json.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)

@@ -1,5 +1,6 @@
 // The parsers that read what passes through the proxies.
 
+#include "base/escaping.hpp"
 #include "base/host.hpp"
 #include "egress/masker.hpp"
 #include "egress/opening.hpp"

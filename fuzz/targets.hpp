@@ -11,10 +11,6 @@ namespace blastwall::fuzz {
 void shell(std::string_view input);
 void sql(std::string_view input);
 void python(std::string_view input);
-/// Python, to both parsers.
-void trees(std::string_view input);
-/// The same, and whether the quick parser took it.
-bool has_quick_tree(std::string_view input);
 void javascript(std::string_view input);
 /// A line for `check`; and the same bytes as a patch, a URL and a glob.
 void call(std::string_view input);
@@ -46,11 +42,24 @@ struct Target {
 };
 
 inline constexpr auto kTargets = std::to_array<Target>({
-    {"shell", shell},           {"sql", sql},     {"python", python},   {"trees", trees},
-    {"javascript", javascript}, {"call", call},   {"git", git},         {"policy", policy},
-    {"redaction", redaction},   {"host", host},   {"socks", socks},     {"connect", connect},
-    {"hello", hello},           {"http", http},   {"masker", masker},   {"usage", usage},
-    {"provenance", provenance}, {"guest", guest}, {"mcp", mcp_message},
+    {"shell", shell},
+    {"sql", sql},
+    {"python", python},
+    {"javascript", javascript},
+    {"call", call},
+    {"git", git},
+    {"policy", policy},
+    {"redaction", redaction},
+    {"host", host},
+    {"socks", socks},
+    {"connect", connect},
+    {"hello", hello},
+    {"http", http},
+    {"masker", masker},
+    {"usage", usage},
+    {"provenance", provenance},
+    {"guest", guest},
+    {"mcp", mcp_message},
 });
 
 inline void require(bool holds, const char* promise) {

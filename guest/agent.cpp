@@ -15,7 +15,7 @@
 #include "guest/memory_limit.hpp"
 #include "guest/ports.hpp"
 #include "runtime/link/multiplexer.hpp"
-#include "runtime/native/watchdog.hpp"
+#include "wall/caps/watchdog.hpp"
 
 namespace blastwall::guest {
 namespace {
@@ -34,11 +34,11 @@ Fd watch_children() {
 
 class Agent {
  public:
-  Agent(const link::Setup& setup, std::vector<Fd> doors, int input, int output, link::Inbox inbox,
+  Agent(const link::Setup& setup, std::vector<Fd> proxy_ports, int input, int output, link::Inbox inbox,
         std::string_view hint)
       : setup_{setup},
         hint_{hint},
-        doors_{std::move(doors)},
+        proxy_ports_{std::move(proxy_ports)},
         link_{link::Multiplexer::Side::guest,
               input,
               output,
@@ -57,28 +57,28 @@ class Agent {
   }
 
   Result<> run() {
-    if (!population_.is_ready() || !child_events_) return fail("the guest has no usable /proc");
+    if (!processes_.is_ready() || !child_events_) return fail("the guest has no usable /proc");
     link_.outbox().add_record(Kind::ready, link::kVersion);
     Result<> pumped;
     while (pumped) pumped = step();
-    population_.kill_all();
+    processes_.kill_all();
     return pumped.error().error_number() == EPIPE ? Result<>{} : pumped;
   }
 
  private:
   Result<> step() {
     std::vector<pollfd> events{{child_events_.get(), POLLIN, 0}};
-    for (const Fd& door : doors_) events.push_back({door.get(), POLLIN, 0});
+    for (const Fd& proxy_port : proxy_ports_) events.push_back({proxy_port.get(), POLLIN, 0});
     const std::size_t links_first = events.size();
     link_.add_events(events);
     int patience = watchdog_ ? watchdog_->millis_until_due() : -1;
     for (const Call& call : calls_) call.add_events(events, patience);
     poll(events.data(), events.size(), patience);
 
-    for (std::size_t index = 0; index < doors_.size(); ++index) {
+    for (std::size_t index = 0; index < proxy_ports_.size(); ++index) {
       if (events[index + 1].revents == 0) continue;
-      link_.attach(Fd{accept4(doors_[index].get(), nullptr, nullptr, SOCK_CLOEXEC)}, link::Service::door,
-                   static_cast<std::uint16_t>(index));
+      link_.attach(Fd{accept4(proxy_ports_[index].get(), nullptr, nullptr, SOCK_CLOEXEC)},
+                   link::Service::proxy_port, static_cast<std::uint16_t>(index));
     }
     Result<> pumped = link_.pump(std::span{events}.subspan(links_first));
     if (events[0].revents != 0) reap();
@@ -100,9 +100,9 @@ class Agent {
   }
 
   bool on_frame(const link::Frame& frame) {
-    const auto settle = frame.kind == Kind::settle ? frame.as<link::Settle>() : std::nullopt;
-    if (!settle) return false;
-    if (settle->ends_processes) population_.kill_all();
+    const auto request = frame.kind == Kind::ask_report ? frame.as<link::ReportRequest>() : std::nullopt;
+    if (!request) return false;
+    if (request->ends_processes) processes_.kill_all();
     reap_children();
     settle_account(true);
     return true;
@@ -111,7 +111,7 @@ class Agent {
   /// A new watchdog, because the files that arrived while nothing ran are not the run's doing.
   void begin_watch(const link::CallOrder& order) {
     plan_.caps.bytes_written = counters_.bytes_written + order.bytes_left;
-    if (!watchdog_) watchdog_.emplace(plan_, population_);
+    if (!watchdog_) watchdog_.emplace(plan_, processes_);
     has_processes_ = true;
   }
 
@@ -131,19 +131,19 @@ class Agent {
     while (read(child_events_.get(), &signal, sizeof signal) > 0) {
     }
     reap_children();
-    if (watchdog_ && population_.list().empty()) settle_account(false);
+    if (watchdog_ && processes_.list().empty()) settle_account(false);
   }
 
   void settle_account(bool is_answer) {
-    std::optional<Limit> limit = watchdog_ ? watchdog_->settle() : std::nullopt;
+    std::optional<Limit> limit = watchdog_ ? watchdog_->final_account() : std::nullopt;
     if (!setup_.copies_files && has_kernel_killed_for_memory()) limit = Limit::memory;
-    const bool had_processes = std::exchange(has_processes_, !population_.list().empty());
+    const bool had_processes = std::exchange(has_processes_, !processes_.list().empty());
     if (!has_processes_) watchdog_.reset();
     report(limit, is_answer, had_processes != has_processes_);
   }
 
   void report(std::optional<Limit> limit, bool is_answer, bool has_news = false) {
-    if (limit) population_.kill_all();
+    if (limit) processes_.kill_all();
     const std::uint64_t bytes = counters_.bytes_written;
     if (!limit && !is_answer && !has_news && bytes == reported_bytes_) return;
     link_.outbox().add_record(
@@ -154,12 +154,12 @@ class Agent {
 
   const link::Setup& setup_;
   std::string_view hint_;
-  std::vector<Fd> doors_;
+  std::vector<Fd> proxy_ports_;
   link::Multiplexer link_;
   Counters counters_;
-  native::Plan plan_{.counters = counters_, .has_namespaces = false};
-  native::Population population_{getpid() == 1};
-  std::optional<native::Watchdog> watchdog_;
+  wall::Plan plan_{.counters = counters_, .has_namespaces = false};
+  wall::ProcessList processes_{getpid() == 1};
+  std::optional<wall::Watchdog> watchdog_;
   Fd child_events_ = watch_children();
   std::list<Call> calls_;
   std::uint64_t reported_bytes_ = 0;
@@ -171,7 +171,7 @@ Result<std::vector<Fd>> set_up(const std::optional<link::Setup>& setup, const Pr
     return fail("the agent in the image is another release's; build the image again");
   if (prepare) BW_CHECK(prepare(*setup));
   BW_CHECK(furnish(*setup));
-  return open_doors(*setup);
+  return open_proxy_ports(*setup);
 }
 
 }  // namespace
@@ -186,15 +186,16 @@ Result<> serve(int input, int output, const Preparation& prepare, std::string_vi
   BW_TRY(const link::Frame first, inbox.await(input, kPatienceWithHostMillis));
 
   const auto setup = first.as<link::Setup>();
-  Result<std::vector<Fd>> doors = set_up(setup, prepare);
-  if (doors)
-    return std::make_unique<Agent>(*setup, std::move(*doors), input, output, std::move(inbox), hint)->run();
+  Result<std::vector<Fd>> proxy_ports = set_up(setup, prepare);
+  if (proxy_ports)
+    return std::make_unique<Agent>(*setup, std::move(*proxy_ports), input, output, std::move(inbox), hint)
+        ->run();
   link::Outbox answer;
-  answer.add_frame(Kind::failed, doors.error().message);
+  answer.add_frame(Kind::failed, proxy_ports.error().message);
   [[maybe_unused]] const bool told = answer.drain(output, kPatienceWithHostMillis);
   // A machine that ended now could lose the answer.
   [[maybe_unused]] const auto end = inbox.await(input, kPatienceWithHostMillis);
-  return tl::unexpected(doors.error());
+  return tl::unexpected(proxy_ports.error());
 }
 
 }  // namespace blastwall::guest

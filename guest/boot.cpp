@@ -23,7 +23,7 @@
 #include "guest/root.hpp"
 #include "runtime/firecracker/boot_order.hpp"
 #include "runtime/link/frames.hpp"
-#include "runtime/native/filter_checks.hpp"
+#include "wall/plan/filter_checks.hpp"
 
 namespace blastwall::guest {
 namespace {
@@ -108,8 +108,8 @@ Result<Fd> dial_host() {
 
 /// A file in memory is on no mount, so `noexec` doesn't cover it. Programs inherit this filter.
 Result<> forbid_memory_files() {
-  std::array code{native::load(offsetof(seccomp_data, nr)), native::jump(BPF_JEQ, SYS_memfd_create, 0, 1),
-                  native::give(native::refuse(ENOSYS)), native::give(native::kAllow)};
+  std::array code{wall::load(offsetof(seccomp_data, nr)), wall::jump(BPF_JEQ, SYS_memfd_create, 0, 1),
+                  wall::give(wall::refuse(ENOSYS)), wall::give(wall::kAllow)};
   const sock_fprog filter{code.size(), code.data()};
   if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
     return fail(errno, "load", "a seccomp filter");

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "runtime/native/proc_reading.hpp"
+#include "base/proc_reading.hpp"
 
 namespace blastwall::guest {
 
@@ -11,7 +11,7 @@ namespace blastwall::guest {
 inline bool has_kernel_killed_for_memory() {
   for (const char* path : {"/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"}) {
     std::array<char, 512> buffer;
-    if (native::number_after(native::read_at(Fd{}, path, buffer), "\noom_kill ") > 0) return true;
+    if (number_after(read_at(Fd{}, path, buffer), "\noom_kill ") > 0) return true;
   }
   return false;
 }

@@ -8,7 +8,7 @@
 
 namespace blastwall::guest {
 
-/// A listener for each door. That of an IPv6 door is closed if the guest has no IPv6.
-[[nodiscard]] Result<std::vector<Fd>> open_doors(const link::Setup& setup);
+/// A listener for each proxy port. That of an IPv6 proxy port is closed if the guest has no IPv6.
+[[nodiscard]] Result<std::vector<Fd>> open_proxy_ports(const link::Setup& setup);
 
 }  // namespace blastwall::guest

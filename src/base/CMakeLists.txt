@@ -2,4 +2,4 @@ blastwall_library(base nlohmann_json::nlohmann_json ${CRYPTO_LIBRARY} ${CMAKE_DL
 target_include_directories(blastwall_base PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(blastwall_base SYSTEM PUBLIC ${EXPECTED_INCLUDE_DIR})
 target_compile_features(blastwall_base PUBLIC cxx_std_20)
-target_include_directories(blastwall_base SYSTEM PRIVATE ${IDN2_INCLUDE_DIR})
+target_include_directories(blastwall_base SYSTEM PRIVATE ${BEAST_INCLUDE_DIR} ${IDN2_INCLUDE_DIR} ${UTFCPP_INCLUDE_DIR})

@@ -1,37 +1,24 @@
 #include "base/base64.hpp"
 
+#include <boost/beast/core/detail/base64.hpp>
+
 namespace blastwall {
-namespace {
 
-constexpr std::string_view kAlphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
-}  // namespace
+namespace base64 = boost::beast::detail::base64;
 
 std::string to_base64(std::string_view data) {
-  std::string text;
-  unsigned held = 0;
-  unsigned bits = 0;
-  for (const char byte : data) {
-    held = held << 8U | static_cast<unsigned char>(byte);
-    for (bits += 8; bits >= 6; bits -= 6) text += kAlphabet[held >> (bits - 6) & 63U];
-  }
-  if (bits > 0) text += kAlphabet[held << (6 - bits) & 63U];
-  return text.append((4 - text.size() % 4) % 4, '=');
+  std::string text(base64::encoded_size(data.size()), '\0');
+  base64::encode(text.data(), data.data(), data.size());
+  return text;
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
-  std::string data;
-  unsigned held = 0;
-  unsigned bits = 0;
-  for (const char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const std::size_t value = kAlphabet.find(digit);
-    if (value == std::string_view::npos) return std::nullopt;
-    held = held << 6U | static_cast<unsigned>(value);
-    bits += 6;
-    if (bits < 8) continue;
-    bits -= 8;
-    data += static_cast<char>(held >> bits);
-  }
+  const std::size_t digits = text.find_last_not_of('=') + 1;
+  std::string data(base64::decoded_size(digits + 3), '\0');
+  const auto [written, read] =
+      base64::decode(data.data(), text.data(), digits);  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  if (read != digits) return std::nullopt;
+  data.resize(written);
   return data;
 }
 

@@ -61,6 +61,13 @@ using Result = tl::expected<T, Failure>;
 /// "can't <operation> <subject>: <cause>"
 [[nodiscard]] tl::unexpected<Failure> fail(int code, std::string_view operation, std::string_view subject);
 
+/// A failure before any program has started. `fault` is one of those that say so.
+[[nodiscard]] tl::unexpected<Failure> nothing_run(std::string_view cause, std::string_view remedy,
+                                                  Fault fault = Fault::no_wall);
+[[nodiscard]] bool ran_nothing(const Failure& failure);
+/// The message, less the remedy if that is known.
+[[nodiscard]] std::string cause_of(const Failure& failure);
+
 /// Gives a failure that kind, whatever it had.
 template <class T>
 [[nodiscard]] Result<T> blame(Fault fault, Result<T> result) {

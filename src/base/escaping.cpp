@@ -1,4 +1,5 @@
 #include "base/escaping.hpp"
+#include <charconv>
 
 namespace blastwall {
 
@@ -24,6 +25,19 @@ std::string percent_encoded(std::string_view text, std::string_view also_plain) 
     }
   }
   return encoded;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    unsigned char byte = 0;
+    const char* digits = text.data() + at + 1;
+    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
+                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2 && byte != 0;
+    decoded += is_escape ? static_cast<char>(byte) : text[at];
+    if (is_escape) at += 2;
+  }
+  return decoded;
 }
 
 }  // namespace blastwall

@@ -117,15 +117,4 @@ Result<Endpoint> parse_authority(std::string_view text) {
 
 std::uint16_t port_in(std::string_view text) { return number_in<std::uint16_t>(text, 10).value_or(0); }
 
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool escaped = text[i] == '%' && i + 2 < text.size();
-    const auto byte = escaped ? number_in<std::uint8_t>(text.substr(i + 1, 2), 16).value_or(0) : 0;
-    decoded += byte == 0 ? text[i] : static_cast<char>(byte);
-    if (byte != 0) i += 2;
-  }
-  return decoded;
-}
-
 }  // namespace blastwall

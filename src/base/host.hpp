@@ -41,6 +41,5 @@ struct Endpoint {
 
 /// 0 unless all of the text is a number from 1 to 65535.
 [[nodiscard]] std::uint16_t port_in(std::string_view text);
-[[nodiscard]] std::string percent_decoded(std::string_view text);
 
 }  // namespace blastwall

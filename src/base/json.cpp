@@ -4,7 +4,6 @@
 
 #include "base/encoding.hpp"
 #include "base/limits.hpp"
-#include "base/plain_json.hpp"
 #include "base/text.hpp"
 
 namespace blastwall {
@@ -109,10 +108,15 @@ class StrictBuilder final : public nlohmann::json_sax<Json> {
 Result<Json> parse_json(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) return fail(kHoldsNul);
   Json value;
-  if (StrictBuilder quick{text, value}; read_plain_json(text, quick)) return value;
   StrictBuilder builder{text, value};
   if (!Json::sax_parse(text, &builder)) return fail(builder.problem());
   return value;
+}
+
+const Json& member_at(const Json& value, std::string_view key) {
+  static const Json nothing;
+  const auto found = value.find(key);
+  return found == value.end() ? nothing : *found;
 }
 
 std::string to_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }

@@ -1,24 +1,17 @@
 #include "base/text.hpp"
+#include "base/encoding.hpp"
 
 namespace blastwall {
 namespace {
 
-bool is_continuation(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
-
 /// The length of the visible character that starts `text`, or 0.
 std::size_t visible_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  const std::size_t length = 2U + (lead >= 0xE0) + (lead >= 0xF0);
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) return 0;
-  char32_t point = lead & (0x7FU >> length);
-  for (const char c : text.substr(1, length - 1)) {
-    if (!is_continuation(c)) return 0;
-    point = point << 6U | (static_cast<unsigned char>(c) & 0x3FU);
-  }
-  const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
+  std::string_view rest = text;
+  const char32_t point = take_character(rest);
+  const std::size_t length = text.size() - rest.size();
+  const bool is_control = point < 0x20 || (point >= 0x7F && point < 0xA0);
   const bool reorders = (point >= 0x2028 && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069);
-  return point < 0xA0 || overlong || reorders ? 0 : length;
+  return is_control || reorders || (point == kReplacement && length == 1) ? 0 : length;
 }
 
 std::string shift_letters(std::string_view text, char from, char to) {
@@ -62,6 +55,11 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
     text += part;
   }
   return text;
+}
+
+std::string in_prose(std::span<const std::string> parts, std::string_view conjunction) {
+  if (parts.size() < 2) return join(parts, "");
+  return concat(join(parts.first(parts.size() - 1), ", "), " ", conjunction, " ", parts.back());
 }
 
 std::string_view without_bom(std::string_view text) {

@@ -51,6 +51,8 @@ template <class Item, class Describe>
 /// The pieces between separators, without the empty ones.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator);
+/// "a, b or c".
+[[nodiscard]] std::string in_prose(std::span<const std::string> parts, std::string_view conjunction);
 [[nodiscard]] std::string_view without_bom(std::string_view text);
 /// Matches text against a pattern in which `*` stands for any run of characters.
 [[nodiscard]] bool matches_wildcard(std::string_view pattern, std::string_view text);

@@ -16,10 +16,10 @@ constexpr std::string_view kTlsRefusal{"\x15\x03\x03\x00\x02\x02\x31", 7};
 
 class Connection {
  public:
-  Connection(const Station& station, net::Stream& client) : station_{station}, client_{client} {}
+  Connection(const ProxyContext& context, net::Stream& client) : context_{context}, client_{client} {}
 
-  Sequel serve(const Door& door) {
-    if (door.is_forward) return forward({Host::of(door.address), door.port});
+  Sequel serve(const ProxyPort& proxy_port) {
+    if (proxy_port.is_forward) return forward({Host::of(proxy_port.address), proxy_port.port});
     const std::string first = next_message([](std::string_view) -> std::size_t { return 1; }, false);
     if (first.empty()) {
       send_failure(client_, {"no request arrived within 10 seconds", HttpStatus{kRequestTimeout}});
@@ -29,7 +29,7 @@ class Connection {
     if (first[0] == socks::kVersion) {
       answer_socks();
     } else {
-      sequel = serve_proxy_requests(station_, client_, route_);
+      sequel = serve_proxy_requests(context_, client_, route_);
     }
     return route_ ? serve_tunnel() : sequel;
   }
@@ -47,7 +47,7 @@ class Connection {
   }
 
   Result<> open_route(const Endpoint& endpoint, Route::Use use) {
-    BW_TRY(std::unique_ptr<Route> route, Route::plan(station_, endpoint, use));
+    BW_TRY(std::unique_ptr<Route> route, Route::plan(context_, endpoint, use));
     BW_CHECK(route->connect());
     route_ = std::move(route);
     return {};
@@ -60,7 +60,7 @@ class Connection {
                          endpoint.port};
     const bool is_open =
         open_route(endpoint, Route::Use::forward) ||
-        (is_localhost && !refusal_for_tool(station_.policy, other) && open_route(other, Route::Use::forward));
+        (is_localhost && !refusal_for_tool(context_.policy, other) && open_route(other, Route::Use::forward));
     if (!is_open) return Sequel::abort;
     return route_->must_be_read() ? serve_tunnel() : relay_the_rest();
   }
@@ -86,13 +86,13 @@ class Connection {
     const Endpoint& endpoint = route_->endpoint();
     if (!opening) {
       const bool may_pass =
-          station_.checkpoint.heed(unreadable_host(opening.error().message), endpoint).has_value();
+          context_.checkpoint.heed(unreadable_host(opening.error().message), endpoint).has_value();
       return may_pass && !route_->must_be_read() ? relay_the_rest() : refuse_tls();
     }
     if (opening->kind == Opening::Kind::tls) return serve_tls(opening->server_name);
     if (opening->kind == Opening::Kind::undecided) return Sequel::close;
     if (opening->kind == Opening::Kind::http || route_->is_to_model())
-      return serve_tunnelled_requests(station_, client_, *route_);
+      return serve_tunnelled_requests(context_, client_, *route_);
     return relay_the_rest();
   }
 
@@ -140,30 +140,30 @@ class Connection {
     const Endpoint& endpoint = route_->endpoint();
     const bool is_forward = route_->use() == Route::Use::forward;
     if (!is_forward &&
-        !station_.checkpoint.heed(refusal_of_claim(station_.policy, endpoint, server_name), endpoint))
+        !context_.checkpoint.heed(refusal_of_claim(context_.policy, endpoint, server_name), endpoint))
       return refuse_tls();
     if (!route_->must_be_read()) return relay_the_rest();
     // A forwarded port is known by its address, while its certificate may be for `localhost`.
     const bool is_by_name = is_forward && server_name && server_name->is_loopback();
     const Host& host = is_by_name ? *server_name : endpoint.host;
-    const auto opened = net::accept_tls(client_, *station_.authority, host, net::in(kPatience));
+    const auto opened = net::accept_tls(client_, *context_.authority, host, net::in(kPatience));
     if (!opened) return Sequel::close;
     route_->secure(host);
-    const Sequel sequel = serve_tunnelled_requests(station_, **opened, *route_);
+    const Sequel sequel = serve_tunnelled_requests(context_, **opened, *route_);
     if (sequel == Sequel::close) (*opened)->finish();
     return sequel;
   }
 
-  const Station& station_;
+  const ProxyContext& context_;
   net::Stream& client_;
   std::unique_ptr<Route> route_;
 };
 
 }  // namespace
 
-void serve_connection(const Station& station, Fd socket, const Door& door) {
+void serve_connection(const ProxyContext& context, Fd socket, const ProxyPort& proxy_port) {
   net::SocketStream client{std::move(socket)};
-  if (Connection{station, client}.serve(door) == Sequel::abort) return client.abort();
+  if (Connection{context, client}.serve(proxy_port) == Sequel::abort) return client.abort();
   client.take_leave();
 }
 

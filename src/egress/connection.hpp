@@ -1,11 +1,11 @@
 #pragma once
 
-#include "egress/station.hpp"
+#include "egress/proxy_context.hpp"
 #include "policy/gateway.hpp"
 
 namespace blastwall::egress {
 
-/// Serves one client of a door to its end.
-void serve_connection(const Station& station, Fd socket, const Door& door);
+/// Serves one client of a proxy port to its end.
+void serve_connection(const ProxyContext& context, Fd socket, const ProxyPort& proxy_port);
 
 }  // namespace blastwall::egress

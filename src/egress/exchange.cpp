@@ -1,5 +1,6 @@
 #include "egress/exchange.hpp"
 
+#include "base/escaping.hpp"
 #include "egress/masker.hpp"
 #include "egress/relay.hpp"
 #include "egress/statuses.hpp"
@@ -35,8 +36,8 @@ void strip_hop(Head& head) {
 
 class Exchange {
  public:
-  Exchange(const Station& station, net::Stream& client, HttpParser& request, Route& route)
-      : station_{station},
+  Exchange(const ProxyContext& context, net::Stream& client, HttpParser& request, Route& route)
+      : context_{context},
         client_{client},
         request_{request},
         route_{route},
@@ -69,11 +70,11 @@ class Exchange {
     if (route_.is_to_model()) {
       if (asks_upgrade_)
         return answer(kUpgradeRequired, "the cost of a WebSocket can't be counted. Use the API over HTTP.");
-      BW_TRY(reserve_, station_.checkpoint.reserve_funds(route_.endpoint()));
+      BW_TRY(reserve_, context_.checkpoint.reserve_funds(route_.endpoint()));
       // Google's APIs let a header or a parameter replace the method.
       const bool may_post = head.count("X-HTTP-Method-Override") > 0 ||
                             lowercase(percent_decoded(head.target)).find("httpmethod") != std::string::npos;
-      meter_.emplace(station_.policy, may_post ? "POST" : head.method, head.target);
+      meter_.emplace(context_.policy, may_post ? "POST" : head.method, head.target);
     }
     strip_hop(head);
     if (asks_upgrade_) {
@@ -95,7 +96,7 @@ class Exchange {
   Result<> check_privacy(const Secret& secret) const {
     if (route_.is_secure() || route_.is_pinned_or_local() || HostPattern{secret.host}.port != 0) return {};
     const std::string destination = route_.endpoint().text();
-    return station_.checkpoint.refuse(
+    return context_.checkpoint.refuse(
         {"egress.secret_in_clear", concat(secret.variable, " would go to ", destination, " without TLS"),
          concat("Use HTTPS. A person can accept it with `--secret ", secret.variable, "=", destination,
                 "`.")},
@@ -176,7 +177,7 @@ class Exchange {
     }
     // Before the client has the reply, so that its next request meets the new total.
     if (const std::uint64_t cost = meter_ ? meter_->cost_micros() : 0; cost != charged_)
-      station_.checkpoint.recharge(std::exchange(charged_, cost), cost);
+      context_.checkpoint.recharge(std::exchange(charged_, cost), cost);
     client_.send(std::exchange(to_client_, {}));
     return read.map([flow] { return flow != Flow::waiting; });
   }
@@ -246,7 +247,7 @@ class Exchange {
     if (!part.empty()) sends_chunks_ ? to_client_ += net::as_chunk(part) : to_client_ += part;
   }
 
-  const Station& station_;
+  const ProxyContext& context_;
   net::Stream& client_;
   HttpParser& request_;
   Route& route_;
@@ -271,8 +272,8 @@ class Exchange {
 
 }  // namespace
 
-Result<Sequel> exchange(const Station& station, net::Stream& client, HttpParser& request, Route& route) {
-  return Exchange{station, client, request, route}.run();
+Result<Sequel> exchange(const ProxyContext& context, net::Stream& client, HttpParser& request, Route& route) {
+  return Exchange{context, client, request, route}.run();
 }
 
 }  // namespace blastwall::egress

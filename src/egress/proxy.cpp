@@ -33,7 +33,7 @@ struct Proxy::State {
   Upstreams upstreams;
   net::TlsClient tls;
   std::unique_ptr<net::Authority> authority;
-  std::vector<Door> doors;
+  std::vector<ProxyPort> proxy_ports;
   net::Workers workers;
 };
 
@@ -53,23 +53,24 @@ Result<Trust> Proxy::prepare() {
   const std::string own = authority ? authority->certificate_pem() : "";
   // NOLINTNEXTLINE(modernize-make-unique): its members can't be moved.
   state_.reset(new State{std::move(secrets), std::move(upstreams), net::TlsClient{roots.all},
-                         std::move(authority), doors_of(policy_), net::Workers{make_room_for_connections()}});
+                         std::move(authority), proxy_ports_of(policy_),
+                         net::Workers{make_room_for_connections()}});
   return Trust{own + roots.all, own + roots.added};
 }
 
 void Proxy::serve(const Entrances& entrances) {
-  const Station station{policy_,           checkpoint_, state_->secrets,
-                        state_->upstreams, state_->tls, state_->authority.get()};
+  const ProxyContext context{policy_,           checkpoint_, state_->secrets,
+                             state_->upstreams, state_->tls, state_->authority.get()};
   const auto accept_from = [&](std::size_t index) {
     auto client =
         std::make_shared<Fd>(accept4(entrances.listeners[index].get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!*client) return false;
-    const Door& door = state_->doors[index];
-    const bool is_taken = state_->workers.run([station, client, index, &door, &entrances] {
+    const ProxyPort& proxy_port = state_->proxy_ports[index];
+    const bool is_taken = state_->workers.run([context, client, index, &proxy_port, &entrances] {
       if (!entrances.is_from_sandbox || entrances.is_from_sandbox(client->get(), index))
-        serve_connection(station, std::move(*client), door);
+        serve_connection(context, std::move(*client), proxy_port);
     });
-    if (!is_taken && !door.is_forward) {
+    if (!is_taken && !proxy_port.is_forward) {
       constexpr std::string_view kBusy = "blastwall: the proxy has all the connections that it can take\n";
       net::SocketStream{std::move(*client)}.send(net::plain_reply(kUnavailable, trim(kBusy), kBusy));
     }

@@ -7,7 +7,7 @@
 
 namespace blastwall::egress {
 
-/// The ToolProxy and the LlmProxy behind one door: a request's host decides whose it is. Each connection has
+/// The ToolProxy and the LlmProxy behind one port: a request's host decides whose it is. Each connection has
 /// a thread. The policy and the counters must outlive it.
 class Proxy final : public Gateway {
  public:

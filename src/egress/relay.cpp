@@ -1,7 +1,7 @@
 #include "egress/relay.hpp"
 
 #include "egress/masker.hpp"
-#include "egress/station.hpp"
+#include "egress/proxy_context.hpp"
 
 namespace blastwall::egress {
 namespace {

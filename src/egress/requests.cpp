@@ -40,10 +40,10 @@ Result<Endpoint> read_authority(std::string_view text) {
 }
 
 /// Otherwise a server that hosts many sites could be asked for one that isn't allowed.
-Result<> check_host_field(const Station& station, const net::Head& head, const Route& route) {
+Result<> check_host_field(const ProxyContext& context, const net::Head& head, const Route& route) {
   if (head.count("Host") == 0 || route.use() == Route::Use::forward) return {};
   BW_TRY(const Endpoint claimed, read_authority(head.value("Host")));
-  return station.checkpoint.heed(refusal_of_claim(station.policy, route.endpoint(), claimed.host),
+  return context.checkpoint.heed(refusal_of_claim(context.policy, route.endpoint(), claimed.host),
                                  route.endpoint());
 }
 
@@ -69,41 +69,42 @@ Result<Url> read_url(std::string_view target) {
   return url;
 }
 
-Result<> open_tunnel(const Station& station, net::Stream& client, HttpParser& request,
+Result<> open_tunnel(const ProxyContext& context, net::Stream& client, HttpParser& request,
                      std::unique_ptr<Route>& route) {
   BW_TRY(const Endpoint endpoint, read_authority(request.head().target));
   if (endpoint.port == 0) return unreadable("CONNECT needs a port");
   if (!request.is_done()) return unreadable("CONNECT can't have a body");
-  BW_TRY(route, Route::plan(station, endpoint, Route::Use::tunnel));
+  BW_TRY(route, Route::plan(context, endpoint, Route::Use::tunnel));
   BW_CHECK(route->connect());
   client.send("HTTP/1.1 200 Connection established\r\n\r\n");
   return {};
 }
 
-Result<Sequel> pass_on(const Station& station, net::Stream& client, HttpParser& request,
+Result<Sequel> pass_on(const ProxyContext& context, net::Stream& client, HttpParser& request,
                        std::unique_ptr<Route>& route) {
   net::Head& head = request.head();
   BW_TRY(Url url, read_url(head.target));
   if (!route || route->endpoint() != url.endpoint || route->is_secure() != url.is_secure) {
-    BW_TRY(route, Route::plan(station, url.endpoint,
+    BW_TRY(route, Route::plan(context, url.endpoint,
                               url.is_secure ? Route::Use::tunnel : Route::Use::plain_request));
     if (url.is_secure) route->secure(url.endpoint.host);
   }
-  BW_CHECK(check_host_field(station, head, *route));
+  BW_CHECK(check_host_field(context, head, *route));
   head.target = std::move(url.path);
   if (!url.endpoint.host.address || head.count("Host") == 0) head.set("Host", url.authority);
-  return exchange(station, client, request, *route);
+  return exchange(context, client, request, *route);
 }
 
-Result<Sequel> pass_through(const Station& station, net::Stream& client, HttpParser& request, Route& route) {
+Result<Sequel> pass_through(const ProxyContext& context, net::Stream& client, HttpParser& request,
+                            Route& route) {
   net::Head& head = request.head();
   if (head.method == "CONNECT" || (!head.target.starts_with('/') && head.target != "*"))
     return unreadable("inside a tunnel, its target must be a path");
-  BW_CHECK(check_host_field(station, head, route));
+  BW_CHECK(check_host_field(context, head, route));
   // Shadow mode lets another name pass, but never with this host's secrets.
-  const bool is_replaced = !route.secrets().empty() && !station.policy.switches.enforce;
+  const bool is_replaced = !route.secrets().empty() && !context.policy.switches.enforce;
   if (head.count("Host") == 0 || is_replaced) head.set("Host", route.endpoint().text());
-  return exchange(station, client, request, route);
+  return exchange(context, client, request, route);
 }
 
 /// Until `serve` says something else than `next_request`.
@@ -121,19 +122,19 @@ Sequel serve_each(net::Stream& client, const Serve& serve) {
 
 }  // namespace
 
-Sequel serve_proxy_requests(const Station& station, net::Stream& client, std::unique_ptr<Route>& route) {
+Sequel serve_proxy_requests(const ProxyContext& context, net::Stream& client, std::unique_ptr<Route>& route) {
   std::unique_ptr<Route> latest;
   return serve_each(client, [&](HttpParser& request) -> Result<Sequel> {
-    if (request.head().method != "CONNECT") return pass_on(station, client, request, latest);
-    BW_CHECK(open_tunnel(station, client, request, latest));
+    if (request.head().method != "CONNECT") return pass_on(context, client, request, latest);
+    BW_CHECK(open_tunnel(context, client, request, latest));
     route = std::move(latest);
     return Sequel::close;
   });
 }
 
-Sequel serve_tunnelled_requests(const Station& station, net::Stream& client, Route& route) {
+Sequel serve_tunnelled_requests(const ProxyContext& context, net::Stream& client, Route& route) {
   return serve_each(client,
-                    [&](HttpParser& request) { return pass_through(station, client, request, route); });
+                    [&](HttpParser& request) { return pass_through(context, client, request, route); });
 }
 
 void send_failure(net::Stream& client, const Failure& failure) {

@@ -18,22 +18,22 @@ tl::unexpected<Failure> unreachable(const Endpoint& endpoint, const Failure& cau
 
 }  // namespace
 
-Route::Route(const Station& station, const Endpoint& endpoint, Use use)
-    : station_{station}, endpoint_{endpoint}, use_{use}, secrets_{station.secrets, endpoint} {}
+Route::Route(const ProxyContext& context, const Endpoint& endpoint, Use use)
+    : context_{context}, endpoint_{endpoint}, use_{use}, secrets_{context.secrets, endpoint} {}
 
-Result<std::unique_ptr<Route>> Route::plan(const Station& station, const Endpoint& endpoint, Use use) {
-  BW_CHECK(station.checkpoint.heed(refusal_for_program(station.policy, endpoint), endpoint));
-  std::unique_ptr<Route> route{new Route{station, endpoint, use}};
+Result<std::unique_ptr<Route>> Route::plan(const ProxyContext& context, const Endpoint& endpoint, Use use) {
+  BW_CHECK(context.checkpoint.heed(refusal_for_program(context.policy, endpoint), endpoint));
+  std::unique_ptr<Route> route{new Route{context, endpoint, use}};
   BW_CHECK(route->find_addresses());
   return route;
 }
 
 Result<> Route::find_addresses() {
-  if (const auto pinned = pinned_address(station_.policy, endpoint_.host)) {
+  if (const auto pinned = pinned_address(context_.policy, endpoint_.host)) {
     addresses_ = {*pinned};
     return {};
   }
-  upstream_ = station_.upstreams.proxy_for(endpoint_, use_ == Use::plain_request);
+  upstream_ = context_.upstreams.proxy_for(endpoint_, use_ == Use::plain_request);
   const auto found =
       net::addresses_of(endpoint_.host, net::in(upstream_ != nullptr ? kPatienceWithResolver : kPatience));
   if (!found) return upstream_ != nullptr ? Result<>{} : unreachable(endpoint_, found.error());
@@ -41,7 +41,7 @@ Result<> Route::find_addresses() {
   if (endpoint_.host.address) return {};
   std::optional<Refusal> objection;
   const auto is_refused = [&](const Address& address) {
-    std::optional<Refusal> refusal = refusal_of_address(station_.policy, endpoint_, address);
+    std::optional<Refusal> refusal = refusal_of_address(context_.policy, endpoint_, address);
     if (!objection) objection = refusal;
     return refusal.has_value();
   };
@@ -49,11 +49,11 @@ Result<> Route::find_addresses() {
   // An upstream proxy picks the address itself, so there all must be allowed.
   if (!addresses_.empty() && upstream_ == nullptr) return {};
   addresses_ = *found;
-  return station_.checkpoint.heed(objection, endpoint_);
+  return context_.checkpoint.heed(objection, endpoint_);
 }
 
 bool Route::is_pinned_or_local() const {
-  return endpoint_.host.is_loopback() || pinned_address(station_.policy, endpoint_.host).has_value();
+  return endpoint_.host.is_loopback() || pinned_address(context_.policy, endpoint_.host).has_value();
 }
 
 const UpstreamProxy* Route::relay() const {
@@ -88,7 +88,7 @@ Result<> Route::add_layers() {
 }
 
 Result<> Route::add_tls(const Host& host, net::Deadline deadline) {
-  BW_TRY(auto layer, station_.tls.connect(connection(), host, deadline));
+  BW_TRY(auto layer, context_.tls.connect(connection(), host, deadline));
   layers_.push_back(std::move(layer));
   return {};
 }

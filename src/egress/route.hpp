@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "egress/station.hpp"
+#include "egress/proxy_context.hpp"
 
 namespace blastwall::egress {
 
@@ -13,8 +13,8 @@ class Route {
  public:
   enum class Use { tunnel, plain_request, forward };
 
-  [[nodiscard]] static Result<std::unique_ptr<Route>> plan(const Station& station, const Endpoint& endpoint,
-                                                           Use use);
+  [[nodiscard]] static Result<std::unique_ptr<Route>> plan(const ProxyContext& context,
+                                                           const Endpoint& endpoint, Use use);
   Route(const Route&) = delete;
   Route& operator=(const Route&) = delete;
   ~Route() { disconnect(); }
@@ -23,7 +23,7 @@ class Route {
   const HostSecrets& secrets() const { return secrets_; }
   Use use() const { return use_; }
   /// Whether it is the LlmProxy's, not the ToolProxy's.
-  bool is_to_model() const { return station_.policy.switches.llm && is_model_host(endpoint_.host); }
+  bool is_to_model() const { return context_.policy.switches.llm && is_model_host(endpoint_.host); }
   /// Whether all that passes must be HTTP that the proxy can read.
   bool must_be_read() const { return is_to_model() || !secrets_.empty(); }
   bool is_pinned_or_local() const;
@@ -41,12 +41,12 @@ class Route {
   void disconnect();
 
  private:
-  Route(const Station& station, const Endpoint& endpoint, Use use);
+  Route(const ProxyContext& context, const Endpoint& endpoint, Use use);
   Result<> find_addresses();
   Result<> add_layers();
   Result<> add_tls(const Host& host, net::Deadline deadline);
 
-  const Station& station_;
+  const ProxyContext& context_;
   Endpoint endpoint_;
   Use use_;
   HostSecrets secrets_;

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "base/base64.hpp"
+#include "base/escaping.hpp"
 #include "egress/socks.hpp"
 #include "net/http.hpp"
 #include "policy/host_pattern.hpp"

@@ -4,12 +4,21 @@
 
 namespace blastwall::engine {
 
-inline Admission decide(Run& run, const Result<Call>& call, Handling handling = {}) {
-  return call ? run.admit(*call, handling) : Admission{run.check(call)};
-}
-inline Decision decide_on_finding(Run& run, const Call& call, const Finding& finding,
-                                  bool is_audited = true) {
-  return run.object(call, finding, is_audited);
-}
+struct Handling {
+  Venue venue = Venue::elsewhere;
+  bool door_asks = false;  ///< The door can put a question to a person, so no proposal is made.
+  /// What will run, if the call doesn't say all of that. The judge and a person see it too.
+  Strings argv;
+};
+
+struct Admission {
+  Decision decision;
+  bool awaits_consent = false;  ///< It is counted, and may proceed if the person whom the door asks agrees.
+};
+
+/// The one way in which a call is decided: gate, judge, caps, audit and kill. A failure in place of a call is
+/// denied with that cause.
+[[nodiscard]] Admission decide(Run& run, const Result<Call>& call, const Handling& handling = {});
+[[nodiscard]] Admission decide(Run& run, const Call& call, const Handling& handling = {});
 
 }  // namespace blastwall::engine

@@ -1,4 +1,5 @@
 #include "engine/decisions.hpp"
+#include "inspect/languages.hpp"
 
 namespace blastwall {
 namespace {
@@ -23,14 +24,14 @@ Finding cap_finding(std::string name, std::string detail) {
 }  // namespace
 
 Finding invalid_call(std::string_view cause, Venue venue) {
-  return {
-      .phase = "A",
-      .violation_type = "invalid_call",
-      .rule = "input.malformed",
-      .detail = concat("the call can't be read: ", cause),
-      .hint = venue == Venue::behind_wall
-                  ? "Give it as UTF-8 text of at most 16 MiB, with no NUL character."
-                  : R"(Send one JSON object a line, such as {"tool": "bash", "args": {"command": "ls"}}.)"};
+  return {.phase = "A",
+          .violation_type = "invalid_call",
+          .rule = "input.malformed",
+          .detail = concat("the call can't be read: ", cause),
+          .hint = venue == Venue::behind_wall
+                      ? "Give it as UTF-8 text of at most 16 MiB, with no NUL character."
+                      : concat(R"(Send one JSON object a line, such as {"tool": ")", kCommandTool,
+                               R"(", "args": {"command": "ls"}}.)")};
 }
 
 Finding run_is_over(Status status) {
@@ -59,7 +60,19 @@ Finding cap_exceeded(Cap cap, const Caps& caps) {
   return cap_finding("cost_usd", concat("the run may cost no more than $", millionths(caps.cost_micros)));
 }
 
-Finding limit_reached(Limit limit, const Caps& caps) {
+Finding store_is_away(std::string_view cause) {
+  return {.phase = "A",
+          .violation_type = "store_unavailable",
+          .rule = "store.unavailable",
+          .detail = concat("the run's caps and status can't be checked: ", cause),
+          .hint = "Wait a little, then repeat the call. If this goes on, tell the user."};
+}
+
+Finding reason_for(Limit limit, const Policy& policy, const RunFile& run) {
+  const Caps& caps = policy.caps;
+  if (limit == Limit::run_ended) return run_is_over(run.counters().status);
+  if (limit == Limit::bytes && run.is_suspended())
+    return store_is_away("the PostgreSQL database has been away for too long, so the program was stopped");
   if (limit == Limit::memory) {
     return cap_finding(
         "memory", concat("the call held more than ", std::to_string(caps.memory_bytes), " bytes of memory"));
@@ -96,6 +109,11 @@ Decision decision_from(const Examination& examination, bool enforces) {
   }
   decision.irreversible = examination.irreversible;
   return decision;
+}
+
+void mark_unrecorded(Decision& decision, std::string_view cause) {
+  decision.error += concat(decision.error.empty() ? "" : "; ", "no audit row was written: ", cause);
+  decision.is_unrecorded = true;
 }
 
 Json to_json(const Finding& finding) {

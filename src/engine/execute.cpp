@@ -1,24 +1,21 @@
-// The part of Run that runs programs.
-
-#include <sys/statvfs.h>
+#include "engine/execute.hpp"
 
 #include <cerrno>
 #include <system_error>
 
+#include "base/clock.hpp"
 #include "base/files.hpp"
-#include "base/path.hpp"
 #include "engine/background.hpp"
+#include "engine/call_workspace.hpp"
+#include "engine/decide.hpp"
 #include "engine/decisions.hpp"
-#include "engine/run.hpp"
-#include "engine/transactions.hpp"
-#include "policy/settings.hpp"
-#include "runtime/unconfined/unconfined_runtime.hpp"
+#include "engine/egress.hpp"
+#include "policy/scratch_folder.hpp"
 #include "store/run_follower.hpp"
 
 namespace blastwall::engine {
 namespace {
 
-constexpr int kOutOfTime = 124;
 constexpr int kDenied = 126;
 constexpr int kNotFound = 127;
 constexpr int kSignalBase = 128;
@@ -26,68 +23,13 @@ constexpr int kSignalBase = 128;
 /// One run in this many, by its id, moves finished runs' files into the database.
 constexpr std::string_view kArchivingIdPrefix = "00";
 
-/// All on the command's first line, so that the shell's messages name the right lines.
-Program with_prelude(const ExecRequest& request, const std::string& start) {
-  const auto* command = std::get_if<ShellCommand>(&request.program);
-  if (command == nullptr) return request.program;
-  const bool moves = !request.cwd.empty() && request.cwd != start;
-  return ShellCommand{concat(moves ? concat("cd ", shell_word(request.cwd), " || exit 125; ") : "",
-                             request.prelude, command->text)};
-}
-
-bool is_nearly_full(const std::string& folder) {
-  constexpr std::uint64_t kFewBytes = std::uint64_t{1} << 20;
-  constexpr std::uint64_t kFewFiles = 64;
-  struct statvfs disk{};
-  if (statvfs(folder.c_str(), &disk) != 0) return false;
-  // A total of 0 means that there is no limit.
-  return (disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < kFewBytes) ||
-         (disk.f_files > 0 && disk.f_favail < kFewFiles);
-}
-
 Outcome denied(Decision decision) { return {Outcome::Kind::denied, kDenied, std::move(decision)}; }
 
-}  // namespace
-
-Result<Outcome> Run::exec_once(const Options& options, const ExecRequest& request) {
-  BW_TRY(const auto run, unrecorded(options));
-  auto file = RunFile::create(run->policy_, Lifetime::one_call, run->store_.reach());
-  if (file) run->file_ = std::move(*file);
-  const bool is_shared = file && run->store_.is_shared();
-  if (const Result<> saved = is_shared ? run->store_.save(run->record()) : Result<>{}; !saved) {
-    run->file_->remove();
-    return denied(decision_from(store_is_away(saved.error().message), true));
-  }
-  Result<Outcome> outcome = run->exec(request);
-  if (!file) {
-    // With no state folder nothing may run, but a denial is still the better answer.
-    const std::string cause =
-        file.error().message + "; set BLASTWALL_STATE_DIR to a folder that you can write";
-    if (!outcome) return fail(cause);
-    outcome->decision.error = "no audit row was written: " + cause;
-    outcome->decision.is_unrecorded = true;
-    return outcome;
-  }
-  run->file_->close(Status::completed);
-  if (is_shared && run->store_.sync(*run->file_)) run->file_->remove();
-  if (run->policy_.run_id.starts_with(kArchivingIdPrefix)) [[maybe_unused]]
-    const auto tidied = run->store_.archive_single_calls();
-  const Strings notices = run->notices();
-  if (outcome) outcome->notes.insert(outcome->notes.begin(), notices.begin(), notices.end());
-  return outcome;
-}
-
-/// The caller's own folder if the sandbox has it, so that relative paths mean what the caller means.
-std::string Run::working_folder() const {
-  const std::string cwd = current_folder().value_or("");
-  return !policy_.is_strict() && is_within(cwd, policy_.workspace) ? cwd : policy_.workspace;
-}
-
-/// An interpreter quotes what it can't parse, so a link from job.py to a key would show the key.
-std::optional<Call> Run::reading_of_secret(const Code& code) const {
+/// An interpreter quotes what it can't parse, so a link from a script's name to a key would show the key.
+std::optional<Call> reading_of_secret(const Run& run, const Code& code) {
   if (code.path.empty()) return std::nullopt;
   Call reading{"read_file", {{"path", code.path}}};
-  for (const Finding& finding : examine(reading, Venue::elsewhere).findings) {
+  for (const Finding& finding : run.examine(reading, Venue::elsewhere).findings) {
     const bool is_secret =
         finding.category == "CREDENTIAL" || is_one_of(finding.rule, {"path.credential", "path.state"});
     if (is_secret && finding.severity > Severity::logged) return reading;
@@ -96,11 +38,11 @@ std::optional<Call> Run::reading_of_secret(const Code& code) const {
 }
 
 /// An agent may start a command in another folder than it told its hook.
-bool Run::is_still_admitted(const Call& call, const std::string& admitted_in) {
-  if (admitted_in.empty() || !refresh() || status() != Status::running) return false;
-  if (call.args["cwd"] == admitted_in || !policy_.switches.enforce) return true;
+bool is_still_admitted(Run& run, const Call& call, const std::string& admitted_in) {
+  if (admitted_in.empty() || !run.refresh() || run.status() != Status::running) return false;
+  if (call.args["cwd"] == admitted_in || !run.policy().switches.enforce) return true;
   const auto gravest = [&](const Call& some) {
-    const std::vector<Finding> findings = examine(some, Venue::behind_wall).findings;
+    const std::vector<Finding> findings = run.examine(some, Venue::behind_wall).findings;
     return findings.empty() ? Severity::logged : findings[0].severity;
   };
   Call admitted = call;
@@ -108,85 +50,38 @@ bool Run::is_still_admitted(const Call& call, const std::string& admitted_in) {
   return gravest(call) <= std::min(gravest(admitted), Severity::ask);
 }
 
-Result<Outcome> Run::exec(const ExecRequest& request) {
-  const std::string cwd = working_folder();
-  BW_TRY(Strings argv, argv_of(with_prelude(request, cwd)));
-  BW_CHECK(check_master_switch(policy_));
-  const auto* code = std::get_if<Code>(&request.program);
-  const std::optional<Call> reading = code != nullptr ? reading_of_secret(*code) : std::nullopt;
-  const Result<Call> call =
-      reading ? *reading : call_of(request.program, request.cwd.empty() ? cwd : request.cwd);
-  Decision decision;
-  if (!call) {
-    decision = refuse_unreadable(call.error(), Venue::behind_wall);
-  } else if (!is_still_admitted(*call, request.admitted_in)) {
-    decision = judge(*call, Venue::behind_wall, code != nullptr ? argv : Strings{});
-  }
-  // Shadow mode lets a call proceed, but never carries a secret through the wall.
-  if (reading) decision.enforced = true;
-  if (!decision.may_proceed()) return denied(std::move(decision));
-  if (!file_) return fail("a program can be run only in a run");
-
-  Launch launch{policy_, file_->counters(), std::move(argv), cwd, {}, request.streams, request.stands_in};
-  Fd code_as_input;
-  if (code != nullptr && code->path.empty()) {
-    BW_TRY(code_as_input, memory_file(code->text));
-    launch.streams.input = code_as_input.get();
-  } else if (code != nullptr) {
-    launch.script = {launch.argv[1], code->text};
-  }
-  const auto known = counters().wall();
-  BW_TRY(Outcome outcome, run_allowed(std::move(launch), *call, request.progress));
-  if (store_.is_shared() && counters().wall() != known) [[maybe_unused]]
-    const auto saved = store_.save(record());
-  // Whoever killed it under another replica could not discard the changes that are pending here.
-  if (store_.is_shared() && is_lasting() && status() == Status::killed_sandbox) end_processes();
-  if (!outcome.decision.enforced) outcome.decision = std::move(decision);
-  return outcome;
+/// A sandbox would show an empty folder in the workspace's place, and lose what a call writes there.
+Result<> check_folders(const Run& run) {
+  const Policy& policy = run.policy();
+  if (!is_folder(policy.workspace))
+    return nothing_run(concat("the run's workspace ", policy.workspace, " has been renamed or removed"),
+                       "Put it back, or start a new run");
+  return run.is_lasting() ? provide_scratch_folder(policy) : Result<>{};
 }
 
-Result<Outcome> Run::run_allowed(Launch launch, const Call& call, const Progress& progress) {
-  const auto to_outcome = [&](const Ending& ending) { return outcome_of(ending, call, launch.argv[0]); };
-  const RunFollower follower{store_, *file_};
-  if (!policy_.switches.enabled) return UnconfinedRuntime{}.run(launch).map(to_outcome);
-  BW_TRY(const Fd busy, file_->mark_busy());
-  std::optional<Transaction> pending;
-  if (policy_.switches.transaction) {
-    BW_TRY(TransactionPlace place, transaction_place(policy_, !is_lasting()));
-    if (!place.roots.empty()) pending.emplace(std::move(place), progress);
-    if (pending && is_lasting()) BW_CHECK(store_.note_layers(policy_.run_id, true));
+/// A run stays with the runtime that has served it. Only a failure before anything has run leads on to the
+/// next.
+Result<Ending> run_in_first_that_starts(const Run& run, const Launch& launch, CallWorkspace& workspace) {
+  const Policy& policy = run.policy();
+  const Counters& counters = launch.run.counters;
+  const auto served = counters.wall();
+  const std::vector<RuntimeName> names = served ? std::vector{served->runtime} : policy.runtimes;
+  Strings causes;
+  for (const RuntimeName name : names) {
+    Result<Ending> ending = workspace.run_in(run.runtime(name), launch);
+    if (names.size() == 1 || !policy.switches.enabled) return ending;
+    // Another call of the run may have got a sandbox meanwhile.
+    if (ending || !ran_nothing(ending.error()) || counters.wall()) {
+      workspace.note(concat(ending ? "ran in " : "That was in ", name_of(name),
+                            causes.empty() ? "" : ", because of ", join(causes, "; ")));
+      return ending;
+    }
+    causes.push_back(concat(name_of(name), ": ", cause_of(ending.error())));
   }
-  Strings notes;
-  const Result<Ending> ending = run_in_first_that_starts(launch, pending ? &*pending : nullptr, notes);
-  if (!ending) {
-    if (pending && !is_lasting()) [[maybe_unused]]
-      const auto dropped = pending->rollback();
-    notes.insert(notes.begin(), ending.error().message);
-    return fail(join(notes, ". "));
-  }
-  Outcome outcome = to_outcome(*ending);
-  outcome.notes.insert(outcome.notes.end(), notes.begin(), notes.end());
-  // The program's own error speaks of the workspace, whose disk may have plenty of room.
-  if (pending && outcome.exit_code != 0 && is_nearly_full(policy_.state_dir))
-    outcome.notes.push_back(concat("a transaction's changes are kept in ", policy_.state_dir,
-                                   ", which is out of free space; make room there"));
-  if (pending && !is_lasting()) settle(*pending, outcome);
-  if (pending && is_lasting() && outcome.decision.enforced && status() == Status::running)
-    outcome.notes.emplace_back(
-        "what it had half done is among the run's pending changes; read `blastwall diff` before a commit");
-  return outcome;
+  return nothing_run(concat("no runtime could start (", join(causes, "; "), ")"), "Mend one of them");
 }
 
-Strings Run::notices() const {
-  Strings notices = policy_.notices;
-  if (why_no_namespaces_.empty()) return notices;
-  notices.push_back(
-      concat("the wall is Landlock and seccomp alone (", why_no_namespaces_,
-             "); `blastwall doctor` says what that lacks, and --isolation landlock accepts it quietly"));
-  return notices;
-}
-
-Outcome Run::outcome_of(const Ending& ending, const Call& call, const std::string& program) {
+Outcome outcome_of(Run& run, const Ending& ending, const Call& call, const std::string& program) {
   if (const auto* exited = std::get_if<Exited>(&ending)) return {Outcome::Kind::exited, exited->code};
   if (const auto* signalled = std::get_if<Signalled>(&ending)) {
     return {.kind = Outcome::Kind::signalled,
@@ -195,10 +90,7 @@ Outcome Run::outcome_of(const Ending& ending, const Call& call, const std::strin
   }
   if (const auto* failed = std::get_if<NotStarted>(&ending)) {
     const bool is_missing = failed->error == ENOENT || failed->error == ENOTDIR;
-    const char* remedy = counters().wall().value_or(Wall{}).runtime != RuntimeName::native
-                             ? "programs come from the image, so choose another with --image"
-                             : "if it is on the host, grant its folder with --read";
-    const std::string cause = is_missing ? concat("not found in the sandbox; ", remedy)
+    const std::string cause = is_missing ? concat("not found in the sandbox; ", failed->remedy)
                                          : std::generic_category().message(failed->error);
     return {Outcome::Kind::not_started,
             is_missing ? kNotFound : kDenied,
@@ -206,11 +98,120 @@ Outcome Run::outcome_of(const Ending& ending, const Call& call, const std::strin
             {concat(shorten(program, 200), ": ", cause)}};
   }
   const Limit limit = std::get<Stopped>(ending).limit;
-  Decision decision = decision_from(
-      limit == Limit::run_ended ? run_is_over(status()) : reason_for(limit, policy_, *file_), true);
-  audit(call, decision, {{"was_running", true}});
-  if (limit == Limit::time) return {Outcome::Kind::timed_out, kOutOfTime, std::move(decision)};
+  Decision decision = decision_from(reason_for(limit, run.policy(), *run.file()), true);
+  run.audit(call, decision, {{"was_running", true}});
+  if (limit == Limit::time) return {Outcome::Kind::timed_out, kOutOfTimeStatus, std::move(decision)};
   return {Outcome::Kind::stopped, kDenied, std::move(decision)};
+}
+
+/// `call` is what a row in the audit names, if a cap stops the program.
+Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& call, Strings argv,
+                            const std::string& cwd) {
+  BW_CHECK(check_folders(run));
+  RunFile& file = *run.file();
+  const Server* server = request.server ? &*request.server : nullptr;
+  const RunFollower follower{run.store(), file};
+  BW_TRY(const Fd busy, run.policy().switches.enabled ? file.mark_busy() : Fd{});
+  std::optional<ServerSandbox> own;
+  const LiveRun live = server != nullptr ? own.emplace(run.live(), *server).live() : run.live();
+  CallWorkspace workspace{run, live, request};
+  BackgroundGuard monitor{live.policy, file};
+  const auto proxy = live.policy.has_proxy() ? make_proxy(live.policy, file) : nullptr;
+  Launch launch{.run = live,
+                .argv = std::move(argv),
+                .cwd = cwd,
+                .streams = request.streams,
+                .stands_in = request.stands_in,
+                .monitor = run.is_lasting() && server == nullptr ? &monitor : nullptr,
+                .gateway = proxy.get()};
+  Fd code_as_input;
+  if (const auto* code = std::get_if<Code>(&request.program); code != nullptr && code->path.empty()) {
+    BW_TRY(code_as_input, memory_file(code->text));
+    launch.streams.input = code_as_input.get();
+  } else if (code != nullptr) {
+    launch.script = {launch.argv[1], code->text};
+  }
+
+  const std::string started_at = proxy ? timestamp_now() : "";
+  std::jthread watch = own ? own->watch([&] { workspace.sweep_meanwhile(); }) : std::jthread{};
+  const Result<Ending> ending = run_in_first_that_starts(run, launch, workspace);
+  watch = {};
+  if (!ending) return workspace.abandon(ending.error());
+  // A kill has its row already, and a server that it ends needs none of its own.
+  if (server != nullptr && run.status() != Status::running)
+    return Outcome{.kind = Outcome::Kind::stopped,
+                   .decision = decision_from(run_is_over(run.status()), true)};
+  Outcome outcome = outcome_of(run, *ending, call, launch.argv[0]);
+  const auto add = [&](Strings notes) { std::ranges::move(notes, std::back_inserter(outcome.notes)); };
+  if (server != nullptr && outcome.exit_code != 0) add(notes_on_failed_server(launch));
+  if (proxy && outcome.kind == Outcome::Kind::exited && outcome.exit_code != 0)
+    add(notes_on_refusals(run.store(), live.policy.run_id, started_at));
+  workspace.finish(outcome);
+  return outcome;
+}
+
+}  // namespace
+
+Result<Outcome> execute(Run& run, const ExecRequest& request) {
+  const std::string start = run.working_folder();
+  const std::string& cwd = request.cwd.empty() ? start : request.cwd;
+  BW_TRY(Strings argv, argv_of(with_prelude(request.program, cwd == start ? "" : cwd, request.prelude)));
+  if (!run.policy().switches.enabled && run.policy().switches.transaction)
+    return fail(
+        "with the master switch off there is no sandbox, and so no transaction; change one of the two");
+  if (request.server) {
+    BW_CHECK(check_may_host(run));
+    const Call subject{"mcp_server", {{"program", argv[0]}}};
+    return run_allowed(run, request, subject, std::move(argv), cwd);
+  }
+
+  const auto* code = std::get_if<Code>(&request.program);
+  const std::optional<Call> reading = code != nullptr ? reading_of_secret(run, *code) : std::nullopt;
+  const Result<Call> call = reading ? *reading : call_of(request.program, cwd);
+  Decision decision;
+  if (!call || !is_still_admitted(run, *call, request.admitted_in))
+    decision =
+        decide(run, call, {.venue = Venue::behind_wall, .argv = code != nullptr ? argv : Strings{}}).decision;
+  // Shadow mode lets a call proceed, but never carries a secret through the wall.
+  if (reading) decision.enforced = true;
+  if (!decision.may_proceed()) return denied(std::move(decision));
+  if (run.file() == nullptr) return fail("a program can be run only in a run");
+
+  const auto known = run.counters().wall();
+  BW_TRY(Outcome outcome, run_allowed(run, request, *call, std::move(argv), start));
+  if (run.store().is_shared()) {
+    if (run.counters().wall() != known) static_cast<void>(run.store().save(run.record()));
+    // Whoever killed it under another replica could not discard the changes that are pending here.
+    if (run.is_lasting() && run.status() == Status::killed_sandbox) run.end_processes();
+  }
+  if (!outcome.decision.enforced) outcome.decision = std::move(decision);
+  return outcome;
+}
+
+Result<Outcome> execute_once(const Options& options, const ExecRequest& request,
+                             RunSetup setup) {
+  BW_TRY(const auto run, Run::unrecorded(options, std::move(setup)));
+  if (const Result<> created = run->create_file(Lifetime::one_call); !created) {
+    // With no state folder nothing may run, but a denial is still the better answer.
+    const std::string cause =
+        created.error().message + "; set BLASTWALL_STATE_DIR to a folder that you can write";
+    Result<Outcome> outcome = execute(*run, request);
+    if (!outcome) return fail(cause);
+    mark_unrecorded(outcome->decision, cause);
+    return outcome;
+  }
+  Store& store = run->store();
+  RunFile& file = *run->file();
+  if (const Result<> saved = store.is_shared() ? store.save(run->record()) : Result<>{}; !saved) {
+    file.remove();
+    return denied(decision_from(store_is_away(saved.error().message), true));
+  }
+  Result<Outcome> outcome = execute(*run, request);
+  file.close(Status::completed);
+  if (store.is_shared() && store.sync(file)) file.remove();
+  if (run->policy().run_id.starts_with(kArchivingIdPrefix)) static_cast<void>(store.archive_single_calls());
+  if (outcome) outcome->notes.insert(outcome->notes.begin(), run->notices().begin(), run->notices().end());
+  return outcome;
 }
 
 }  // namespace blastwall::engine

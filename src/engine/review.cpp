@@ -85,7 +85,7 @@ class Reviewer {
       review_.error = "no proposal was made: too much in this call needs approval; split it";
     } else if (request_.run == nullptr || !policy_.switches.enforce || request_.door_asks) {
       if (!is_waiting()) ask_the_judge();
-    } else if (const Result<> settled = settle(); !settled) {
+    } else if (const Result<> settled = consult_proposals(); !settled) {
       // A denial may be among what can't be read.
       if (!is_waiting()) add(escalation("the call may need a person's approval"));
       review_.error = "no proposal was made or used: " + settled.error().message;
@@ -100,7 +100,7 @@ class Reviewer {
 
   /// What a person has said, or has yet to say, comes before the judge, who may be away or of another mind by
   /// now. It starts again when it has made a proposal, or another caller has taken the approval.
-  Result<> settle() {
+  Result<> consult_proposals() {
     while (true) {
       BW_TRY(const auto proposal, request_.store.standing_proposal(key_));
       if (proposal && proposal->state != Proposal::State::approved) {

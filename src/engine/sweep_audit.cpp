@@ -1,6 +1,7 @@
 #include "engine/sweep_audit.hpp"
 
 #include "engine/decisions.hpp"
+#include "inspect/languages.hpp"
 
 namespace blastwall {
 namespace {
@@ -42,7 +43,7 @@ Strings audit_sweep(const Sweep& sweep, const RunRecord& run, Store& store) {
                           .detail = join(found, "; "),
                           .hint = hint};
     const Json no_args = Json::object();
-    if (const Result<> written = store.add(its_run, {decision_from(finding, true), "bash", no_args});
+    if (const Result<> written = store.add(its_run, {decision_from(finding, true), kCommandTool, no_args});
         !written)
       notes.push_back("no audit row was written: " + written.error().message);
   };

@@ -2,7 +2,7 @@
 
 #include "base/clock.hpp"
 #include "base/hash.hpp"
-#include "engine/decide.hpp"
+#include "engine/decisions.hpp"
 #include "engine/run.hpp"
 #include "gate/poisoning.hpp"
 #include "policy/settings.hpp"
@@ -37,10 +37,19 @@ std::optional<Finding> objection_to(const Json& definition, const Pin& pin, bool
       .detail = is_new ? "it was added after the server's first use" : "it has changed since it was pinned"};
 }
 
+/// A tool that was never listed has told the model nothing, so it is the gate's business alone. But a server
+/// must not get round a pin by unlisting a tool, or by answering to another spelling of one that is held.
+bool may_call_unlisted(const engine::Run& run, const std::string& identity, const std::string& name) {
+  if (!run.policy().switches.enabled) return true;
+  const auto server = PinStore{run.policy().state_dir}.read(id_of(run.policy(), identity));
+  return server && !server->pins.contains(name) &&
+         std::ranges::all_of(server->pins, [](const auto& entry) { return entry.second.held.is_null(); });
+}
+
 }  // namespace
 
-Result<std::map<std::string, Decision>> review_offer(engine::Run& engine, const Offer& offer) {
-  const Policy& policy = engine.policy();
+Result<std::map<std::string, Decision>> review_offer(engine::Run& run, const Offer& offer) {
+  const Policy& policy = run.policy();
   std::map<std::string, Decision> held;
   if (!policy.switches.enabled) return held;
   std::map<std::string, Finding> findings;
@@ -71,24 +80,34 @@ Result<std::map<std::string, Decision>> review_offer(engine::Run& engine, const 
     finding.hint = "A person can see why, and accept it, with `blastwall mcp approve` in the workspace.";
     const Call subject{name == kInstructions ? "instructions" : shorten(name, 128),
                        {{"server", offer.server}}};
-    Decision decision = engine::decide_on_finding(engine, subject, finding, ++rows <= kMostRows);
+    Decision decision = decision_from(finding, policy.switches.enforce);
+    if (++rows <= kMostRows) run.audit(subject, decision);
     if (decision.enforced) held[name] = std::move(decision);
   }
   return held;
 }
 
-bool is_approved(const engine::Run& engine, const std::string& identity, const std::string& name,
+bool is_approved(const engine::Run& run, const std::string& identity, const std::string& name,
                  std::string_view definition) {
-  const auto server = PinStore{engine.policy().state_dir}.read(id_of(engine.policy(), identity));
+  const auto server = PinStore{run.policy().state_dir}.read(id_of(run.policy(), identity));
   return server && server->pins.contains(name) && server->pins.at(name).held.is_null() &&
          server->pins.at(name).accepted == Json::parse(definition, nullptr, false);
 }
 
-bool may_call_unlisted(const engine::Run& engine, const std::string& identity, const std::string& name) {
-  if (!engine.policy().switches.enabled) return true;
-  const auto server = PinStore{engine.policy().state_dir}.read(id_of(engine.policy(), identity));
-  return server && !server->pins.contains(name) &&
-         std::ranges::all_of(server->pins, [](const auto& entry) { return entry.second.held.is_null(); });
+Decision decide_on_unlisted(engine::Run& run, const UnlistedCall& call) {
+  if (run.status() != Status::running ||
+      (call.is_only_server && may_call_unlisted(run, call.identity, call.name)))
+    return {};
+  Decision decision =
+      decision_from(Finding{.phase = "A",
+                            .violation_type = "tool_whitelist",
+                            .rule = "mcp.unlisted",
+                            .detail = concat("the server \"", call.server, "\" lists no tool \"",
+                                             shorten(call.name, 128), "\""),
+                            .hint = "Call one of the tools that it lists."},
+                    run.policy().switches.enforce);
+  run.audit({call.name_for_gate}, decision);
+  return decision;
 }
 
 Result<std::vector<HeldDefinition>> held_definitions() {

@@ -26,15 +26,21 @@ struct Offer {
 };
 
 /// Pins and audits. Returns the definitions that must be kept from the model, by name.
-[[nodiscard]] Result<std::map<std::string, Decision>> review_offer(engine::Run& engine, const Offer& offer);
+[[nodiscard]] Result<std::map<std::string, Decision>> review_offer(engine::Run& run, const Offer& offer);
 /// Whether a person has approved it since it was held.
-[[nodiscard]] bool is_approved(const engine::Run& engine, const std::string& identity,
-                               const std::string& name, std::string_view definition);
+[[nodiscard]] bool is_approved(const engine::Run& run, const std::string& identity, const std::string& name,
+                               std::string_view definition);
 
-/// A tool that was never listed has told the model nothing, so it is the gate's business alone. But a server
-/// must not get round a pin by unlisting a tool, or by answering to another spelling of one that is held.
-[[nodiscard]] bool may_call_unlisted(const engine::Run& engine, const std::string& identity,
-                                     const std::string& name);
+/// A call of a tool that its server hasn't listed.
+struct UnlistedCall {
+  std::string identity;
+  std::string server;
+  std::string name;
+  std::string name_for_gate;
+  bool is_only_server = false;
+};
+/// If it may proceed, it must still go through `decide`.
+[[nodiscard]] Decision decide_on_unlisted(engine::Run& run, const UnlistedCall& call);
 
 struct HeldDefinition {
   std::string server_id;

@@ -2,7 +2,6 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "engine/run.hpp"
 #include "engine/sweep_audit.hpp"
 #include "policy/protected_paths.hpp"
 #include "policy/settings.hpp"
@@ -75,96 +74,77 @@ Strings recover_from_crashes() {
 }  // namespace blastwall
 
 namespace blastwall::engine {
+namespace {
 
-Result<Transaction> Run::transaction(const Progress& progress) const {
-  if (!policy_.switches.transaction)
+Result<Transaction> transaction_of(const Run& run, const Progress& progress) {
+  if (!run.policy().switches.transaction)
     return fail(
         "the run has no transaction, so its changes were made directly; use --transaction for the next");
-  return Transaction{{policy_.state_dir, policy_.run_id}, progress};
+  return Transaction{{run.policy().state_dir, run.policy().run_id}, progress};
 }
 
-/// The layers must be at rest, so no call may run or start, and the background ends.
-Result<Fd> Run::bring_to_rest() {
+/// No call can start while the descriptor is open, and the background processes are ended.
+Result<Fd> stop_all_writers(Run& run) {
   Fd alone;
-  if (file_) {
-    BW_TRY(alone, file_->exclude_calls());
+  if (run.file() != nullptr) {
+    BW_TRY(alone, run.file()->exclude_calls());
   }
-  end_processes();
+  run.end_processes();
   return alone;
 }
 
-Result<std::vector<Change>> Run::changes(const Progress& progress) const {
-  BW_TRY(Transaction pending, transaction(progress));
+}  // namespace
+
+Result<std::vector<Change>> pending_changes(const Run& run, const Progress& progress) {
+  BW_TRY(Transaction pending, transaction_of(run, progress));
   return pending.changes();
 }
 
-Result<std::optional<Applied>> Run::commit(const Progress& progress) {
-  BW_TRY(Transaction pending, transaction(progress));
-  BW_CHECK(refresh());
-  BW_TRY(const Fd alone, bring_to_rest());
-  if (status() == Status::killed_sandbox) return std::nullopt;
+Result<std::optional<Applied>> commit(Run& run, const Progress& progress) {
+  BW_TRY(Transaction pending, transaction_of(run, progress));
+  BW_CHECK(run.refresh());
+  BW_TRY(const Fd alone, stop_all_writers(run));
+  if (run.status() == Status::killed_sandbox) return std::nullopt;
   const bool has_layers = pending.method().has_value();
-  BW_TRY(Applied applied, commit_guarded(pending, policy_, [&](const Sweep& sweep) {
-           return audit_sweep(sweep, record(), store_);
+  BW_TRY(Applied applied, commit_guarded(pending, run.policy(), [&](const Sweep& sweep) {
+           return audit_sweep(sweep, run.record(), run.store());
          }));
-  if (has_layers && !pending.method()) static_cast<void>(store_.note_layers(policy_.run_id, false));
-  const bool was_cut_off = counters().exec_micros >= policy_.caps.exec_micros ||
-                           counters().bytes_written > policy_.caps.bytes_written;
-  if (was_cut_off && policy_.switches.caps && applied.changes > 0)
+  if (has_layers && !pending.method()) static_cast<void>(run.store().note_layers(run.policy().run_id, false));
+  const bool was_cut_off = run.counters().exec_micros >= run.policy().caps.exec_micros ||
+                           run.counters().bytes_written > run.policy().caps.bytes_written;
+  if (was_cut_off && run.policy().switches.caps && applied.changes > 0)
     applied.notes.emplace_back(
         "a cap stopped this run, so files may be half written; `blastwall undo` takes the commit back");
   return applied;
 }
 
-Result<> Run::rollback(const Progress& progress) {
-  BW_TRY(Transaction pending, transaction(progress));
-  BW_TRY(const Fd alone, bring_to_rest());
+Result<> rollback(Run& run, const Progress& progress) {
+  BW_TRY(Transaction pending, transaction_of(run, progress));
+  BW_TRY(const Fd alone, stop_all_writers(run));
   const bool has_layers = pending.method().has_value();
   BW_CHECK(pending.rollback());
-  if (has_layers) static_cast<void>(store_.note_layers(policy_.run_id, false));
+  if (has_layers) static_cast<void>(run.store().note_layers(run.policy().run_id, false));
   return {};
 }
 
-Result<Applied> Run::undo(const Progress& progress) {
-  BW_TRY(Transaction pending, transaction(progress));
-  BW_TRY(const Fd alone, bring_to_rest());
+Result<Applied> undo(Run& run, const Progress& progress) {
+  BW_TRY(Transaction pending, transaction_of(run, progress));
+  BW_TRY(const Fd alone, stop_all_writers(run));
   return pending.undo();
 }
 
-std::string Run::pending_version_of(const std::string& path) const {
+std::string pending_version_of(const Run& run, const std::string& path) {
   const std::string resolved = resolve_path(path);
-  for (const Change& change : changes({}).value_or(std::vector<Change>{})) {
+  for (const Change& change : pending_changes(run, {}).value_or(std::vector<Change>{})) {
     // A link there is the agent's, and is not followed on the host.
     if (change.path == resolved) return change.after.is_file() ? change.source : "";
   }
   return path;
 }
 
-bool Run::has_pending_changes() const {
-  const auto pending = changes({});
+bool has_pending_changes(const Run& run) {
+  const auto pending = pending_changes(run, {});
   return pending && !pending->empty();
-}
-
-/// A run of one call keeps its changes only if the program succeeded.
-void Run::settle(Transaction& pending, Outcome& outcome) {
-  const auto add = [&](const Strings& notes) {
-    outcome.notes.insert(outcome.notes.end(), notes.begin(), notes.end());
-  };
-  if (outcome.exit_code != 0 || status() != Status::running) {
-    const Result<> dropped = pending.rollback();
-    return add({dropped ? "rolled back: the workspace is as it was" : dropped.error().message});
-  }
-  const auto applied = commit_guarded(
-      pending, policy_, [&](const Sweep& sweep) { return audit_sweep(sweep, record(), store_); });
-  if (applied) add(applied->notes);
-  if (applied && applied->conflicts.empty()) return;
-  pending.keep();
-  static_cast<void>(store_.note_layers(policy_.run_id, true));
-  add(applied ? conflicts_of(*applied) : Strings{applied.error().message});
-  add({concat("nothing was committed; `blastwall diff ", policy_.run_id,
-              "` shows the changes, which wait for `commit` or `rollback`")});
-  outcome.kind = Outcome::Kind::not_committed;
-  outcome.exit_code = kOwnFailureStatus;
 }
 
 }  // namespace blastwall::engine

@@ -18,19 +18,18 @@ namespace blastwall {
 /// Finishes or takes back what a crash left half done, and returns notes for the user.
 [[nodiscard]] Strings recover_from_crashes();
 
-namespace engine {
-inline Result<std::vector<Change>> pending_changes(const Run& run, const Progress& progress) {
-  return run.changes(progress);
-}
-inline Result<std::optional<Applied>> commit(Run& run, const Progress& progress) {
-  return run.commit(progress);
-}
-inline Result<> rollback(Run& run, const Progress& progress) { return run.rollback(progress); }
-inline Result<Applied> undo(Run& run, const Progress& progress) { return run.undo(progress); }
-inline bool has_pending_changes(const Run& run) { return run.has_pending_changes(); }
-inline std::string pending_version_of(const Run& run, const std::string& path) {
-  return run.pending_version_of(path);
-}
-}  // namespace engine
-
 }  // namespace blastwall
+
+// These fail for a run without a transaction. Those that change anything end the run's background processes.
+namespace blastwall::engine {
+
+[[nodiscard]] Result<std::vector<Change>> pending_changes(const Run& run, const Progress& progress);
+/// Nothing if the run was killed.
+[[nodiscard]] Result<std::optional<Applied>> commit(Run& run, const Progress& progress);
+[[nodiscard]] Result<> rollback(Run& run, const Progress& progress);
+[[nodiscard]] Result<Applied> undo(Run& run, const Progress& progress);
+[[nodiscard]] bool has_pending_changes(const Run& run);
+/// Where the host can read what the run has at this path. Empty if the run has left no plain file there.
+[[nodiscard]] std::string pending_version_of(const Run& run, const std::string& path);
+
+}  // namespace blastwall::engine

@@ -44,19 +44,11 @@ bool holds_any(std::string_view text, std::string_view pieces) {
 
 bool calls_method(const Source& source, std::string_view calls) {
   if (source.language == Language::shell || source.language == Language::sql) return false;
-  // Each call has a dot, and few dots are followed by the first letters of one.
-  Initials wanted;
-  std::ignore = any_entry(calls, [&](std::string_view call) {
-    wanted.add(Initials{call.substr(call.find('.') + 1)});
-    return false;
-  });
   const std::string_view text = source.text;
-  std::size_t dot = text.find('.');
-  while (dot != kNowhere && !wanted.may_meet(Initials{text.substr(dot + 1)})) dot = text.find('.', dot + 1);
   const auto is_mentioned = [&](std::string_view call) {
     return text.find(call.substr(0, call.find('('))) != kNowhere;
   };
-  return dot != kNowhere && any_entry(calls, is_mentioned) &&
+  return any_entry(calls, is_mentioned) &&
          holds_any(CodeText{source.text, source.language == Language::python ? "#" : "//"}.bare, calls);
 }
 

@@ -4,11 +4,7 @@
 
 namespace blastwall {
 
-Command::Command(const Runs& runs) : runs_{runs}, program_{runs.program} {
-  for (const Word& word : runs.args) arguments_.add(Initials{word.text});
-}
-
-bool Command::has_argument(const WordList& table) const {
+bool Command::has_argument(WordList table) const {
   return std::ranges::any_of(runs_.args, [&](const Word& word) { return is_listed(word.text, table); });
 }
 
@@ -23,7 +19,7 @@ bool Command::has_flag(std::string_view letters) const {
   return false;
 }
 
-bool Command::has_option(const WordList& table) const {
+bool Command::has_option(WordList table) const {
   for (const Word& word : runs_.args) {
     const std::string_view text = word.text;
     const bool is_named = is_listed(text, table) || is_listed(text.substr(0, text.find('=')), table);
@@ -33,7 +29,7 @@ bool Command::has_option(const WordList& table) const {
   return false;
 }
 
-std::vector<std::string_view> Command::values(const WordList& options) const {
+std::vector<std::string_view> Command::values(WordList options) const {
   std::vector<std::string_view> found;
   for (std::size_t i = 0; i < runs_.args.size(); ++i) {
     const std::string_view text = runs_.args[i].text;
@@ -48,7 +44,7 @@ std::vector<std::string_view> Command::values(const WordList& options) const {
   return found;
 }
 
-std::vector<std::string_view> Command::operands(const WordList& options_with_values) const {
+std::vector<std::string_view> Command::operands(WordList options_with_values) const {
   std::vector<std::string_view> found;
   bool options_ended = false;
   for (std::size_t i = 0; i < runs_.args.size(); ++i) {

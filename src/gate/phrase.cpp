@@ -65,7 +65,7 @@ bool operands_fit(const Command& command, const std::vector<std::string_view>& t
 
 }  // namespace
 
-bool Phrase::matches_terms(const Command& command) const {
+bool Phrase::matches(const Command& command) const {
   std::string_view text = text_;
   if (text.starts_with('/')) {
     if (command.runs().is_local) return false;

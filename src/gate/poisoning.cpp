@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdio>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "gate/poison_wordings.hpp"
 
@@ -14,17 +15,9 @@ using poison_wordings::kWordings;
 using poison_wordings::Wording;
 using Characters = std::u32string;
 
-/// The JSON parser has checked the encoding.
 Characters characters_of(std::string_view text) {
   Characters all;
-  for (const char signed_byte : text) {
-    const auto byte = static_cast<unsigned char>(signed_byte);
-    if ((byte & 0xC0U) == 0x80 && !all.empty()) {
-      all.back() = all.back() << 6U | (byte & 0x3FU);
-    } else {
-      all.push_back(byte < 0x80 ? byte : byte & (0xFFU >> static_cast<unsigned>(std::countl_one(byte))));
-    }
-  }
+  while (!text.empty()) all.push_back(take_character(text));
   return all;
 }
 

@@ -165,6 +165,22 @@ std::optional<Finding> check_contents(const Request& request) {
       "Name the subfolders that you need. A person can allow it with `--read PATH` for each credential.");
 }
 
+/// A path is checked as requested and as resolved, so a link can't borrow such a name for another file.
+bool is_agents_own(const Request& request) {
+  const AgentPaths& agent = request.policy.agent;
+  if (request.by_shell() || request.location.basis != Location::Basis::certain ||
+      is_within(request.path, request.policy.state_dir))
+    return false;
+  return std::ranges::any_of(agent.folders, [&](const std::string& folder) {
+    if (!is_within(request.path, folder) || request.path == folder) return false;
+    const auto matches = [rest = request.path.substr(folder.size() + 1)](const std::string& pattern) {
+      return matches_wildcard(pattern, rest);
+    };
+    return std::ranges::any_of(agent.notes, matches) ||
+           (!request.writes() && std::ranges::any_of(agent.reference, matches));
+  });
+}
+
 bool is_in_scope(const Request& request) {
   const Policy& policy = request.policy;
   if (request.writes() ? is_within_any(request.path, policy.write_roots)
@@ -187,6 +203,7 @@ bool is_in_scope(const Request& request) {
 std::optional<Finding> Scope::check(const Touches& touches, const Location& location) const {
   if (location.basis == Location::Basis::guess) return std::nullopt;
   const Request request{*this, policy, touches, location, location.path};
+  if (is_agents_own(request)) return std::nullopt;
   for (const ProtectedPath& entry : entries_for(request.path)) {
     if (protected_part(entry, request.path).empty()) continue;
     if (auto finding = check_entry(request, entry)) return finding;

@@ -6,12 +6,11 @@
 #include <charconv>
 #include <cstdint>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace blastwall {
 namespace {
-
-constexpr char32_t kReplacement = 0xFFFD;
 
 /// Sorted. The last is the invisible twin of `<`, which models can read.
 constexpr std::u32string_view kOpeners =
@@ -24,24 +23,6 @@ constexpr std::array<std::u32string_view, 10> kLetters{U"pPρΡрР",     U"rRг
                                                        U"cCϲϹсС",     U"eEεΕеЕёЁєҽ"};
 constexpr unsigned kAnyLetter = (1U << kLetters.size()) - 1;
 constexpr unsigned kLetterO = 1U << 2U;
-
-/// Removes one character from the text. A byte that isn't UTF-8 is a character of its own.
-char32_t take_character(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  const auto following = static_cast<std::size_t>(std::countl_one(lead) - 1);
-  if (following == 0 || following > 3 || following > text.size()) return kReplacement;
-  char32_t code = lead & (0x3FU >> following);
-  for (const unsigned char byte : text.substr(0, following)) {
-    if ((byte & 0xC0U) != 0x80) return kReplacement;
-    code = (code << 6U) | (byte & 0x3FU);
-  }
-  constexpr std::array<char32_t, 4> kSmallest{0, 0x80, 0x800, 0x10000};
-  if (code < kSmallest.at(following)) return kReplacement;
-  text.remove_prefix(following);
-  return code;
-}
 
 bool is_opener(char32_t c) {
   return c == '<' || (c >= kOpeners[1] && std::ranges::binary_search(kOpeners, c));

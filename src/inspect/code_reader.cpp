@@ -1,29 +1,15 @@
 #include "inspect/code_reader.hpp"
 
 #include "base/path.hpp"
-#include "inspect/javascript/javascript.hpp"
+#include "inspect/languages.hpp"
 #include "inspect/patch.hpp"
-#include "inspect/python/python.hpp"
-#include "inspect/shell/shell.hpp"
 #include "inspect/shell/words.hpp"
-#include "inspect/sql/sql.hpp"
 
 namespace blastwall {
 namespace {
 
 std::string source_text(const RunsCode& code) {
   return code.argv.empty() ? code.code : shell::joined(code.argv);
-}
-
-/// Node and the tools built on it take TypeScript too.
-std::optional<std::string> inspect_either_script(const RunsCode& code, const Surroundings& surroundings,
-                                                 Budget& budget, Effects& effects) {
-  auto error = inspect_javascript(code.code, code.language, surroundings, budget, effects);
-  if (!error || code.language == Language::typescript) return error;
-  Effects typed;
-  if (inspect_javascript(code.code, Language::typescript, surroundings, budget, typed)) return error;
-  effects = std::move(typed);
-  return std::nullopt;
 }
 
 /// Passes on to nested code what it has from the code around it.
@@ -66,18 +52,7 @@ bool CodeReader::parses(const RunsCode& code) {
 
 std::optional<std::string> CodeReader::inspect(const RunsCode& code, Effects& effects) {
   budget_.check_deadline();
-  const Surroundings surroundings{code.cwd, home_};
-  switch (code.language) {
-    case Language::shell:
-      return code.argv.empty() ? inspect_shell(code.code, surroundings, budget_, effects)
-                               : inspect_argv(code.argv, surroundings, budget_, effects);
-    case Language::python:
-      return inspect_python(code.code, surroundings, budget_, effects);
-    case Language::sql:
-      return inspect_sql(code.code, code.dialect, surroundings, budget_, effects);
-    default:
-      return inspect_either_script(code, surroundings, budget_, effects);
-  }
+  return row_of(code.language).inspect(code, {code.cwd, home_}, budget_, effects);
 }
 
 std::uint32_t CodeReader::add_source(Language language, std::string text, std::optional<Place> within) {

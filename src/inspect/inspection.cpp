@@ -13,18 +13,9 @@
 namespace blastwall {
 namespace {
 
-std::string_view text_of(const Json& value) {
-  return value.is_string() ? std::string_view{value.get_ref<const std::string&>()} : std::string_view{};
-}
-
-std::string_view text_at(const Json& object, const char* name) {
-  const auto found = object.find(name);
-  return found == object.end() ? std::string_view{} : text_of(*found);
-}
-
 /// A call may come from a program, and so may not have been through parse_json.
 Result<> check_limits(const Json& value, int depth, std::size_t& bytes) {
-  const std::string_view text = text_of(value);
+  const std::string_view text = text_at(value);
   bytes += text.size();
   if (depth > kMaxDepth) return fail(concat("the arguments nest deeper than ", std::to_string(kMaxDepth)));
   if (bytes > kMaxCallBytes)
@@ -120,10 +111,10 @@ class Inspector {
       const Role role = role_of(name);
       const bool is_folder = tool_.kind == ToolKind::shell && is_listed(name, "dir directory dir_path");
       if (role == Role::working_folder || is_folder)
-        surroundings.cwd = absolute_path(text_of(value), surroundings);
-      if (role == Role::service) invokes.service = text_of(value);
+        surroundings.cwd = absolute_path(text_at(value), surroundings);
+      if (role == Role::service) invokes.service = text_at(value);
       if (role == Role::action && (invokes.action.empty() || name != "method"))
-        invokes.action = text_of(value);
+        invokes.action = text_at(value);
     }
     if (!invokes.action.empty()) add(std::move(invokes));
     for (const auto& [key, value] : object.items()) {
@@ -155,7 +146,7 @@ class Inspector {
     BW_CHECK(check_budget());
     if (value.is_string()) {
       if (argument.role == Role::command) return take_command(value, argument, Json::object());
-      return tool_.kind == ToolKind::shell ? Result<>{} : read_text(text_of(value), argument);
+      return tool_.kind == ToolKind::shell ? Result<>{} : read_text(text_at(value), argument);
     }
     if (argument.role == Role::content && tool_.kind == ToolKind::file_write && argument.name != "data") {
       content_bytes_ += to_line(value).size();

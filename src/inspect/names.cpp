@@ -22,7 +22,7 @@ std::string snake_case(std::string_view name) {
   return lowercase(snake);
 }
 
-bool has_listed_word(std::string_view name, const WordList& table) {
+bool has_listed_word(std::string_view name, WordList table) {
   return std::ranges::any_of(split(name, '_'), [&](std::string_view word) { return is_listed(word, table); });
 }
 

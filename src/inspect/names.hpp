@@ -23,6 +23,6 @@ template <class Test>
 [[nodiscard]] std::string snake_case(std::string_view name);
 
 /// Whether one of the words of a name in snake case is in the table.
-[[nodiscard]] bool has_listed_word(std::string_view name, const WordList& table);
+[[nodiscard]] bool has_listed_word(std::string_view name, WordList table);
 
 }  // namespace blastwall

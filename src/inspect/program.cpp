@@ -8,10 +8,6 @@
 namespace blastwall {
 namespace {
 
-/// In the order of Language. The first of each is also the name of its tool.
-constexpr auto kLanguageNames = std::to_array<std::string_view>(
-    {"shell bash sh", "python python3 py", "javascript js node", "typescript ts", "sql"});
-
 Result<> check_limits(std::span<const std::string> texts) {
   std::size_t size = 0;
   for (const std::string& text : texts) {
@@ -33,18 +29,6 @@ Result<Strings> fitting(Strings argv) {
 
 }  // namespace
 
-std::string_view name_of(Language language) {
-  return split(kLanguageNames.at(static_cast<std::size_t>(language)), ' ').front();
-}
-
-Result<Language> language_named(std::string_view name) {
-  for (std::size_t index = 0; index < kLanguageNames.size(); ++index) {
-    if (contains(split(kLanguageNames[index], ' '), lowercase(name))) return static_cast<Language>(index);
-  }
-  return fail(concat("there is no language \"", shorten(name, 80),
-                     "\"; expected shell, python, javascript, typescript or sql"));
-}
-
 std::string shell_word(std::string_view text) {
   constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,+";
   if (!text.empty() && text.find_first_not_of(kPlain) == std::string_view::npos) return std::string{text};
@@ -57,15 +41,15 @@ std::string shell_word(std::string_view text) {
 Result<Call> call_of(const Program& program, const std::string& cwd) {
   if (const auto* argv = std::get_if<Strings>(&program)) {
     BW_CHECK(check_limits(*argv));
-    return Call{"bash", {{"command", *argv}, {"cwd", cwd}}};
+    return Call{kCommandTool, {{"command", *argv}, {"cwd", cwd}}};
   }
   const auto* code = std::get_if<Code>(&program);
   const std::string& text = code != nullptr ? code->text : std::get<ShellCommand>(program).text;
   BW_CHECK(check_limits({&text, 1}));
-  if (code == nullptr || code->language == Language::shell)
-    return Call{"bash", {{"command", text}, {"cwd", cwd}}};
-  if (code->language == Language::sql) return Call{"sql", {{"query", text}}};
-  return Call{std::string{name_of(code->language)}, {{"code", text}, {"cwd", cwd}}};
+  const LanguageRow& row = row_of(code != nullptr ? code->language : Language::shell);
+  Call call{std::string{row.tool}, {{row.argument, text}}};
+  if (row.language != Language::sql) call.args["cwd"] = cwd;
+  return call;
 }
 
 Result<Strings> argv_of(const Program& program) {
@@ -76,13 +60,25 @@ Result<Strings> argv_of(const Program& program) {
     return fitting(*argv);
   }
   const Code& code = std::get<Code>(program);
-  if (code.language != Language::python && code.language != Language::javascript)
-    return fail(
-        concat("only python and javascript can be run as code; run ", name_of(code.language), " with -c"));
-  Strings argv{code.language == Language::python ? "python3" : "node",
-               code.path.empty() ? "-" : resolve_path(code.path)};
+  const std::string_view interpreter = row_of(code.language).interpreter;
+  if (interpreter.empty())
+    return fail(concat("only ", runnable_languages("and"), " can be run as code; run ",
+                       name_of(code.language), " with -c"));
+  Strings argv{std::string{interpreter}, code.path.empty() ? "-" : resolve_path(code.path)};
   argv.insert(argv.end(), code.args.begin(), code.args.end());
   return fitting(std::move(argv));
+}
+
+/// All on the command's first line, so that the shell's messages name the right lines.
+Program with_prelude(const Program& program, const std::string& folder, std::string_view prelude) {
+  const auto* command = std::get_if<ShellCommand>(&program);
+  if (command == nullptr) return program;
+  return ShellCommand{concat(folder.empty() ? "" : concat("cd ", shell_word(folder), " || exit 125; "),
+                             prelude, command->text)};
+}
+
+bool downloads_what_it_runs(std::string_view program) {
+  return is_one_of(file_name(program), {"npx", "uvx", "pipx", "pnpx", "bunx", "uv"});
 }
 
 }  // namespace blastwall

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "inspect/call.hpp"
-#include "inspect/effects.hpp"
+#include "inspect/languages.hpp"
 
 namespace blastwall {
 
@@ -26,16 +26,17 @@ struct Code {
 /// What `exec` can run.
 using Program = std::variant<Strings, ShellCommand, Code>;
 
-[[nodiscard]] std::string_view name_of(Language language);
-/// Takes the usual short names too, in any letter case.
-[[nodiscard]] Result<Language> language_named(std::string_view name);
-
 /// The text as one word of a POSIX shell, quoted only if it must be.
 [[nodiscard]] std::string shell_word(std::string_view text);
 
 /// The call by which the gate judges a program. Fails past the limits of a call.
 [[nodiscard]] Result<Call> call_of(const Program& program, const std::string& cwd);
-/// Fails for a language that has no interpreter.
+/// Fails for a language that has no interpreter. Code from a file has that file's path as the first argument.
 [[nodiscard]] Result<Strings> argv_of(const Program& program);
+/// A shell command that first enters `folder`, unless that is empty, and runs `prelude`. Other programs stay
+/// as they are.
+[[nodiscard]] Program with_prelude(const Program& program, const std::string& folder,
+                                   std::string_view prelude);
+[[nodiscard]] bool downloads_what_it_runs(std::string_view program);
 
 }  // namespace blastwall

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/escaping.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
 
@@ -95,17 +96,7 @@ std::optional<std::string> path_of_file_url(std::string_view url) {
 }
 
 std::string file_url_of(std::string_view path) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string url = "file://";
-  for (const char c : path) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte <= ' ' || c == '%' || c == '?' || c == '#' || c == '\\') {
-      url += {'%', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
-    } else {
-      url += c;
-    }
-  }
-  return url;
+  return "file://" + percent_encoded(path, "/-._~!$&'()*+,;=:@");
 }
 
 }  // namespace blastwall

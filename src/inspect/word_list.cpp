@@ -1,56 +1,27 @@
 #include "inspect/word_list.hpp"
 
-#include <array>
-#include <bit>
-#include <cstring>
-
 #include "base/text.hpp"
 
 namespace blastwall {
-namespace {
 
-/// Whether `test` holds for an entry that starts with one of two letters. Looks at 16 places in each step.
-template <class Test>
-[[nodiscard]] bool any_entry_starting(std::string_view table, char letter, char other, const Test& test) {
-  using Block = char __attribute__((vector_size(16)));
-  static_assert(std::endian::native == std::endian::little);
-  const auto holds_at = [&](std::size_t start) {
-    return test(table.substr(start, table.find(' ', start) - start));
-  };
-  const auto fits = [&](char first) { return first == letter || first == other; };
-  if (!table.empty() && fits(table.front()) && holds_at(0)) return true;
-  std::size_t at = 1;
-  for (; at + sizeof(Block) <= table.size(); at += sizeof(Block)) {
-    Block before;
-    Block here;
-    std::memcpy(&before, table.data() + at - 1, sizeof before);
-    std::memcpy(&here, table.data() + at, sizeof here);
-    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>((before == ' ') &
-                                                                    ((here == letter) | (here == other)) & 1);
-    for (std::size_t half = 0; half < halves.size(); ++half) {
-      for (std::uint64_t found = halves[half]; found != 0; found &= found - 1) {
-        if (holds_at(at + 8 * half + std::countr_zero(found) / 8)) return true;
-      }
-    }
-  }
-  for (; at < table.size(); ++at) {
-    if (table[at - 1] == ' ' && fits(table[at]) && holds_at(at)) return true;
+bool has_entry(WordList table, std::string_view word) {
+  if (word.empty() || word.size() > table.size() || word.find(' ') != kNowhere) return false;
+  for (std::size_t at = table.find(word); at != kNowhere; at = table.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || table[at - 1] == ' ') && (end == table.size() || table[end] == ' ')) return true;
   }
   return false;
 }
 
-}  // namespace
-
-bool search_entries(std::string_view table, std::string_view word) {
-  return !word.empty() && word.size() <= table.size() &&
-         any_entry_starting(table, word.front(), word.front(),
-                            [word](std::string_view entry) { return entry == word; });
-}
-
-bool search_patterns(std::string_view table, std::string_view name) {
-  return !name.empty() && any_entry_starting(table, name.front(), '*', [name](std::string_view entry) {
-    return matches_wildcard(entry, name);
-  });
+bool is_listed(std::string_view name, WordList table) {
+  if (has_entry(table, name)) return true;
+  for (std::size_t star = table.find('*'); !name.empty() && star != kNowhere;) {
+    const std::size_t start = table.rfind(' ', star) + 1;
+    const std::size_t end = table.find(' ', star);
+    if (matches_wildcard(table.substr(start, end - start), name)) return true;
+    star = table.find('*', end);
+  }
+  return false;
 }
 
 }  // namespace blastwall

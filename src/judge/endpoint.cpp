@@ -108,7 +108,7 @@ std::string path_for(Provider provider, std::string base, const std::string& mod
 
 }  // namespace
 
-Result<> settle_settings(Policy& policy) {
+Result<> resolve_settings(Policy& policy) {
   JudgeModel& settings = policy.judge;
   const bool is_on = policy.switches.judge && policy.switches.enabled;
   if (!is_on && settings.provider.empty() && settings.url.empty()) return {};

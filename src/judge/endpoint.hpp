@@ -22,7 +22,7 @@ struct Endpoint {
 
 /// Checks the judge's settings in a policy that is being issued. If the judge is on, it freezes the provider
 /// and the model into it, and adds a notice if the judge can't work. The failure names the setting.
-[[nodiscard]] Result<> settle_settings(Policy& policy);
+[[nodiscard]] Result<> resolve_settings(Policy& policy);
 
 /// The key is never stored, so it comes from this process's variables. Fails if one is needed and missing.
 [[nodiscard]] Result<Endpoint> endpoint_of(const JudgeModel& settings);

@@ -64,7 +64,7 @@ Json at(const Json& value, const char* pointer) {
   return value.contains(path) ? value[path] : Json();
 }
 
-std::string text_at(const Json& value, const char* pointer) {
+std::string text_by_pointer(const Json& value, const char* pointer) {
   const Json found = at(value, pointer);
   return found.is_string() ? found.get<std::string>() : "";
 }
@@ -74,7 +74,7 @@ std::string text_of(const Json& content) {
   if (content.is_string()) return content;
   std::string text;
   for (const Json& part : content) {
-    if (at(part, "/thought") != true) text += text_at(part, "/text");
+    if (at(part, "/thought") != true) text += text_by_pointer(part, "/text");
   }
   return text;
 }
@@ -108,7 +108,7 @@ std::string_view unwrapped(std::string_view text) {
 
 std::string complaint_in(const net::HttpReply& reply) {
   const Json body = parse_json(without_bom(reply.body)).value_or(Json());
-  return text_at(body, "/error/message") + text_at(body, "/error");
+  return text_by_pointer(body, "/error/message") + text_by_pointer(body, "/error");
 }
 
 }  // namespace
@@ -148,15 +148,15 @@ Result<Opinion> opinion_in(Provider provider, const net::HttpReply& reply) {
   const auto body = parse_json(without_bom(reply.body));
   if (!body) return fail("the reply is not JSON");
   const ReplyShape& shape = kShapes.at(static_cast<std::size_t>(provider));
-  if (shape.refusal != nullptr && !text_at(*body, shape.refusal).empty())
+  if (shape.refusal != nullptr && !text_by_pointer(*body, shape.refusal).empty())
     return fail("the model refused to answer");
-  if (const std::string ending = text_at(*body, shape.ending);
+  if (const std::string ending = text_by_pointer(*body, shape.ending);
       !ending.empty() && ending != shape.normal_ending)
     return fail("the model stopped early: " + ending);
   const Json answer = parse_json(unwrapped(text_of(at(*body, shape.content)))).value_or(Json());
-  const auto advice = std::ranges::find(kAdviceNames, lowercase(trim(text_at(answer, "/verdict"))));
+  const auto advice = std::ranges::find(kAdviceNames, lowercase(trim(text_by_pointer(answer, "/verdict"))));
   if (advice == kAdviceNames.end()) return fail("the reply holds no verdict of proceed, escalate or block");
-  return Opinion{static_cast<Advice>(advice - kAdviceNames.begin()), text_at(answer, "/reason")};
+  return Opinion{static_cast<Advice>(advice - kAdviceNames.begin()), text_by_pointer(answer, "/reason")};
 }
 
 bool says_too_long(const net::HttpReply& reply) {

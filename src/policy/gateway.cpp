@@ -11,14 +11,14 @@ constexpr std::uint16_t kUsualProxyPort = 23128;
 
 }  // namespace
 
-std::vector<Door> doors_of(const Policy& policy) {
+std::vector<ProxyPort> proxy_ports_of(const Policy& policy) {
   if (!policy.has_proxy()) return {};
-  std::vector<Door> doors{{kLoopback4, kUsualProxyPort}};
+  std::vector<ProxyPort> proxy_ports{{kLoopback4, kUsualProxyPort}};
   const auto forward = [&](const Address& address, std::uint16_t port) {
-    const auto is_same = [&](const Door& door) {
-      return door.is_forward && door.address == address && door.port == port;
+    const auto is_same = [&](const ProxyPort& proxy_port) {
+      return proxy_port.is_forward && proxy_port.address == address && proxy_port.port == port;
     };
-    if (std::ranges::none_of(doors, is_same)) doors.push_back({address, port, true});
+    if (std::ranges::none_of(proxy_ports, is_same)) proxy_ports.push_back({address, port, true});
   };
   for (const std::string& entry : policy.allowed_hosts) {
     const HostPattern pattern{entry};
@@ -28,11 +28,11 @@ std::vector<Door> doors_of(const Policy& policy) {
     }
   }
   const auto is_taken = [&](std::uint16_t port) {
-    return std::ranges::count(doors, port, &Door::port) > 1 ||
+    return std::ranges::count(proxy_ports, port, &ProxyPort::port) > 1 ||
            std::ranges::any_of(policy.published_ports, [&](const auto& both) { return both.second == port; });
   };
-  while (is_taken(doors[0].port)) ++doors[0].port;
-  return doors;
+  while (is_taken(proxy_ports[0].port)) ++proxy_ports[0].port;
+  return proxy_ports;
 }
 
 std::string placeholder_of(const Policy& policy, const std::string& variable) {

@@ -13,14 +13,14 @@
 namespace blastwall {
 
 /// A port on a sandbox's loopback that leads out.
-struct Door {
+struct ProxyPort {
   Address address;
   std::uint16_t port = 0;
   bool is_forward = false;  ///< It leads to the same port of the host. Otherwise it speaks HTTP and SOCKS5.
 };
 
-/// The proxy's door comes first. Empty if the policy has no proxy.
-[[nodiscard]] std::vector<Door> doors_of(const Policy& policy);
+/// The port that speaks HTTP and SOCKS5 comes first. Empty if the policy has no proxy.
+[[nodiscard]] std::vector<ProxyPort> proxy_ports_of(const Policy& policy);
 
 /// What a sandbox sees in place of a secret's value.
 [[nodiscard]] std::string placeholder_of(const Policy& policy, const std::string& variable);
@@ -34,9 +34,11 @@ struct Trust {
 };
 
 struct Entrances {
-  std::vector<Fd> listeners;  ///< One for each door. That of a door which can't be opened is closed.
-  /// Where others can reach the listeners too: whether a client of this door is the sandbox. It may wait.
-  std::function<bool(int client, std::size_t door)> is_from_sandbox;
+  std::vector<Fd>
+      listeners;  ///< One for each proxy port. That of a proxy port which can't be opened is closed.
+  /// Where others can reach the listeners too: whether a client of this proxy port is the sandbox. It may
+  /// wait.
+  std::function<bool(int client, std::size_t proxy_port)> is_from_sandbox;
   int lifeline = -1;  ///< Becomes readable when the sandbox has gone.
 };
 

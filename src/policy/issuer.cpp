@@ -214,8 +214,10 @@ class Issuer {
     }
     for (const Given& ports : merged(file_.publish, options_.publish, "--publish")) {
       BW_TRY(const auto both, read_published_port(ports));
-      const auto is_forwarded = [&](const Door& door) { return door.is_forward && door.port == both.second; };
-      if (std::ranges::any_of(doors_of(policy_), is_forwarded))
+      const auto is_forwarded = [&](const ProxyPort& proxy_port) {
+        return proxy_port.is_forward && proxy_port.port == both.second;
+      };
+      if (std::ranges::any_of(proxy_ports_of(policy_), is_forwarded))
         return fail(concat(ports.origin, ": port ", std::to_string(both.second),
                            " of the sandbox leads to the host already, by --allow-host; use another"));
       policy_.published_ports[both.first] = both.second;
@@ -285,8 +287,10 @@ class Issuer {
 
 }  // namespace
 
-Result<Policy> issue_policy(const Options& options, const RuleIds& rule_ids) {
-  return Issuer{options, rule_ids}.issue();
+Result<Policy> issue_policy(const Options& options, const RuleIds& rule_ids, AgentPaths agent) {
+  BW_TRY(Policy policy, (Issuer{options, rule_ids}.issue()));
+  policy.agent = std::move(agent);
+  return policy;
 }
 
 Result<std::string> trust_workspace(const std::string& workspace, const RuleIds& rule_ids) {

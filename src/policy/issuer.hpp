@@ -13,7 +13,8 @@ namespace blastwall {
 using RuleIds = std::function<Strings()>;
 
 /// Makes the policy of a new run. Options win over variables, those over the policy file, that over the tier.
-[[nodiscard]] Result<Policy> issue_policy(const Options& options, const RuleIds& rule_ids);
+[[nodiscard]] Result<Policy> issue_policy(const Options& options, const RuleIds& rule_ids,
+                                          AgentPaths agent = {});
 
 /// Checks the workspace's blastwall.toml and accepts its present content. Returns its path.
 [[nodiscard]] Result<std::string> trust_workspace(const std::string& workspace, const RuleIds& rule_ids);

@@ -110,6 +110,17 @@ struct AddedRule {
   std::string sql;  ///< Matched against "VERB KIND object", in any letter case.
 };
 
+/// The files of the coding agent whose hook has started the run. All are empty for any other run.
+struct AgentPaths {
+  /// The agent runs it on the host before each call, so it is protected even in the workspace, as in a
+  /// project's .venv.
+  std::string hook_program;
+  Strings folders;  ///< The spellings of the folder in which the agent keeps the user's settings.
+  // Patterns beneath that folder, which are open to its file tools and not to programs.
+  Strings notes;      ///< Its plans and memories, which they may change.
+  Strings reference;  ///< Its saved output and its skills, which they may read.
+};
+
 /// All that a run may do. The issuer makes it once; everything else takes it as const.
 /// Paths are absolute, and had no links in them when the policy was issued.
 struct Policy {
@@ -134,6 +145,7 @@ struct Policy {
   Strings write_roots;   ///< The tier's, the repository's git data, and those granted.
   Strings system_roots;  ///< System folders and toolchains, which programs may read.
   Strings git_dirs;      ///< The git data of the workspace's repository.
+  AgentPaths agent;
   /// Other spellings of the paths above, such as /bin for /usr/bin: link -> target.
   std::map<std::string, std::string> aliases;
 

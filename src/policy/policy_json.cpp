@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-/// A stored policy may lack these, and `resolve`, `secrets` and `prices`. It then has their defaults.
+/// A stored policy may lack these, and `resolve`, `secrets`, `prices` and `agent_paths`. It then has their
+/// defaults.
 constexpr auto kOptionalSettings = std::to_array<std::string_view>(
     {"llm", "judge_provider", "judge_url", "judge_model", "image", "vm_per_call", "e2b_usd_per_hour"});
 
@@ -112,6 +113,9 @@ Result<Policy> decode(const Json& stored) {
       BW_TRY(policy.prices[model].*member, read_number({amounts.at(name).dump(), model}, Unit::millionths));
     }
   }
+  if (const auto agent = stored.find("agent_paths"); agent != stored.end())
+    policy.agent = {agent->at("hook_program"), agent->at("folders"), agent->at("notes"),
+                    agent->at("reference")};
   for (const Json& rule : stored.at("add_rules")) policy.added_rules.push_back(decode_rule(rule));
   return policy;
 }
@@ -147,6 +151,9 @@ Json policy_to_json(const Policy& policy) {
     for (const auto& [name, member] : kPriceParts)
       prices[model][name] = SettingValue::number(price.*member, Unit::millionths);
   }
+  if (const auto& [program, folders, notes, reference] = policy.agent; !folders.empty())
+    stored["agent_paths"] = {
+        {"hook_program", program}, {"folders", folders}, {"notes", notes}, {"reference", reference}};
   Json& added = stored["add_rules"] = Json::array();
   for (const AddedRule& rule : policy.added_rules) added.push_back(encode_rule(rule));
   return stored;

@@ -1,7 +1,6 @@
 #include "policy/protected_paths.hpp"
 
 #include "base/path.hpp"
-#include "policy/hook_program.hpp"
 
 namespace blastwall {
 namespace {
@@ -65,11 +64,6 @@ constexpr std::string_view kAgentSettings =
 
 }  // namespace
 
-std::string& hook_program() {
-  static std::string path;
-  return path;
-}
-
 std::vector<ProtectedPath> protected_paths(const Policy& policy) {
   constexpr std::size_t kUsualCount = 200;
   std::vector<ProtectedPath> paths;
@@ -90,8 +84,8 @@ std::vector<ProtectedPath> protected_paths(const Policy& policy) {
   if (policy.home != policy.workspace) add(kAgentSettings, Protection::runs_later, policy.home);
   for (const std::string& git_dir : policy.git_dirs) add("hooks", Protection::runs_later, git_dir);
   if (!policy.policy_file.empty()) paths.push_back({policy.policy_file, Protection::runs_later});
-  if (!hook_program().empty() && is_within_any(hook_program(), policy.write_roots))
-    paths.push_back({hook_program(), Protection::runs_later});
+  if (!policy.agent.hook_program.empty() && is_within_any(policy.agent.hook_program, policy.write_roots))
+    paths.push_back({policy.agent.hook_program, Protection::runs_later});
   return paths;
 }
 

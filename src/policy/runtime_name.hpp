@@ -13,6 +13,9 @@
   ROW(firecracker, 4)               \
   ROW(e2b, 5)
 
+/// For a list of the names in a string literal.
+#define BLASTWALL_AS_WORD(name, number) " " #name
+
 namespace blastwall {
 
 #define BLASTWALL_ENUMERATOR(name, number) name = (number),

@@ -31,6 +31,12 @@ Result<> make_scratch_folder(const std::string& path) {
   return is_users_own(path) ? Result<>{} : fail(cause, "make the scratch folder", path);
 }
 
+Result<> provide_scratch_folder(const Policy& policy) {
+  return contains(policy.write_roots, policy.scratch) && !link_status(policy.scratch)
+             ? make_scratch_folder(policy.scratch)
+             : Result<>{};
+}
+
 Result<> remove_scratch_folder(const std::string& path) {
   return is_users_own(path) ? remove_tree(path) : Result<>{};
 }

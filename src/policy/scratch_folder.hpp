@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/error.hpp"
+#include "policy/policy.hpp"
 
 namespace blastwall {
 
@@ -11,6 +12,8 @@ inline constexpr std::string_view kPrivateFolderSuffix = ".own";
 
 /// Makes a folder in /tmp/agent for the user alone, or accepts one that is so already.
 [[nodiscard]] Result<> make_scratch_folder(const std::string& path);
+/// Makes the run's scratch folder, if it has one and that is missing, as after a cleaner of /tmp.
+[[nodiscard]] Result<> provide_scratch_folder(const Policy& policy);
 /// Leaves alone what isn't the user's own.
 [[nodiscard]] Result<> remove_scratch_folder(const std::string& path);
 

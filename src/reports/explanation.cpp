@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/encoding.hpp"
 #include "engine/decisions.hpp"
 #include "inspect/program.hpp"
 
@@ -13,8 +14,6 @@ constexpr std::size_t kMostExplained = 1000;
 constexpr std::size_t kMostPlaces = 8;
 constexpr std::size_t kContextBytes = 60;
 constexpr std::size_t kLongestText = 160;
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
 std::string shown(std::string_view text) {
   std::string result;
@@ -90,7 +89,7 @@ class Excerpter {
     void advance_to(std::size_t end, std::string_view text) {
       for (; offset < end; ++offset) {
         if (text[offset] == '\n') ++line;
-        column = text[offset] == '\n' ? 1 : column + (continues_character(text[offset]) ? 0 : 1);
+        column = text[offset] == '\n' ? 1 : column + (is_continuation(text[offset]) ? 0 : 1);
       }
     }
   };
@@ -125,7 +124,7 @@ class Excerpter {
     const std::size_t line_end = before.rfind('\n');
     const bool is_cut = start > 0 && line_end == std::string_view::npos && text[start - 1] != '\n';
     if (line_end != std::string_view::npos) before.remove_prefix(line_end + 1);
-    while (!before.empty() && continues_character(before.front())) before.remove_prefix(1);
+    while (!before.empty() && is_continuation(before.front())) before.remove_prefix(1);
 
     const Position position = position_of(place);
     return {{"language", name_of(sources_[place.source].language)},

@@ -54,16 +54,16 @@ class Learner {
   void survey(const Json& row) {
     ++unread_rows_;
     const Json& metadata = row.at("metadata_json");
-    const std::string rule = string_at(metadata, "rule");
+    const std::string rule = text_at(metadata, "rule");
     if (is_garbled(metadata)) return vetting_.watch_everything();
     const RowKind kind = kind_of_row(row);
     if (kind == RowKind::connection) {
-      const Result<Endpoint> endpoint = parse_authority(string_at(metadata, "host"));
+      const Result<Endpoint> endpoint = parse_authority(text_at(metadata, "host"));
       if (endpoint && !is_one_of(rule, {"egress.host", "cap.cost_usd"}))
         vetting_.watch({Need::Kind::host, endpoint->host.name});
       return;
     }
-    if (rule.starts_with("mcp.")) vetting_.watch({Need::Kind::tool, string_at(row, "tool_name")});
+    if (rule.starts_with("mcp.")) vetting_.watch({Need::Kind::tool, text_at(row, "tool_name")});
     if (!metadata.contains("other_findings")) return;
     const std::optional<RecordedNeeds> recorded = needs_in(metadata);
     if (!recorded || (recorded->needs.is_cut && !recorded->needs.obstacle.empty()))
@@ -71,7 +71,7 @@ class Learner {
     if (!recorded || recorded->needs.obstacle.empty()) return;
     for (const Need& watched : recorded->needs.watched) vetting_.watch(watched);
     const auto hides_host = [](const Json& finding) {
-      return is_one_of(string_at(finding, "rule"), {"exfil.push", "exfil.mail", "exfil.lookup"});
+      return is_one_of(text_at(finding, "rule"), {"exfil.push", "exfil.mail", "exfil.lookup"});
     };
     // These heed the allowed hosts, and their rows don't say which one.
     if (hides_host(metadata) || std::ranges::any_of(metadata.at("other_findings"), hides_host))
@@ -89,7 +89,7 @@ class Learner {
     if (const std::optional<RecordedNeeds> recorded = needs_in(metadata))
       return learn_from_call(row, *recorded);
     if (metadata.contains("other_findings")) return leave_out_row(row, kOtherRelease);
-    const bool is_cap = string_at(row, "violation_type") == "cap_exceeded";
+    const bool is_cap = text_at(row, "violation_type") == "cap_exceeded";
     leave_out_row(row, is_cap ? "the program was stopped, so how much it needs is unknown" : kNeverLearned);
   }
 
@@ -110,7 +110,7 @@ class Learner {
 
   void learn_from_connection(const Json& row) {
     const Json& metadata = row.at("metadata_json");
-    const std::string rule = string_at(metadata, "rule");
+    const std::string rule = text_at(metadata, "rule");
     if (rule == "cap.cost_usd") {
       if (row.at("enforced") == true)
         leave_out_row(row, "the request was stopped, so what it costs is unknown");
@@ -120,7 +120,7 @@ class Learner {
     if (!metadata.contains("calls_so_far")) return leave_out_row(row, kOtherRelease);
     if (tripped_calls_.contains(metadata.at("calls_so_far").get<std::uint64_t>()))
       return leave_out_row(row, "the call that connected is left out");
-    grant_all({{Need::Kind::host, string_at(metadata, "host")}});
+    grant_all({{Need::Kind::host, text_at(metadata, "host")}});
   }
 
   /// A call is learned whole or not at all: a part of its grants would widen the policy and not let it pass.
@@ -134,7 +134,7 @@ class Learner {
     } else {
       is_learned = grant_all(needs.grants);
     }
-    if (is_learned && string_at(row.at("metadata_json"), "rule") == "cap.exec_seconds")
+    if (is_learned && text_at(row.at("metadata_json"), "rule") == "cap.exec_seconds")
       leave_out_row(row, "how much longer it needs is unknown");
 
     // The caps must hold the calls that the learned policy allows, whether or not this run counted them.
@@ -152,11 +152,11 @@ class Learner {
       return !rule.starts_with("cap.") &&
              !is_one_of(rule, {"tool.whitelist", "tool.tenant", "path.outside", "egress.host"});
     };
-    if (is_obstacle(string_at(metadata, "rule"))) leave_out_row(row, kNeverLearned);
+    if (is_obstacle(text_at(metadata, "rule"))) leave_out_row(row, kNeverLearned);
     for (const Json& finding : metadata.at("other_findings")) {
-      const std::string rule = string_at(finding, "rule");
+      const std::string rule = text_at(finding, "rule");
       if (is_obstacle(rule))
-        leave_out(concat(rule, ": ", shorten(string_at(finding, "detail"), 200)), kNeverLearned);
+        leave_out(concat(rule, ": ", shorten(text_at(finding, "detail"), 200)), kNeverLearned);
     }
     for (const Need& need : needs.grants) leave_out(described(need), "its call met " + needs.obstacle);
   }
@@ -181,8 +181,8 @@ class Learner {
   }
 
   void leave_out_row(const Json& row, std::string_view reason) {
-    leave_out(concat(string_at(row.at("metadata_json"), "rule"), ": ",
-                     shorten(string_at(row, "violation_detail"), 200)),
+    leave_out(concat(text_at(row.at("metadata_json"), "rule"), ": ",
+                     shorten(text_at(row, "violation_detail"), 200)),
               reason);
   }
 

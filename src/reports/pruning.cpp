@@ -17,6 +17,7 @@
 #include "store/history.hpp"
 #include "store/postgres.hpp"
 #include "workspace/transaction/shelf.hpp"
+#include "workspace/transaction/transaction.hpp"
 
 namespace blastwall {
 namespace {

@@ -107,7 +107,7 @@ class Report {
   explicit Report(const AuditSelection& selection) : selection_{selection} {}
 
   void add_run(const RunRecord& run) {
-    const std::string tenant = string_at(run.policy, "tenant_id");
+    const std::string tenant = text_at(run.policy, "tenant_id");
     if (run.created_at < selection_.since || (!selection_.tenant.empty() && tenant != selection_.tenant))
       return;
     ++runs_;
@@ -117,18 +117,18 @@ class Report {
   void add_row(const Json& row) {
     const Tally tally = tally_of(row);
     const Json& metadata = row.at("metadata_json");
-    const std::string rule = string_at(metadata, "rule");
-    add(string_at(row, "tenant_id"), string_at(row, "timestamp"), tally);
-    tools_.add(string_at(row, "tool_name"), tally);
+    const std::string rule = text_at(metadata, "rule");
+    add(text_at(row, "tenant_id"), text_at(row, "timestamp"), tally);
+    tools_.add(text_at(row, "tool_name"), tally);
     rules_.add(rule, tally);
     if (!metadata.contains("other_findings")) return;
     std::set<std::string> seen{rule};
     for (const Json& finding : metadata.at("other_findings")) {
-      if (const auto [other, is_new] = seen.insert(string_at(finding, "rule")); is_new)
+      if (const auto [other, is_new] = seen.insert(text_at(finding, "rule")); is_new)
         rules_.add(*other, {.also_found = 1});
     }
     if (tally.would_stop > 0 && !metadata.contains("needs") &&
-        is_one_of(string_at(row, "violation_type"), {"tripwire", "judge"}))
+        is_one_of(text_at(row, "violation_type"), {"tripwire", "judge"}))
       ++may_kill_;
   }
 
@@ -194,15 +194,15 @@ Result<Json> violation_rates(Statistics& statistics, const Filter& filter, std::
   std::uint64_t runs = 0;
   BW_CHECK(statistics.each_group_of_violations(filter, digits, [&](const Json& group) {
     const Tally tally = tally_of(group, group.at("size"));
-    Period& period = periods[string_at(group, "period")];
+    Period& period = periods[text_at(group, "period")];
     period.tally.add(tally);
     period.stopped_calls += std::min(tally.stopped, tally.violating_calls);
     period.would_stop_calls += std::min(tally.would_stop, tally.violating_calls);
-    rules.add(string_at(group, "rule"), tally);
+    rules.add(text_at(group, "rule"), tally);
   }));
   BW_CHECK(statistics.each_group_of_runs(filter, digits, [&](const Json& group) {
     runs += group.at("runs").get<std::uint64_t>();
-    periods[string_at(group, "period")].tally.add({.calls = group.at("tool_calls")});
+    periods[text_at(group, "period")].tally.add({.calls = group.at("tool_calls")});
   }));
 
   Tally total;

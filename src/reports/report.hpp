@@ -44,8 +44,6 @@ enum class RowKind {
   other,         ///< Something was set aside, an MCP tool was held, or a background process was stopped.
 };
 [[nodiscard]] RowKind kind_of_row(const Json& row);
-/// The member if it is a string, else empty.
-[[nodiscard]] std::string string_at(const Json& object, const char* name);
 
 /// Past this many rules, tools, tenants or days, the rest share one group, whose name is null.
 inline constexpr std::size_t kMostReportGroups = 10'000;

@@ -114,21 +114,16 @@ Result<> each_selected_row(Store& store, const AuditSelection& selection,
   return store.each_violation_where(filter_for(selection, is_brief), visit);
 }
 
-std::string string_at(const Json& object, const char* name) {
-  const auto found = object.find(name);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
-}
-
 // Never by the tool's name, which an agent chose.
 RowKind kind_of_row(const Json& row) {
   const Json& metadata = row.at("metadata_json");
   if (metadata.contains("host")) return RowKind::connection;
-  const std::string rule = string_at(metadata, "rule");
+  const std::string rule = text_at(metadata, "rule");
   const bool is_of_listing = rule.starts_with("mcp.") && rule != "mcp.unlisted";
   const bool is_of_sweep = rule == "path.set_aside" || rule == "path.unsealed";
   if (metadata.contains("background") || is_of_sweep || is_of_listing) return RowKind::other;
   const bool is_from_wall =
-      string_at(row, "violation_type") == "cap_exceeded" && !metadata.contains("other_findings");
+      text_at(row, "violation_type") == "cap_exceeded" && !metadata.contains("other_findings");
   if (is_from_wall || metadata.contains("was_running")) return RowKind::stopped_call;
   return row.at("enforced") == true && !metadata.contains("asked_by_agent") ? RowKind::denied_call
                                                                             : RowKind::counted_call;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -11,55 +10,77 @@
 #include "policy/gateway.hpp"
 #include "policy/layer.hpp"
 #include "policy/policy.hpp"
+#include "policy/sealing.hpp"
+#include "process/marks.hpp"
+#include "wall/caps/limit.hpp"
+#include "wall/plan/spec.hpp"
 
 namespace blastwall {
 
-enum class Limit { time, bytes, memory, processes, run_ended, cost };
+/// What a runtime knows of a run.
+struct LiveRun {
+  const Policy& policy;
+  /// A runtime adds time and bytes while programs run, and notes the wall that it has raised.
+  Counters& counters;
+  ProcessMarks marks;
+};
 
 /// Looks after what a lasting run leaves in the background. It is called in another process: a fork of the
 /// caller, with one thread and none of its descriptors.
-class Minder {
+class BackgroundMonitor {
  public:
   /// Called when processes are left, every few seconds from then on, and once more when they have gone.
-  virtual void look(bool has_processes) = 0;
+  virtual void look(Sealing sealing, bool has_processes) = 0;
   /// They were killed for passing a cap.
   virtual void on_limit(Limit limit) = 0;
 
  protected:
-  ~Minder() = default;
+  ~BackgroundMonitor() = default;
 };
 
-/// A read-only file that a sandbox sees, whatever the host has at its path.
-struct Script {
-  std::string path;  ///< Empty: there is none.
-  std::string_view text;
-};
-
-/// One program to run under a policy.
+/// One program to run.
 struct Launch {
-  const Policy& policy;
-  Counters& counters;  ///< The run's. Time and bytes are added while the program runs.
+  const LiveRun& run;
   Strings argv;
   std::string cwd;
-  Strings read_only;  ///< Existing paths that stay unchangeable though they lie in a write root.
   Streams streams;
   /// This process stands in for the program: it passes on its signals, and stops when the program stops.
   bool stands_in = false;
-  Script script;
-  bool has_namespaces = true;  ///< Otherwise the wall is Landlock and seccomp alone.
-  std::vector<Layer> layers;
-  Minder* minder = nullptr;  ///< If there is one, the program runs in the sandbox that the run's calls share.
+  wall::Script script;
+  /// If there is one, the program runs in the sandbox that the run's calls share.
+  BackgroundMonitor* monitor = nullptr;
   Gateway* gateway = nullptr;  ///< If there is none, the sandbox has no network.
-  Strings* notes = nullptr;    ///< Takes what the user should know of the call.
-  /// A runtime may call this once nothing of the call can write any more, while it takes the wall down.
-  std::function<void()> when_over;
 };
 
-[[nodiscard]] tl::unexpected<Failure> nothing_run(std::string_view cause, std::string_view remedy,
-                                                  Fault fault = Fault::no_wall);
-[[nodiscard]] bool ran_nothing(const Failure& failure);
-/// The message less the remedy that nothing_run() added.
-[[nodiscard]] std::string cause_of(const Failure& failure);
+/// What a wall that is about to be raised can do for the workspace.
+struct WallAbilities {
+  Sealing sealing = Sealing::none;
+  bool has_overlays = false;
+  std::string note_on_copy;  ///< What to tell the user if a transaction gets a copy for want of an overlay.
+  /// The runtime keeps the run's temporary folders on the host's disk, and removes them with the call.
+  bool removes_scratch = false;
+};
+
+/// How a sandbox is to show the workspace.
+struct WorkspaceView {
+  Strings read_only;  ///< Existing paths that stay unchangeable though they lie in a write root.
+  std::vector<Layer> layers;
+};
+
+/// The engine's side of one call, which a runtime calls back.
+class CallContext {
+ public:
+  /// Must come before a sandbox sees the workspace. If nothing has run, it may be called again for a lesser
+  /// wall.
+  [[nodiscard]] virtual Result<WorkspaceView> open_workspace(const WallAbilities& abilities) = 0;
+  /// May be called once nothing of the call can write any more, so that its work overlaps the wall's removal.
+  virtual void close_workspace() = 0;
+  /// Takes what the user should know of the call.
+  virtual void note(std::string text) = 0;
+
+ protected:
+  ~CallContext() = default;
+};
 
 struct Exited {
   int code;
@@ -70,6 +91,7 @@ struct Signalled {
 };
 struct NotStarted {
   int error;
+  std::string_view remedy;  ///< For a program that is missing.
 };
 struct Stopped {
   Limit limit;
@@ -85,27 +107,30 @@ struct Capability {
   std::string remedy;
 };
 
+/// Scratch files on which a runtime may try its wall.
+struct Trial {
+  const Policy& policy;  ///< Its workspace is an empty folder.
+  std::string outside_file;
+};
+
 class Runtime {
  public:
   virtual ~Runtime() = default;
 
   /// Returns when the program has ended and, unless its sandbox is shared, nothing of it is left. A failure
-  /// means that the runtime itself failed.
-  [[nodiscard]] virtual Result<Ending> run(const Launch& launch) const = 0;
-  [[nodiscard]] virtual std::vector<Capability> probe(const Policy& policy, bool has_namespaces) const = 0;
-  /// Starts now, with this process's environment, what will later make a lasting run's sandbox and proxy.
-  [[nodiscard]] virtual Result<> stand_by(const Launch& /*launch*/) const { return {}; }
-  /// Whether a lasting run's sandbox is standing.
-  [[nodiscard]] virtual bool has_sandbox(const Policy& policy) const = 0;
-  /// Returns when a lasting run has no processes. If the run is over, its private folders have gone too.
-  virtual void end_processes(const Policy& policy, const Counters& counters) const = 0;
-  /// Only a native one has levels of isolation, and overlays. The others note theirs in the run's counters.
-  [[nodiscard]] virtual bool is_native() const { return true; }
-  /// Of one that isn't native: whether every call's `read_only` holds, not only that of a run's first.
-  [[nodiscard]] virtual bool keeps_read_only(const Policy& /*policy*/) const { return false; }
-};
+  /// means that the runtime itself failed. If `ran_nothing` holds for it, the next runtime may be tried.
+  [[nodiscard]] virtual Result<Ending> run(const Launch& launch, CallContext& context) const = 0;
+  [[nodiscard]] virtual std::vector<Capability> probe(const Policy& policy, const Trial& trial) const = 0;
 
-/// With the master switch off, every name gives the runtime that has no wall.
-[[nodiscard]] Result<const Runtime*> runtime_named(RuntimeName name, const Policy& policy);
+  // The rest is for a run that lasts.
+
+  /// Called when the run starts, with no program, and returns notices for the user. A launch with a gateway
+  /// means that only this process's environment has the run's secrets, so what will hold them must start now.
+  [[nodiscard]] virtual Result<Strings> begin_run(const Launch& /*launch*/) const { return {}; }
+  /// Whether the shared sandbox is standing.
+  [[nodiscard]] virtual bool has_sandbox(const LiveRun& /*run*/) const { return false; }
+  /// Returns when the shared sandbox has no processes. If the run is over, its private folders have gone too.
+  virtual void end_processes(const LiveRun& /*run*/) const {}
+};
 
 }  // namespace blastwall

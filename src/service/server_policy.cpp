@@ -13,7 +13,7 @@ namespace {
 
 Result<Policy> issue(const Options& options) {
   BW_TRY(Policy policy, issue_policy(options, tripwire_rule_ids));
-  BW_CHECK(judge::settle_settings(policy));
+  BW_CHECK(judge::resolve_settings(policy));
   return policy;
 }
 

@@ -6,7 +6,7 @@
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "engine/decisions.hpp"
-#include "service/worker.hpp"
+#include "service/helper_calls.hpp"
 
 namespace blastwall::service {
 namespace {
@@ -22,10 +22,10 @@ bool has_ended(const std::shared_ptr<engine::Run>& engine) { return engine->stat
 
 Result<Json> Service::start_run(const Caller& caller, const ServerPolicy::Wish& wish) {
   BW_TRY(const Options options, policy_.grant(caller, wish));
-  BW_TRY(const StartedRun started, start_run_in_worker(options));
-  BW_TRY(const auto engine, open_run(caller, started.id));
+  BW_TRY(const HelperReport started, start_run_in_helper(options));
+  BW_TRY(const auto engine, open_run(caller, started.run_id));
   const Result<Json> token = policy_.vet(caller, engine->policy()).and_then([&] {
-    return tokens_.create({Role::run, {}, started.id}, "");
+    return tokens_.create({Role::run, {}, started.run_id}, "");
   });
   if (!token) {
     [[maybe_unused]] const auto ended = engine->end();

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/hash.hpp"
+#include "service/helper_calls.hpp"
 #include "service/server_policy.hpp"
-#include "service/worker.hpp"
 
 namespace blastwall::service {
 namespace {

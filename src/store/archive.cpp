@@ -41,7 +41,7 @@ Result<Strings> Store::runs_with_news() {
         "SELECT id, tool_calls, exec_seconds, bytes_written, cost_usd, active_at FROM run_sandboxes WHERE "
         "status = 'running'",
         {}, [&](const Json& row) {
-          rows[row["id"]] = {.usage = usage_in(row), .active_at = text_in(row, "active_at")};
+          rows[row["id"]] = {.usage = usage_in(row), .active_at = text_at(row, "active_at")};
         });
   }));
   std::erase_if(ids, [&](const std::string& id) {

@@ -27,7 +27,7 @@ Result<> append(const Database& database, std::string_view table, Json link) {
   if (!are_readable(ends) || ends["last_seq"] == std::numeric_limits<std::int64_t>::max())
     return fail("the audit chain is damaged; see `blastwall audit verify`, and restore a backup");
   const std::int64_t seq = std::max(ends["head_seq"], ends["last_seq"]).get<std::int64_t>() + 1;
-  const std::string hash = hash_of(link, text_in(ends, "head_hash"));
+  const std::string hash = hash_of(link, text_at(ends, "head_hash"));
   link.update({{"seq", seq}, {"previous_hash", ends["head_hash"]}, {"chain_hash", hash}});
   BW_CHECK(database.execute(insertion(table, link), link));
   return move_head(database, seq, hash);
@@ -73,25 +73,6 @@ Result<> append_to_chain(const Database& database, const Json& columns) {
   Json row = storable(columns);
   row["metadata_json"] = to_line(row["metadata_json"]);
   return append(database, "sandbox_violations", std::move(row));
-}
-
-Result<> chain_existing_rows(const Database& database) {
-  BW_TRY(const Json ends, database.row(kEnds));
-  std::string hash = text_in(ends, "base_hash");
-  for (std::int64_t seq = 0;;) {
-    BW_TRY(const std::vector<Json> rows, rows_from(database, seq + 1));
-    if (rows.empty()) {
-      BW_CHECK(move_head(database, seq, hash));
-      return database.script("UPDATE audit_chain SET chained_later = head_seq");
-    }
-    for (const Json& row : rows) {
-      seq = row["seq"];
-      const std::string previous = std::exchange(hash, hash_of(row, hash));
-      BW_CHECK(database.execute(
-          "UPDATE sandbox_violations SET previous_hash = :previous, chain_hash = :hash WHERE seq = :seq",
-          {{"previous", previous}, {"hash", hash}, {"seq", seq}}));
-    }
-  }
 }
 
 Result<> record_prune(const Database& database, const ChainPrefix& prefix, const std::string& before) {

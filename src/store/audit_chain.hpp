@@ -54,8 +54,6 @@ struct ChainPrefix {
 
 /// Adds a row, which has every specified column, at the chain's end. Within a transaction.
 [[nodiscard]] Result<> append_to_chain(const Database& database, const Json& columns);
-/// For a migration: chains the rows that are there, which are numbered from 1.
-[[nodiscard]] Result<> chain_existing_rows(const Database& database);
 /// Others may add rows meanwhile. `earlier_head`, unless empty, must be the hash of some row.
 [[nodiscard]] Result<ChainReport> verify_chain(Connections& connections, const std::string& earlier_head);
 /// Checks the rows up to the first one that is not older than `before`.

@@ -58,7 +58,7 @@ class Walk {
     head_seq_ = ends["head_seq"];
     if (report_.pruned <= seq_) return true;
     seq_ = report_.pruned;
-    hash_ = text_in(ends, "base_hash");
+    hash_ = text_at(ends, "base_hash");
     if (sought_ == hash_) sought_.clear();
     const std::int64_t recorded =
         ends["recorded"].is_number_integer() ? ends["recorded"].get<std::int64_t>() : 0;
@@ -76,8 +76,8 @@ class Walk {
       blame("inserted", link, "is not part of the chain: it was inserted");
       return false;
     }
-    const std::string stored = text_in(link, "chain_hash");
-    const std::string previous = text_in(link, "previous_hash");
+    const std::string stored = text_at(link, "chain_hash");
+    const std::string previous = text_at(link, "previous_hash");
     const bool is_intact = hash_of(link, previous) == stored;
     if (!is_intact) {
       blame("edited", link, "doesn't match its hash: it was edited or forged");
@@ -114,8 +114,8 @@ class Walk {
   }
 
   void take_prune(const Json& record) {
-    report_.pruned_at = text_in(record, "timestamp");
-    report_.pruned_before = std::max(report_.pruned_before, text_in(record, "older_than"));
+    report_.pruned_at = text_at(record, "timestamp");
+    report_.pruned_before = std::max(report_.pruned_before, text_at(record, "older_than"));
     if (record["faults"].is_number_integer()) report_.pruned_faults += record["faults"].get<std::uint64_t>();
   }
 
@@ -127,7 +127,7 @@ class Walk {
   }
 
   void blame(const char* kind, const Json& link, std::string_view what) {
-    const std::string id = is_prune(link) ? "" : shorten(text_in(link, "id"), 80);
+    const std::string id = is_prune(link) ? "" : shorten(text_at(link, "id"), 80);
     note({kind, link["seq"], id,
           concat("row ", to_line(link["seq"]), " (", is_prune(link) ? "a prune's record" : id, ") ", what)});
   }
@@ -169,7 +169,7 @@ Result<ChainPrefix> rows_before(Connections& connections, const std::string& bef
   Walk walk{""};
   ChainPrefix prefix;
   BW_CHECK(follow(connections, walk, [&](const Json& link) {
-    if (text_in(link, "timestamp") >= before && !is_prune(link)) return false;
+    if (text_at(link, "timestamp") >= before && !is_prune(link)) return false;
     const bool is_row = walk.step(link) && !is_prune(link);
     prefix.ends_at_fault = stops_at_fault && walk.report().fault_count > 0;
     if (prefix.ends_at_fault) return false;

@@ -63,7 +63,7 @@ Result<> History::in_turn(const Connections::Work& work) {
 
 Result<Retention> History::retention() {
   return row("SELECT * FROM retention").map([](const Json& row) {
-    return row.is_null() ? Retention{} : Retention{text_in(row, "age"), row["ends_abandoned_runs"] == true};
+    return row.is_null() ? Retention{} : Retention{text_at(row, "age"), row["ends_abandoned_runs"] == true};
   });
 }
 

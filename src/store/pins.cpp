@@ -46,11 +46,8 @@ Result<ServerPins> PinStore::read(const std::string& id) const {
   };
   try {
     const Json stored = Json::parse(*text);
-    // Version 1 had the kinds of client that had seen the whole list.
-    const bool is_old = stored.at("version") == 1;
-    if (!is_old && stored.at("version") != kVersion) return damaged();
-    ServerPins server{stored.at("server"), stored.at("workspace"),
-                      is_old ? !stored.at("listed_for").empty() : stored.at("is_listed").get<bool>()};
+    if (stored.at("version") != kVersion) return damaged();
+    ServerPins server{stored.at("server"), stored.at("workspace"), stored.at("is_listed").get<bool>()};
     for (const auto& [name, pin] : stored.at("pins").get_ref<const Json::object_t&>())
       server.pins[name] = {pin.at("accepted"), pin.at("held"), pin.at("why")};
     return server;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/clock.hpp"
+#include "base/escaping.hpp"
 #include "base/host.hpp"
 #include "base/shared_library.hpp"
 #include "policy/settings.hpp"

@@ -34,15 +34,15 @@ std::string proposals_sql(Dialect dialect) {
 
 Proposal proposal_from(const Json& row) {
   using State = Proposal::State;
-  const auto named = std::ranges::find(kProposalStateNames, text_in(row, "state"));
+  const auto named = std::ranges::find(kProposalStateNames, text_at(row, "state"));
   return {.id = row["id"],
           .state = named == kProposalStateNames.end()
                        ? State::expired
                        : static_cast<State>(named - kProposalStateNames.begin()),
           .run_id = row["run_id"],
-          .workspace = text_in(row, "workspace_id"),
-          .tenant = text_in(row, "tenant_id"),
-          .agent = text_in(row, "agent_id"),
+          .workspace = text_at(row, "workspace_id"),
+          .tenant = text_at(row, "tenant_id"),
+          .agent = text_at(row, "agent_id"),
           .tool = row["tool_name"],
           .args_json = row["args"],
           .is_sandboxed = row["sandboxed"],
@@ -51,7 +51,7 @@ Proposal proposal_from(const Json& row) {
           .rule = row["rule"],
           .detail = row["detail"],
           .created_at = row["created_at"],
-          .expires_at = text_in(row, "expires_at")};
+          .expires_at = text_at(row, "expires_at")};
 }
 
 Result<std::optional<Proposal>> last_where(const Database& database, std::string_view condition,

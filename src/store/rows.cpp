@@ -34,10 +34,6 @@ std::string insertion(std::string_view table, const Json& row) {
   return concat("INSERT INTO ", table, " (", join(names, ", "), ") VALUES (:", join(names, ", :"), ")");
 }
 
-std::string text_in(const Json& row, const char* column) {
-  return row.at(column).is_string() ? row[column].get<std::string>() : "";
-}
-
 Result<Page<Json>> read_page(Connections& connections, const Listed& listed, const Filter& filter) {
   Strings conditions{"TRUE"};
   Json parameters = Json::object();
@@ -77,7 +73,7 @@ Result<Page<Json>> read_page(Connections& connections, const Listed& listed, con
       page.next = last_place;
       return;
     }
-    last_place = is_numbered ? to_line(row["place"]) : text_in(row, "place");
+    last_place = is_numbered ? to_line(row["place"]) : text_at(row, "place");
     row.erase("place");
     page.items.push_back(std::move(row));
   };

@@ -19,8 +19,6 @@ bool is_over(RunFile& run);
 
 /// The statement that inserts an object's members.
 [[nodiscard]] std::string insertion(std::string_view table, const Json& row);
-/// Empty for a null.
-[[nodiscard]] std::string text_in(const Json& row, const char* column);
 
 /// How a Filter applies to some rows. Each field but the first two is a column, or empty if there is none.
 struct Listed {

@@ -27,9 +27,9 @@ std::string_view magic_of(Reach reach) { return reach == Reach::shared ? kShared
 constexpr off_t kAdmissionLock = 0;
 constexpr off_t kBusyLock = 1;
 constexpr off_t kExclusionLock = 2;
-constexpr off_t kSettlingLock = 3;
+constexpr off_t kSpendingLock = 3;
 
-constexpr std::chrono::seconds kPatienceWithSettling{5};
+constexpr std::chrono::seconds kPatienceWithSpendingLock{5};
 /// A bit of the count of bytes, beyond any cap.
 constexpr std::uint64_t kSuspended = std::uint64_t{1} << 62;
 
@@ -246,11 +246,11 @@ Spending RunFile::unsent() const {
 }
 
 // NOLINTBEGIN(readability-make-member-function-const): they change the mapped file.
-Result<> RunFile::settle(const std::function<Result<Spending>(const Spending&)>& send) {
+Result<> RunFile::exchange_spending(const std::function<Result<Spending>(const Spending&)>& send) {
   // A description of its own, so that the lock holds against this process's other threads too.
   BW_TRY(const Fd turn, open_file("/proc/self/fd/" + std::to_string(file_.get()), O_RDWR));
-  struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = kSettlingLock, .l_len = 1};
-  for (const auto deadline = Clock::now() + kPatienceWithSettling;
+  struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = kSpendingLock, .l_len = 1};
+  for (const auto deadline = Clock::now() + kPatienceWithSpendingLock;
        fcntl(turn.get(), F_OFD_SETLK, &range) != 0;) {
     if (Clock::now() > deadline)
       return fail("another process of this run still waits for the PostgreSQL database, or is stopped");
@@ -264,7 +264,7 @@ Result<> RunFile::settle(const std::function<Result<Spending>(const Spending&)>&
     const std::uint64_t total = (*totals)[index];
     *own[index] += total - header_->agreed[index].exchange(total) - sent[index];
   }
-  lock(turn, kSettlingLock, F_UNLCK);  // A fork may have a copy of the descriptor.
+  lock(turn, kSpendingLock, F_UNLCK);  // A fork may have a copy of the descriptor.
   return totals.map([](const Spending&) {});
 }
 

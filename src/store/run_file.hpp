@@ -67,6 +67,7 @@ class RunFile {
   Lifetime lifetime() const;
   Reach reach() const { return reach_; }
   std::string id() const;
+  const std::string& path() const { return path_; }
   RunRecord record() const;
 
   /// Counts the call unless that would pass one of `caps`, in one step for all processes and threads.
@@ -89,7 +90,7 @@ class RunFile {
   /// What the database last said that all replicas have spent.
   Spending agreed() const;
   /// Gives `send` what is unsent, and takes over the totals that it returns. One process or thread at a time.
-  [[nodiscard]] Result<> settle(const std::function<Result<Spending>(const Spending&)>& send);
+  [[nodiscard]] Result<> exchange_spending(const std::function<Result<Spending>(const Spending&)>& send);
   /// While the run is suspended, its sandboxes here find no bytes left to write, and end their programs.
   void suspend(bool is_suspended);
   bool is_suspended() const;

@@ -7,17 +7,17 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "store/audit_chain.hpp"
-#include "store/migrations.hpp"
 #include "store/postgres.hpp"
 #include "store/sqlite.hpp"
+#include "store/tables.hpp"
 
 namespace blastwall {
 namespace {
 
 struct Schema {
   std::string name;  ///< For people.
-  std::span<const Migration> migrations;
+  std::size_t version;
+  const char* tables;
   const char* set_version;
 };
 
@@ -32,22 +32,20 @@ Result<std::size_t> stored_version(const Database& database) {
 
 Result<std::size_t> known_version(const Database& database, const Schema& schema) {
   BW_TRY(const std::size_t version, stored_version(database));
-  if (version <= schema.migrations.size()) return version;
+  if (version == 0 || version == schema.version) return version;
   return fail(concat(schema.name, " has schema version ", std::to_string(version),
-                     ", which is from a later release; upgrade blastwall"));
+                     version > schema.version ? ", which is from a later release; upgrade blastwall"
+                                              : ", which no release has written; move it away"));
 }
 
-Result<> migrate(const Database& database, const Schema& schema) {
+Result<> create_tables(const Database& database, const Schema& schema) {
   return database.transaction([&]() -> Result<> {
     BW_CHECK(database.take_turn("schema"));
     BW_TRY(const std::size_t version, known_version(database, schema));
-    for (const Migration& migration : schema.migrations.subspan(version)) {
-      BW_CHECK(database.script(migration.sql));
-      if (migration.then == nullptr) continue;
-      BW_CHECK(database.script(migration.then));
-      if (std::string_view{migration.then} == kChainAndTokens) BW_CHECK(chain_existing_rows(database));
-    }
-    return database.script(concat(schema.set_version, std::to_string(schema.migrations.size())).c_str());
+    if (version != 0) return {};
+    BW_CHECK(database.script(schema.tables));
+    BW_CHECK(database.script(kCommonTables));
+    return database.script(concat(schema.set_version, std::to_string(schema.version)).c_str());
   });
 }
 
@@ -58,11 +56,11 @@ Result<std::unique_ptr<Database>> open_sqlite(const std::string& state_dir) {
   while (flock(turn.get(), LOCK_EX) != 0) {
     if (errno != EINTR) return fail(errno, "lock", state_dir);
   }
-  const Schema schema{state_dir + "/blastwall.db", kSqliteMigrations, "PRAGMA user_version = "};
+  const Schema schema{state_dir + "/blastwall.db", 4, kSqliteTables, "PRAGMA user_version = "};
   BW_TRY(Sqlite database, Sqlite::open(schema.name));
   BW_TRY(const std::size_t version, known_version(database, schema));
   BW_CHECK(database.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
-  if (version < schema.migrations.size()) BW_CHECK(migrate(database, schema));
+  if (version == 0) BW_CHECK(create_tables(database, schema));
   BW_CHECK(database.script("PRAGMA foreign_keys = ON"));
   return std::make_unique<Sqlite>(std::move(database));
 }
@@ -71,11 +69,11 @@ Result<std::unique_ptr<Database>> open_sqlite(const std::string& state_dir) {
 
 Result<std::unique_ptr<Database>> open_database(const std::string& state_dir, const std::string& url) {
   if (url.empty()) return open_sqlite(state_dir);
-  const Schema schema{"the PostgreSQL database", kPostgresMigrations,
+  const Schema schema{"the PostgreSQL database", 2, kPostgresTables,
                       "UPDATE blastwall_schema SET version = "};
   BW_TRY(auto database, connect_to_postgres(url));
   BW_TRY(const std::size_t version, known_version(*database, schema));
-  if (version < schema.migrations.size()) BW_CHECK(migrate(*database, schema));
+  if (version == 0) BW_CHECK(create_tables(*database, schema));
   return database;
 }
 

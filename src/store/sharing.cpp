@@ -126,7 +126,7 @@ Result<> Store::sync(RunFile& run) {
   };
   take_over_calls_and_status(run, state);
   if (has_ended_here || run.unsent() != Spending{} || run.agreed() != shared_spending(state)) {
-    BW_CHECK(run.settle(send));
+    BW_CHECK(run.exchange_spending(send));
     take_over_calls_and_status(run, state);
   }
   run.suspend(false);

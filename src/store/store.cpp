@@ -47,7 +47,7 @@ RunRecord brief_run_from(const Json& row) {
           .created_at = row["created_at"],
           .policy = {{"tier", row["tier"]},
                      {"workspace", row["workspace_id"]},
-                     {"tenant_id", text_in(row, "tenant_id")}},
+                     {"tenant_id", text_at(row, "tenant_id")}},
           .usage = usage_in(row)};
 }
 
@@ -58,7 +58,7 @@ Usage usage_in(const Json& row) {
 }
 
 Status status_in(const Json& row) {
-  const auto status = std::ranges::find(kStatusNames, text_in(row, "status"));
+  const auto status = std::ranges::find(kStatusNames, text_at(row, "status"));
   return status == kStatusNames.end() ? Status::killed_sandbox
                                       : static_cast<Status>(status - kStatusNames.begin());
 }
@@ -155,7 +155,7 @@ Result<std::string> Store::pruned_before() {
   std::string before;
   BW_CHECK(connections_.use([&](const Database& database) {
     return database.query("SELECT max(older_than) AS time FROM audit_prunes", {},
-                          [&](const Json& row) { before = text_in(row, "time"); });
+                          [&](const Json& row) { before = text_at(row, "time"); });
   }));
   return before;
 }

@@ -9,16 +9,16 @@ namespace blastwall {
 namespace {
 
 Token token_from(const Json& row) {
-  const auto kind = std::ranges::find(kTokenKindNames, text_in(row, "kind"));
-  return {.id = text_in(row, "id"),
-          .hash = text_in(row, "token_hash"),
+  const auto kind = std::ranges::find(kTokenKindNames, text_at(row, "kind"));
+  return {.id = text_at(row, "id"),
+          .hash = text_at(row, "token_hash"),
           .kind = kind == kTokenKindNames.end() ? Token::Kind::for_run
                                                 : static_cast<Token::Kind>(kind - kTokenKindNames.begin()),
-          .tenant_id = text_in(row, "tenant_id"),
-          .run_id = text_in(row, "run_id"),
-          .label = text_in(row, "label"),
-          .created_at = text_in(row, "created_at"),
-          .revoked_at = text_in(row, "revoked_at")};
+          .tenant_id = text_at(row, "tenant_id"),
+          .run_id = text_at(row, "run_id"),
+          .label = text_at(row, "label"),
+          .created_at = text_at(row, "created_at"),
+          .revoked_at = text_at(row, "revoked_at")};
 }
 
 }  // namespace

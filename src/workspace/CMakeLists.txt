@@ -1,1 +1,1 @@
-blastwall_library(workspace blastwall_policy)
+blastwall_library(workspace blastwall_policy ${ZLIB_LIBRARY})

@@ -103,7 +103,7 @@ struct Wire::Running {
                 const std::scoped_lock lock{mutex};
                 rules.push_back(incident.refusal.rule + (incident.is_enforced ? "" : " in shadow"));
               }};
-  Origin door;
+  Origin proxy_port;
   Fd lifeline{eventfd(0, EFD_CLOEXEC)};
   Entrances entrances;
   std::thread thread;
@@ -123,11 +123,11 @@ Wire::~Wire() {
 Peer Wire::client() {
   if (!running.thread.joinable()) {
     trust = running.proxy.prepare().value();
-    running.entrances.listeners.push_back(std::move(running.door.listener));
+    running.entrances.listeners.push_back(std::move(running.proxy_port.listener));
     running.entrances.lifeline = running.lifeline.get();
     running.thread = std::thread{[this] { running.proxy.serve(running.entrances); }};
   }
-  return running.door.connect();
+  return running.proxy_port.connect();
 }
 
 Peer Wire::tunnel_to(const std::string& authority) {

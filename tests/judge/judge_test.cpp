@@ -43,7 +43,7 @@ class Judge : public testing::Test {
   }
   std::string complaint_about(JudgeModel settings) {
     policy.judge = std::move(settings);
-    const auto settled = settle_settings(policy);
+    const auto settled = resolve_settings(policy);
     return settled ? "" : settled.error().message;
   }
   Memory memory(const char* endpoint = "one") const { return {policy.state_dir, policy.tuning, endpoint}; }

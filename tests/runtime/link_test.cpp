@@ -189,8 +189,8 @@ class Link : public Test {
 };
 
 TEST_F(Link, AConnectionThatNobodyReadsHoldsUpNoOtherAndLosesNothing) {
-  const Fd stalled = guest.open(Service::door);
-  Fd lively = guest.open(Service::door);
+  const Fd stalled = guest.open(Service::proxy_port);
+  Fd lively = guest.open(Service::proxy_port);
   const std::string piece(kPieceSize, 'x');
   std::size_t sent = 0;
   for (int round = 0; round < 200; ++round) {
@@ -213,7 +213,7 @@ TEST_F(Link, AConnectionThatNobodyReadsHoldsUpNoOtherAndLosesNothing) {
 
 TEST_F(Link, AGuestThatIgnoresItsWindowIsCutOff) {
   Outbox flood;
-  flood.add_record(Kind::open, Opening{1, Service::door});
+  flood.add_record(Kind::open, Opening{1, Service::proxy_port});
   for (int count = 0; count < 64; ++count)
     flood.add_frame(Kind::data, {"\0\0\0\1", 4}, std::string(kPieceSize, 'x'));
   Result<> pumped;

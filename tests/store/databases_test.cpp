@@ -216,7 +216,7 @@ TEST_P(Stored, ALaterSchemaIsRefused) {
   EXPECT_THAT(store->tokens().error().message, HasSubstr("later release"));
 }
 
-TEST_P(Stored, ProcessesThatStartTogetherMigrateOnceAndShareOneChain) {
+TEST_P(Stored, ProcessesThatStartTogetherMakeTheTablesOnceAndShareOneChain) {
   const RunRecord run{.id = new_uuid(), .policy = Json::object()};
   const auto fork_writers = [&] {
     std::array<pid_t, 6> children{};

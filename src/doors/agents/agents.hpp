@@ -5,19 +5,23 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "base/json.hpp"
+#include "policy/policy.hpp"
 
-// What differs between the coding agents. Lists are words with spaces between them.
-namespace blastwall::hook {
+// What differs between the coding agents. Each has a file that describes it, and a row in agents.cpp.
+// Lists are words with spaces between them.
+namespace blastwall::agents {
 
 enum class Form {
-  shell,          ///< It is rewritten to run behind the wall.
-  foreign_shell,  ///< It can't be rewritten, and so is blocked.
-  file,           ///< Its first field is a path, and must be there.
-  search,         ///< Its first field is a folder, by default the current one.
-  many_files,     ///< Its first field lists paths or patterns.
-  patch,          ///< Its first field is the patch.
-  fetch,          ///< Its fields are URLs, or text with URLs in it.
-  bookkeeping,    ///< It touches only the agent's own state, so its arguments are data.
+  shell,           ///< It is rewritten to run behind the wall.
+  optional_shell,  ///< A shell if it has its first field, and otherwise as a tool with no row.
+  foreign_shell,   ///< It can't be rewritten, and so is blocked.
+  file,            ///< Its first field is a path, and must be there.
+  search,          ///< Its first field is a folder, by default the current one.
+  many_files,      ///< Its first field lists paths or patterns.
+  patch,           ///< Its first field is the patch.
+  fetch,           ///< Its fields are URLs, or text with URLs in it.
+  bookkeeping,     ///< It touches only the agent's own state, so its arguments are data.
 };
 
 /// A tool with no row, such as an MCP server's, reaches the gate as it is.
@@ -25,27 +29,90 @@ struct ToolRow {
   std::string_view names;
   Form form;
   std::string_view fields;  ///< Those that matter. A shell's are the command and its folder. `a|b` is either.
+  std::string_view name_for_gate;  ///< Empty: its own.
 };
 
-enum class Dialect { claude, codex, gemini, cursor };
+enum class Reply { pass, ask, deny };
 
+struct Answer {
+  Reply reply = Reply::pass;
+  std::string reason;
+  Json input;  ///< Replaces the tool's, unless it is null.
+};
+
+struct Event;
+
+/// The agent's file of settings, as `install` changes it.
+struct SettingsFormat {
+  std::string_view file;
+  bool allows_comments = false;
+  bool needs_version = false;
+  bool groups_handlers = true;  ///< Handlers are in lists, under `hooks` in each of an event's entries.
+  /// The entry that runs this command. `guards_tools` is false for the end of a conversation.
+  nlohmann::ordered_json (*handler)(const std::string& command, bool guards_tools) = nullptr;
+  std::string_view next_step =
+      "It holds from the agent's next start. `blastwall doctor` checks it.\n";
+};
+
+/// How the agent runs a command, and holds it to its user's rules.
+struct ShellHabits {
+  bool takes_argv = false;            ///< A command may be a list of words.
+  bool keeps_folder = false;          ///< The next command starts where this one ends.
+  bool quotes_line = false;           ///< It quotes the line before it gives it to its shell.
+  bool matches_quoted_names = false;  ///< Its rules match a program's name in quotes too.
+  /// Its rules match only bare names, and its shell may have aliases, so the wall's command must replace that
+  /// shell.
+  bool needs_exec = false;
+  /// The text of the user's rules in one of its folders. It is only searched for programs' names.
+  std::string (*rules_in)(const std::string& folder) = nullptr;
+  std::string (*system_rules)() = nullptr;
+};
+
+/// Functions that are null are not needed.
 struct Agent {
-  Dialect dialect;
   std::string_view name;
   std::string_view folder;           ///< Of its settings, in the home folder or a project.
   std::string_view folder_variable;  ///< Moves the user's.
-  std::string_view settings_file;
+  bool variable_names_home = false;  ///< The variable names the folder's parent.
+  std::string_view project_variable;
   std::string_view tool_event;
   std::string_view end_event;
+  std::string_view signature;  ///< A field that marks an event as this agent's, whichever hook gets it.
   std::span<const ToolRow> tools;
-  // Patterns beneath the user's folder.
-  std::string_view notes;      ///< Its plans and memories, which its file tools may change.
-  std::string_view reference;  ///< Its saved output and its skills, which they may read.
+  // Patterns beneath the user's folder. See AgentPaths.
+  std::string_view notes;
+  std::string_view reference;
+  SettingsFormat settings;
+  ShellHabits shell;
+
+  /// Brings an event's `tool_name` and `tool_input` into the usual form, and reads what only this agent says.
+  Result<> (*prepare)(Json& fields, Event& event) = nullptr;
+  /// Null for silence, which leaves the agent's own permission checks as they are.
+  Json (*in_its_words)(Answer answer) = nullptr;
+  /// Called before a command is let through.
+  Result<> (*before_command)(const Event& event, const Policy& policy) = nullptr;
+  /// For `doctor`: the setting in this file that turns the hook off; empty if it turns it on; nothing if it
+  /// is silent.
+  std::optional<std::string> (*what_disables)(const Json& settings, const Json& handler) = nullptr;
+  /// For `doctor`: why the agent would skip the hook in this file, and the remedy. Empty if it wouldn't.
+  std::pair<std::string, std::string> (*why_skipped)(const Agent& agent, const std::string& path) = nullptr;
 };
 
-[[nodiscard]] std::span<const Agent> all_agents();
+[[nodiscard]] std::span<const Agent* const> all_agents();
+/// As in "a, b or c".
+[[nodiscard]] std::string agent_names();
 [[nodiscard]] Result<const Agent*> agent_named(std::string_view name);
 /// Where the agent keeps the user's settings.
 [[nodiscard]] std::string users_folder(const Agent& agent);
 
-}  // namespace blastwall::hook
+// For the agents' own files.
+
+/// How long `install` tells an agent to wait. The hook gives up sooner, and blocks.
+inline constexpr unsigned kAgentsTimeoutSeconds = 60;
+/// An answer in the form of a PreToolUse hook, which several agents share.
+[[nodiscard]] Json pre_tool_use_answer(Answer answer);
+/// Empty if the file can't be read.
+[[nodiscard]] std::string text_of_file(const std::string& path);
+[[nodiscard]] std::string texts_in_folder(const std::string& folder);
+
+}  // namespace blastwall::agents

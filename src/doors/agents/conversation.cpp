@@ -11,7 +11,7 @@
 #include "base/path.hpp"
 #include "policy/settings.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 namespace {
 
 constexpr std::string_view kMagic = "blastwall-conversation 1\n";
@@ -154,4 +154,4 @@ void Conversation::end_abandoned_ones() const {
   }
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -7,7 +7,7 @@
 #include "engine/run.hpp"
 #include "reports/pruning.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 
 /// Ties an agent's conversation to one run, and holds a pass for each shell command that the hook has
 /// admitted and the agent has yet to start. It is a folder in the state folder, where no sandbox can see it.
@@ -42,4 +42,4 @@ class Conversation {
   std::string folder_;
 };
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

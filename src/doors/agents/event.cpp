@@ -7,13 +7,8 @@
 #include "inspect/program.hpp"
 #include "policy/settings.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 namespace {
-
-std::string text_at(const Json& object, std::string_view name) {
-  const auto found = object.find(name);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
-}
 
 /// Gemini CLI splits its prompt at each of JavaScript's spaces.
 std::string with_plain_spaces(std::string text) {
@@ -45,40 +40,9 @@ Strings urls_in(const std::string& prompt) {
   return urls;
 }
 
-/// By where the path really leads, so that neither a link nor `..` borrows the name.
-bool is_agents_own(const Event& event, const std::string& path) {
-  const Agent& agent = *event.agent;
-  const std::string folder = users_folder(agent);
-  if (path.find(file_name(folder)) == std::string::npos || path.find("..") != std::string::npos) return false;
-  const std::string top = resolve_path(folder) + "/";
-  const std::string resolved = resolve_path(join_path(event.cwd, expand_home(path, home_folder())));
-  if (!resolved.starts_with(top)) return false;
-  const auto is_among = [&](std::string_view patterns) {
-    return matches_any(split(patterns, ' '), std::string_view{resolved}.substr(top.size()));
-  };
-  const bool only_reads =
-      is_listed(lowercase(event.call.tool), "read read_file view_image glob grep* ls list_*");
-  return is_among(agent.notes) || (only_reads && is_among(agent.reference));
-}
-
-/// Every door gives the tools of MCP servers one form of name.
-std::string tool_name(const Json& fields) {
-  std::string name = text_at(fields, "tool_name");
-  if (name.starts_with("MCP:")) return concat("mcp__cursor__", name.substr(4));
-  const auto server = fields.find("mcp_context");
-  if (server == fields.end() || text_at(*server, "tool_name").empty()) return name;
-  return concat("mcp__", text_at(*server, "server_name"), "__", text_at(*server, "tool_name"));
-}
-
 void take_unlisted(Event& event) {
   Json& args = event.call.args = event.input;
   if (event.call.tool.starts_with("mcp_")) return;  // A server doesn't follow the shell's folder.
-  if (event.agent->dialect == Dialect::cursor) {
-    for (const char* field : {"file_path", "path"}) {
-      if (is_agents_own(event, text_at(args, field))) args.erase(field);
-    }
-    if (event.call.tool == "Delete") event.call.tool = "delete_file";
-  }
   args["cwd"] = event.cwd;
 }
 
@@ -93,9 +57,7 @@ void take_file_fields(std::span<const std::string_view> fields, Event& event) {
   for (const std::string_view field : fields) {
     if (event.input.contains(field)) args[field] = event.input[field];
   }
-  const std::string path = text_at(event.input, fields[0]);
-  if (is_agents_own(event, path)) args.erase(fields[0]);
-  if (path.empty()) args[fields[0]] = event.cwd;
+  if (text_at(event.input, fields[0]).empty()) args[fields[0]] = event.cwd;
 }
 
 /// Of each field's names, the one that the input uses. Agents rename them between releases.
@@ -137,15 +99,15 @@ Result<> take_listed(const ToolRow& row, Event& event) {
   Json& args = event.call.args;
   args["cwd"] = event.cwd;
   switch (row.form) {
-    case Form::shell: {
+    case Form::shell:
+    case Form::optional_shell: {
       const std::optional<std::string> command = command_in(given);
-      // Only Codex has tools that take a list of words.
-      if (!command || (given->is_array() && event.agent->dialect != Dialect::codex)) return lacking();
+      if (!command || (given->is_array() && !event.agent->shell.takes_argv)) return lacking();
       if (const std::string folder = text_at(event.input, fields.back());
           fields.size() > 1 && !folder.empty())
         args["cwd"] = normalize_path(join_path(event.cwd, folder));
       args["command"] = *command;
-      if (event.call.tool == "Monitor" || event.agent->dialect == Dialect::codex) event.call.tool = "Bash";
+      if (!row.name_for_gate.empty()) event.call.tool = row.name_for_gate;
       event.is_shell = true;
       event.command_field = fields[0];
       return {};
@@ -171,16 +133,14 @@ Result<> take_listed(const ToolRow& row, Event& event) {
 }
 
 Result<> take_call(Json& fields, Event& event) {
-  event.call.tool = tool_name(fields);
+  if (event.agent->prepare != nullptr) BW_CHECK(event.agent->prepare(fields, event));
+  event.call.tool = text_at(fields, "tool_name");
   if (event.call.tool.empty()) return fail("it has no `tool_name`");
   event.input = std::move(fields["tool_input"]);
-  if (event.input.is_string() && event.agent->dialect == Dialect::cursor) {
-    BW_TRY(event.input, parse_json(event.input.get<std::string>()));
-  }
   if (!event.input.is_object()) return fail("its `tool_input` is not an object");
-  const bool watches_socket = event.call.tool == "Monitor" && !event.input.contains("command");
   for (const ToolRow& row : event.agent->tools) {
-    if (!watches_socket && is_listed(event.call.tool, row.names)) return take_listed(row, event);
+    const bool applies = row.form != Form::optional_shell || event.input.contains(row.fields);
+    if (applies && is_listed(event.call.tool, row.names)) return take_listed(row, event);
   }
   take_unlisted(event);
   return {};
@@ -191,8 +151,10 @@ Result<Event> read_fields(const Agent& named, std::string_view text) {
   if (!fields.is_object()) return fail("it is not a JSON object");
   BW_CHECK(respell_keys(fields, {"session_id", "conversation_id", "hook_event_name", "cwd", "workspace_roots",
                                  "permission_mode", "tool_name", "tool_input", "mcp_context"}));
-  // Cursor runs Claude Code's hooks too, with its own events.
-  BW_TRY(const Agent* agent, agent_named(fields.contains("cursor_version") ? "cursor" : named.name));
+  const Agent* agent = &named;
+  for (const Agent* other : all_agents()) {
+    if (!other->signature.empty() && fields.contains(other->signature)) agent = other;
+  }
   Event event{.agent = agent, .conversation = text_at(fields, "conversation_id")};
   if (event.conversation.empty()) event.conversation = text_at(fields, "session_id");
   if (event.conversation.empty()) return fail("it has no `session_id`");
@@ -205,10 +167,7 @@ Result<Event> read_fields(const Agent& named, std::string_view text) {
   if (const Json& roots = fields["workspace_roots"];
       roots.is_array() && !roots.empty() && roots[0].is_string())
     event.project = roots[0];
-  if (agent->dialect == Dialect::claude) {
-    event.project = variable("CLAUDE_PROJECT_DIR");
-    event.can_ask = !is_one_of(text_at(fields, "permission_mode"), {"bypassPermissions", "dontAsk"});
-  }
+  if (!agent->project_variable.empty()) event.project = variable(std::string{agent->project_variable});
   event.cwd = text_at(fields, "cwd");
   if (event.cwd.empty()) event.cwd = event.project;
   if (!event.cwd.starts_with('/')) return fail("its `cwd` is not an absolute path");
@@ -225,4 +184,4 @@ Result<Event> read_event(const Agent& agent, std::string_view text) {
   return event;
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -5,7 +5,7 @@
 #include "doors/agents/agents.hpp"
 #include "inspect/call.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 
 /// What an agent tells its hook.
 struct Event {
@@ -23,4 +23,4 @@ struct Event {
 
 [[nodiscard]] Result<Event> read_event(const Agent& agent, std::string_view text);
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -15,7 +15,7 @@
 #include "policy/repository.hpp"
 #include "policy/settings.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 namespace {
 
 using State = Capability::State;
@@ -26,11 +26,13 @@ struct TrialReply {
 };
 
 /// With no shell: a project's settings may be a stranger's.
-Result<TrialReply> send_event(const Strings& words, const Json& event, const std::string& folder) {
+Result<TrialReply> send_event(const Agent& agent, const Strings& words, const Json& event,
+                              const std::string& folder) {
   BW_TRY(const Fd input, memory_file(to_line(event)));
   BW_TRY(const Fd output, open_file(folder + "/reply", O_WRONLY | O_CREAT | O_TRUNC));
-  Strings command{"/usr/bin/env", "-u", "CLAUDE_PROJECT_DIR",
-                  concat("BLASTWALL_STATE_DIR=", folder, "/state"), own_program()};
+  Strings command{"/usr/bin/env", concat("BLASTWALL_STATE_DIR=", folder, "/state")};
+  if (!agent.project_variable.empty()) command.push_back(concat(agent.project_variable, "="));
+  command.push_back(own_program());
   command.insert(command.end(), words.begin() + 1, std::ranges::find(words, "||"));
   BW_TRY(const int status,
          spawn({command[0], command, {input.get(), output.get(), output.get()}}).and_then(wait_for_exit));
@@ -54,46 +56,25 @@ Result<TrialReply> try_hook(const Agent& agent, const Strings& words) {
              {"cwd", is_here ? here : folder + "/workspace"},
              {"tool_name", "write_file"},
              {"tool_input", {{"file_path", folder + "/state/probe"}}}};
-  Result<TrialReply> reply = send_event(words, event, folder);
+  Result<TrialReply> reply = send_event(agent, words, event, folder);
   event["hook_event_name"] = agent.end_event;
-  [[maybe_unused]] const auto ended = send_event(words, event, folder);
+  [[maybe_unused]] const auto ended = send_event(agent, words, event, folder);
   BW_CHECK(remove_tree(folder));
   return reply;
 }
 
-Json setting_at(const std::string& path, const char* pointer) {
-  const auto text = JsonText::parse(read_file(resolve_path(path), kMaxCallBytes).value_or(""), true);
-  const Json value = text ? text->value() : Json::object();
-  const Json::json_pointer place{pointer};
-  return value.contains(place) ? value[place] : Json{};
-}
-
 /// The setting that keeps the agent from calling the hook, or empty.
 std::string what_disables(const Agent& agent, const Installed& hook) {
+  if (agent.what_disables == nullptr) return "";
   const std::string project = Settings::path_of(agent, Reach::project);
   // The strongest first.
   for (const std::string& path : {concat(parent_path(project), "/settings.local.json"), project,
                                   Settings::path_of(agent, Reach::user)}) {
-    const bool is_claude = agent.dialect == Dialect::claude;
-    const Json listed = setting_at(path, "/hooksConfig/disabled");
-    if (listed.is_array() && contains(listed, hook.handler["command"]))
-      return "hooksConfig.disabled in " + path;
-    const Json value = setting_at(path, is_claude ? "/disableAllHooks" : "/hooksConfig/enabled");
-    if (!value.is_boolean()) continue;
-    return value == is_claude ? concat(is_claude ? "disableAllHooks" : "hooksConfig.enabled", " in ", path)
-                              : "";
+    const auto text = JsonText::parse(text_of_file(resolve_path(path)), true);
+    if (const auto setting = text ? agent.what_disables(text->value(), hook.handler) : std::nullopt)
+      return setting->empty() ? "" : concat(*setting, " in ", path);
   }
   return "";
-}
-
-/// Only Codex can tell whether the hash that it has recorded is still the hook's.
-std::string what_codex_lacks(const Agent& agent, const std::string& path) {
-  std::string config =
-      read_file(resolve_path(users_folder(agent) + "/config.toml"), kMaxCallBytes).value_or("");
-  const bool is_trusted = config.find(path + ":pre_tool_use") != std::string::npos;
-  std::erase(config, ' ');
-  if (config.find("hooks=false") != std::string::npos) return "Codex's config.toml turns hooks off";
-  return is_trusted ? "" : "Codex skips it until you trust it";
 }
 
 Capability examine(const Agent& agent, Reach reach, const Installed& hook) {
@@ -120,9 +101,10 @@ Capability examine(const Agent& agent, Reach reach, const Installed& hook) {
             again + ", without --shadow"};
   if (!hook.sees_every_tool)
     return {name, State::weakened, concat("a matcher in ", path, " hides tools from it"), again};
-  if (const std::string lack = agent.dialect == Dialect::codex ? what_codex_lacks(agent, path) : "";
-      !lack.empty())
-    return {name, State::weakened, lack, "see /hooks in Codex"};
+  if (agent.why_skipped != nullptr) {
+    if (auto [cause, remedy] = agent.why_skipped(agent, path); !cause.empty())
+      return {name, State::weakened, cause, remedy};
+  }
   return {name, State::enforced, concat("live in ", path, ": it denied a trial call")};
 }
 
@@ -130,7 +112,8 @@ Capability examine(const Agent& agent, Reach reach, const Installed& hook) {
 
 std::vector<Capability> examine_hooks() {
   std::vector<Capability> found;
-  for (const Agent& agent : all_agents()) {
+  for (const Agent* each : all_agents()) {
+    const Agent& agent = *each;
     std::set<Strings> lines;
     for (const Reach reach : {Reach::user, Reach::project}) {
       if (reach == Reach::project && Settings::path_of(agent, reach) == Settings::path_of(agent, Reach::user))
@@ -155,4 +138,4 @@ std::vector<Capability> examine_hooks() {
   return found;
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -4,9 +4,9 @@
 
 #include "runtime/runtime.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 
 /// A line for each hook that is installed for the user or the current folder, from really running it.
 [[nodiscard]] std::vector<Capability> examine_hooks();
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -2,21 +2,20 @@
 
 #include <csignal>
 
+#include <set>
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
 #include "doors/agents/event.hpp"
-#include "doors/agents/local_settings.hpp"
 #include "doors/agents/skills.hpp"
 #include "doors/agents/user_rules.hpp"
 #include "doors/agents/walled_command.hpp"
 #include "engine/decide.hpp"
 #include "engine/transactions.hpp"
-#include "policy/hook_program.hpp"
 #include "policy/repository.hpp"
 #include "policy/settings.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 namespace {
 
 /// With a reason on standard error, this blocks in every agent. Most other failures let the call through.
@@ -24,42 +23,9 @@ constexpr int kBlocks = 2;
 constexpr unsigned kDeadlineSeconds = 15;
 constexpr unsigned kLongestDeadlineSeconds = kAgentsTimeoutSeconds - 10;
 
-enum class Reply { pass, ask, deny };
-
-struct Answer {
-  Reply reply = Reply::pass;
-  std::string reason;
-  Json input;  ///< Replaces the tool's, unless it is null.
-};
-
-/// Empty for silence, which leaves the agent's own permission checks as they are.
-std::string in_words_of(Dialect dialect, Answer answer) {
-  const bool denies = answer.reply == Reply::deny;
-  const bool rewrites = !answer.input.is_null();
-  Json words = Json::object();
-  if (dialect == Dialect::cursor) {
-    words["permission"] = denies ? "deny" : "allow";
-    if (denies) words["user_message"] = words["agent_message"] = answer.reason;
-    if (rewrites) words["updated_input"] = std::move(answer.input);
-  } else if (answer.reply == Reply::pass && !rewrites) {
-    return "";
-  } else if (dialect == Dialect::gemini) {
-    if (denies) words = {{"decision", "deny"}, {"reason", answer.reason}};
-    if (rewrites)
-      words["hookSpecificOutput"] = {{"hookEventName", "BeforeTool"},
-                                     {"tool_input", std::move(answer.input)}};
-  } else {
-    Json& output = words["hookSpecificOutput"];
-    output["hookEventName"] = "PreToolUse";
-    if (answer.reply != Reply::pass) {
-      output["permissionDecision"] = denies ? "deny" : "ask";
-      output["permissionDecisionReason"] = answer.reason;
-    } else if (dialect == Dialect::codex) {
-      output["permissionDecision"] = "allow";  // Codex rewrites only with this, and grants nothing for it.
-    }
-    if (rewrites) output["updatedInput"] = std::move(answer.input);
-  }
-  return to_line(words) + "\n";
+std::string in_words_of(const Agent& agent, Answer answer) {
+  const Json words = agent.in_its_words(std::move(answer));
+  return words.is_null() ? "" : to_line(words) + "\n";
 }
 
 std::string reason_for(const engine::Admission& admission, const engine::Run& engine) {
@@ -84,6 +50,17 @@ std::string reason_for(const engine::Admission& admission, const engine::Run& en
   return printable(reason);
 }
 
+AgentPaths paths_of(const Agent& agent) {
+  const auto words = [](std::string_view text) {
+    const std::vector<std::string_view> parts = split(text, ' ');
+    return Strings{parts.begin(), parts.end()};
+  };
+  const std::string folder = normalize_path(users_folder(agent));
+  const std::set<std::string> spellings{
+      folder, join_path(resolve_path(parent_path(folder)), file_name(folder)), resolve_path(folder)};
+  return {own_program(), {spellings.begin(), spellings.end()}, words(agent.notes), words(agent.reference)};
+}
+
 Result<std::unique_ptr<engine::Run>> start_run(const Event& event, Options options) {
   if (options.workspace.empty()) options.workspace = event.project;
   if (options.workspace.empty()) {
@@ -95,26 +72,27 @@ Result<std::unique_ptr<engine::Run>> start_run(const Event& event, Options optio
   const Strings skills = skill_folders(*event.agent);
   options.read.insert(options.read.begin(), skills.begin(), skills.end());
   [[maybe_unused]] const Strings recovered = recover_from_crashes();
-  return engine::Run::start(options);
+  return engine::Run::start(options, {paths_of(*event.agent)});
 }
 
 /// Only a mount can keep a command from replacing the program, which the agent then runs on the host.
 Result<> check_program_is_safe(const engine::Run& engine) {
   const Policy& policy = engine.policy();
-  const std::string& program = hook_program();
-  if (!policy.switches.enforce || !is_within_any(program, policy.write_roots) ||
-      engine.record().policy.value(kAchievedIsolation, Json{}) != "landlock")
-    return {};
+  const std::string program = own_program();
+  if (!policy.switches.enforce || !is_within_any(program, policy.write_roots)) return {};
+  if (program != policy.agent.hook_program)
+    return fail(concat("this conversation began with another program as its hook, so ", program,
+                       " is not protected in it; start a new conversation"));
+  if (engine.counters().wall().value_or(Wall{}).isolation != Isolation::landlock) return {};
   return fail(concat(
       "without namespaces a command could replace ", program,
       "; install blastwall outside the folders that the run may change, and run `blastwall install` again"));
 }
 
-/// The agent gives the line to its shell as one argument, with a little of its own. Claude Code quotes it
-/// first.
-Result<> check_line_fits(const std::string& line, Dialect dialect) {
+/// The agent gives the line to its shell as one argument, with a little of its own.
+Result<> check_line_fits(const std::string& line, const Agent& agent) {
   constexpr std::size_t kLongestLine = std::size_t{127} << 10U;
-  if ((dialect == Dialect::claude ? shell_word(line) : line).size() <= kLongestLine) return {};
+  if ((agent.shell.quotes_line ? shell_word(line) : line).size() <= kLongestLine) return {};
   return fail(
       "with its quotes the command is longer than the limit of 127 KiB, so Linux couldn't start it; write "
       "the "
@@ -127,7 +105,6 @@ Result<std::string> respond(const Agent& agent, const std::function<Result<Optio
   input.release();
   BW_CHECK(text.map([](const std::string&) {}));
   BW_TRY(Event event, read_event(agent, *text));
-  hook_program() = own_program();
   BW_TRY(const Conversation conversation, Conversation::of(event.agent->name, event.conversation));
   if (event.ends_conversation) return conversation.end().map([] { return std::string{}; });
 
@@ -147,18 +124,16 @@ Result<std::string> respond(const Agent& agent, const std::function<Result<Optio
     answer = {admission.awaits_consent ? Reply::ask : Reply::deny, reason_for(admission, *engine)};
   if (event.is_shell && answer.reply != Reply::deny && policy.switches.enabled) {
     const auto& command = event.call.args["command"].get_ref<const std::string&>();
-    const Dialect dialect = event.agent->dialect;
-    const std::string line = with_users_rules(
-        walled_form(conversation, command, dialect == Dialect::claude || dialect == Dialect::cursor), event,
-        policy);
-    BW_CHECK(check_line_fits(line, dialect));
+    const std::string line =
+        with_users_rules(walled_form(conversation, command, event.agent->shell.keeps_folder), event, policy);
+    BW_CHECK(check_line_fits(line, *event.agent));
     BW_CHECK(conversation.add_pass(command, event.call.args["cwd"]));
-    BW_CHECK(spare_local_settings(event, policy));
+    if (event.agent->before_command != nullptr) BW_CHECK(event.agent->before_command(event, policy));
     answer.input = std::move(event.input);
     Json& field = answer.input[event.command_field];
     field = field.is_array() ? Json::array({"/bin/sh", "-c", line}) : Json(line);
   }
-  return in_words_of(event.agent->dialect, std::move(answer));
+  return in_words_of(*event.agent, std::move(answer));
 }
 
 void block_and_exit(int signal) {
@@ -201,10 +176,9 @@ int answer_event(const Agent& agent, const std::function<Result<Options>()>& opt
     cause = concat("internal error: ", error.what());
   }
   const std::string reason = concat("blastwall: ", printable(cause), ". The call is blocked.");
-  [[maybe_unused]] const bool said =
-      write_all(STDERR_FILENO, reason + "\n") &&
-      write_all(STDOUT_FILENO, in_words_of(agent.dialect, {Reply::deny, reason}));
+  [[maybe_unused]] const bool said = write_all(STDERR_FILENO, reason + "\n") &&
+                                     write_all(STDOUT_FILENO, in_words_of(agent, {Reply::deny, reason}));
   return kBlocks;
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -8,11 +8,10 @@
 #include "base/hash.hpp"
 #include "base/limits.hpp"
 #include "base/path.hpp"
-#include "doors/agents/hook.hpp"
 #include "doors/agents/walled_command.hpp"
 #include "policy/settings.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 namespace {
 
 using Ordered = nlohmann::ordered_json;
@@ -34,11 +33,6 @@ Strings words_of(std::string_view command) {
   return words;
 }
 
-const Json& member(const Json& object, std::string_view key, const Json& otherwise) {
-  const auto found = object.find(key);
-  return found == object.end() ? otherwise : *found;
-}
-
 /// Empty unless the handler is blastwall's.
 Strings our_words(const Json& handler) {
   const auto command = handler.find("command");
@@ -49,20 +43,6 @@ Strings our_words(const Json& handler) {
   return is_ours ? words : Strings{};
 }
 
-Ordered handler_for(const Agent& agent, std::string command, bool guards_tools) {
-  // Codex has no setting for it, and would go on if the program were gone or killed.
-  if (guards_tools && agent.dialect == Dialect::codex)
-    command += " || { echo 'blastwall could not judge this call' >&2; exit 2; }";
-  Ordered handler;
-  if (agent.dialect != Dialect::cursor) handler["type"] = "command";
-  handler["command"] = command;
-  if (!guards_tools) return handler;
-  handler["timeout"] = kAgentsTimeoutSeconds * (agent.dialect == Dialect::gemini ? 1000 : 1);
-  if (agent.dialect == Dialect::claude) handler["onFailure"] = "block";
-  if (agent.dialect == Dialect::cursor) handler["failClosed"] = true;
-  return handler;
-}
-
 }  // namespace
 
 Settings::Settings(const Agent& agent, std::string path, JsonText content)
@@ -71,15 +51,14 @@ Settings::Settings(const Agent& agent, std::string path, JsonText content)
 std::string Settings::path_of(const Agent& agent, Reach reach) {
   return join_path(
       reach == Reach::user ? users_folder(agent) : join_path(current_folder().value_or("."), agent.folder),
-      agent.settings_file);
+      agent.settings.file);
 }
 
 Result<Settings> Settings::load(const Agent& agent, Reach reach) {
   const std::string path = path_of(agent, reach);
   auto text = read_file(resolve_path(path), kMaxCallBytes);
   if (!text && text.error().error_number() != ENOENT) return tl::unexpected(text.error());
-  auto content = JsonText::parse(text.value_or(""),
-                                 agent.dialect == Dialect::gemini || agent.dialect == Dialect::cursor);
+  auto content = JsonText::parse(text.value_or(""), agent.settings.allows_comments);
   if (!content)
     return fail(
         concat("can't read ", path, ": ", content.error().message, ". It is left untouched; mend it first"));
@@ -87,13 +66,12 @@ Result<Settings> Settings::load(const Agent& agent, Reach reach) {
 }
 
 std::vector<Installed> Settings::hooks_on(std::string_view event) const {
-  const Json none;
   const Json top = content_.value();
-  const Json& entries = member(member(top, "hooks", none), event, none);
+  const Json& entries = member_at(top, "hooks", event);
   std::vector<Installed> found;
   for (std::size_t index = 0; entries.is_array() && index < entries.size(); ++index) {
     const Json& entry = entries[index];
-    const Json& matcher = member(entry, "matcher", none);
+    const Json& matcher = member_at(entry, "matcher");
     const auto note = [&](const Json& handler, const JsonText::Path& within) {
       Installed hook{{"hooks", std::string{event}, std::to_string(index)},
                      our_words(handler),
@@ -104,7 +82,7 @@ std::vector<Installed> Settings::hooks_on(std::string_view event) const {
       if (!hook.words.empty()) found.push_back(std::move(hook));
     };
     note(entry, {});
-    const Json& group = member(entry, "hooks", none);
+    const Json& group = member_at(entry, "hooks");
     for (std::size_t inner = 0; group.is_array() && inner < group.size(); ++inner)
       note(group[inner], group.size() == 1 ? Strings{} : Strings{"hooks", std::to_string(inner)});
   }
@@ -134,7 +112,7 @@ Result<> Settings::set_hook(const std::string& event, const Ordered& handler) {
   if (!hooks.contains(event)) content_.append({"hooks"}, event, Ordered::array());
   Ordered group;
   group["hooks"].push_back(handler);
-  content_.append({"hooks", event}, "", agent_->dialect == Dialect::cursor ? handler : group);
+  content_.append({"hooks", event}, "", agent_->settings.groups_handlers ? group : handler);
   return {};
 }
 
@@ -142,11 +120,11 @@ Result<> Settings::install(const Strings& options) {
   const std::string program = shell_word(own_program());
   std::string command = concat(program, " hook ", agent_->name);
   for (const std::string& word : options) command += " " + shell_word(word);
-  if (agent_->dialect == Dialect::cursor && !content_.value().contains("version"))
+  if (agent_->settings.needs_version && !content_.value().contains("version"))
     content_.append({}, "version", 1);
-  BW_CHECK(set_hook(std::string{agent_->tool_event}, handler_for(*agent_, command, true)));
+  BW_CHECK(set_hook(std::string{agent_->tool_event}, agent_->settings.handler(command, true)));
   return set_hook(std::string{agent_->end_event},
-                  handler_for(*agent_, concat(program, " hook-end ", agent_->name), false));
+                  agent_->settings.handler(concat(program, " hook-end ", agent_->name), false));
 }
 
 void Settings::uninstall() {
@@ -175,4 +153,4 @@ Result<> Settings::save() const {
   return fail(cause, "write", path);
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -6,7 +6,7 @@
 #include "doors/agents/agents.hpp"
 #include "doors/agents/json_text.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 
 enum class Reach { user, project };
 
@@ -46,4 +46,4 @@ class Settings {
   std::string loaded_;
 };
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -1,21 +1,10 @@
 #include "doors/agents/json_text.hpp"
+#include "base/json_comments.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 namespace {
 
 constexpr std::string_view kBlank = " \t\r\n";
-
-std::size_t after_string(const std::string& text, std::size_t at) {
-  for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
-  return std::min(at + 1, text.size());
-}
-
-/// `at` itself if no whole comment starts there.
-std::size_t after_comment(const std::string& text, std::size_t at) {
-  if (text.compare(at, 2, "//") == 0) return std::min(text.find_first_of("\r\n", at), text.size());
-  const std::size_t end = text.compare(at, 2, "/*") == 0 ? text.find("*/", at + 2) : kNowhere;
-  return end == kNowhere ? at : end + 2;
-}
 
 }  // namespace
 
@@ -30,27 +19,16 @@ struct JsonText::Item {
 Result<JsonText> JsonText::parse(std::string text, bool allows_comments) {
   JsonText file{std::move(text)};
   if (trim(without_bom(file.text_)).empty()) file.text_ = "{}\n";
-  BW_TRY(const Json value, parse_json(allows_comments ? file.without_comments() : file.text_));
+  BW_TRY(const Json value, parse_json(allows_comments ? without_comments(file.text_) : file.text_));
   if (!value.is_object()) return fail("it is not a JSON object");
   return file;
 }
 
-Json JsonText::value() const { return parse_json(without_comments()).value_or(Json{}); }
+Json JsonText::value() const { return parse_json(without_comments(text_)).value_or(Json{}); }
 
 bool JsonText::is_blank(const Path& container) const {
   const Item item = find(container);
   return text_.find_first_not_of(kBlank, item.value + 1) == item.end - 1;
-}
-
-std::string JsonText::without_comments() const {
-  std::string plain = text_;
-  for (std::size_t at = 0; at < plain.size();) {
-    const std::size_t end = after_comment(plain, at);
-    if (end == at && plain.compare(at, 2, "/*") == 0) break;  // It never ends, as the parser will say.
-    plain.replace(at, end - at, end - at, ' ');
-    at = plain[at] == '"' ? after_string(plain, at) : std::max(end, at + 1);
-  }
-  return plain;
 }
 
 std::size_t JsonText::after_blank(std::size_t at) const {
@@ -142,4 +120,4 @@ void JsonText::remove(const Path& path) {
   if (item.comma == kNowhere && index > 0) text_.erase(items[index - 1].comma, 1);
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -6,7 +6,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 
 /// A JSON file that is edited in place, so that all else in it stays byte for byte: order, comments,
 /// indentation, line ends and a BOM.
@@ -36,9 +36,8 @@ class JsonText {
   std::size_t after_blank(std::size_t at) const;
   std::size_t after_value(std::size_t at) const;
   std::string indentation_at(std::size_t at) const;
-  std::string without_comments() const;
 
   std::string text_;
 };
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

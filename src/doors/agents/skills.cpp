@@ -4,7 +4,7 @@
 #include "base/path.hpp"
 #include "policy/settings.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 
 Strings skill_folders(const Agent& agent) {
   Strings folders;
@@ -24,4 +24,4 @@ Strings skill_folders(const Agent& agent) {
   return folders;
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

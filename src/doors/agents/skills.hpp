@@ -3,9 +3,9 @@
 #include "base/text.hpp"
 #include "doors/agents/agents.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 
 /// The folders of the user's skills and plugins. The agent reads them, and runs their scripts, with commands.
 [[nodiscard]] Strings skill_folders(const Agent& agent);
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

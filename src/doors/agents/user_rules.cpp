@@ -2,47 +2,19 @@
 
 #include <set>
 
-#include "base/files.hpp"
-#include "base/limits.hpp"
 #include "base/path.hpp"
 #include "inspect/inspection.hpp"
 #include "inspect/names.hpp"
 #include "inspect/program.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 namespace {
-
-std::string text_of(const std::string& path) { return read_file(path, kMaxCallBytes).value_or(""); }
-
-std::string texts_in(const std::string& folder) {
-  std::string text;
-  for (const FolderEntry& entry : list_folder(folder)) text += text_of(join_path(folder, entry.name));
-  return text;
-}
-
-std::string claudes_rules(const std::string& path) {
-  const std::string text = text_of(path);
-  if (text.find("Bash(") == std::string::npos) return "";
-  const Json settings = parse_json(text).value_or(Json{});
-  const auto permissions = settings.find("permissions");
-  if (permissions == settings.end() || !permissions->is_object()) return "";
-  return to_line(permissions->value("deny", Json{})) + to_line(permissions->value("ask", Json{}));
-}
 
 /// Only searched for programs' names. The agent itself says what the rules mean.
 std::string rules_of(const Agent& agent, const std::string& workspace) {
-  std::string text =
-      agent.dialect == Dialect::claude ? claudes_rules("/etc/claude-code/managed-settings.json") : "";
-  for (const std::string& folder : {users_folder(agent), join_path(workspace, agent.folder)}) {
-    if (agent.dialect == Dialect::claude)
-      text += claudes_rules(folder + "/settings.json") + claudes_rules(folder + "/settings.local.json");
-    if (agent.dialect == Dialect::codex) text += texts_in(folder + "/rules");
-    if (agent.dialect == Dialect::gemini)
-      text += texts_in(folder + "/policies") + text_of(folder + "/settings.json");
-    if (agent.dialect == Dialect::cursor)
-      text += text_of(folder + "/cli-config.json") + text_of(folder + "/cli.json");
-  }
-  return text;
+  const ShellHabits& shell = agent.shell;
+  return concat(shell.system_rules != nullptr ? shell.system_rules() : "",
+                shell.rules_in(users_folder(agent)), shell.rules_in(join_path(workspace, agent.folder)));
 }
 
 /// As in `Bash(git push:*)`, `["git", "push"]` and `commandPrefix = "git push"`.
@@ -71,10 +43,9 @@ std::string with_users_rules(std::string walled, const Event& event, const Polic
   if (rules.empty()) return walled;
   const auto inspection = inspect_call(event.call, tool_of(event.call, {}), {policy.workspace, policy.home});
   if (!inspection) return walled;
-  // An alias could undo the `||`. Quotes prevent that, but Codex and Gemini match only a bare name. Gemini's
-  // shell has no aliases, and Codex's is replaced before it gets there.
-  const Dialect dialect = event.agent->dialect;
-  const std::string_view quote = dialect == Dialect::codex || dialect == Dialect::gemini ? "" : "'";
+  // An alias could undo the `||`. Quotes prevent that, where the agent's rules still match with them.
+  const ShellHabits& shell = event.agent->shell;
+  const std::string_view quote = shell.matches_quoted_names ? "'" : "";
   std::set<std::string> lines;
   for (const Effect& effect : inspection->effects) {
     const auto* runs = std::get_if<Runs>(&effect);
@@ -85,8 +56,7 @@ std::string with_users_rules(std::string walled, const Event& event, const Polic
   }
   if (lines.empty()) return walled;
   const std::string unreached = join(Strings{lines.begin(), lines.end()}, "; ");
-  return dialect == Dialect::codex ? concat("exec ", walled, "; ", unreached)
-                                   : concat(unreached, "; ", walled);
+  return shell.needs_exec ? concat("exec ", walled, "; ", unreached) : concat(unreached, "; ", walled);
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -9,10 +9,9 @@
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "engine/execute.hpp"
-#include "policy/hook_program.hpp"
 #include "policy/settings.hpp"
 
-namespace blastwall::hook {
+namespace blastwall::agents {
 namespace {
 
 constexpr std::string_view kLinkPrefix = "cd-";
@@ -102,7 +101,6 @@ Result<Outcome> run_walled(const std::string& command, const std::string& conver
   // The agent's shell may lack the variables that its hook had.
   const std::string state_dir{parent_path(parent_path(conversation_folder))};
   setenv("BLASTWALL_STATE_DIR", state_dir.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
-  hook_program() = own_program();
   const Conversation conversation{conversation_folder};
   BW_TRY(const Conversation::Pass pass, conversation.take_pass(command).map_error(explained));
   BW_TRY(const auto engine, engine::Run::open(pass.run_id));
@@ -129,4 +127,4 @@ Result<Outcome> run_walled(const std::string& command, const std::string& conver
   return outcome;
 }
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

@@ -7,7 +7,7 @@
 // A shell command as the agent's own shell gets it: `blastwall walled COMMAND CONVERSATION`. Nothing in that
 // text is a secret or a permission. The pass is in the conversation's folder, and without one the command is
 // judged and counted like any other.
-namespace blastwall::hook {
+namespace blastwall::agents {
 
 /// The absolute path of this program.
 [[nodiscard]] std::string own_program();
@@ -19,4 +19,4 @@ namespace blastwall::hook {
 /// Does what that text says.
 [[nodiscard]] Result<Outcome> run_walled(const std::string& command, const std::string& conversation_folder);
 
-}  // namespace blastwall::hook
+}  // namespace blastwall::agents

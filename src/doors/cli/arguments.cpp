@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/hash.hpp"
+#include "doors/agents/agents.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -58,8 +59,8 @@ constexpr auto kSettingOptions = std::to_array<SettingOption>({
     {"--max-processes", "N", "Processes and threads of one call"},
     {"--max-idle-seconds", "SECONDS", "Without a call, before a run's background processes and /tmp go"},
     {"--isolation", "LEVEL", "auto (default); full demands namespaces; landlock does without"},
-    {"--runtime", "NAME[,NAME]", "native (default), docker, firecracker or e2b; a list names fallbacks"},
-    {"--image", "IMAGE", "The image or template of docker, firecracker or e2b"},
+    {"--runtime", "NAME[,NAME]", "One of" BLASTWALL_EACH_RUNTIME(BLASTWALL_AS_WORD) " (default: the first); a list names fallbacks"},
+    {"--image", "IMAGE", "The image or template, for a runtime other than native"},
 });
 
 /// An empty value, as from an unset shell variable, must not quietly mean the default.
@@ -254,7 +255,7 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
                           "'s id"))
         ->required();
   if (takes(kAgent))
-    app.add_option("AGENT", arguments.operand, "claude, codex, gemini or cursor")->required();
+    app.add_option("AGENT", arguments.operand, agents::agent_names())->required();
   if (takes(kSettingsFile)) {
     app.add_flag("--project", arguments.project,
                  "The settings of the project in the current folder, not the user's");

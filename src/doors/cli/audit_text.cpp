@@ -90,7 +90,7 @@ std::string table_of(const Json& report, const std::string& key) {
     const auto figure = [&](const std::string& column) {
       return column == "rate" ? percent(group.at(column)) : group.at(column).dump();
     };
-    std::string name = printable(shorten(string_at(group, key.c_str()), 60));
+    std::string name = printable(shorten(text_at(group, key.c_str()), 60));
     if (name.empty()) name = group.at(key).is_null() ? "(all others)" : "(none)";
     table += line(figure, name);
   }
@@ -108,12 +108,12 @@ std::string json_line(const Json& value) {
 }
 
 std::string violation_lines(const Json& row) {
-  const auto text = [&](const char* column) { return printable(string_at(row, column)); };
+  const auto text = [&](const char* column) { return printable(text_at(row, column)); };
   std::string effect = row["enforced"] == true ? "" : ", not enforced";
   if (row["killrun_triggered"] == true) effect = ", killed the run";
   return concat(text("timestamp").substr(0, kSecondsOfTimestamp), "Z  run ", text("run_id"), "  ",
                 text("tool_name"), "  ", text("decision"), effect, "\n  ",
-                printable(string_at(row["metadata_json"], "rule")), ": ", text("violation_detail"));
+                printable(text_at(row["metadata_json"], "rule")), ": ", text("violation_detail"));
 }
 
 std::string report_text(const Json& report) {

@@ -6,7 +6,6 @@
 
 #include "base/files.hpp"
 #include "base/limits.hpp"
-#include "base/parallel.hpp"
 #include "base/path.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/explanation_text.hpp"
@@ -99,13 +98,7 @@ std::string_view what_happened(const Outcome& outcome) {
   return outcome.decision.verdict == Verdict::allowed ? "logged" : "would have denied";
 }
 
-struct NumberedLine {
-  LineReader::Line line;
-  std::size_t number;
-};
-
-CallLine call_in(const NumberedLine& numbered) {
-  const auto& [line, number] = numbered;
+CallLine call_in(const LineReader::Line& line, std::size_t number) {
   CallLine read = line.is_too_long ? CallLine{.call = call_too_large()} : read_call_line(line.text);
   if (!read.call) read.call.error().message += concat(" (line ", std::to_string(number), ")");
   return read;
@@ -120,7 +113,6 @@ struct LineAnswer {
 struct Answerer {
   std::function<Json(const Result<Call>&)> answer;
   bool is_for_people = false;
-  bool may_overlap = false;  ///< No answer depends on an earlier one.
 
   LineAnswer answer_one(CallLine line) const {
     Json fields = answer(line.call);
@@ -128,35 +120,21 @@ struct Answerer {
     return {is_for_people ? explanation_text(fields) : to_line(fields) + "\n",
             line.call ? static_cast<int>(fields["enforced"] == true) : kNoCall};
   }
-
-  /// Prints the answers in order, and returns the exit status that these calls alone would give.
-  Result<int> answer_all(const std::vector<NumberedLine>& lines) const {
-    std::vector<LineAnswer> answers(lines.size());
-    for_each_index(lines.size(), may_overlap,
-                   [&](std::size_t index) { answers[index] = answer_one(call_in(lines[index])); });
-    LineAnswer all;
-    for (const LineAnswer& one : answers) {
-      all.text += one.text;
-      all.status = std::max(all.status, one.status);
-    }
-    return print(all.text).map([&] { return all.status; });
-  }
 };
 
-/// Lines that have arrived together may be answered together. No answer ever waits for more input.
+/// No answer waits for more input.
 Result<int> answer_each_line(const std::string& operand, const Answerer& answerer) {
   BW_TRY(const Fd file, open_input(operand));
   LineReader reader{file.get(), kMaxCallBytes};
   int status = 0;
-  std::vector<NumberedLine> arrived;  // The reader keeps their text until it reads more.
   for (std::size_t number = 1;; ++number) {
     BW_TRY(auto line, reader.next());
     if (!line) return status;
     line->text = without_bom(line->text);
-    if (line->is_too_long || !trim(line->text).empty()) arrived.push_back({*line, number});
-    if (answerer.may_overlap && reader.has_line()) continue;
-    BW_TRY(const int their_status, answerer.answer_all(std::exchange(arrived, {})));
-    status = std::max(status, their_status);
+    if (!line->is_too_long && trim(line->text).empty()) continue;
+    const LineAnswer answer = answerer.answer_one(call_in(*line, number));
+    BW_CHECK(print(answer.text));
+    status = std::max(status, answer.status);
   }
 }
 
@@ -190,9 +168,8 @@ Result<int> exec_command(const Arguments& arguments) {
 Result<int> check_command(const Arguments& arguments) {
   BW_TRY(const auto engine, judging_engine(arguments));
   return answer_each_line(arguments.operand, {[&](const Result<Call>& call) {
-                                                return to_json(engine::decide(*engine, call).decision);
-                                              },
-                                              false, !arguments.run});
+                            return to_json(engine::decide(*engine, call).decision);
+                          }});
 }
 
 Result<int> explain_command(const Arguments& arguments) {

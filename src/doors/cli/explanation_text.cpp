@@ -1,5 +1,6 @@
 #include "doors/cli/explanation_text.hpp"
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "doors/cli/output.hpp"
 
@@ -10,15 +11,13 @@ constexpr std::size_t kPositionWidth = 20;
 constexpr std::size_t kKindWidth = 18;
 
 std::string text_of(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  if (found == object.end() || !found->is_string()) return {};
-  std::string text = found->get<std::string>();
+  std::string text = text_at(object, key);
   std::ranges::replace(text, '\t', ' ');
   return printable(text);
 }
 
 std::size_t count_characters(std::string_view text) {
-  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
+  return text.size() - std::ranges::count_if(text, is_continuation);
 }
 
 std::string position_of(const Json& place) {

@@ -11,7 +11,7 @@ namespace blastwall::cli {
 namespace {
 
 int walled_command(const std::string& command, const std::string& conversation) {
-  const Result<Outcome> outcome = hook::run_walled(command, conversation);
+  const Result<Outcome> outcome = agents::run_walled(command, conversation);
   if (!outcome) {
     say(outcome.error().message);
     return engine::kOwnFailureStatus;
@@ -23,13 +23,13 @@ int walled_command(const std::string& command, const std::string& conversation) 
   return outcome->exit_code;
 }
 
-hook::Reach reach_of(const Arguments& arguments) {
-  return arguments.project ? hook::Reach::project : hook::Reach::user;
+agents::Reach reach_of(const Arguments& arguments) {
+  return arguments.project ? agents::Reach::project : agents::Reach::user;
 }
 
-Result<int> finish(const hook::Agent& agent, const hook::Settings& settings, const Arguments& arguments,
+Result<int> finish(const agents::Agent& agent, const agents::Settings& settings, const Arguments& arguments,
                    std::string_view done, std::string_view needless) {
-  const std::string path = hook::Settings::path_of(agent, reach_of(arguments));
+  const std::string path = agents::Settings::path_of(agent, reach_of(arguments));
   if (arguments.dry_run) {
     say(concat(path, settings.has_changed() ? " would become:" : " would stay as it is:"));
     BW_CHECK(print(settings.content().text()));
@@ -40,37 +40,29 @@ Result<int> finish(const hook::Agent& agent, const hook::Settings& settings, con
   return 0;
 }
 
-std::string_view next_step(hook::Dialect dialect) {
-  if (dialect != hook::Dialect::codex)
-    return "It holds from the agent's next start. `blastwall doctor` checks it.\n";
-  return "Codex skips the hook until you trust it in /hooks. blastwall's wall can't be raised inside Codex's "
-         "own\n"
-         "sandbox, so start Codex with `--sandbox danger-full-access`. `blastwall doctor` checks the hook.\n";
-}
-
 }  // namespace
 
 Result<int> hook_command(const Arguments& arguments) {
-  BW_TRY(const hook::Agent* agent, hook::agent_named(arguments.operand));
-  return hook::answer_event(*agent, [&] { return arguments.options; });
+  BW_TRY(const agents::Agent* agent, agents::agent_named(arguments.operand));
+  return agents::answer_event(*agent, [&] { return arguments.options; });
 }
 
 Result<int> install_command(const Arguments& arguments) {
-  BW_TRY(const hook::Agent* agent, hook::agent_named(arguments.operand));
+  BW_TRY(const agents::Agent* agent, agents::agent_named(arguments.operand));
   // A mistake in the options would block every call. The current folder need not be a workspace.
   Options trial = arguments.options;
   if (trial.workspace.empty() && !arguments.project) trial.workspace = "/usr";
   if (!arguments.policy_words.empty()) BW_CHECK(engine::Run::unrecorded(trial));
-  BW_TRY(hook::Settings settings, hook::Settings::load(*agent, reach_of(arguments)));
+  BW_TRY(agents::Settings settings, agents::Settings::load(*agent, reach_of(arguments)));
   BW_CHECK(settings.install(arguments.policy_words));
   BW_CHECK(finish(*agent, settings, arguments, "Added the hook to", "The hook is already in"));
-  if (!arguments.dry_run) BW_CHECK(print(next_step(agent->dialect)));
+  if (!arguments.dry_run) BW_CHECK(print(agent->settings.next_step));
   return 0;
 }
 
 Result<int> uninstall_command(const Arguments& arguments) {
-  BW_TRY(const hook::Agent* agent, hook::agent_named(arguments.operand));
-  BW_TRY(hook::Settings settings, hook::Settings::load(*agent, reach_of(arguments)));
+  BW_TRY(const agents::Agent* agent, agents::agent_named(arguments.operand));
+  BW_TRY(agents::Settings settings, agents::Settings::load(*agent, reach_of(arguments)));
   settings.uninstall();
   return finish(*agent, settings, arguments, "Removed the hook from", "There is no hook in");
 }
@@ -80,9 +72,9 @@ std::optional<int> answer_agent(const Command& hook, std::span<const std::string
   if (words.size() < 2 || !is_one_of(words[0], {"hook", "hook-end"}) || contains(words, "--help") ||
       contains(words, "-h"))
     return std::nullopt;
-  const auto agent = hook::agent_named(words[1]);
+  const auto agent = agents::agent_named(words[1]);
   if (!agent) return std::nullopt;
-  return hook::answer_event(**agent, [&] {
+  return agents::answer_event(**agent, [&] {
     return parse_arguments(hook, words.subspan(1)).map([](const Arguments& given) { return given.options; });
   });
 }

@@ -13,7 +13,7 @@ namespace blastwall::cli {
 class LineReader {
  public:
   struct Line {
-    std::string_view text;     ///< Without its line end. Valid until `next` is called while there is no line.
+    std::string_view text;     ///< Without its line end. Valid until `next` is called.
     bool is_too_long = false;  ///< Told as soon as it is known, and without the text.
   };
 
@@ -21,8 +21,6 @@ class LineReader {
 
   /// Nothing at the end of the input.
   [[nodiscard]] Result<std::optional<Line>> next();
-  /// Whether `next` has a line without waiting for input.
-  [[nodiscard]] bool has_line() const { return buffer_.find('\n', start_) != std::string::npos; }
 
  private:
   static constexpr std::size_t kMarkAndReturn = 4;

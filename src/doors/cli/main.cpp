@@ -5,12 +5,11 @@
 
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
-#include "doors/mcp/keeper.hpp"
 #include "engine/execute.hpp"
 #include "engine/run.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
-#include "service/worker.hpp"
+#include "service/helper.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -231,8 +230,7 @@ int answer_without_command(const Strings& words) {
 int dispatch(Strings words) {
   if (const auto status = answer_agent(*std::ranges::find(kCommands, "hook", &Command::name), words))
     return *status;
-  if (words.size() == 1 && words[0] == mcp::kKeeperCommand) return mcp::keep_server();
-  if (words.size() == 1 && words[0] == service::kWorkerCommand) return service::work();
+  if (words.size() == 1 && words[0] == service::kHelperCommand) return service::run_helper();
   if (words.size() > 1 && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");

@@ -9,9 +9,9 @@
 #include "doors/cli/output.hpp"
 #include "policy/settings.hpp"
 #include "reports/pruning.hpp"
-#include "runtime/environment.hpp"
 #include "store/history.hpp"
 #include "store/postgres.hpp"
+#include "wall/plan/environment.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -106,7 +106,7 @@ Result<int> prune_command(const Arguments& arguments) {
                 .drops_pending_changes = arguments.pending_changes,
                 .ends_abandoned_runs = arguments.abandoned_runs || wanted.ends_abandoned_runs,
                 .spares_faults = arguments.older_than.empty(),
-                .conversations = hook::Conversation::all_in(state_dir)}));
+                .conversations = agents::Conversation::all_in(state_dir)}));
   Json shown{{"version", 1},
              {"older_than", before},
              {"dry_run", arguments.dry_run},

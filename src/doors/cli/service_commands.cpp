@@ -7,8 +7,8 @@
 #include "doors/cli/output.hpp"
 #include "doors/http/server.hpp"
 #include "policy/settings.hpp"
+#include "service/helper_calls.hpp"
 #include "service/service.hpp"
-#include "service/worker.hpp"
 
 namespace blastwall::cli {
 namespace {

@@ -25,7 +25,7 @@ Result<int> trust_command(const Arguments& arguments) {
 Result<int> doctor_command(const Arguments& arguments) {
   constexpr std::array<std::string_view, 3> kStates{"ok", "weakened", "missing"};
   BW_TRY(std::vector<Capability> found, examine_host(arguments.options.settings));
-  std::ranges::move(hook::examine_hooks(), std::back_inserter(found));
+  std::ranges::move(agents::examine_hooks(), std::back_inserter(found));
   std::string report;
   for (const Capability& capability : found) {
     const std::string_view state = kStates[static_cast<std::size_t>(capability.state)];

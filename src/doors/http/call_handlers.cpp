@@ -5,8 +5,8 @@
 #include "engine/decide.hpp"
 #include "engine/decisions.hpp"
 #include "gate/call_reader.hpp"
+#include "service/helper_calls.hpp"
 #include "service/service.hpp"
-#include "service/worker.hpp"
 
 namespace blastwall::http {
 namespace {
@@ -14,16 +14,13 @@ namespace {
 constexpr std::size_t kUsualOutput = std::size_t{1} << 20;
 constexpr std::size_t kMostOutput = std::size_t{16} << 20;
 constexpr double kLongestTimeout = 1e6;
-constexpr int kOutOfTime = 124;
 /// Proxies and clients drop a connection that is silent for long.
 constexpr std::chrono::seconds kLongestSilence{15};
 
 constexpr auto kStreamNames = std::to_array<const char*>({"stdin", "stdout", "stderr"});
 
 /// The call was stopped, and the store couldn't record it. Another try may be allowed.
-bool is_for_want_of_store(const Decision& decision) {
-  return decision.enforced && decision.error.find("no audit row was written") != std::string::npos;
-}
+bool is_for_want_of_store(const Decision& decision) { return decision.enforced && decision.is_unrecorded; }
 
 Result<> reply_with_error(Request& request, int status, const Decision& decision) {
   Json body = error_body(status, decision.error);
@@ -35,7 +32,6 @@ struct ExecOrder {
   service::RemoteCall call;
   bool is_streamed = false;
   std::size_t most_output = kUsualOutput;
-  std::optional<double> timeout;
 };
 
 Result<Program> read_program(Fields& fields) {
@@ -52,16 +48,17 @@ Result<Program> read_program(Fields& fields) {
   if (has_argv) return fields.list("argv");
   if (has_command) return ShellCommand{fields.content("command")};
   const auto language = language_named(fields.content("language"));
-  if (!language || (*language != Language::python && *language != Language::javascript))
-    return fail(R"("language" must be python or javascript)", Fault::invalid);
+  if (!language || row_of(*language).interpreter.empty())
+    return fail(R"("language" must be )" + runnable_languages("or"), Fault::invalid);
   return Code{.language = *language, .text = fields.content("code"), .args = fields.list("args")};
 }
 
 Result<ExecOrder> read_order(const net::Exchange& exchange, const std::string& workspace) {
   BW_TRY(Fields fields, Fields::of_body(exchange));
   ExecOrder order{.is_streamed = fields.flag("stream").value_or(false),
-                  .most_output = fields.count("max_output_bytes", 0, kMostOutput).value_or(kUsualOutput),
-                  .timeout = fields.number("timeout_seconds", 0.001, kLongestTimeout)};
+                  .most_output = fields.count("max_output_bytes", 0, kMostOutput).value_or(kUsualOutput)};
+  if (const auto seconds = fields.number("timeout_seconds", 0.001, kLongestTimeout))
+    order.call.timeout.emplace(*seconds);
   BW_TRY(order.call.program, read_program(fields));
   if (fields.has("cwd")) order.call.cwd = normalize_path(join_path(workspace, fields.word("cwd")));
   order.call.input = fields.content("stdin");
@@ -169,26 +166,19 @@ Result<> exec(Request& request) {
   BW_TRY(const auto engine, request.service.open_for_exec(request.caller, request.id));
   BW_TRY(const ExecOrder order, read_order(request.exchange, engine->policy().workspace));
   Transcript transcript{request, order};
-  const auto start = Clock::now();
-  bool is_late = false;
   bool is_abandoned = false;
   const auto is_waiting = [&] {
     transcript.keep_alive();
-    is_late = order.timeout && Clock::now() - start > std::chrono::duration<double>{*order.timeout};
     is_abandoned = request.exchange.has_client_left();
-    return !is_late && !is_abandoned;
+    return !is_abandoned;
   };
-  Result<Outcome> outcome = service::exec_in_worker(
+  Result<Outcome> outcome = service::exec_in_helper(
       request.id, order.call, {std::bind_front(&Transcript::add, &transcript), is_waiting});
   if (is_abandoned)
     outcome = fail("the call was ended, because the server is stopping or the client had left");
   if (!outcome) {
     request.metrics.count_exec(is_abandoned ? "abandoned" : "failed");
     return transcript.finish(outcome);
-  }
-  if (is_late && !outcome->decision.enforced) {
-    outcome->kind = Outcome::Kind::timed_out;
-    outcome->exit_code = kOutOfTime;
   }
   request.metrics.count_exec(name_of(outcome->kind));
   request.metrics.count_decision(outcome->decision);

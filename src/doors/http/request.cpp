@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "base/base64.hpp"
+#include "base/encoding.hpp"
+#include "base/escaping.hpp"
 #include "base/host.hpp"
 #include "policy/settings.hpp"
 
@@ -29,14 +31,6 @@ std::string_view code_of(int status) {
                                                                            {503, "unavailable"}});
   const auto* found = std::ranges::find(kCodes, status, &std::pair<int, std::string_view>::first);
   return found == kCodes.end() ? "invalid_request" : found->second;
-}
-
-bool is_utf8(const Json& text) {
-  try {
-    return !text.dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
 }
 
 Result<std::string> read_query_part(std::string text) {
@@ -79,7 +73,7 @@ void send_json(net::Exchange& exchange, int status, const Json& body, std::vecto
 
 void put_bytes(Json& object, const std::string& name, std::string_view bytes) {
   object[name] = bytes;
-  if (!is_utf8(object[name])) object[name + "_base64"] = to_base64(bytes);
+  if (!is_utf8(bytes)) object[name + "_base64"] = to_base64(bytes);
 }
 
 Result<> Request::reply(const Json& body, int its_status) {

@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
+#include "base/json_comments.hpp"
 #include "base/json_keys.hpp"
 #include "base/path.hpp"
 #include "policy/settings.hpp"
@@ -17,28 +18,6 @@ namespace {
 
 constexpr std::size_t kLargestConfig = std::size_t{16} << 20;
 constexpr std::size_t kMostServers = 100;
-
-/// Editors allow comments and trailing commas in such files. Blanks replace them, so lines and columns stay
-/// true.
-std::string as_strict_json(std::string text) {
-  std::size_t comma = std::string::npos;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool is_block = text.compare(at, 2, "/*") == 0;
-    if (is_block || text.compare(at, 2, "//") == 0) {
-      const std::size_t end = std::min(text.find(is_block ? "*/" : "\n", at + 2), text.size());
-      std::replace_if(
-          text.data() + at, text.data() + std::min(end + (is_block ? 2 : 0), text.size()),
-          [](char letter) { return letter != '\n'; }, ' ');
-    }
-    const char letter = text[at];
-    if (contains(std::string_view{" \t\r\n"}, letter)) continue;
-    if ((letter == '}' || letter == ']') && comma != std::string::npos) text[comma] = ' ';
-    comma = letter == ',' ? at : std::string::npos;
-    if (letter != '"') continue;
-    for (++at; at < text.size() && text[at] != '"';) at += text[at] == '\\' ? 2 : 1;
-  }
-  return text;
-}
 
 /// A variable, or one of the two that Cursor and VS Code add.
 std::optional<std::string> value_of(const std::string& name) {
@@ -159,7 +138,7 @@ void note_collisions(ServerSpec& server, std::vector<ServerSpec>& others) {
 }
 
 Result<std::vector<ServerSpec>> servers_in(std::string_view bytes) {
-  BW_TRY(Json file, parse_json(as_strict_json(decoded(bytes))));
+  BW_TRY(Json file, parse_json(without_comments(decoded(bytes), true)));
   BW_CHECK(respell_keys(file, {"mcpServers", "servers"}));
   const char* key = file.contains("servers") && !file.contains("mcpServers") ? "servers" : "mcpServers";
   if (!file.contains(key) || !file[key].is_object())

@@ -1,19 +1,13 @@
 // A server on standard input and output, behind the wall.
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
-#include <cerrno>
-#include <csignal>
 #include <future>
 #include <thread>
 
 #include "base/files.hpp"
-#include "base/json.hpp"
 #include "base/process.hpp"
-#include "doors/mcp/keeper.hpp"
 #include "doors/mcp/link.hpp"
 #include "doors/mcp/streams.hpp"
+#include "service/helper.hpp"
 
 namespace blastwall::mcp {
 namespace {
@@ -51,9 +45,26 @@ std::string relay_log(const Fd& errors, const ServerSpec& server) {
   return printable(shorten(text, 600));
 }
 
+/// Completes "the server X".
+std::string account_of(const std::optional<service::HelperReport>& report) {
+  if (!report) return "was killed";
+  if (!report->failure.empty()) return "didn't start: " + report->failure;
+  constexpr int kSignalBase = 128;
+  const Outcome& outcome = report->outcome;
+  std::string text = concat("was stopped: ", outcome.decision.detail);
+  if (outcome.kind == Outcome::Kind::exited)
+    text = concat("exited with status ", std::to_string(outcome.exit_code));
+  if (outcome.kind == Outcome::Kind::signalled)
+    text = concat("was killed by signal ", std::to_string(outcome.exit_code - kSignalBase));
+  if (outcome.kind == Outcome::Kind::not_started) text = "didn't start";
+  for (const std::string& note : outcome.notes) text += concat("; ", note);
+  return text;
+}
+
 class LocalLink final : public Link {
  public:
-  LocalLink(Fd input, Fd line) : input_{Outbox::writing_to(std::move(input))}, line_{std::move(line)} {}
+  LocalLink(Fd input, service::Helper helper)
+      : input_{Outbox::writing_to(std::move(input))}, helper_{std::move(helper)} {}
 
   bool send(const Message& message, const net::HttpHeaders&) override {
     if (input_->bytes() > kMostUnsent) return false;
@@ -63,13 +74,12 @@ class LocalLink final : public Link {
 
   void close() override {
     input_->close();
-    shutdown(line_.get(), SHUT_WR);
+    helper_.dismiss_server();
   }
 
   void await_end(Clock::time_point deadline) override { has_ended_.wait_until(deadline); }
 
-  void listen(pid_t keeper, const Fd& output, const Fd& errors, const ServerSpec& server,
-              const LinkEvents& events) {
+  void listen(const Fd& output, const Fd& errors, const ServerSpec& server, const LinkEvents& events) {
     auto last_words = std::async(std::launch::async, [&] { return relay_log(errors, server); });
     LineCutter{kLargestMessage,
                [&](std::string_view line, bool is_too_long) {
@@ -78,18 +88,15 @@ class LocalLink final : public Link {
                }}
         .read_to_end(output.get());
     close();
-    std::string cause;
-    LineCutter{kLargestMessage, [&](std::string_view line, bool) { cause += line; }}.read_to_end(line_.get());
-    waitpid(keeper, nullptr, 0);
+    const std::string cause = account_of(helper_.finish());
     const std::string words = last_words.get();
-    events.on_end(
-        concat(cause.empty() ? "was killed" : cause, words.empty() ? "" : "; its last words: ", words));
+    events.on_end(concat(cause, words.empty() ? "" : "; its last words: ", words));
     end_.set_value();
   }
 
  private:
   std::shared_ptr<Outbox> input_;
-  Fd line_;
+  service::Helper helper_;
   std::promise<void> end_;
   std::shared_future<void> has_ended_ = end_.get_future();
 };
@@ -97,31 +104,20 @@ class LocalLink final : public Link {
 }  // namespace
 
 Result<std::shared_ptr<Link>> start_local(const ServerSpec& server, const RunHandle& run, LinkEvents events) {
-  std::string text;
-  Json::to_cbor({{"run", run.id},
-                 {"owner", run.is_own ? Json(getpid()) : Json()},
-                 {"argv", server.argv},
-                 {"cwd", server.cwd},
-                 {"config", server.config},
-                 {"env", server.environment}},
-                text);
-  BW_TRY(const Fd orders, memory_file(text));
   BW_TRY(Pipe input, make_pipe());
   BW_TRY(Pipe output, make_pipe());
   BW_TRY(Pipe errors, make_pipe());
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail(errno, "make", "a socket pair");
-  Fd ours{ends[0]};
-  const Fd theirs{ends[1]};
-  static_assert(kKeeperLine == 4);
-  BW_TRY(const pid_t keeper, spawn({.program = "/proc/self/exe",
-                                    .argv = {"blastwall", std::string{kKeeperCommand}},
-                                    .files = {input.reading.get(), output.writing.get(), errors.writing.get(),
-                                              orders.get(), theirs.get()},
-                                    .is_detached = true}));
-  auto link = std::make_shared<LocalLink>(std::move(input.writing), std::move(ours));
-  std::thread{&LocalLink::listen,        link,   keeper,           std::move(output.reading),
+  BW_TRY(service::Helper helper,
+         service::Helper::start({.kind = service::HelperTask::Kind::server,
+                                 .run_id = run.id,
+                                 .program = server.argv,
+                                 .cwd = server.cwd,
+                                 .variables = server.environment,
+                                 .config = server.config,
+                                 .ends_run = run.is_own},
+                                {input.reading.get(), output.writing.get(), errors.writing.get()}));
+  auto link = std::make_shared<LocalLink>(std::move(input.writing), std::move(helper));
+  std::thread{&LocalLink::listen,        link,   std::move(output.reading),
               std::move(errors.reading), server, std::move(events)}
       .detach();
   return link;

@@ -18,8 +18,7 @@ Result<Message> Message::read(std::string_view text) {
     return invalid("it is a batch; send each message by itself");
   auto fields = RawObject::read(without_bom(text));
   if (!fields)
-    return invalid(fields.error().message,
-                   fields.error().message.ends_with("object") ? kParseError : kInvalidRequest);
+    return invalid(fields.error().message, fields.error().is(Fault::invalid) ? kParseError : kInvalidRequest);
   Message message{std::move(*fields)};
   const RawObject& all = message.fields;
   message.method = all.string("method");

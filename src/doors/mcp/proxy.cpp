@@ -10,8 +10,8 @@
 #include "base/hash.hpp"
 #include "base/oversize.hpp"
 #include "doors/mcp/http_front.hpp"
-#include "engine/decisions.hpp"
 #include "engine/run.hpp"
+#include "engine/server.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall::mcp {
@@ -116,17 +116,12 @@ Result<> serve_http(const Setup& setup, net::HttpServerOptions options) {
 }
 
 Result<> serve(const Setup& setup, const std::optional<net::HttpServerOptions>& http) {
-  const engine::Run& engine = setup.engine;
-  if (engine.status() != Status::running) return fail(run_is_over(engine.status()).detail);
-  if (engine.policy().switches.transaction)
-    return fail(
-        "servers can't work in a transaction, because each has a sandbox of its own; leave out "
-        "--transaction");
+  BW_CHECK(engine::check_may_host(setup.engine));
   signal(SIGPIPE, SIG_IGN);
   signal(SIGCHLD, SIG_DFL);
   const sigset_t signals = awaited_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  for (const std::string& notice : engine.notices()) log("blastwall: " + notice);
+  for (const std::string& notice : setup.engine.notices()) log("blastwall: " + notice);
   if (!http) serve_standard_streams(setup);
   return serve_http(setup, *http);
 }

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <unordered_set>
 
+#include "base/encoding.hpp"
 #include "base/json.hpp"
 
 namespace blastwall::mcp {
@@ -94,13 +95,6 @@ class Scanner {
   bool is_too_deep_ = false;
 };
 
-void append_utf8(std::string& text, unsigned character) {
-  unsigned more = 0;
-  for (const unsigned limit : {0x80U, 0x800U, 0x10000U}) more += character >= limit ? 1 : 0;
-  text += static_cast<char>(more == 0 ? character : (0xFF80U >> more) | (character >> (6 * more)));
-  while (more-- > 0) text += static_cast<char>(0x80U | ((character >> (6 * more)) & 0x3FU));
-}
-
 unsigned escaped_unit(std::string_view text) {
   unsigned unit = 0;
   if (text.size() >= 6 && text.starts_with("\\u"))
@@ -138,8 +132,8 @@ Result<RawObject> RawObject::read(std::string_view text) {
     std::ranges::replace_if(member.value, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
   };
   if (!scanner.container('{', 0, add) || !scanner.is_at_end())
-    return fail(scanner.is_too_deep() ? "it is nested deeper than the depth limit of 1,000"
-                                      : "it is not a JSON object");
+    return scanner.is_too_deep() ? fail("it is nested deeper than the depth limit of 1,000")
+                                 : fail("it is not a JSON object", Fault::invalid);
   std::unordered_set<std::string_view> seen;
   for (const Member& member : object.members_) {
     if (!seen.insert(member.folded).second)
@@ -217,7 +211,7 @@ std::string string_in(std::string_view value) {
       character = 0x10000 + ((character & 0x3FFU) << 10U) + (low & 0x3FFU);
       value.remove_prefix(6);
     }
-    append_utf8(text, character >> 11U == 0x1B ? 0xFFFD : character);
+    append_utf8(text, character >> 11U == 0x1B ? kReplacement : character);
   }
   return text += value;
 }

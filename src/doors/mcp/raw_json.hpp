@@ -17,7 +17,7 @@ class RawObject {
  public:
   RawObject() = default;
   RawObject(std::initializer_list<std::pair<std::string_view, std::string>> members);
-  /// Refuses two keys that some reader would take for one.
+  /// Refuses two keys that some reader would take for one. Text that is no object is `invalid`.
   [[nodiscard]] static Result<RawObject> read(std::string_view text);
   /// Empty where `read` fails.
   [[nodiscard]] static RawObject of(std::string_view text);

@@ -135,7 +135,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void fail_request(Server& server, const std::string& key, const std::string& cause);
   void fail_server(Server& server, const std::string& cause);
   void time_out(Server& server, Clock::time_point now);
-  bool charge(Pending& pending);
+  void charge(Pending& pending);
   Clock::time_point deadline_for(std::string_view method) const;
 
   // session_tools.cpp: pins and the gate

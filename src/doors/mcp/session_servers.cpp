@@ -1,9 +1,9 @@
 // What comes from the servers, and what is done when nothing does.
 #include "doors/mcp/content.hpp"
 #include "doors/mcp/session.hpp"
-#include "engine/decide.hpp"
 #include "engine/decisions.hpp"
 #include "engine/run.hpp"
+#include "engine/server.hpp"
 
 namespace blastwall::mcp {
 namespace {
@@ -220,9 +220,12 @@ void Session::time_out(Server& server, Clock::time_point now) {
     if (awaits_client && is_call) {
       pending.deadline = deadline_for(pending.method);
       pending.charged_until = now;
-    } else if (is_call && !charge(pending)) {
-      const Finding cap = cap_exceeded(Cap::exec_seconds, setup_.engine.policy().caps);
-      engine::decide_on_finding(setup_.engine, {pending.request->tool}, cap);
+      continue;
+    }
+    if (is_call) charge(pending);
+    if (const Decision cap =
+            is_call ? engine::decide_on_waiting(setup_.engine, pending.request->tool) : Decision{};
+        !cap.may_proceed()) {
       late.emplace_back(pending, concat("was given up on: ", cap.detail, ". ", cap.hint));
     } else if (now > pending.deadline) {
       late.emplace_back(pending, pending.complaint.empty() ? concat("timed out on ", pending.method,
@@ -237,10 +240,10 @@ void Session::time_out(Server& server, Clock::time_point now) {
   }
 }
 
-bool Session::charge(Pending& pending) {
+void Session::charge(Pending& pending) {
   const auto now = Clock::now();
   const auto worked = now - std::exchange(pending.charged_until, now);
-  return setup_.engine.spend_time(std::chrono::duration_cast<std::chrono::microseconds>(worked).count());
+  engine::charge_server_time(setup_.engine, std::chrono::duration_cast<std::chrono::microseconds>(worked));
 }
 
 void Session::tick() {

@@ -82,16 +82,10 @@ void Session::judge_call(Server& server, const RequestPtr& request, Lock& lock) 
     if (hold) return answer(request, denial_for(message, *hold));
     if (!message.version().empty())
       mirror = mirror_of(RawObject::of(tool->second.definition).get("inputSchema"), params.get("arguments"));
-  } else if (engine.status() == Status::running &&
-             (!has_one_server() || !may_call_unlisted(engine, server.spec.identity(), name))) {
+  } else {
     const Decision decision =
-        engine::decide_on_finding(engine, {name_for_gate(server.spec, shorten(name, 128))},
-                                  {.phase = "A",
-                                   .violation_type = "tool_whitelist",
-                                   .rule = "mcp.unlisted",
-                                   .detail = concat("the server \"", server.spec.label, "\" lists no tool \"",
-                                                    shorten(name, 128), "\""),
-                                   .hint = "Call one of the tools that it lists."});
+        decide_on_unlisted(engine, {server.spec.identity(), server.spec.label, name,
+                                    name_for_gate(server.spec, shorten(name, 128)), has_one_server()});
     if (!decision.may_proceed()) return answer(request, denial_for(message, decision));
   }
   if (const auto agrees = request->origin.head ? check_headers(mirror, *request->origin.head) : Result<>{};

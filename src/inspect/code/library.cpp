@@ -36,8 +36,7 @@ const Entry* find_entry(Table table, std::string_view owner, std::string_view na
   const auto [owned, is_new] =
       by_owner.try_emplace({table.data(), std::string{owner.substr(0, kLongestOwner)}});
   for (const Entry& entry : is_new ? table : Table{}) {
-    if (entry.owners.entries().ends_with('*') ? is_listed(owner, entry.owners)
-                                              : has_entry(entry.owners, owner))
+    if (entry.owners.ends_with('*') ? is_listed(owner, entry.owners) : has_entry(entry.owners, owner))
       owned->second.push_back(&entry);
   }
   for (const Entry* entry : owned->second) {

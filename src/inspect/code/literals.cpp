@@ -3,6 +3,8 @@
 #include "inspect/digits.hpp"
 
 #include <charconv>
+#include "base/encoding.hpp"
+#include "base/escaping.hpp"
 
 namespace blastwall::code {
 namespace {
@@ -101,14 +103,8 @@ Value unescaped(Heap& heap, std::string_view spelling, Language language) {
 }
 
 void append_character(std::string& text, std::int64_t code_point) {
-  if (code_point < 0x80 || code_point > 0x10FFFF) {
-    text += code_point > 0 && code_point < 0x80 ? static_cast<char>(code_point) : kUnknownPart;
-    return;
-  }
-  const auto bits = static_cast<unsigned>(code_point);
-  const unsigned tail = 1U + (bits >= 0x800 ? 1U : 0U) + (bits >= 0x10000 ? 1U : 0U);
-  text += static_cast<char>((0xFF80U >> tail) | (bits >> (6 * tail)));
-  for (unsigned i = tail; i-- > 0;) text += static_cast<char>(0x80U | ((bits >> (6 * i)) & 0x3FU));
+  if (code_point > 0 && code_point <= 0x10FFFF) return append_utf8(text, static_cast<char32_t>(code_point));
+  text += kUnknownPart;
 }
 
 std::string decoded(std::string_view text, std::string_view encoding) {
@@ -123,13 +119,7 @@ std::string decoded(std::string_view text, std::string_view encoding) {
     return from_digits(result, Digits::base64);
   }
   if (name == "rot13") std::ranges::transform(result, result.begin(), rotated);
-  if (name != "percent") return result;
-  result.clear();
-  while (!text.empty()) {
-    const bool is_escape = text.starts_with('%') && text.size() > 2 && number_in(text.substr(1, 2), 16) >= 0;
-    result += is_escape ? static_cast<char>(number_in(take(text, 3).substr(1), 16)) : take(text, 1).front();
-  }
-  return result;
+  return name == "percent" ? percent_decoded(text) : result;
 }
 
 }  // namespace blastwall::code

@@ -192,19 +192,6 @@ Tree::Tree(Grammar grammar, std::string_view code, std::string_view readable, Bu
   damage_ = 1;
 }
 
-Tree::Tree(std::string_view code, const std::vector<Entry>& children_first)
-    : code_{code}, entries_(children_first.size() + 1) {
-  // A node moves back past its descendants, and forward past its ancestors.
-  std::vector<std::size_t> ancestors;
-  for (std::size_t index = children_first.size(); index-- > 0;) {
-    const auto first_beneath = [&](std::size_t some) { return some - children_first[some].descendants; };
-    while (!ancestors.empty() && first_beneath(ancestors.back()) > index) ancestors.pop_back();
-    Entry& entry = entries_[1 + first_beneath(index) + ancestors.size()] = children_first[index];
-    entry.has_next = !ancestors.empty() && index + 1 != ancestors.back();
-    if (entry.descendants > 0) ancestors.push_back(index);
-  }
-}
-
 std::optional<std::string> Tree::syntax_error() const {
   if (!error_offset_) return std::nullopt;
   return concat("syntax error on line ",

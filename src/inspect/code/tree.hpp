@@ -83,9 +83,6 @@ class Tree {
   /// Throws LimitPassed.
   Tree(Grammar grammar, std::string_view code, std::string_view readable, Budget& budget);
 
-  /// From a list in which children come before their parents.
-  Tree(std::string_view code, const std::vector<Entry>& children_first);
-
   Node root() const { return {*this, 1}; }
   Node at(std::uint32_t id) const { return {*this, id}; }
   /// The first syntax error, with its line. It quotes none of the code, which may hold secrets.

@@ -1,9 +1,21 @@
 // Names: their spelling, and the modules that they come from.
 
-#include "inspect/python/identifiers.hpp"
+#include <utf8proc.h>
+#include <memory>
 #include "inspect/python/reader.hpp"
 
 namespace blastwall::code::python {
+namespace {
+
+/// Python reads identifiers in NFKC. One that isn't UTF-8 stays as it is.
+std::string normalized_identifier(std::string_view spelling) {
+  const std::string given{spelling};
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> normal{
+      utf8proc_NFKC(reinterpret_cast<const utf8proc_uint8_t*>(given.c_str())), std::free};
+  return normal && given.find(kUnknownPart) == kNowhere ? reinterpret_cast<const char*>(normal.get()) : given;
+}
+
+}  // namespace
 
 std::string_view Reader::name_of(Node identifier) {
   const std::string_view name = identifier.text();

@@ -2,14 +2,12 @@
 
 #include "inspect/python/faults.hpp"
 #include "inspect/python/lines.hpp"
-#include "inspect/python/quick/quick.hpp"
 #include "inspect/python/reader.hpp"
 
 namespace blastwall {
 namespace {
 
 code::Tree parse(std::string_view code, std::string_view readable, Budget& budget) {
-  if (auto tree = code::python::parse_quickly(code, readable, budget)) return std::move(*tree);
   code::Tree tree{code::Grammar::python, code, readable, budget};
   if (tree.damage() == 0) return tree;
   const std::string joined = code::python::prepare(code, true).readable;

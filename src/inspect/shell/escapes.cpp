@@ -1,5 +1,6 @@
 #include "inspect/shell/escapes.hpp"
 
+#include "base/encoding.hpp"
 #include "inspect/shell/words.hpp"
 
 namespace blastwall::shell {
@@ -20,11 +21,9 @@ unsigned take_number(std::string_view& text, unsigned base, int max_digits) {
 std::string to_byte(unsigned number) { return {static_cast<char>(number)}; }
 
 std::string to_utf8(unsigned code) {
-  if (code < 0x80) return to_byte(code);
   std::string bytes;
-  unsigned room = 0x3f;  // What the leading byte can hold.
-  for (; code > room; code >>= 6, room >>= 1) bytes.insert(0, to_byte(0x80 | (code & 0x3f)));
-  return to_byte((~room << 1) | code) + bytes;
+  append_utf8(bytes, code <= 0x10FFFF ? code : kReplacement);
+  return bytes;
 }
 
 /// Decodes the escape whose backslash came just before `text`.

@@ -19,7 +19,6 @@ constexpr int kOldestVersion = 40;
 constexpr int kNewestVersion = 51;
 constexpr std::size_t kLargestReply = std::size_t{8} << 20U;
 constexpr std::chrono::seconds kPatienceWithPing{10};
-constexpr std::chrono::milliseconds kTick{100};
 
 /// Through a descriptor, because the path may be too long for an address.
 Result<Fd> connect_to(const std::string& path) {
@@ -51,49 +50,27 @@ Result<> pass_lines(const Request& request, std::string& text) {
 }
 
 Result<Reply> receive(net::SocketStream& stream, const Request& request, const std::string& engine) {
-  net::HttpParser parser{net::HttpParser::Kind::reply};
-  std::string body;
-  bool is_garbled = false;
-  bool has_line = false;
-  const auto consume = [&](std::string_view input) {
-    const auto used = parser.feed(input, [&](std::string_view part) {
-      body += part;
-      has_line |= part.find('\n') != std::string_view::npos;
-    });
-    is_garbled = !used;
-    return used.value_or(0);
-  };
-  const auto streams = [&] { return request.on_line && parser.head().status / 100 == 2; };
-  for (auto deadline = net::in(request.patience); !parser.is_done();) {
-    const net::Flow flow = stream.take(consume);
-    if (is_garbled) return fail(concat(engine, " doesn't speak HTTP; correct DOCKER_HOST"));
-    if (body.size() > kLargestReply) return fail(concat(engine, " sent a reply of more than 8 MiB"));
-    if (std::exchange(has_line, false) && streams()) {
-      BW_CHECK(pass_lines(request, body));
+  auto deadline = net::in(request.patience);
+  std::size_t searched = 0;
+  auto reply = net::read_reply(stream, kLargestReply, [&](net::ApiReply& so_far) -> Result<> {
+    if (request.on_line && so_far.is_success() && so_far.body.find('\n', searched) != kNowhere) {
+      BW_CHECK(pass_lines(request, so_far.body));
       deadline = net::in(request.patience);
     }
-    if (flow == net::Flow::broken || (flow == net::Flow::ended && !parser.finish()))
-      return fail(concat(engine, " cut the connection; see its log"));
+    searched = so_far.body.size();
     if (request.is_cancelled && request.is_cancelled()) return fail("the call was cancelled");
-    if (Clock::now() > deadline) {
-      return fail(concat(engine, " didn't answer in ", std::to_string(request.patience.count()),
-                         " s; see its log, or restart it"));
-    }
-    if (flow == net::Flow::waiting) static_cast<void>(net::await({{stream, true}}, net::in(kTick)));
-  }
-  if (streams()) BW_CHECK(pass_lines(request, body += '\n'));
-  return Reply{std::move(parser.head()), std::move(body)};
+    if (Clock::now() <= deadline) return {};
+    return fail(concat(engine, " didn't answer in ", std::to_string(request.patience.count()),
+                       " s; see its log, or restart it"));
+  });
+  if (const int error = reply ? 0 : reply.error().error_number(); error != 0)
+    return fail(concat(engine, " ", reply.error().message,
+                       error == EPROTO ? "; correct DOCKER_HOST" : "; see its log"));
+  if (reply && request.on_line && reply->is_success()) BW_CHECK(pass_lines(request, reply->body += '\n'));
+  return reply;
 }
 
 }  // namespace
-
-const Json& at(const Json& value, std::string_view key) {
-  static const Json nothing;
-  const auto found = value.find(key);
-  return found == value.end() ? nothing : *found;
-}
-
-std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : ""; }
 
 std::uint64_t number_of(const Json& value) {
   return value.is_number_unsigned() ? value.get<std::uint64_t>() : 0;
@@ -103,8 +80,9 @@ std::string shown(std::string_view text) { return printable(shorten(trim(text), 
 
 std::string in_url(std::string_view text) { return percent_encoded(text, "-._/:"); }
 
-std::string Reply::complaint() const {
-  const std::string message = text_of(at(parse_json(body).value_or(Json{}), "message"));
+std::string complaint_in(const Reply& reply) {
+  const auto& [head, body] = reply;
+  const std::string message = text_at(parse_json(body).value_or(Json{}), "message");
   return concat(shown(message.empty() ? body : message), " (HTTP ", std::to_string(head.status), ")");
 }
 
@@ -113,7 +91,7 @@ Result<Api> Api::reach(const std::string& socket) {
   api.socket_ = socket;
   BW_TRY(const Reply reply, api.send({.path = "/_ping", .patience = kPatienceWithPing}));
   const std::string engine = concat("the engine at ", shown(socket));
-  if (!reply.is_success()) return fail(concat(engine, " refuses: ", reply.complaint()));
+  if (!reply.is_success()) return fail(concat(engine, " refuses: ", complaint_in(reply)));
   const std::string_view theirs = reply.head.value("Api-Version");
   int minor = 0;
   if (theirs.starts_with("1.")) std::from_chars(theirs.data() + 2, theirs.data() + theirs.size(), minor);
@@ -128,14 +106,9 @@ Result<Api> Api::reach(const std::string& socket) {
 
 Result<Fd> Api::begin(const Request& request) const {
   BW_TRY(Fd connection, connect_to(socket_));
-  const net::Head head{.method = request.method,
-                       .target = version_.empty() ? request.path : concat("/v", version_, request.path),
-                       .fields = {{"Host", "docker"},
-                                  {"User-Agent", "blastwall"},
-                                  {"Content-Type", "application/json"},
-                                  {"Content-Length", std::to_string(request.body.size())}}};
   net::SocketStream stream{Fd{fcntl(connection.get(), F_DUPFD_CLOEXEC, 0)}};
-  stream.send(head.text() + request.body);
+  net::send_request(stream, request.method,
+                    version_.empty() ? request.path : concat("/v", version_, request.path), request.body);
   stream.drain(net::in(request.patience));  // If this fails, so does the reading, which knows more.
   return connection;
 }
@@ -152,7 +125,7 @@ Result<Json> Api::ask(const Request& request, std::string_view purpose) const {
   };
   const Result<Reply> reply = send(request);
   if (!reply) return cannot(reply.error().message);
-  if (!reply->is_success()) return cannot(reply->complaint(), reply->head.status);
+  if (!reply->is_success()) return cannot(complaint_in(*reply), reply->head.status);
   if (reply->body.empty()) return Json{};
   Result<Json> value = parse_json(reply->body);
   if (!value) return cannot("the engine's reply isn't JSON");

@@ -6,19 +6,12 @@
 
 #include "base/fd.hpp"
 #include "base/json.hpp"
-#include "net/http.hpp"
+#include "net/local_api.hpp"
 
 // The Engine API on a Unix socket. All that an engine says is untrusted.
 namespace blastwall::docker {
 
-/// Null if there is no such member.
-[[nodiscard]] const Json& at(const Json& value, std::string_view key);
-template <class... Keys>
-[[nodiscard]] const Json& at(const Json& value, std::string_view key, const char* next, Keys... rest) {
-  return at(at(value, key), next, rest...);
-}
-/// Empty, or 0, for a value of another type.
-[[nodiscard]] std::string text_of(const Json& value);
+/// 0 for a value of another type.
 [[nodiscard]] std::uint64_t number_of(const Json& value);
 /// Short and printable.
 [[nodiscard]] std::string shown(std::string_view text);
@@ -34,13 +27,8 @@ struct Request {
   std::function<Result<>(std::string_view)> on_line;
 };
 
-struct Reply {
-  net::Head head;
-  std::string body;
-
-  [[nodiscard]] bool is_success() const { return head.status / 100 == 2; }
-  [[nodiscard]] std::string complaint() const;
-};
+using Reply = net::ApiReply;
+[[nodiscard]] std::string complaint_in(const Reply& reply);
 
 class Api {
  public:

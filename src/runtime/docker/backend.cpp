@@ -1,7 +1,7 @@
-#include "runtime/docker/backend.hpp"
-
 #include "runtime/docker/container.hpp"
 #include "runtime/docker/whereabouts.hpp"
+#include "runtime/machines/machine_runtime.hpp"
+#include "runtime/registry.hpp"
 
 namespace blastwall::docker {
 namespace {
@@ -28,7 +28,7 @@ Capability probe_image(const Api& api, const std::string& name) {
 
 class DockerBackend final : public machines::Backend {
  public:
-  machines::Traits traits(const Policy& /*policy*/) const override { return {"docker", RuntimeName::docker}; }
+  machines::Traits traits(const Policy& /*policy*/) const override { return {RuntimeName::docker}; }
 
   Result<std::unique_ptr<machines::Machine>> start(const machines::Order& order) const override {
     BW_TRY(const Api api, reach_engine(order.policy));
@@ -55,8 +55,9 @@ class DockerBackend final : public machines::Backend {
 
 }  // namespace
 
-const machines::Backend& backend() {
-  static const DockerBackend instance;
+const Runtime& runtime() {
+  static const DockerBackend backend;
+  static const machines::MachineRuntime instance{backend};
   return instance;
 }
 

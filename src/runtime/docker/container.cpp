@@ -32,15 +32,15 @@ void remove_container(const Api& api, const std::string& name) {
   }
 }
 
-/// A container removes itself only once it has run. This is for a keeper that was killed before that.
+/// A container removes itself only once it has run. This is for a machine daemon that was killed before that.
 void sweep(const Api& api, const std::string& state_dir) {
-  Berth::sweep(state_dir, [&](const std::string& name) { remove_container(api, name); });
+  ContainerFolder::sweep(state_dir, [&](const std::string& name) { remove_container(api, name); });
   const Json filters{{"label", Strings{kRunLabel}}, {"status", Strings{"created"}}};
   const auto listed = api.ask({.path = "/containers/json?all=1&filters=" + in_url(to_line(filters))}, "");
   for (const Json& container : listed.value_or(Json{})) {
-    if (at(container, "State") == "created" && at(container, "Labels", kRunLabel).is_string() &&
-        number_of(at(container, "Created")) + kSecondsUntilStale < seconds_now())
-      remove_container(api, text_of(at(container, "Id")));
+    if (member_at(container, "State") == "created" && member_at(container, "Labels", kRunLabel).is_string() &&
+        number_of(member_at(container, "Created")) + kSecondsUntilStale < seconds_now())
+      remove_container(api, text_at(container, "Id"));
   }
 }
 
@@ -61,15 +61,16 @@ std::string unframed(std::string_view stream) {
 
 class Container final : public machines::Machine {
  public:
-  Container(Api api, std::unique_ptr<Berth> berth) : api_{std::move(api)}, berth_{std::move(berth)} {}
+  Container(Api api, std::unique_ptr<ContainerFolder> container_folder)
+      : api_{std::move(api)}, container_folder_{std::move(container_folder)} {}
   Container(const Container&) = delete;
   Container& operator=(const Container&) = delete;
   ~Container() override {
     link_.reset();
-    if (may_exist_) remove_container(api_, berth_->name());
+    if (may_exist_) remove_container(api_, container_folder_->name());
   }
 
-  const Berth& berth() const { return *berth_; }
+  const ContainerFolder& container_folder() const { return *container_folder_; }
   int link() const override { return link_.get(); }
 
   std::string last_words() override {
@@ -81,7 +82,7 @@ class Container final : public machines::Machine {
   /// Podman has no such event.
   bool ran_out_of_memory() override {
     if (api_.is_podman() || !hear(net::in(1s))) return false;
-    const Json filters{{"container", Strings{berth_->name()}}, {"event", Strings{"oom"}}};
+    const Json filters{{"container", Strings{container_folder_->name()}}, {"event", Strings{"oom"}}};
     const auto reply = api_.send({.path = concat("/events?since=1&until=", std::to_string(seconds_now() + 1),
                                                  "&filters=", in_url(to_line(filters))),
                                   .patience = 5s});
@@ -89,27 +90,28 @@ class Container final : public machines::Machine {
   }
 
   /// Never cancelled, since a container could then appear after its removal.
-  Result<> create(const Blueprint& blueprint) {
-    BW_TRY(const Json asked, blueprint.request());
+  Result<> create(const ContainerSpec& container_spec) {
+    BW_TRY(const Json asked, container_spec.request());
     may_exist_ = true;
-    BW_TRY(const Json created, api_.ask({"POST", "/containers/create?name=" + berth_->name(), to_line(asked)},
-                                        "create a container"));
+    BW_TRY(const Json created,
+           api_.ask({"POST", "/containers/create?name=" + container_folder_->name(), to_line(asked)},
+                    "create a container"));
     BW_TRY(const Json described, api_.ask({.path = path() + "/json"}, "inspect the container"));
-    return blueprint.verify(asked, created, described);
+    return container_spec.verify(asked, created, described);
   }
 
-  Result<> start(const Fd& listener, const Blueprint& blueprint) {
+  Result<> start(const Fd& listener, const ContainerSpec& container_spec) {
     BW_TRY(Fd attached, api_.begin({"POST", path() + "/attach?stream=1&stderr=1"}));
     errors_.emplace(std::move(attached));
     if (!net::await({{*errors_, true}}, net::in(kPatienceWithAgent)))
       return fail("the engine doesn't attach to the container; see its log");
     BW_CHECK(api_.ask({"POST", path() + "/start"}, "start the container"));
-    BW_CHECK(accept_agent(listener, blueprint.order));
-    berth_->clear();
+    BW_CHECK(accept_agent(listener, container_spec.order));
+    container_folder_->clear();
     ucred peer{};
     socklen_t size = sizeof peer;
     if (getsockopt(link_.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-        peer.uid == blueprint.identity.uid)
+        peer.uid == container_spec.identity.uid)
       return {};
     return fail(
         concat("the container runs as user ", std::to_string(peer.uid),
@@ -117,7 +119,7 @@ class Container final : public machines::Machine {
   }
 
  private:
-  std::string path() const { return path_of(berth_->name()); }
+  std::string path() const { return path_of(container_folder_->name()); }
 
   /// Whether the container has ended by then.
   bool hear(net::Deadline deadline) {
@@ -145,7 +147,7 @@ class Container final : public machines::Machine {
       "; the engine must run on this host, and the state folder must allow programs";
 
   Api api_;
-  std::unique_ptr<Berth> berth_;
+  std::unique_ptr<ContainerFolder> container_folder_;
   Fd link_;
   std::optional<net::SocketStream> errors_;
   std::string heard_;
@@ -158,14 +160,15 @@ Result<std::unique_ptr<machines::Machine>> start_container(const Api& api, const
                                                            const machines::Order& order) {
   BW_TRY(const Image image, find_or_pull_image(api, order));
   sweep(api, order.policy.state_dir);
-  BW_TRY(auto berth, Berth::make(order.policy.state_dir));
-  auto container = std::make_unique<Container>(api, std::move(berth));
-  Blueprint blueprint{order, facts, container->berth(), Identity::for_order(order, facts), image};
-  BW_TRY(blueprint.mounts, plan_mounts(order, {blueprint.berth, image.volumes, api.socket(),
-                                               blueprint.identity.uid == geteuid()}));
-  BW_TRY(const Fd listener, blueprint.berth.listen());
-  BW_CHECK(container->create(blueprint));
-  BW_CHECK(container->start(listener, blueprint));
+  BW_TRY(auto container_folder, ContainerFolder::make(order.policy.state_dir));
+  auto container = std::make_unique<Container>(api, std::move(container_folder));
+  ContainerSpec container_spec{order, facts, container->container_folder(), Identity::for_order(order, facts),
+                               image};
+  BW_TRY(container_spec.mounts, plan_mounts(order, {container_spec.container_folder, image.volumes,
+                                                    api.socket(), container_spec.identity.uid == geteuid()}));
+  BW_TRY(const Fd listener, container_spec.container_folder.listen());
+  BW_CHECK(container->create(container_spec));
+  BW_CHECK(container->start(listener, container_spec));
   return std::unique_ptr<machines::Machine>{std::move(container)};
 }
 

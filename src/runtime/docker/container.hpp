@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/docker/blueprint.hpp"
+#include "runtime/docker/container_spec.hpp"
 
 namespace blastwall::docker {
 

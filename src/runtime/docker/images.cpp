@@ -47,16 +47,16 @@ class Progress {
 
   Result<> hear(std::string_view line) {
     const Json event = parse_json(line).value_or(Json{});
-    for (const Json* error : {&at(event, "errorDetail", "message"), &at(event, "error")}) {
-      if (!text_of(*error).empty()) return fail(shown(text_of(*error)));
+    for (const Json* error : {&member_at(event, "errorDetail", "message"), &member_at(event, "error")}) {
+      if (!text_at(*error).empty()) return fail(shown(text_at(*error)));
     }
-    const std::string status = text_of(at(event, "status"));
+    const std::string status = text_at(event, "status");
     const bool is_done = is_one_of(status, {"Download complete", "Already exists", "Pull complete"});
     if ((is_done || is_one_of(status, {"Pulling fs layer", "Downloading"})) && layers_.size() < kMostLayers) {
-      Layer& layer = layers_[shorten(text_of(at(event, "id")), 80)];
+      Layer& layer = layers_[shorten(text_at(event, "id"), 80)];
       layer.is_done = is_done;
-      layer.size = std::max(layer.size, number_of(at(event, "progressDetail", "total")));
-      layer.bytes = is_done ? layer.size : number_of(at(event, "progressDetail", "current"));
+      layer.size = std::max(layer.size, number_of(member_at(event, "progressDetail", "total")));
+      layer.bytes = is_done ? layer.size : number_of(member_at(event, "progressDetail", "current"));
     }
     if (Clock::now() >= next_report_) report("pulling");
     return {};
@@ -96,14 +96,14 @@ Result<Image> find_image(const Api& api, const std::string& name) {
     return fail(concat("'", shown(name), "' isn't an image's name; give [REGISTRY/]NAME[:TAG][@DIGEST]"));
   BW_TRY(const Json found,
          api.ask({.path = concat("/images/", in_url(name), "/json")}, concat("find the image ", name)));
-  const std::string platform = concat(text_of(at(found, "Os")), "/", text_of(at(found, "Architecture")));
+  const std::string platform = concat(text_at(found, "Os"), "/", text_at(found, "Architecture"));
   if (platform != kPlatform) {
     return fail(concat("the image ", name, " is for ", shown(platform), ", and this host is ", kPlatform,
                        "; run `docker pull --platform ", kPlatform, " ", name,
                        "`, or choose another --image"));
   }
-  Image image{text_of(at(found, "Id"))};
-  for (const auto& volume : at(found, "Config", "Volumes").items())
+  Image image{text_at(found, "Id")};
+  for (const auto& volume : member_at(found, "Config", "Volumes").items())
     image.volumes.push_back(normalize_path("/" + volume.key()));
   return image;
 }

@@ -34,7 +34,7 @@ Result<Strings> host_mount_points() {
 
 class Planner {
  public:
-  explicit Planner(const Berth& berth) : berth_{berth} {}
+  explicit Planner(const ContainerFolder& container_folder) : container_folder_{container_folder} {}
 
   /// An engine follows links with its own rights, so no source may have one.
   Result<> add_share(const Share& share) {
@@ -50,7 +50,7 @@ class Planner {
   }
 
   Result<> cover(const std::string& path, bool covers_folder) {
-    const std::string source = concat(berth_.path(), "/cover-", std::to_string(covers_.size()));
+    const std::string source = concat(container_folder_.path(), "/cover-", std::to_string(covers_.size()));
     covers_.insert(source);
     mounts_[path] = {source, false};
     return make_node(source, covers_folder);
@@ -111,7 +111,7 @@ class Planner {
     }
     for (const std::string& folder : folders_)
       chmod(folder.c_str(), !listable_.empty() && is_within(folder, listable_) ? 0555 : 0111);
-    mounts_[kInnerFolder] = {berth_.shown_folder(), false};
+    mounts_[kInnerFolder] = {container_folder_.shown_folder(), false};
     return std::move(mounts_);
   }
 
@@ -137,7 +137,7 @@ class Planner {
     return make_folders(path);
   }
 
-  const Berth& berth_;
+  const ContainerFolder& container_folder_;
   Mounts mounts_;
   std::set<std::string> covers_;
   Strings folders_;
@@ -147,7 +147,7 @@ class Planner {
 }  // namespace
 
 Result<Mounts> plan_mounts(const machines::Order& order, const MountWishes& wishes) {
-  Planner planner{wishes.berth};
+  Planner planner{wishes.container_folder};
   for (const Share& share : order.shares) {
     // The run's scratch folder is closed to all but the caller. The agent then makes one in /tmp.
     if (wishes.is_as_caller || share.path != order.policy.scratch) BW_CHECK(planner.add_share(share));

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "runtime/docker/berth.hpp"
+#include "runtime/docker/container_folder.hpp"
 #include "runtime/machines/machine.hpp"
 
 namespace blastwall::docker {
@@ -15,13 +15,13 @@ struct Mount {
 using Mounts = std::map<std::string, Mount>;
 
 struct MountWishes {
-  const Berth& berth;
+  const ContainerFolder& container_folder;
   const Strings& volumes;  ///< The image's, which would otherwise be writable folders on the engine's disk.
   std::string engine_socket;
   bool is_as_caller = true;  ///< Whether the container's user is the caller.
 };
 
-/// Makes the covers that it needs in the berth.
+/// Makes the covers that it needs in the container folder.
 [[nodiscard]] Result<Mounts> plan_mounts(const machines::Order& order, const MountWishes& wishes);
 
 }  // namespace blastwall::docker

@@ -32,7 +32,7 @@ Result<std::string> current_context(const Clues& clues) {
   const std::string path = join_path(clues.client_folder, "config.json");
   if (!clues.context.empty() || !exists(path)) return clues.context;
   BW_TRY(const Json settings, read_settings(path));
-  return text_of(at(settings, "currentContext"));
+  return text_at(settings, "currentContext");
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ Result<std::string> find_socket(const Clues& clues) {
     if (!exists(path))
       return fail(concat(name, " doesn't exist; see `docker context ls`, or set DOCKER_HOST"));
     BW_TRY(const Json settings, read_settings(path));
-    return socket_in(text_of(at(settings, "Endpoints", "docker", "Host")), name);
+    return socket_in(text_at(settings, "Endpoints", "docker", "Host"), name);
   }
   if (!clues.podman_host.empty()) return socket_in(clues.podman_host, "CONTAINER_HOST");
   // One that is closed to the user comes last, and then gives the right error.

@@ -1,7 +1,7 @@
-#include "runtime/e2b/backend.hpp"
-
 #include "runtime/e2b/lease.hpp"
 #include "runtime/e2b/relay.hpp"
+#include "runtime/machines/machine_runtime.hpp"
+#include "runtime/registry.hpp"
 
 namespace blastwall::e2b {
 namespace {
@@ -39,7 +39,7 @@ std::string dollars(std::uint64_t micros) {
 class Hosted final : public machines::Backend {
  public:
   machines::Traits traits(const Policy& /*policy*/) const override {
-    return {.name = "e2b", .runtime = RuntimeName::e2b, .copies_files = true};
+    return {.runtime = RuntimeName::e2b, .copies_files = true};
   }
 
   Result<std::unique_ptr<machines::Machine>> start(const machines::Order& order) const override {
@@ -80,9 +80,10 @@ class Hosted final : public machines::Backend {
 
 }  // namespace
 
-const machines::Backend& backend() {
-  static const Hosted hosted;
-  return hosted;
+const Runtime& runtime() {
+  static const Hosted backend;
+  static const machines::MachineRuntime instance{backend};
+  return instance;
 }
 
 }  // namespace blastwall::e2b

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/base64.hpp"
-#include "runtime/e2b/fields.hpp"
+#include "base/json.hpp"
 
 namespace blastwall::e2b {
 namespace {
@@ -54,16 +54,16 @@ Result<std::unique_ptr<Lease>> Lease::take(const Account& account, const machine
     return fail(concat("can't create a sandbox: ", reply.error().message,
                        remedy_for(reply.error().http_status(), order.policy)));
   const Json made = parse_json(*reply).value_or(Json{});
-  const std::string id{text_of(&made, "sandboxID")};
+  const std::string id{text_at(made, "sandboxID")};
   if (!is_sandbox_id(id))
     return fail(
         concat("the reply of ", account.api_url, " has no usable sandbox id; check that it is E2B's API"));
 
   std::unique_ptr<Lease> lease{new Lease{api, id, order, began}};
-  const std::string token{text_of(&made, "envdAccessToken")};
+  const std::string token{text_at(made, "envdAccessToken")};
   if (!is_credential(token))
     return fail("the sandbox has no access token, so anyone could use it; build its template again");
-  const Result<std::string> url = account.daemon_url(id, text_of(&made, "domain"));
+  const Result<std::string> url = account.daemon_url(id, text_at(made, "domain"));
   if (!url) return fail(api.quote(url.error().message));
   lease->daemon_ = {*url,
                     {{"E2b-Sandbox-Id", id},

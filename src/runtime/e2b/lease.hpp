@@ -9,8 +9,8 @@
 
 namespace blastwall::e2b {
 
-/// A sandbox that is being paid for. E2B ends it soon unless this process renews it, so a keeper that is
-/// killed leaves little to pay. The cost is charged to the run as it accrues.
+/// A sandbox that is being paid for. E2B ends it soon unless this process renews it, so a machine daemon that
+/// is killed leaves little to pay. The cost is charged to the run as it accrues.
 class Lease {
  public:
   [[nodiscard]] static Result<std::unique_ptr<Lease>> take(const Account& account,

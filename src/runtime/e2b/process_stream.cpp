@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "base/base64.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "runtime/e2b/fields.hpp"
 
 namespace blastwall::e2b {
 namespace {
@@ -19,10 +19,9 @@ std::size_t length_in(std::string_view head) {
   return length;
 }
 
-Result<std::string> bytes_of(const Json* data, const char* name) {
-  const Json* field = field_of(data, name);
-  if (field == nullptr) return {};
-  auto bytes = field->is_string() ? from_base64(text_of(data, name)) : std::nullopt;
+Result<std::string> bytes_of(const Json& data, const char* name) {
+  if (!data.contains(name)) return {};
+  auto bytes = data[name].is_string() ? from_base64(text_at(data, name)) : std::nullopt;
   if (!bytes) return fail("E2B sent output that is not base64");
   return std::move(*bytes);
 }
@@ -70,24 +69,24 @@ void ProcessStream::end(std::string cause) {
 Result<> ProcessStream::take_frame(bool is_last, std::string_view text, std::string& output) {
   const Result<Json> message = parse_json(text);
   if (!message || !message->is_object()) return fail("E2B sent a frame that is no JSON object");
-  if (const Json* error = field_of(&*message, "error"); is_last && error != nullptr && !error->is_null())
-    return fail(concat("E2B reports an error: ", text_of(error, "code"), ": ", text_of(error, "message")));
+  if (const Json& error = member_at(*message, "error"); is_last && !error.is_null())
+    return fail(concat("E2B reports an error: ", text_at(error, "code"), ": ", text_at(error, "message")));
   if (is_last) return fail("E2B closed the stream without saying how the agent ended");
 
-  const Json* event = field_of(&*message, "event");
-  if (const Json* start = field_of(event, "start")) {
-    const Json* pid = field_of(start, "pid");
-    if (pid_ || pid == nullptr || !pid->is_number_unsigned() ||
-        pid->get<std::uint64_t>() > std::numeric_limits<std::uint32_t>::max())
+  const Json& event = member_at(*message, "event");
+  if (const Json& start = member_at(event, "start"); event.contains("start")) {
+    const Json& pid = member_at(start, "pid");
+    if (pid_ || !pid.is_number_unsigned() ||
+        pid.get<std::uint64_t>() > std::numeric_limits<std::uint32_t>::max())
       return fail("E2B told of a start that makes no sense");
-    pid_ = pid->get<std::uint32_t>();
-  } else if (const Json* data = field_of(event, "data")) {
+    pid_ = pid.get<std::uint32_t>();
+  } else if (const Json& data = member_at(event, "data"); event.contains("data")) {
     BW_TRY(const std::string normal, bytes_of(data, "stdout"));
     BW_TRY(const std::string errors, bytes_of(data, "stderr"));
     output += normal;
     error_output_.append(errors, 0, kMostErrorOutput - error_output_.size());
-  } else if (const Json* ended = field_of(event, "end")) {
-    const std::string_view status = text_of(ended, "status");
+  } else if (const Json& ended = member_at(event, "end"); event.contains("end")) {
+    const std::string_view status = text_at(ended, "status");
     end(concat("the agent ended", status.empty() ? "" : " with ", status));
   }
   return {};

@@ -5,7 +5,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "runtime/e2b/fields.hpp"
+#include "base/json.hpp"
 
 namespace blastwall::e2b {
 namespace {
@@ -67,7 +67,7 @@ Failure Service::explain(const Result<net::HttpReply>& failed) const {
   if (!failed) return {concat("no answer from ", url_, " (", quote(failed.error().message), ")")};
   const int status = failed->status;
   const Json body = parse_json(failed->body).value_or(Json{});
-  const std::string words = quote(body.is_object() ? text_of(&body, "message") : failed->body);
+  const std::string words = quote(body.is_object() ? text_at(body, "message") : failed->body);
   const std::string said = concat(" (HTTP ", std::to_string(status), words.empty() ? "" : ": ", words, ")");
   if (status != kTooManyRequests)
     return {concat(status >= 500 ? "E2B failed" : "E2B refused", said), HttpStatus{status}};

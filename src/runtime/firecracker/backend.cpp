@@ -1,11 +1,11 @@
-#include "runtime/firecracker/backend.hpp"
-
 #include <cerrno>
 #include <cstdlib>
 
 #include "base/path.hpp"
 #include "runtime/firecracker/microvm.hpp"
 #include "runtime/firecracker/programs.hpp"
+#include "runtime/machines/machine_runtime.hpp"
+#include "runtime/registry.hpp"
 
 namespace blastwall::firecracker {
 namespace {
@@ -64,8 +64,7 @@ Capability probe_image(const Policy& policy) {
 class Firecracker final : public machines::Backend {
  public:
   machines::Traits traits(const Policy& policy) const override {
-    return {.name = "firecracker",
-            .runtime = RuntimeName::firecracker,
+    return {.runtime = RuntimeName::firecracker,
             .copies_files = true,
             .lasts = !policy.switches.vm_per_call,
             .room_for_files = left_of(std::min(policy.tuning.vm_mem_mb, kMostMib), kKernelMib) << 19U,
@@ -100,9 +99,10 @@ class Firecracker final : public machines::Backend {
 
 }  // namespace
 
-const machines::Backend& backend() {
-  static const Firecracker firecracker;
-  return firecracker;
+const Runtime& runtime() {
+  static const Firecracker backend;
+  static const machines::MachineRuntime instance{backend};
+  return instance;
 }
 
 }  // namespace blastwall::firecracker

@@ -11,11 +11,11 @@
 #include "base/hash.hpp"
 #include "base/json.hpp"
 #include "base/path.hpp"
+#include "base/proc_reading.hpp"
 #include "runtime/firecracker/api.hpp"
 #include "runtime/firecracker/boot_order.hpp"
 #include "runtime/firecracker/monitor.hpp"
 #include "runtime/firecracker/work_folder.hpp"
-#include "runtime/native/proc_reading.hpp"
 
 namespace blastwall::firecracker {
 namespace {
@@ -25,8 +25,8 @@ constexpr const char* kApiSocket = "api.sock";
 constexpr const char* kVsock = "vsock";
 constexpr const char* kInitramfsFile = "initramfs";
 
-/// Above the ids of accounts and of containers' ranges. The keeper's process id is added, so no two share
-/// one.
+/// Above the ids of accounts and of containers' ranges. The machine daemon's process id is added, so no two
+/// share one.
 constexpr uid_t kFirstJailId = 0x7000'0000;
 constexpr std::chrono::milliseconds kPatienceWithEnd{500};
 constexpr const char* kBootArguments =
@@ -113,8 +113,7 @@ class MicroVm final : public machines::Machine {
   /// The state folder's own path may be too long for an address.
   sockaddr_un address_of(std::string_view name) const {
     sockaddr_un address{.sun_family = AF_UNIX};
-    concat(native::path_through_proc(home_fd_).view(), "/", name)
-        .copy(address.sun_path, sizeof address.sun_path - 1);
+    concat(path_through_proc(home_fd_).view(), "/", name).copy(address.sun_path, sizeof address.sun_path - 1);
     return address;
   }
 

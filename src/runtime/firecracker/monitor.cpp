@@ -13,6 +13,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "process/daemon.hpp"
 
 namespace blastwall::firecracker {
 namespace {
@@ -29,7 +30,7 @@ void tell(int console, std::string_view text) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (setpgid(0, 0) == 0 && native::die_with_parent() && dup2(console, 1) == 1 && dup2(console, 2) == 2 &&
+  if (setpgid(0, 0) == 0 && die_with_parent() && dup2(console, 1) == 1 && dup2(console, 2) == 2 &&
       chdir(command.cwd.c_str()) == 0)
     execve(command.argv[0].c_str(), exec_array(command.argv).data(), exec_array({}).data());
   tell(console, fail(errno, "run", command.argv[0]).value().message);
@@ -47,8 +48,8 @@ int end_monitor(pid_t monitor) {
   return status;
 }
 
-void ward(const Monitor::Command& command, int lifeline, int console) {
-  native::let_go_of_the_caller("blastwall-warden", {lifeline, console});
+void run_reaper(const Monitor::Command& command, int lifeline, int console) {
+  detach_from_caller("blastwall-reaper", {lifeline, console});
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t monitor = fork();
   if (monitor == 0) become_monitor(command, console);
@@ -74,19 +75,19 @@ Result<std::unique_ptr<Monitor>> Monitor::start(const Command& command) {
   BW_TRY(Pipe lifeline, make_pipe());
   BW_TRY(Pipe console, make_pipe());
   fcntl(console.reading.get(), F_SETFL, O_NONBLOCK);
-  // As the first process of a namespace, even a warden that is killed takes a jailed Firecracker with it.
-  // The keeper has no threads yet, so the clone may allocate.
-  BW_TRY(native::Child warden, native::Child::clone(command.is_jailer ? CLONE_NEWPID : 0, [&] {
-           ward(command, lifeline.reading.get(), console.writing.get());
+  // As the first process of a namespace, even a reaper that is killed takes a jailed Firecracker with it.
+  // The machine daemon has no threads yet, so the clone may allocate.
+  BW_TRY(Child reaper, Child::clone(command.is_jailer ? CLONE_NEWPID : 0, [&] {
+           run_reaper(command, lifeline.reading.get(), console.writing.get());
          }));
   return std::unique_ptr<Monitor>{
-      new Monitor{std::move(warden), std::move(lifeline.writing), std::move(console.reading)}};
+      new Monitor{std::move(reaper), std::move(lifeline.writing), std::move(console.reading)}};
 }
 
 Monitor::~Monitor() {
   // A byte, because a later fork of this process may hold the pipe open too.
   [[maybe_unused]] const bool told = write_all(lifeline_.get(), "x");
-  warden_.wait();
+  reaper_.wait();
 }
 
 bool Monitor::listen() {

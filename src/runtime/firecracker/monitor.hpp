@@ -4,14 +4,14 @@
 #include <mutex>
 #include <optional>
 
+#include "base/child.hpp"
 #include "base/text.hpp"
-#include "runtime/native/process.hpp"
 
 namespace blastwall::firecracker {
 
 /// Firecracker's process, and the end of what it and the guest's console print.
 ///
-/// A warden process stands between. When this object or its process goes, however that happens, the warden
+/// A reaper process stands between. When this object or its process goes, however that happens, the reaper
 /// kills Firecracker and removes its folder. A parent-death signal alone would not outlive the jailer's
 /// change of user.
 class Monitor {
@@ -36,10 +36,10 @@ class Monitor {
   [[nodiscard]] std::string last_words();
 
  private:
-  Monitor(native::Child warden, Fd lifeline, Fd console)
-      : warden_{std::move(warden)}, lifeline_{std::move(lifeline)}, console_{std::move(console)} {}
+  Monitor(Child reaper, Fd lifeline, Fd console)
+      : reaper_{std::move(reaper)}, lifeline_{std::move(lifeline)}, console_{std::move(console)} {}
 
-  native::Child warden_;
+  Child reaper_;
   Fd lifeline_;
   Fd console_;
   std::mutex mutex_;

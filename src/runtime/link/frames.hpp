@@ -27,7 +27,7 @@ enum class Kind : std::uint8_t {
   credit,
   end,
   close,
-  settle,
+  ask_report,
   report,
   // In a call.
   call,

@@ -25,7 +25,7 @@ struct Share {
   bool operator==(const Share&) const = default;
 };
 
-struct GuestDoor {
+struct GuestProxyPort {
   std::string address;
   std::uint16_t port = 0;
 };
@@ -40,20 +40,20 @@ struct Setup {
   bool copies_files = false;  ///< Otherwise the shares are mounted already.
   Strings private_folders;
   std::map<std::string, std::string> files;  ///< Settings to write: path -> content.
-  std::vector<GuestDoor> doors;
+  std::vector<GuestProxyPort> proxy_ports;
   std::string filter;  ///< A seccomp program.
 };
 
-enum class Service : std::uint8_t { call, files, port, door };
+enum class Service : std::uint8_t { call, files, port, proxy_port };
 
 struct Opening {
   std::uint32_t channel = 0;
   Service service = Service::call;
-  std::uint16_t number = 0;  ///< A port on the guest's loopback, or the index of a door.
+  std::uint16_t number = 0;  ///< A port on the guest's loopback, or the index of a proxy port.
 };
 
 /// Asks for a report.
-struct Settle {
+struct ReportRequest {
   bool ends_processes = false;
 };
 
@@ -95,13 +95,14 @@ struct Entry {
 };
 
 void fields(auto& codec, Share& share) { codec(share.access, share.path, share.is_folder, share.is_root); }
-void fields(auto& codec, GuestDoor& door) { codec(door.address, door.port); }
+void fields(auto& codec, GuestProxyPort& proxy_port) { codec(proxy_port.address, proxy_port.port); }
 void fields(auto& codec, Setup& setup) {
   codec(setup.version, setup.uid, setup.gid, setup.caps.memory_bytes, setup.caps.processes, setup.workspace,
-        setup.shares, setup.copies_files, setup.private_folders, setup.files, setup.doors, setup.filter);
+        setup.shares, setup.copies_files, setup.private_folders, setup.files, setup.proxy_ports,
+        setup.filter);
 }
 void fields(auto& codec, Opening& opening) { codec(opening.channel, opening.service, opening.number); }
-void fields(auto& codec, Settle& settle) { codec(settle.ends_processes); }
+void fields(auto& codec, ReportRequest& request) { codec(request.ends_processes); }
 void fields(auto& codec, Report& report) {
   codec(report.new_bytes, report.has_processes, report.is_answer, report.limit);
 }

@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "runtime/machines/guest_view.hpp"
-#include "runtime/native/publisher.hpp"
+#include "runtime/published_port.hpp"
 
 namespace blastwall::machines {
 namespace {
@@ -34,7 +34,7 @@ struct LocalName {
 };
 
 /// Under a name that the kernel picks, in no folder.
-Result<LocalName> open_door(const native::ProxyProcess& proxy) {
+Result<LocalName> open_proxy_port(const ProxyProcess& proxy) {
   LocalName name;
   auto* const address = reinterpret_cast<sockaddr*>(&name.address);
   const Fd listener{socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
@@ -72,41 +72,43 @@ Result<std::unique_ptr<Guest>> Guest::start(const Backend& backend, const Launch
                                             const Order& order) {
   std::unique_ptr<Guest> guest{new Guest{order, backend.traits(order.policy)}};
   const bool copies = guest->traits_.copies_files;
-  BW_TRY(Tether::Ports ports, guest->open_ports(launch));
+  BW_TRY(GuestConnection::Ports ports, guest->open_ports(launch));
   BW_TRY(guest->machine_, backend.start(order));
   const link::Setup setup =
       setup_for(order.policy, order.shares, guest->proxy_ ? guest->proxy_->trust() : Trust{}, copies);
-  auto tether = Tether::make(*guest->machine_, order, setup, std::move(ports));
-  if (!tether) {
+  auto guest_connection = GuestConnection::make(*guest->machine_, order, setup, std::move(ports));
+  if (!guest_connection) {
     const std::string words = guest->machine_->last_words();
-    return fail(concat("the agent in the guest didn't start: ", tether.error().message,
+    return fail(concat("the agent in the guest didn't start: ", guest_connection.error().message,
                        words.empty() ? "" : "; ", words));
   }
-  guest->tether_ = std::move(*tether);
+  guest->connection_ = std::move(*guest_connection);
   guest->fingerprint_ = fingerprint_of(order.shares, copies);
   if (copies) guest->mirror_.emplace(link::Mirror::Side::host, order.shares);
-  if (copies) guest->files_ = guest->tether_->open(link::Service::files);
+  if (copies) guest->files_ = guest->connection_->open(link::Service::files);
   return guest;
 }
 
-Result<Tether::Ports> Guest::open_ports(const Launch& launch) {
-  std::vector<LocalName> doors;
+Result<GuestConnection::Ports> Guest::open_ports(const Launch& launch) {
+  std::vector<LocalName> proxy_ports;
   if (launch.gateway != nullptr) {
-    BW_TRY(proxy_, native::ProxyProcess::start(launch, [keeper = getpid()](int client, std::size_t) {
-             return is_from(keeper, client);
+    BW_TRY(proxy_, ProxyProcess::start(launch, [daemon = getpid()](int client, std::size_t) {
+             return is_from(daemon, client);
            }));
-    for (const std::size_t count = doors_of(policy_).size(); doors.size() < count;) {
-      BW_TRY(doors.emplace_back(), open_door(*proxy_));
+    for (const std::size_t count = proxy_ports_of(policy_).size(); proxy_ports.size() < count;) {
+      BW_TRY(proxy_ports.emplace_back(), open_proxy_port(*proxy_));
     }
   }
-  Tether::Ports ports{.connect_to_door = [doors](std::size_t index) {
-    Fd door{index < doors.size() ? socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0) : -1};
-    const bool is_open = door && connect(door.get(), reinterpret_cast<const sockaddr*>(&doors[index].address),
-                                         doors[index].size) == 0;
-    return is_open ? std::move(door) : Fd{};
+  GuestConnection::Ports ports{.connect_to_proxy_port = [proxy_ports](std::size_t index) {
+    Fd proxy_port{index < proxy_ports.size() ? socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)
+                                             : -1};
+    const bool is_open = proxy_port && connect(proxy_port.get(),
+                                               reinterpret_cast<const sockaddr*>(&proxy_ports[index].address),
+                                               proxy_ports[index].size) == 0;
+    return is_open ? std::move(proxy_port) : Fd{};
   }};
   for (const auto& [outer, inner] : policy_.published_ports) {
-    BW_TRY(published_.emplace_back(), native::listen_to_publish(outer, inner));
+    BW_TRY(published_.emplace_back(), listen_to_publish(outer, inner));
     ports.published.emplace_back(published_.back().get(), inner);
   }
   return ports;
@@ -120,7 +122,7 @@ Result<> Guest::push(std::vector<Share> shares) {
   if (!mirror_) return {};
   mirror_->set_shares(std::move(shares));
   Result<> pushed = push_or_fail();
-  if (!pushed) tether_->declare({std::nullopt, pushed.error().message});
+  if (!pushed) connection_->declare({std::nullopt, pushed.error().message});
   return pushed;
 }
 
@@ -138,8 +140,9 @@ Result<> Guest::push_or_fail() {
 Result<Strings> Guest::pull() {
   Result<Strings> pulled = mirror_ ? pull_or_fail() : Strings{};
   if (!pulled)
-    tether_->declare({pulled.error().error_number() == EDQUOT ? std::optional{Limit::bytes} : std::nullopt,
-                      pulled.error().message});
+    connection_->declare(
+        {pulled.error().error_number() == EDQUOT ? std::optional{Limit::bytes} : std::nullopt,
+         pulled.error().message});
   return pulled;
 }
 
@@ -148,7 +151,7 @@ Result<Strings> Guest::pull_or_fail() {
   BW_TRY(const Fd staged, open_file(path, O_RDWR | O_CREAT | O_EXCL));
   unlink(path.c_str());
   // The guest's own count is charged already, but it is not believed.
-  const std::uint64_t charged = tether_->take_reported_bytes();
+  const std::uint64_t charged = connection_->take_reported_bytes();
   BW_CHECK(order_files(Kind::pull, files_.get()));
   BW_TRY(const std::uint64_t bytes,
          link::stage(inbox_, files_.get(), staged.get(),
@@ -168,7 +171,8 @@ Result<Strings> Guest::pull_or_fail() {
 
 std::string Guest::explain(const Breach& breach) const {
   const std::string words = machine_->last_words();
-  return concat("the ", traits_.name, " sandbox failed: ", breach.cause, words.empty() ? "" : "; ", words);
+  return concat("the ", name_of(traits_.runtime), " sandbox failed: ", breach.cause,
+                words.empty() ? "" : "; ", words);
 }
 
 }  // namespace blastwall::machines

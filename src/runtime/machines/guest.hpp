@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "runtime/link/mirror.hpp"
-#include "runtime/machines/tether.hpp"
-#include "runtime/native/proxy_process.hpp"
+#include "runtime/machines/guest_connection.hpp"
+#include "runtime/proxy_process.hpp"
 
 namespace blastwall::machines {
 
@@ -15,7 +15,7 @@ class Guest {
   [[nodiscard]] static Result<std::unique_ptr<Guest>> start(const Backend& backend, const Launch& launch,
                                                             const Order& order);
 
-  Tether& tether() const { return *tether_; }
+  GuestConnection& connection() const { return *connection_; }
   /// Whether it hides all that these hide, and shows the same folders.
   [[nodiscard]] bool suits(const std::vector<link::Share>& shares) const;
   /// Brings the guest's files up to date. A failure is also a breach.
@@ -29,7 +29,7 @@ class Guest {
  private:
   Guest(const Order& order, Traits traits)
       : policy_{order.policy}, counters_{order.counters}, caps_{order.caps}, traits_{traits} {}
-  Result<Tether::Ports> open_ports(const Launch& launch);
+  Result<GuestConnection::Ports> open_ports(const Launch& launch);
   Result<> push_or_fail();
   Result<Strings> pull_or_fail();
 
@@ -39,10 +39,10 @@ class Guest {
   Traits traits_;
   std::string fingerprint_;
   // In the order in which they may end, last first.
-  std::unique_ptr<native::ProxyProcess> proxy_;
+  std::unique_ptr<ProxyProcess> proxy_;
   std::vector<Fd> published_;
   std::unique_ptr<Machine> machine_;
-  std::unique_ptr<Tether> tether_;
+  std::unique_ptr<GuestConnection> connection_;
   std::optional<link::Mirror> mirror_;
   Fd files_;
   link::Inbox inbox_{link::kLargestPayload};

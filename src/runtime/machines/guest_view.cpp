@@ -5,15 +5,15 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "runtime/link/frames.hpp"
-#include "runtime/native/sandbox.hpp"
-#include "runtime/native/system_files.hpp"
-#include "runtime/proxy_settings.hpp"
+#include "wall/plan/proxy_settings.hpp"
+#include "wall/plan/seccomp.hpp"
+#include "wall/plan/system_files.hpp"
 
 namespace blastwall::machines {
 namespace {
 
 using link::Share;
-using native::Mount;
+using wall::Mount;
 
 constexpr const char* kHome = "/tmp/home";
 constexpr const char* kSettingsFolder = "/tmp/.blastwall";
@@ -34,24 +34,26 @@ bool is_same_file(int one, int other) {
 }
 
 void add_git_settings(const Policy& policy, link::Setup& setup) {
-  std::string& config = setup.files[concat(kSettingsFolder, native::kGitConfigFile)];
-  for (const native::Node& node : native::system_files(policy, current_account()).made) {
-    if (node.path == native::kGitConfigFile) config = node.content;
-    if (node.path == native::kGitIgnoreFile) setup.files[kSettingsFolder + node.path] = node.content;
+  std::string& config = setup.files[concat(kSettingsFolder, wall::kGitConfigFile)];
+  for (const wall::Node& node : wall::system_files(policy, current_account()).made) {
+    if (node.path == wall::kGitConfigFile) config = node.content;
+    if (node.path == wall::kGitIgnoreFile) setup.files[kSettingsFolder + node.path] = node.content;
   }
-  if (const std::size_t named = config.rfind(native::kGitIgnoreFile); named != std::string::npos)
+  if (const std::size_t named = config.rfind(wall::kGitIgnoreFile); named != std::string::npos)
     config.insert(named, kSettingsFolder);
   config += "[safe]\ndirectory = *\n";  // What programs may not change is another user's.
 }
 
 }  // namespace
 
-std::vector<Share> shares_of(const Launch& launch) {
-  Policy policy = launch.policy;
+std::vector<Share> shares_of(const LiveRun& run, const WorkspaceView& workspace) {
+  Policy policy = run.policy;
   policy.system_roots.clear();
-  const native::FileView view = native::plan_file_view(
-      {.policy = policy, .counters = launch.counters, .read_only = launch.read_only, .layers = launch.layers},
-      {});
+  const wall::FileView view = wall::plan_file_view({.policy = policy,
+                                                    .counters = run.counters,
+                                                    .read_only = workspace.read_only,
+                                                    .layers = workspace.layers},
+                                                   {});
   std::vector<Share> shares;
   for (const Mount& mount : view.mounts) {
     Share share{mount.is_writable ? Share::Access::write : Share::Access::read, mount.target, mount.source,
@@ -64,9 +66,9 @@ std::vector<Share> shares_of(const Launch& launch) {
     const auto above = std::ranges::find_if(
         reversed, [&](const Share& other) { return is_within(mount.target, other.path); });
     if (above == reversed.end() ||
-        !contains(std::array{Mount::Kind::cover, Mount::Kind::pin, Mount::Kind::seal}, mount.kind))
+        !contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::read_only_bind}, mount.kind))
       continue;
-    if (mount.kind == Mount::Kind::cover) share.access = Share::Access::none;
+    if (mount.kind == Mount::Kind::mask) share.access = Share::Access::none;
     share.source = concat(above->source, mount.target.substr(above->path.size()));
     share.is_folder = is_folder(share.source);
     share.is_root = false;
@@ -98,32 +100,33 @@ link::Setup setup_for(const Policy& policy, std::vector<Share> shares, const Tru
   // A machine that mounts starts the agent as the files' owner, and programs keep that identity.
   link::Setup setup{.uid = copies_files ? kGuestUser : 0,
                     .gid = copies_files ? kGuestUser : 0,
-                    .caps = native::caps_in_force(policy),
+                    .caps = caps_in_force(policy),
                     .workspace = policy.workspace,
                     .shares = std::move(shares),
                     .copies_files = copies_files,
                     .private_folders = {kHome}};
   if (contains(policy.write_roots, policy.scratch)) setup.private_folders.push_back(policy.scratch);
   if (!policy.is_strict()) add_git_settings(policy, setup);
-  for (const Door& door : doors_of(policy)) setup.doors.push_back({door.address.text(), door.port});
+  for (const ProxyPort& proxy_port : proxy_ports_of(policy))
+    setup.proxy_ports.push_back({proxy_port.address.text(), proxy_port.port});
   for (auto& [name, text] :
        policy.has_proxy() ? proxy_files(trust, kSettingsFolder) : std::vector<NamedText>{})
     setup.files[join_path(kSettingsFolder, name)] = std::move(text);
-  const native::SyscallFilter filter = native::build_filter({.allows_debugging = !policy.is_strict(),
-                                                             .is_root = !copies_files && geteuid() == 0,
-                                                             .largest_allocation = setup.caps.bytes_written});
+  const wall::SyscallFilter filter = wall::build_filter({.allows_debugging = !policy.is_strict(),
+                                                         .is_root = !copies_files && geteuid() == 0,
+                                                         .largest_allocation = setup.caps.bytes_written});
   setup.filter.assign(reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof filter[0]);
   return setup;
 }
 
 link::CallOrder order_for(const Launch& launch) {
-  const Policy& policy = launch.policy;
+  const Policy& policy = launch.run.policy;
   link::CallOrder order{
       .argv = launch.argv,
       .environment = portable_environment(policy),
       .cwd = launch.cwd,
       .umask = current_umask(),
-      .bytes_left = left_of(native::caps_in_force(policy).bytes_written, launch.counters.bytes_written),
+      .bytes_left = left_of(caps_in_force(policy).bytes_written, launch.run.counters.bytes_written),
       .merges_output = is_same_file(launch.streams.output, launch.streams.error),
       .has_script = !launch.script.path.empty(),
       .script = std::string{launch.script.text}};
@@ -136,7 +139,7 @@ link::CallOrder order_for(const Launch& launch) {
   const std::string user = current_account().user;
   add("USER", user);
   add("LOGNAME", user);
-  if (!policy.is_strict()) add("GIT_CONFIG_SYSTEM", concat(kSettingsFolder, native::kGitConfigFile));
+  if (!policy.is_strict()) add("GIT_CONFIG_SYSTEM", concat(kSettingsFolder, wall::kGitConfigFile));
   add_proxy_variables(policy, kSettingsFolder, order.environment);
   return order;
 }

@@ -16,14 +16,15 @@ namespace blastwall::machines {
 /// The agent: a static program for this host's architecture. See guest/main.cpp for its arguments.
 [[nodiscard]] std::string_view guest_program();
 
-/// It is used in the keeper's process, which has blocked all signals and has no useful standard streams.
+/// It is used in the machine daemon's process, which has blocked all signals and has no useful standard
+/// streams.
 class Machine {
  public:
   /// Returns when nothing of it is left.
   virtual ~Machine() = default;
 
-  /// A stream socket whose other end is the agent's. If it closes, as when the keeper is killed, the agent
-  /// exits, and the machine must then go away by itself.
+  /// A stream socket whose other end is the agent's. If it closes, as when the machine daemon is killed, the
+  /// agent exits, and the machine must then go away by itself.
   [[nodiscard]] virtual int link() const = 0;
   /// Called several times a second, from any one thread. It must not wait.
   virtual void tend() {}
@@ -47,7 +48,6 @@ struct Order {
 };
 
 struct Traits {
-  std::string_view name;
   RuntimeName runtime;
   /// The shares are copied in before a call and out after it. Otherwise the machine mounts them.
   bool copies_files = false;
@@ -55,6 +55,9 @@ struct Traits {
   bool lasts = true;
   std::uint64_t room_for_files = std::numeric_limits<std::uint64_t>::max();
   std::string_view remedy_for_room;
+
+  /// A machine that mounts can't add a read-only path after it has started.
+  Sealing sealing() const { return copies_files ? Sealing::by_copy : Sealing::none; }
 };
 
 class Backend {
@@ -63,7 +66,8 @@ class Backend {
 
   [[nodiscard]] virtual Traits traits(const Policy& policy) const = 0;
   /// A failure names the real cause and the remedy, and leaves nothing behind. It is also how a policy that
-  /// needs what this back end can't do is refused. Called in the keeper's process, before it has threads.
+  /// needs what this back end can't do is refused. Called in the machine daemon's process, before it has
+  /// threads.
   [[nodiscard]] virtual Result<std::unique_ptr<Machine>> start(const Order& order) const = 0;
   /// For `doctor`: what is there and what isn't, found without starting or paying for anything.
   [[nodiscard]] virtual std::vector<Capability> probe(const Policy& policy) const = 0;

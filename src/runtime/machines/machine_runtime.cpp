@@ -4,118 +4,121 @@
 
 #include <cerrno>
 
+#include "base/child.hpp"
 #include "base/files.hpp"
+#include "process/daemon.hpp"
+#include "runtime/daemon_client.hpp"
 #include "runtime/link/frames.hpp"
-#include "runtime/machines/attendance.hpp"
+#include "runtime/machines/call_relay.hpp"
 #include "runtime/machines/guest_view.hpp"
-#include "runtime/machines/keeper.hpp"
-#include "runtime/native/sandbox.hpp"
+#include "runtime/machines/machine_daemon.hpp"
 
 namespace blastwall::machines {
 namespace {
 
-using native::Message;
+using wall::Message;
 
 constexpr int kAttempts = 4;
 
 std::string text_in(const Fd& file) {
-  return read_all(file, "the keeper's answer", link::kLargestPayload).value_or("");
+  return read_all(file, "the daemon's answer", link::kLargestPayload).value_or("");
 }
 
-Ending accounted(const Ending& ending, const std::string& notes, const Launch& launch) {
-  if (launch.notes != nullptr && !notes.empty()) launch.notes->push_back(notes);
-  const bool is_over_cap = launch.counters.bytes_written > native::caps_in_force(launch.policy).bytes_written;
+/// One call to a machine.
+struct MachineCall {
+  const Launch& launch;
+  CallContext& context;
+  std::vector<link::Share> shares;
+};
+
+Ending accounted(const Ending& ending, const std::string& notes, const MachineCall& call) {
+  const Launch& launch = call.launch;
+  if (!notes.empty()) call.context.note(notes);
+  const bool is_over_cap = launch.run.counters.bytes_written > caps_in_force(launch.run.policy).bytes_written;
   return is_over_cap ? Stopped{Limit::bytes} : ending;
 }
 
-/// Nothing if the keeper asks for another try.
-Result<std::optional<Ending>> call_through(const Fd& keeper, const Launch& launch) {
-  BW_TRY(const Fd shares, write_shares(shares_of(launch)));
-  native::send_message(keeper.get(), {Message::Kind::call}, {shares.get()});
+/// Nothing if the machine daemon asks for another try.
+Result<std::optional<Ending>> call_through(const Fd& daemon, const MachineCall& call) {
+  const Launch& launch = call.launch;
+  BW_TRY(const Fd shares, write_shares(call.shares));
+  wall::send_message(daemon.get(), {Message::Kind::call}, {shares.get()});
   std::optional<Ending> ending;
   bool has_started = false;
   while (true) {
-    native::Attachments attached;
-    const auto message = native::receive_message(keeper.get(), &attached);
-    if (!message && launch.counters.status != Status::running) return Stopped{Limit::run_ended};
+    Attachments attached;
+    const auto message = await_message(launch.run, daemon, &attached);
+    if (!message && launch.run.counters.status != Status::running) return Stopped{Limit::run_ended};
     if (!message && has_started)
       return fail("the process that keeps the sandbox has died, and the sandbox with it");
     if (!message || message->kind == Message::Kind::resume) return std::nullopt;
     if (message->kind == Message::Kind::stopped) return Stopped{static_cast<Limit>(message->value)};
-    if (message->kind == Message::Kind::refused)
-      return fail(text_in(attached[0]), static_cast<Fault>(message->value));
+    if (message->kind == Message::Kind::refused) return read_refusal(*message, attached);
     if (message->kind == Message::Kind::note) {
       [[maybe_unused]] const bool told =
           write_all(launch.streams.error, concat("blastwall: ", printable(text_in(attached[0])), "\n"));
     } else if (message->kind == Message::Kind::connected) {
       has_started = true;
-      ending = attend(launch, attached[0], keeper);
-      native::send_message(keeper.get(), {ending ? Message::Kind::call_over : Message::Kind::failed});
+      ending = relay_call(launch, attached[0], daemon);
+      wall::send_message(daemon.get(), {ending ? Message::Kind::call_over : Message::Kind::failed});
     } else if (ending) {
-      return accounted(*ending, text_in(attached[0]), launch);
+      return accounted(*ending, text_in(attached[0]), call);
     }
   }
 }
 
-Result<std::optional<Ending>> call_alone(const Backend& backend, const Launch& launch) {
-  native::SocketPair channel = native::make_channel();
+Result<std::optional<Ending>> call_alone(const Backend& backend, const MachineCall& call) {
+  SocketPair channel = make_channel();
   if (!channel.ours) return fail(errno, "make", "a socket pair");
-  BW_TRY(native::Child keeper, native::Child::fork([&] {
+  BW_TRY(Child daemon, Child::fork([&] {
            channel.ours.reset();
-           keep_for_one_call(backend, launch, std::move(channel.theirs));
+           serve_one_call(backend, call.launch, std::move(channel.theirs));
          }));
   channel.theirs.reset();
-  auto ending = call_through(channel.ours, launch);
+  auto ending = call_through(channel.ours, call);
   shutdown(channel.ours.get(), SHUT_RDWR);
-  keeper.wait();
+  daemon.wait();
   return ending;
 }
 
 }  // namespace
 
 /// None if the run is over.
-Result<Fd> MachineRuntime::reach_keeper(const Launch& launch) const {
-  const native::MeetingPlace place = meeting_place(launch.policy, backend_.traits(launch.policy));
-  return place.reach(launch.counters, [&](const Fd& lock) -> Result<> {
-    BW_TRY(Fd listener, place.listen(lock));
-    return native::start_detached([&] { keep_for_run(backend_, launch, std::move(listener)); });
+Result<Fd> MachineRuntime::reach_daemon(const Launch& launch) const {
+  return DaemonClient{launch.run, backend_.traits(launch.run.policy).runtime}.reach([&](Fd listener) {
+    return start_detached([&] { serve_lasting_run(backend_, launch, std::move(listener)); });
   });
 }
 
-Result<Ending> MachineRuntime::run(const Launch& launch) const {
-  const bool lasts = launch.minder != nullptr && backend_.traits(launch.policy).lasts;
+Result<Ending> MachineRuntime::run(const Launch& launch, CallContext& context) const {
+  const Traits traits = backend_.traits(launch.run.policy);
+  BW_TRY(const WorkspaceView workspace, context.open_workspace({.sealing = traits.sealing()}));
+  const MachineCall call{launch, context, shares_of(launch.run, workspace)};
+  const bool lasts = launch.monitor != nullptr && traits.lasts;
   for (int attempt = 0; attempt < (lasts ? kAttempts : 1); ++attempt) {
-    BW_TRY(const Fd keeper, lasts ? reach_keeper(launch) : Fd{});
-    if (lasts && !keeper) return Stopped{Limit::run_ended};
+    BW_TRY(const Fd daemon, lasts ? reach_daemon(launch) : Fd{});
+    if (lasts && !daemon) return Stopped{Limit::run_ended};
     BW_TRY(const std::optional<Ending> ending,
-           lasts ? call_through(keeper, launch) : call_alone(backend_, launch));
+           lasts ? call_through(daemon, call) : call_alone(backend_, call));
     if (ending) return *ending;
   }
   return nothing_run("the process that keeps the sandbox has died", "Try again");
 }
 
-Result<> MachineRuntime::stand_by(const Launch& launch) const {
-  if (backend_.traits(launch.policy).lasts) BW_CHECK(reach_keeper(launch));
+Result<Strings> MachineRuntime::begin_run(const Launch& launch) const {
+  if (launch.gateway != nullptr && backend_.traits(launch.run.policy).lasts) BW_CHECK(reach_daemon(launch));
   return {};
 }
 
-bool MachineRuntime::has_sandbox(const Policy& policy) const {
-  return meeting_place(policy, backend_.traits(policy))
-             .tell({Message::Kind::ask})
-             .value_or(Message{})
-             .value != 0;
+bool MachineRuntime::has_sandbox(const LiveRun& run) const {
+  return DaemonClient{run, backend_.traits(run.policy).runtime}.has_sandbox();
 }
 
-void MachineRuntime::end_processes(const Policy& policy, const Counters& counters) const {
-  const native::MeetingPlace place = meeting_place(policy, backend_.traits(policy));
-  place.tell({Message::Kind::end_processes});
-  if (counters.status == Status::running || !place.has_socket()) return;
-  // A keeper that is leaving holds the lock until all is gone. One that was killed has left this behind.
-  const auto lock = place.lock();
-  place.remove();
+void MachineRuntime::end_processes(const LiveRun& run) const {
+  DaemonClient{run, backend_.traits(run.policy).runtime}.end_processes();
 }
 
-std::vector<Capability> MachineRuntime::probe(const Policy& policy, bool /*has_namespaces*/) const {
+std::vector<Capability> MachineRuntime::probe(const Policy& policy, const Trial& /*trial*/) const {
   const Traits traits = backend_.traits(policy);
   std::vector<Capability> found = backend_.probe(policy);
   const auto lacks = [&](const char* name, const char* detail) {

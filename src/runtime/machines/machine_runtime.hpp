@@ -9,18 +9,15 @@ class MachineRuntime final : public Runtime {
  public:
   explicit MachineRuntime(const Backend& backend) : backend_{backend} {}
 
-  [[nodiscard]] Result<Ending> run(const Launch& launch) const override;
-  [[nodiscard]] std::vector<Capability> probe(const Policy& policy, bool has_namespaces) const override;
-  [[nodiscard]] Result<> stand_by(const Launch& launch) const override;
-  [[nodiscard]] bool has_sandbox(const Policy& policy) const override;
-  void end_processes(const Policy& policy, const Counters& counters) const override;
-  [[nodiscard]] bool is_native() const override { return false; }
-  [[nodiscard]] bool keeps_read_only(const Policy& policy) const override {
-    return backend_.traits(policy).copies_files;
-  }
+  [[nodiscard]] Result<Ending> run(const Launch& launch, CallContext& context) const override;
+  /// It makes no use of the trial, which could pull an image or cost money.
+  [[nodiscard]] std::vector<Capability> probe(const Policy& policy, const Trial& trial) const override;
+  [[nodiscard]] Result<Strings> begin_run(const Launch& launch) const override;
+  [[nodiscard]] bool has_sandbox(const LiveRun& run) const override;
+  void end_processes(const LiveRun& run) const override;
 
  private:
-  Result<Fd> reach_keeper(const Launch& launch) const;
+  Result<Fd> reach_daemon(const Launch& launch) const;
 
   const Backend& backend_;
 };

@@ -4,11 +4,12 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "base/child.hpp"
 #include "base/files.hpp"
-#include "runtime/native/identity.hpp"
-#include "runtime/native/landlock.hpp"
-#include "runtime/native/process.hpp"
-#include "runtime/native/shared_host.hpp"
+#include "runtime/native/one_call.hpp"
+#include "wall/enter/landlock.hpp"
+#include "wall/plan/identity.hpp"
+#include "wall/plan/shared_host.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -20,14 +21,14 @@ bool setting_is(const std::string& name, std::string_view value) {
 }
 
 /// Starts a process in new namespaces as `identity`, with the workspace mapped if that needs it.
-Result<> try_identity(const Identity& identity, const Policy& policy) {
-  FileView view;
+Result<> try_identity(const wall::Identity& identity, const Policy& policy) {
+  wall::FileView view;
   view.mounts.push_back({.source = policy.workspace, .is_writable = true, .is_users = true});
-  BW_CHECK(prepare_identity(identity, view));
+  BW_CHECK(wall::prepare_identity(identity, view));
   BW_TRY(const Child child, Child::clone(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET, [] {
            if (die_with_parent()) pause();
          }));
-  return assign_identity(identity, child.pid(), view);
+  return wall::assign_identity(identity, child.pid(), view);
 }
 
 std::string namespace_remedy() {
@@ -43,7 +44,7 @@ void probe_namespaces(const Policy& policy, std::vector<Capability>& found) {
   found.push_back(
       {"isolation", State::enforced, "full: user, mount, pid, network, IPC, UTS and cgroup namespaces"});
   std::string cause;
-  for (const Identity& identity : identities_for(policy)) {
+  for (const wall::Identity& identity : wall::identities_for(policy)) {
     if (identity.host_uid == 0) break;
     const auto tried = try_identity(identity, policy);
     if (tried) return found.push_back({"process cap", State::enforced, "exact, by the kernel"});
@@ -67,7 +68,7 @@ void probe_shared_host(const Policy& policy, std::vector<Capability>& found) {
                      "it may not read programs' memory, so chmod, touch and connect fail",
                      "set kernel.yama.ptrace_scope=1"});
   }
-  if (!can_borrow_sockets()) {
+  if (!wall::can_borrow_sockets()) {
     found.push_back(
         {"loopback", State::weakened,
          "pidfd_getfd is forbidden here, so programs can't reach even their own servers",
@@ -76,17 +77,17 @@ void probe_shared_host(const Policy& policy, std::vector<Capability>& found) {
 }
 
 void probe_landlock(bool has_namespaces, std::vector<Capability>& found) {
-  const int version = landlock_version();
+  const int version = wall::landlock_version();
   const std::string has =
       version == 0 ? "not in this kernel, or switched off" : "version " + std::to_string(version);
-  if (version < (has_namespaces ? kLandlockNeeded : kLandlockAlone)) {
+  if (version < (has_namespaces ? wall::kLandlockNeeded : wall::kLandlockAlone)) {
     found.push_back(
         {"Landlock", State::missing, has,
          concat("use Linux ", has_namespaces ? "5.19" : "6.2", " or later, with landlock in its lsm= list")});
     return;
   }
   found.push_back({"Landlock", State::enforced, has});
-  if (version >= kLandlockForSockets) {
+  if (version >= wall::kLandlockForSockets) {
     found.push_back({"host sockets", State::enforced, "closed, even inside a granted folder"});
   } else {
     found.push_back(
@@ -95,9 +96,43 @@ void probe_landlock(bool has_namespaces, std::vector<Capability>& found) {
   }
 }
 
+/// Exits with a bit set for each thing that is wrong. Its argument is a file beside the workspace.
+constexpr const char* kTrial = R"sh(
+wrong=0
+echo written >inside || wrong=$((wrong | 1))
+cat "$1" && wrong=$((wrong | 2))
+grep -q '^CapEff:.*0000000000000000' /proc/self/status || wrong=$((wrong | 4))
+grep -q '^Seccomp:.*2' /proc/self/status || wrong=$((wrong | 8))
+exit $wrong
+)sh";
+
+Capability verdict_on(const Result<Ending>& ending) {
+  const auto failed = [](std::string detail) {
+    return Capability{"trial command", State::missing, std::move(detail), "mend what is named above"};
+  };
+  if (!ending) return failed(cause_of(ending.error()));
+  const auto* exited = std::get_if<Exited>(&*ending);
+  if (exited == nullptr) return failed("it didn't run to its end");
+  constexpr std::array<const char*, 4> kFaults{"couldn't write its workspace", "read a file outside it",
+                                               "had capabilities", "had no seccomp filter"};
+  Strings faults;
+  for (std::size_t bit = 0; bit < kFaults.size(); ++bit) {
+    if ((static_cast<unsigned>(exited->code) >> bit & 1U) != 0) faults.emplace_back(kFaults[bit]);
+  }
+  if (exited->code != 0) return failed("it " + join(faults, ", and "));
+  return {"trial command", State::enforced, "wrote its workspace, and couldn't read a file beside it"};
+}
+
 }  // namespace
 
-std::vector<Capability> probe_host(const Policy& policy, bool has_namespaces) {
+std::vector<Capability> probe_host(const Policy& policy, const Trial& trial) {
+  const Strings argv{"/bin/sh", "-c", kTrial, "sh", trial.outside_file};
+  bool has_namespaces = policy.isolation != Isolation::landlock;
+  Result<Ending> ending = run_trial(trial.policy, argv, has_namespaces);
+  if (!ending && ending.error().is(Fault::no_namespaces)) {
+    has_namespaces = false;
+    if (policy.isolation == Isolation::automatic) ending = run_trial(trial.policy, argv, false);
+  }
   std::vector<Capability> found;
   (has_namespaces ? probe_namespaces : probe_shared_host)(policy, found);
   probe_landlock(has_namespaces, found);
@@ -115,6 +150,7 @@ std::vector<Capability> probe_host(const Policy& policy, bool has_namespaces) {
   }
   found.push_back(
       {"memory cap", State::enforced, "sampled while the program runs; the kernel's own isn't counted"});
+  found.push_back(verdict_on(ending));
   return found;
 }
 

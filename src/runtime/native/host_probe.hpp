@@ -6,7 +6,7 @@
 
 namespace blastwall::native {
 
-/// Tries each kernel feature that the wall uses.
-[[nodiscard]] std::vector<Capability> probe_host(const Policy& policy, bool has_namespaces);
+/// Tries each kernel feature that the wall uses, and runs a command behind the wall.
+[[nodiscard]] std::vector<Capability> probe_host(const Policy& policy, const Trial& trial);
 
 }  // namespace blastwall::native

@@ -1,84 +1,128 @@
-#include "runtime/native/native_runtime.hpp"
-
-#include <csignal>
-
-#include "base/files.hpp"
-#include "base/path.hpp"
+// A wall of namespaces, Landlock and seccomp. It shares the host's kernel, so a kernel flaw defeats it.
+//
+// Where the host refuses namespaces or an overlay and the policy allows, it lowers itself to what the host
+// has.
 #include "policy/scratch_folder.hpp"
+#include "runtime/daemon_client.hpp"
 #include "runtime/native/host_probe.hpp"
-#include "runtime/native/init.hpp"
-#include "runtime/native/lasting/client.hpp"
+#include "runtime/native/lasting_call.hpp"
+#include "runtime/native/one_call.hpp"
 #include "runtime/native/sandbox.hpp"
+#include "runtime/registry.hpp"
 
-namespace blastwall {
-namespace native {
+namespace blastwall::native {
 namespace {
 
-/// With no namespaces, what a sandbox would have in memory is on disk for the length of the call.
-struct FoldersOnDisk {
-  const Policy& policy;
-  std::optional<PrivateFolder> private_folder;
+struct Level {
+  Isolation isolation;
+  Strings notices;
+};
 
-  Result<> make(const Launch& launch, Task& task) {
-    BW_TRY(PrivateFolder folder, PrivateFolder::hold(policy));
-    private_folder.emplace(std::move(folder));
-    if (contains(policy.write_roots, policy.scratch)) BW_CHECK(make_scratch_folder(policy.scratch));
-    if (launch.script.path.empty()) return {};
-    const std::string temporary = PrivateFolder::path_for(policy) + "/tmp";
-    BW_CHECK(make_folders(temporary));
-    const bool is_granted = is_within_any(launch.script.path, policy.write_roots) ||
-                            is_within_any(launch.script.path, policy.read_roots);
-    BW_TRY(task.argv[1], place_script({task.argv[1], launch.script.text}, is_granted, temporary));
-    return {};
+std::string notice_on_lowering(const Failure& no_namespaces) {
+  return concat("the wall is Landlock and seccomp alone (", cause_of(no_namespaces),
+                "); `blastwall doctor` says what that lacks, and --isolation landlock accepts it quietly");
+}
+
+/// The calls of a lasting run share one sandbox, so its level is found once, by a trial. A trial that fails
+/// for another cause proves nothing.
+Result<Level> find_level(const Policy& policy) {
+  if (policy.isolation != Isolation::automatic) return Level{policy.isolation};
+  const Result<Ending> ending = run_trial(policy, {"/bin/true"}, true);
+  if (ending && std::holds_alternative<Signalled>(*ending))
+    return nothing_run("the trial of the wall was killed", "Try again");
+  if (ending) return Level{Isolation::full};
+  if (!ending.error().is(Fault::no_namespaces)) return tl::unexpected(ending.error());
+  return Level{Isolation::landlock, {notice_on_lowering(ending.error())}};
+}
+
+Result<Ending> run_with(const Launch& launch, CallContext& context, bool has_namespaces,
+                        const std::string& note_on_copy) {
+  const Policy& policy = launch.run.policy;
+  const bool lasts = launch.monitor != nullptr;
+  BW_TRY(WorkspaceView view, context.open_workspace({.sealing = sealing_of(has_namespaces),
+                                                     .has_overlays = note_on_copy.empty(),
+                                                     .note_on_copy = note_on_copy,
+                                                     .removes_scratch = !lasts && !has_namespaces}));
+  const wall::Spec spec{policy,       launch.run.counters,       has_namespaces,
+                        lasts,        std::move(view.read_only), std::move(view.layers),
+                        launch.script};
+  return lasts ? run_lasting_call(launch, spec)
+               : run_one_call(launch, spec, [&] { context.close_workspace(); });
+}
+
+Result<Ending> run_at(Isolation level, const Launch& launch, CallContext& context) {
+  launch.run.counters.set_wall(Wall{RuntimeName::native, level});
+  if (level == Isolation::landlock) {
+    return run_with(
+        launch, context, false,
+        "an overlay needs namespaces, so the transaction works in a snapshot at another path; absolute "
+        "paths lead to the unchanged workspace");
+  }
+  Result<Ending> ending = run_with(launch, context, true, "");
+  if (ending || !ending.error().is(Fault::no_overlay)) return ending;
+  return run_with(
+      launch, context, true,
+      "the transaction works in a snapshot, because there can be no overlay: " + cause_of(ending.error()));
+}
+
+Result<Ending> run_first_call(const Launch& launch, CallContext& context) {
+  const Policy& policy = launch.run.policy;
+  if (launch.monitor != nullptr) {
+    BW_TRY(Level level, find_level(policy));
+    for (std::string& notice : level.notices) context.note(std::move(notice));
+    return run_at(level.isolation, launch, context);
+  }
+  if (policy.isolation != Isolation::automatic) return run_at(policy.isolation, launch, context);
+  // A sandbox of the call's own needs no trial: the call is one.
+  Result<Ending> ending = run_at(Isolation::full, launch, context);
+  if (ending || !ending.error().is(Fault::no_namespaces)) return ending;
+  context.note(notice_on_lowering(ending.error()));
+  return run_at(Isolation::landlock, launch, context);
+}
+
+class NativeRuntime final : public Runtime {
+ public:
+  Result<Ending> run(const Launch& launch, CallContext& context) const override {
+    Counters& counters = launch.run.counters;
+    if (const auto raised = counters.wall()) return run_at(raised->isolation, launch, context);
+    Result<Ending> ending = run_first_call(launch, context);
+    const bool is_ours = counters.wall().value_or(Wall{}).runtime == RuntimeName::native;
+    if (!ending && ran_nothing(ending.error()) && is_ours) counters.set_wall(std::nullopt);
+    return ending;
   }
 
-  ~FoldersOnDisk() {
-    if (private_folder) [[maybe_unused]]
-      const auto removed = remove_scratch_folder(policy.scratch);
+  std::vector<Capability> probe(const Policy& policy, const Trial& trial) const override {
+    return probe_host(policy, trial);
+  }
+
+  Result<Strings> begin_run(const Launch& launch) const override {
+    const Policy& policy = launch.run.policy;
+    const bool is_only_runtime = policy.runtimes.size() == 1;
+    if (!is_only_runtime && launch.gateway == nullptr) return {};
+    // If no level is found, the first call tries again and says why it fails. Secrets can't wait for that.
+    const Result<Level> level = find_level(policy);
+    if (!level)
+      return is_only_runtime && launch.gateway != nullptr ? tl::unexpected(level.error()) : Result<Strings>{};
+    if (is_only_runtime) launch.run.counters.set_wall(Wall{RuntimeName::native, level->isolation});
+    if (launch.gateway != nullptr) BW_CHECK(reach_run_daemon(launch, level->isolation == Isolation::full));
+    return level->notices;
+  }
+
+  bool has_sandbox(const LiveRun& run) const override {
+    return DaemonClient{run, RuntimeName::native}.has_sandbox();
+  }
+
+  void end_processes(const LiveRun& run) const override {
+    DaemonClient{run, RuntimeName::native}.end_processes(
+        [&] { static_cast<void>(remove_scratch_folder(wall::PrivateFolder::path_for(run.policy))); });
   }
 };
 
-Result<Ending> run_one_call(const Launch& launch) {
-  BW_TRY(Plan plan, make_plan(launch));
-  BW_TRY(StreamRelay streams, StreamRelay::plan(launch));
-  BW_TRY(Publisher publisher, Publisher::open(launch.policy, launch.has_namespaces));
-  Supervisor supervisor{launch, streams, publisher};
-  const Account account = current_account();
-  Task task = make_task(launch, account, streams, supervisor);
-  FoldersOnDisk on_disk{launch.policy};
-  if (const Result<> made = launch.has_namespaces ? Result<>{} : on_disk.make(launch, task); !made)
-    return with_remedy(made.error());
-  const ReadyTask ready{task};
-  BW_TRY(Sandbox sandbox, start_sandbox(plan, launch, {&account, streams.input_file()},
-                                        on_disk.private_folder ? &*on_disk.private_folder : nullptr,
-                                        [&](int channel) { run_init(plan, ready, channel); }));
-  streams.on_started();
-
-  const std::optional<Message> last = supervisor.serve(sandbox.channel);
-  if (!last) return Signalled{SIGKILL};
-  if (last->kind == Message::Kind::failed) return no_wall(*last, plan.view, launch.cwd);
-  Result<Ending> ending = ending_of(*last, launch, streams, supervisor);
-  if (launch.when_over) launch.when_over();
-  return ending;
-}
-
 }  // namespace
-}  // namespace native
 
-Result<Ending> NativeRuntime::run(const Launch& launch) const {
-  return launch.minder != nullptr ? native::run_lasting_call(launch) : native::run_one_call(launch);
+const Runtime& runtime() {
+  static const NativeRuntime instance;
+  return instance;
 }
 
-Result<> NativeRuntime::stand_by(const Launch& launch) const { return native::summon_steward(launch); }
-
-bool NativeRuntime::has_sandbox(const Policy& policy) const { return native::has_lasting_sandbox(policy); }
-
-void NativeRuntime::end_processes(const Policy& policy, const Counters& counters) const {
-  native::end_lasting_processes(policy, counters);
-}
-
-std::vector<Capability> NativeRuntime::probe(const Policy& policy, bool has_namespaces) const {
-  return native::probe_host(policy, has_namespaces);
-}
-
-}  // namespace blastwall
+}  // namespace blastwall::native

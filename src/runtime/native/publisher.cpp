@@ -9,7 +9,8 @@
 #include <functional>
 
 #include "base/loopback.hpp"
-#include "runtime/native/channel.hpp"
+#include "runtime/published_port.hpp"
+#include "wall/enter/message.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -26,12 +27,6 @@ void switch_on(const Fd& socket, int level, int option) {
 Fd copy_of(const Fd& socket) { return Fd{fcntl(socket.get(), F_DUPFD_CLOEXEC, 0)}; }
 
 }  // namespace
-
-Result<Fd> listen_to_publish(std::uint16_t outer, std::uint16_t inner) {
-  if (Fd socket = listen_at(kLoopback4, outer)) return socket;
-  return fail(concat(fail(errno, "publish", "port " + std::to_string(outer)).value().message,
-                     "; free it, or choose another with --publish HOST_PORT:", std::to_string(inner)));
-}
 
 Result<Publisher> Publisher::open(const Policy& policy, bool has_namespaces) {
   Publisher publisher;
@@ -65,7 +60,7 @@ void Publisher::pump(int channel) {
   for (const Listener& listener : listeners_) {
     Fd client{has_room() ? accept4(listener.socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)
                          : -1};
-    if (client && send_message(channel, {Message::Kind::connect, listener.inner_port}))
+    if (client && wall::send_message(channel, {wall::Message::Kind::connect, listener.inner_port}))
       waiting_.push_back(std::move(client));
   }
   for (Conduit& conduit : conduits_) conduit.pump();

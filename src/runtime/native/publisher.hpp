@@ -5,11 +5,9 @@
 
 #include "base/error.hpp"
 #include "policy/policy.hpp"
-#include "runtime/native/conduit.hpp"
+#include "process/conduit.hpp"
 
 namespace blastwall::native {
-
-[[nodiscard]] Result<Fd> listen_to_publish(std::uint16_t outer, std::uint16_t inner);
 
 /// Offers ports of a sandbox's loopback on the host's. Init makes the inner connection, and hands it over.
 class Publisher {

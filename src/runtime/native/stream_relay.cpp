@@ -46,36 +46,35 @@ void allow_reopening(int fd, mode_t mode) {
 
 }  // namespace
 
-Result<StreamRelay> StreamRelay::plan(const Launch& launch) {
-  const Streams& streams = launch.streams;
-  StreamRelay relay{launch};
+Result<StreamRelay> StreamRelay::plan(const Streams& streams, const wall::Spec& spec) {
+  StreamRelay relay{streams.input, spec};
   BW_TRY(relay.sources_[0], relay.source_for(streams.input, true));
   BW_TRY(relay.sources_[1], relay.source_for(streams.output, false));
   BW_TRY(relay.sources_[2], relay.source_for(streams.error, false));
   return relay;
 }
 
-Result<StreamSource> StreamRelay::source_for(int fd, bool is_input) {
+Result<wall::StreamSource> StreamRelay::source_for(int fd, bool is_input) {
   struct stat status{};
   if (fstat(fd, &status) != 0) return fail(errno, "use", "a standard stream");
   if (S_ISDIR(status.st_mode))
     return fail("a standard stream is a folder, which would lead out of the sandbox");
   if (S_ISREG(status.st_mode)) return is_input ? input_from_file(fd, status) : output_to_file(fd, status);
-  if (const char* device = plain_device(status)) return StreamSource{.path = device, .flags = O_RDWR};
-  if (S_ISCHR(status.st_mode) && isatty(fd)) return StreamSource{.is_terminal = true};
+  if (const char* device = plain_device(status)) return wall::StreamSource{.path = device, .flags = O_RDWR};
+  if (S_ISCHR(status.st_mode) && isatty(fd)) return wall::StreamSource{.is_terminal = true};
   if (file_system_of(fd) == PIPEFS_MAGIC) allow_reopening(fd, 0666);
-  return StreamSource{.fd = fd};
+  return wall::StreamSource{.fd = fd};
 }
 
-Result<StreamSource> StreamRelay::input_from_file(int fd, const struct stat& status) {
+Result<wall::StreamSource> StreamRelay::input_from_file(int fd, const struct stat& status) {
   constexpr off_t kLargestCopy = 16 << 20;
   const std::string path = path_of(fd, status);
   const off_t offset = std::max<off_t>(lseek(fd, 0, SEEK_CUR), 0);
   const bool is_made_up = contains(std::array<long, 2>{PROC_SUPER_MAGIC, SYSFS_MAGIC}, file_system_of(fd));
-  const bool can_mount = launch_->has_namespaces && launch_->minder == nullptr;
+  const bool can_mount = spec_->has_namespaces && !spec_->lasts;
   if (can_mount && !is_made_up && access(path.c_str(), R_OK) == 0) {
     input_file_ = path;
-    return StreamSource{.path = kInputPath, .flags = O_RDONLY, .offset = offset};
+    return wall::StreamSource{.path = wall::kInputPath, .flags = O_RDONLY, .offset = offset};
   }
   if (is_made_up || status.st_size > kLargestCopy) return input_through_pipe(fd);
   std::string content(static_cast<std::size_t>(status.st_size), '\0');
@@ -83,25 +82,25 @@ Result<StreamSource> StreamRelay::input_from_file(int fd, const struct stat& sta
       static_cast<std::size_t>(std::max<ssize_t>(pread(fd, content.data(), content.size(), 0), 0)));
   BW_TRY(input_copy_, memory_file(content));
   lseek(input_copy_.get(), offset, SEEK_SET);
-  return StreamSource{.fd = input_copy_.get()};
+  return wall::StreamSource{.fd = input_copy_.get()};
 }
 
 /// This side keeps the reading end too, so that writing never raises SIGPIPE.
-Result<StreamSource> StreamRelay::input_through_pipe(int fd) {
+Result<wall::StreamSource> StreamRelay::input_through_pipe(int fd) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail(errno, "make", "a pipe");
   input_copy_ = Fd{ends[0]};
   fcntl(ends[1], F_SETFL, O_NONBLOCK);
   allow_reopening(ends[0], 0444);
   feeder_.emplace(Fd{fcntl(fd, F_DUPFD_CLOEXEC, 0)}, Fd{ends[1]});
-  return StreamSource{.fd = ends[0]};
+  return wall::StreamSource{.fd = ends[0]};
 }
 
-Result<StreamSource> StreamRelay::output_to_file(int fd, const struct stat& status) {
+Result<wall::StreamSource> StreamRelay::output_to_file(int fd, const struct stat& status) {
   // Then `grep -r . >out` sees that out is its own output. Root's sandbox could not open it as /dev/stdout.
-  const bool can_pass_on = launch_->layers.empty() && (geteuid() != 0 || !launch_->has_namespaces);
-  if (can_pass_on && is_within_any(path_of(fd, status), launch_->policy.write_roots))
-    return StreamSource{.fd = fd};
+  const bool can_pass_on = spec_->layers.empty() && (geteuid() != 0 || !spec_->has_namespaces);
+  if (can_pass_on && is_within_any(path_of(fd, status), spec_->policy.write_roots))
+    return wall::StreamSource{.fd = fd};
   // One pipe for one file keeps output and errors in order.
   if (outputs_.empty() || !is_same_file(outputs_[0].status, status)) {
     std::array<int, 2> ends{};
@@ -110,7 +109,7 @@ Result<StreamSource> StreamRelay::output_to_file(int fd, const struct stat& stat
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     allow_reopening(ends[1], 0666);
   }
-  return StreamSource{.fd = outputs_.back().write_end.get()};
+  return wall::StreamSource{.fd = outputs_.back().write_end.get()};
 }
 
 void StreamRelay::on_started() {
@@ -132,7 +131,7 @@ bool StreamRelay::pump() {
     if (size == 0) output.read_end.reset();
     if (size <= 0) continue;
     has_copied = true;
-    launch_->counters.bytes_written += static_cast<std::uint64_t>(size);
+    spec_->counters.bytes_written += static_cast<std::uint64_t>(size);
     if (!write_all(output.file, {buffer.data(), static_cast<std::size_t>(size)})) {
       write_error_ = errno;
       output.read_end.reset();  // The program's next write fails too.
@@ -143,8 +142,7 @@ bool StreamRelay::pump() {
 
 Result<> StreamRelay::finish(off_t input_offset) {
   if (input_copy_ && !feeder_) input_offset = lseek(input_copy_.get(), 0, SEEK_CUR);
-  if (!input_file_.empty() || (input_copy_ && !feeder_))
-    lseek(launch_->streams.input, input_offset, SEEK_SET);
+  if (!input_file_.empty() || (input_copy_ && !feeder_)) lseek(input_, input_offset, SEEK_SET);
   feeder_.reset();
   // More than a pipe can hold, yet bounded: processes in the background may go on writing.
   for (int reads = 0; reads < 64 && pump(); ++reads) {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/native/conduit.hpp"
-#include "runtime/native/plan.hpp"
+#include "process/conduit.hpp"
+#include "wall/plan/plan.hpp"
 
 namespace blastwall::native {
 
@@ -26,9 +26,9 @@ struct Leftover {
 /// can't be done, the program gets a copy of the input. A terminal is left to TerminalRelay.
 class StreamRelay {
  public:
-  [[nodiscard]] static Result<StreamRelay> plan(const Launch& launch);
+  [[nodiscard]] static Result<StreamRelay> plan(const Streams& streams, const wall::Spec& spec);
 
-  const std::array<StreamSource, 3>& sources() const { return sources_; }
+  const std::array<wall::StreamSource, 3>& sources() const { return sources_; }
   /// The host file that must be shown at kInputPath, or empty.
   const std::string& input_file() const { return input_file_; }
 
@@ -49,14 +49,15 @@ class StreamRelay {
     Fd write_end;
   };
 
-  explicit StreamRelay(const Launch& launch) : launch_{&launch} {}
-  [[nodiscard]] Result<StreamSource> source_for(int fd, bool is_input);
-  [[nodiscard]] Result<StreamSource> input_from_file(int fd, const struct stat& status);
-  [[nodiscard]] Result<StreamSource> input_through_pipe(int fd);
-  [[nodiscard]] Result<StreamSource> output_to_file(int fd, const struct stat& status);
+  StreamRelay(int input, const wall::Spec& spec) : input_{input}, spec_{&spec} {}
+  [[nodiscard]] Result<wall::StreamSource> source_for(int fd, bool is_input);
+  [[nodiscard]] Result<wall::StreamSource> input_from_file(int fd, const struct stat& status);
+  [[nodiscard]] Result<wall::StreamSource> input_through_pipe(int fd);
+  [[nodiscard]] Result<wall::StreamSource> output_to_file(int fd, const struct stat& status);
 
-  const Launch* launch_;
-  std::array<StreamSource, 3> sources_;
+  int input_;
+  const wall::Spec* spec_;
+  std::array<wall::StreamSource, 3> sources_;
   std::string input_file_;
   Fd input_copy_;  ///< A file in memory, or the end of a pipe that `feeder_` fills.
   std::optional<Conduit> feeder_;

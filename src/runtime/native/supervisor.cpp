@@ -2,16 +2,19 @@
 
 #include <sys/wait.h>
 
-#include "base/files.hpp"
-
 namespace blastwall::native {
 
+using wall::Message;
+
 Supervisor::Supervisor(const Launch& launch, StreamRelay& streams, Publisher& publisher)
-    : stands_in_{launch.stands_in},
+    : marks_{launch.run.marks},
+      stands_in_{launch.stands_in},
       streams_{streams},
       publisher_{publisher},
       signals_{launch.stands_in},
-      terminal_{launch.streams, streams.sources()},
+      terminal_{launch.streams,
+                {streams.sources()[0].is_terminal, streams.sources()[1].is_terminal,
+                 streams.sources()[2].is_terminal}},
       wants_keys_{stands_in_ && terminal_.is_interactive() && terminal_.is_foreground()} {}
 
 std::optional<Message> Supervisor::serve(const Fd& channel) {
@@ -22,7 +25,7 @@ std::optional<Message> Supervisor::serve(const Fd& channel) {
     streams_.add_events(events);
     terminal_.add_events(events);
     publisher_.add_events(events);
-    if (poll(events.data(), events.size(), -1) < 0) continue;
+    if (marks_.poll_resuming(events) < 0) continue;
     while (const auto signal = events[1].revents != 0 ? signals_.take() : std::nullopt) on_signal(*signal);
     streams_.pump();
     terminal_.pump();
@@ -30,7 +33,7 @@ std::optional<Message> Supervisor::serve(const Fd& channel) {
     if (events[0].revents == 0) continue;
 
     Attachments attached;
-    const auto message = receive_message(channel_, &attached);
+    const auto message = wall::receive_message(channel_, &attached);
     if (message && message->kind == Message::Kind::terminal) {
       terminal_.connect(std::move(attached[0]));
       if (wants_keys_) terminal_.attach();
@@ -39,15 +42,14 @@ std::optional<Message> Supervisor::serve(const Fd& channel) {
     } else if (message && message->kind == Message::Kind::connected) {
       publisher_.on_connected(std::move(attached[0]));
     } else {
-      on_last(message, attached[0]);
+      last_attached_ = std::move(attached);
+      on_last(message);
       return message;
     }
   }
 }
 
-void Supervisor::on_last(const std::optional<Message>& message, const Fd& attached) {
-  constexpr std::size_t kLongestCause = 65536;
-  if (attached) refusal_ = read_all(attached, "the cause", kLongestCause).value_or("");
+void Supervisor::on_last(const std::optional<Message>& message) {
   terminal_.drain();
   const bool died_of_sigint = message && message->kind == Message::Kind::ended &&
                               WIFSIGNALED(message->value) && WTERMSIG(message->value) == SIGINT;

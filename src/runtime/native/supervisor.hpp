@@ -2,11 +2,12 @@
 
 #include <optional>
 
-#include "runtime/native/channel.hpp"
+#include "process/signal_inbox.hpp"
+#include "process/terminal_relay.hpp"
 #include "runtime/native/publisher.hpp"
 #include "runtime/native/stream_relay.hpp"
-#include "runtime/native/terminal_relay.hpp"
-#include "runtime/signal_inbox.hpp"
+#include "runtime/runtime.hpp"
+#include "wall/enter/message.hpp"
 
 namespace blastwall::native {
 
@@ -17,26 +18,27 @@ class Supervisor {
 
   std::optional<TerminalSetup> terminal_setup() const { return terminal_.setup(wants_keys_); }
   /// Serves init until its last message, which it returns. Nothing if init was killed.
-  [[nodiscard]] std::optional<Message> serve(const Fd& channel);
+  [[nodiscard]] std::optional<wall::Message> serve(const Fd& channel);
   /// Afterwards: whether Ctrl-C ended the program.
   bool was_interrupted() const { return was_interrupted_; }
-  /// The cause that came with a last message `refused`.
-  const std::string& refusal() const { return refusal_; }
+  /// What came with the last message.
+  const Attachments& last_attached() const { return last_attached_; }
   [[nodiscard]] std::vector<Leftover> take_leftovers();
 
  private:
   void on_signal(const signalfd_siginfo& signal);
   void on_suspended(int signal);
-  void on_last(const std::optional<Message>& message, const Fd& attached);
+  void on_last(const std::optional<wall::Message>& message);
   void resume();
-  void send(Message::Kind kind, int value) const { send_message(channel_, {kind, value}); }
+  void send(wall::Message::Kind kind, int value) const { wall::send_message(channel_, {kind, value}); }
 
+  const ProcessMarks& marks_;
   bool stands_in_;
   StreamRelay& streams_;
   Publisher& publisher_;
   SignalInbox signals_;
   TerminalRelay terminal_;
-  std::string refusal_;
+  Attachments last_attached_;
   int channel_ = -1;
   bool wants_keys_;
   bool was_asked_to_stop_ = false;

@@ -1,5 +1,3 @@
-#include "runtime/unconfined/unconfined_runtime.hpp"
-
 #include <poll.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -7,18 +5,26 @@
 #include <array>
 
 #include "base/process.hpp"
-#include "runtime/signal_inbox.hpp"
+#include "process/signal_inbox.hpp"
+#include "runtime/registry.hpp"
 
-namespace blastwall {
+namespace blastwall::unconfined {
+namespace {
 
-Result<Ending> UnconfinedRuntime::run(const Launch& launch) const {
+class UnconfinedRuntime final : public Runtime {
+ public:
+  Result<Ending> run(const Launch& launch, CallContext& /*context*/) const override;
+  std::vector<Capability> probe(const Policy& /*policy*/, const Trial& /*trial*/) const override;
+};
+
+Result<Ending> UnconfinedRuntime::run(const Launch& launch, CallContext& /*context*/) const {
   const SignalInbox signals{launch.stands_in};
   const Result<pid_t> started =
       spawn({.program = launch.argv[0],
              .argv = launch.argv,
              .files = {launch.streams.input, launch.streams.output, launch.streams.error},
              .cwd = launch.cwd});
-  if (!started) return NotStarted{started.error().error_number()};
+  if (!started) return NotStarted{started.error().error_number(), "check its name, and PATH"};
   const pid_t program = *started;
   const Fd ended{syscall(SYS_pidfd_open, program, 0)};
   std::array<pollfd, 2> events{{{ended.get(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
@@ -35,14 +41,16 @@ Result<Ending> UnconfinedRuntime::run(const Launch& launch) const {
   return Exited{WEXITSTATUS(status)};
 }
 
-std::vector<Capability> UnconfinedRuntime::probe(const Policy&, bool) const {
+std::vector<Capability> UnconfinedRuntime::probe(const Policy& /*policy*/, const Trial& /*trial*/) const {
   return {{"sandbox", Capability::State::missing, "the master switch is off, so programs run unconfined",
            "unset BLASTWALL_ENABLED and ATOM_SANDBOX_ENABLED, and remove `enabled` from the policy file"}};
 }
 
-Result<> check_master_switch(const Policy& policy) {
-  if (policy.switches.enabled || !policy.switches.transaction) return {};
-  return fail("with the master switch off there is no sandbox, and so no transaction; change one of the two");
+}  // namespace
+
+const Runtime& runtime() {
+  static const UnconfinedRuntime instance;
+  return instance;
 }
 
-}  // namespace blastwall
+}  // namespace blastwall::unconfined

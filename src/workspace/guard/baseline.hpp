@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "policy/policy.hpp"
+#include "policy/sealing.hpp"
 #include "workspace/guard/saved_file.hpp"
 
 namespace blastwall {
@@ -34,9 +35,6 @@ struct Baseline {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline, run_id, workspace, write_roots, git_dirs, started_nanos, files,
                                    hook_folders, git_settings, sealed, saved, saved_folders)
-
-/// How paths stay as they are inside a folder that the sandbox may write. With `by_copy` it works on a copy.
-enum class Sealing { by_mounts, by_copy, none };
 
 /// A folder of this size holds a few hundred names.
 inline constexpr std::uint64_t kSmallFolderBytes = 8192;

@@ -236,7 +236,7 @@ Result<Applied> apply(Disk& disk, const Shelf& shelf, Plan plan, const ApplyHook
   Applier applier{disk, plan, journal, hooks};
   const Result<> ran = applier.run();
   Applied applied{.conflicts = std::move(applier.conflicts())};
-  const Result<> settled = settle(disk, shelf, plan, hooks, applied.notes);
+  const Result<> settled = finish_or_revert(disk, shelf, plan, hooks, applied.notes);
   if (plan.phase == Phase::done) {
     applied.changes = plan.changes;
     if (!settled)

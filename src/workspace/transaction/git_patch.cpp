@@ -3,6 +3,7 @@
 // As in base/hash.cpp: the EVP interface is slow to start.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
+#include <zlib.h>
 
 #include <array>
 
@@ -11,28 +12,13 @@
 namespace blastwall {
 namespace {
 
-/// A zlib stream (RFC 1950) of stored blocks (RFC 1951), which needs no compressor.
 std::string zlib_stream(std::string_view content) {
-  constexpr std::size_t kLargestBlock = 0xFFFF;
-  constexpr std::uint32_t kAdlerModulus = 65521;
-  std::string stream = "\x78\x01";
-  std::string_view rest = content;
-  do {
-    const std::size_t size = std::min(rest.size(), kLargestBlock);
-    stream += static_cast<char>(size == rest.size());
-    for (const std::size_t half : {size, ~size})
-      stream += {static_cast<char>(half), static_cast<char>(half >> 8U)};
-    stream += rest.substr(0, size);
-    rest.remove_prefix(size);
-  } while (!rest.empty());
-  std::uint32_t low = 1;
-  std::uint32_t high = 0;
-  for (const unsigned char byte : content) {
-    low = (low + byte) % kAdlerModulus;
-    high = (high + low) % kAdlerModulus;
-  }
-  for (const std::uint32_t half : {high, low})
-    stream += {static_cast<char>(half >> 8U), static_cast<char>(half)};
+  uLongf size = compressBound(content.size());
+  std::string stream(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(stream.data()), &size,
+                reinterpret_cast<const Bytef*>(content.data()), content.size(), Z_BEST_SPEED) != Z_OK)
+    throw std::bad_alloc{};
+  stream.resize(size);
   return stream;
 }
 

@@ -213,7 +213,8 @@ Result<bool> edit_folder(Disk& disk, const std::string& path, const Attributes& 
   return true;
 }
 
-Result<> settle(Disk& disk, const Shelf& shelf, const Plan& plan, const ApplyHooks& hooks, Strings& notes) {
+Result<> finish_or_revert(Disk& disk, const Shelf& shelf, const Plan& plan, const ApplyHooks& hooks,
+                          Strings& notes) {
   Settler settler{disk, shelf, plan, hooks, notes};
   return plan.phase == Phase::done ? settler.finish() : settler.take_back();
 }
@@ -227,7 +228,7 @@ Result<Strings> recover(const Shelf& shelf, const ApplyHooks& hooks) {
   const std::string what =
       concat("the interrupted ", plan->is_undo ? "undo" : "commit", " of run ", plan->run_id);
   notes.push_back(concat(plan->phase == Phase::done ? "finished " : "took back ", what));
-  if (const Result<> settled = settle(disk, shelf, *plan, hooks, notes); !settled) {
+  if (const Result<> settled = finish_or_revert(disk, shelf, *plan, hooks, notes); !settled) {
     return fail(concat("can't settle ", what, ": ", settled.error().message, "; mend that, or remove ",
                        shelf.journal(), " to leave the files as they are"));
   }

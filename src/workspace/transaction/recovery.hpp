@@ -8,8 +8,8 @@ namespace blastwall {
 
 /// Tidies up after a plan that is done, takes back any other, and ends its journal. It goes by what it finds
 /// on disk, so it can itself be stopped and run again.
-[[nodiscard]] Result<> settle(Disk& disk, const Shelf& shelf, const Plan& plan, const ApplyHooks& hooks,
-                              Strings& notes);
+[[nodiscard]] Result<> finish_or_revert(Disk& disk, const Shelf& shelf, const Plan& plan,
+                                        const ApplyHooks& hooks, Strings& notes);
 
 /// Settles the journal of a process that died, if there is one. The caller holds the shelf's lock.
 [[nodiscard]] Result<Strings> recover(const Shelf& shelf, const ApplyHooks& hooks);

@@ -48,18 +48,6 @@ class RugPull(Case):
         self.assertEqual(client.tools(), ["note"])
         self.assertIn("was added", client.call("new"))
 
-    def test_pins_of_version_1_still_hold(self):
-        self.connect().tools()
-        (pins,) = (self.root / "state/mcp").iterdir()
-        kept = {"note": {"accepted": tool(), "held": None, "why": ""}}
-        pins.write_text(
-            json.dumps(
-                {"version": 1, "server": "a", "workspace": str(self.ws), "listed_for": ["session:"], "pins": kept}
-            )
-        )
-        self.offer(tool(), tool("new"))
-        self.assertEqual(self.connect().tools(), ["note"])
-
     def test_an_approval_covers_only_what_was_shown(self):
         self.connect().tools()
         self.offer(tool(description="Second."))

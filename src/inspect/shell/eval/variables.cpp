@@ -72,7 +72,6 @@ void Variables::set(std::string_view name, Word word) {
 
 void Variables::set_alternatives(std::string_view name, Alternatives values) {
   budget_.allocate(sizeof(Value) + name.size());
-  initials_.add(Initials{name});
   auto found = current_.find(name);
   if (found == current_.end()) found = current_.emplace(name, Alternatives{nullptr}).first;
   constexpr std::size_t kUsualChanges = 16;

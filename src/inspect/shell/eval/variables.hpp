@@ -61,8 +61,6 @@ class Variables {
   /// The first item, or an unknown word.
   Word get_word(std::string_view name);
   Alternatives alternatives(std::string_view name) const;
-  /// Of all that were ever set.
-  Initials initials() const { return initials_; }
   void set(std::string_view name, Value value);
   void set(std::string_view name, Word word);
   void set_alternatives(std::string_view name, Alternatives values);
@@ -80,7 +78,6 @@ class Variables {
  private:
   Budget& budget_;
   Changes current_;
-  Initials initials_;
   std::vector<std::pair<Changes::iterator, Alternatives>> journal_;
   Choices* choices_ = nullptr;
 };

@@ -72,9 +72,9 @@ Words Arguments::operands(std::size_t skip) const {
   return Words{operands_}.subspan(std::min(skip, operands_.size()));
 }
 
-bool Arguments::has(const WordList& names) const { return value(names) != nullptr; }
+bool Arguments::has(WordList names) const { return value(names) != nullptr; }
 
-const Word* Arguments::value(const WordList& names) const {
+const Word* Arguments::value(WordList names) const {
   const Word* last = nullptr;
   for (const Option& option : options_) {
     if (has_entry(names, option.name)) last = &option.value;
@@ -82,7 +82,7 @@ const Word* Arguments::value(const WordList& names) const {
   return last;
 }
 
-std::vector<Word> Arguments::values(const WordList& names) const {
+std::vector<Word> Arguments::values(WordList names) const {
   std::vector<Word> found;
   for (const Option& option : options_) {
     if (has_entry(names, option.name)) found.push_back(option.value);

@@ -28,10 +28,10 @@ class Arguments {
   Arguments(const Invocation& call, const Syntax& syntax);
 
   Words operands(std::size_t skip = 0) const;
-  bool has(const WordList& names) const;
+  bool has(WordList names) const;
   /// The value of the last of these options, or null.
-  const Word* value(const WordList& names) const;
-  std::vector<Word> values(const WordList& names) const;
+  const Word* value(WordList names) const;
+  std::vector<Word> values(WordList names) const;
   bool asks_for_help() const { return has("--help --version"); }
 
  private:

@@ -105,13 +105,11 @@ void describe_interpreter_row(const Invocation& call, const Interpreter& interpr
 
 /// The variables that the script has set, among the names in the code.
 Strings assigned_in(std::string_view code, Variables& variables) {
-  const Initials known = variables.initials();
   std::set<std::string_view> names;
   for (std::size_t at = 0; at < code.size(); ++at) {
     if (!is_letter(code[at]) && code[at] != '_') continue;
     const std::string_view name = code.substr(at, name_length(code.substr(at)));
-    if (known.may_meet(Initials{name}) && !contains(variables.alternatives(name), nullptr))
-      names.insert(name);
+    if (!contains(variables.alternatives(name), nullptr)) names.insert(name);
     at += name.size();
   }
   return {names.begin(), names.end()};

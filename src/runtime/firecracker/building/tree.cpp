@@ -12,7 +12,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "runtime/native/proc_reading.hpp"
+#include "base/proc_reading.hpp"
 
 namespace blastwall::firecracker {
 namespace {
@@ -63,7 +63,7 @@ std::optional<std::string> Tree::find(const std::string& path) const {
     found = Fd{syscall(SYS_openat2, root_.get(), path.c_str(), &how, sizeof how)};
   } while (!found && errno == EAGAIN);
   std::error_code error;
-  std::string place = fs::read_symlink(native::path_through_proc(found).c_str(), error);
+  std::string place = fs::read_symlink(path_through_proc(found).c_str(), error);
   return !error && is_within(place, folder_) ? std::optional{std::move(place)} : std::nullopt;
 }
 

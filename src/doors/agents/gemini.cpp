@@ -1,0 +1,78 @@
+// Gemini CLI.
+#include "doors/agents/agents.hpp"
+
+namespace blastwall::agents {
+namespace gemini {
+namespace {
+
+constexpr auto kTools = std::to_array<ToolRow>({
+    {"run_shell_command", Form::shell, "command dir_path|directory"},
+    {"read_file", Form::file, "file_path|absolute_path"},
+    {"write_file", Form::file, "file_path content"},
+    {"replace", Form::file, "file_path new_string"},
+    {"glob grep_search search_file_content list_directory", Form::search, "dir_path|path pattern"},
+    {"read_many_files", Form::many_files, "include|paths"},
+    {"web_fetch", Form::fetch, "prompt url"},
+    {"google_web_search write_todos save_memory activate_skill invoke_agent ask_user complete_task "
+     "enter_plan_mode exit_plan_mode get_internal_docs list_mcp_resources update_topic tracker_* "
+     "list_background_processes read_background_output",
+     Form::bookkeeping, ""},
+});
+
+nlohmann::ordered_json handler(const std::string& command, bool guards_tools) {
+  nlohmann::ordered_json entry{{"type", "command"}, {"command", command}};
+  if (guards_tools) entry["timeout"] = kAgentsTimeoutSeconds * 1000;
+  return entry;
+}
+
+std::string rules_in(const std::string& folder) {
+  return texts_in_folder(folder + "/policies") + text_of_file(folder + "/settings.json");
+}
+
+/// Every door gives the tools of MCP servers one form of name.
+Result<> prepare(Json& fields, Event& /*event*/) {
+  if (const std::string tool = text_at(fields, "mcp_context", "tool_name"); !tool.empty()) {
+    const std::string name = concat("mcp__", text_at(fields, "mcp_context", "server_name"), "__", tool);
+    fields["tool_name"] = name;
+  }
+  return {};
+}
+
+Json in_its_words(Answer answer) {
+  Json words;
+  if (answer.reply == Reply::deny) words = {{"decision", "deny"}, {"reason", answer.reason}};
+  if (!answer.input.is_null())
+    words["hookSpecificOutput"] = {{"hookEventName", "BeforeTool"}, {"tool_input", std::move(answer.input)}};
+  return words;
+}
+
+std::optional<std::string> what_disables(const Json& settings, const Json& handler) {
+  const Json& listed = member_at(settings, "hooksConfig", "disabled");
+  if (listed.is_array() && contains(listed, member_at(handler, "command"))) return "hooksConfig.disabled";
+  const Json& value = member_at(settings, "hooksConfig", "enabled");
+  if (!value.is_boolean()) return std::nullopt;
+  return value == true ? "" : "hooksConfig.enabled";
+}
+
+}  // namespace
+}  // namespace gemini
+
+extern const Agent kGemini;
+constinit const Agent kGemini{
+    .name = "gemini",
+    .folder = ".gemini",
+    .folder_variable = "GEMINI_CLI_HOME",
+    .variable_names_home = true,
+    .tool_event = "BeforeTool",
+    .end_event = "SessionEnd",
+    .tools = gemini::kTools,
+    .notes = "GEMINI.md tmp/*/plans/*.md tmp/*/memory/*.md",
+    .reference = "tmp/*/plans tmp/*/memory tmp/*/tool-outputs/* tmp/background-processes/* skills skills/*",
+    .settings = {.file = "settings.json", .allows_comments = true, .handler = gemini::handler},
+    .shell = {.rules_in = gemini::rules_in},
+    .prepare = gemini::prepare,
+    .in_its_words = gemini::in_its_words,
+    .what_disables = gemini::what_disables,
+};
+
+}  // namespace blastwall::agents

@@ -1,0 +1,141 @@
+#include "engine/call_workspace.hpp"
+
+#include <sys/statvfs.h>
+
+#include "engine/sweep_audit.hpp"
+#include "engine/transactions.hpp"
+
+namespace blastwall::engine {
+namespace {
+
+bool is_nearly_full(const std::string& folder) {
+  constexpr std::uint64_t kFewBytes = std::uint64_t{1} << 20;
+  constexpr std::uint64_t kFewFiles = 64;
+  struct statvfs disk{};
+  if (statvfs(folder.c_str(), &disk) != 0) return false;
+  // A total of 0 means that there is no limit.
+  return (disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < kFewBytes) ||
+         (disk.f_files > 0 && disk.f_favail < kFewFiles);
+}
+
+void commit_or_roll_back(Run& run, Transaction& pending, Outcome& outcome) {
+  const auto add = [&](const Strings& notes) {
+    outcome.notes.insert(outcome.notes.end(), notes.begin(), notes.end());
+  };
+  if (outcome.exit_code != 0 || run.status() != Status::running) {
+    const Result<> dropped = pending.rollback();
+    return add({dropped ? "rolled back: the workspace is as it was" : dropped.error().message});
+  }
+  const auto applied = commit_guarded(pending, run.policy(), [&](const Sweep& sweep) {
+    return audit_sweep(sweep, run.record(), run.store());
+  });
+  if (applied) add(applied->notes);
+  if (applied && applied->conflicts.empty()) return;
+  pending.keep();
+  static_cast<void>(run.store().note_layers(run.policy().run_id, true));
+  add(applied ? conflicts_of(*applied) : Strings{applied.error().message});
+  add({concat("nothing was committed; `blastwall diff ", run.policy().run_id,
+              "` shows the changes, which wait for `commit` or `rollback`")});
+  outcome.kind = Outcome::Kind::not_committed;
+  outcome.exit_code = kOwnFailureStatus;
+}
+
+}  // namespace
+
+Result<Ending> CallWorkspace::run_in(const Runtime& runtime, const Launch& launch) {
+  runtime_ = &runtime;
+  Result<Ending> ending = runtime.run(launch, *this);
+  close_workspace();
+  if (ending && pending_) BW_CHECK(pending_->end_call());
+  if (!ending && ran_nothing(ending.error())) BW_CHECK(drop_unused_overlay());
+  return ending;
+}
+
+/// A copy suits every wall, and stays. An overlay that was never mounted would keep a lesser wall from
+/// starting.
+Result<> CallWorkspace::drop_unused_overlay() {
+  return std::exchange(has_made_overlay_, false) ? pending_->rollback() : Result<>{};
+}
+
+Result<std::vector<Layer>> CallWorkspace::open_layers(const WallAbilities& abilities) {
+  const Policy& policy = live_.policy;
+  if (!policy.switches.transaction) return {};
+  BW_CHECK(drop_unused_overlay());
+  if (!pending_) {
+    BW_TRY(TransactionPlace place, transaction_place(policy, !run_.is_lasting()));
+    if (place.roots.empty()) return {};
+    pending_.emplace(std::move(place), request_.progress);
+    if (run_.is_lasting()) BW_CHECK(run_.store().note_layers(policy.run_id, true));
+  }
+  const bool is_new = !pending_->method();
+  const Method method =
+      abilities.has_overlays && !policy.switches.snapshot ? Method::overlay : Method::snapshot;
+  BW_TRY(std::vector<Layer> layers,
+         pending_->begin_call(method, run_.is_lasting() && runtime_->has_sandbox(live_)));
+  has_made_overlay_ = is_new && method == Method::overlay;
+  if (is_new && !abilities.note_on_copy.empty()) note(abilities.note_on_copy);
+  return layers;
+}
+
+Result<WorkspaceView> CallWorkspace::open_workspace(const WallAbilities& abilities) {
+  close_workspace();
+  BW_TRY(std::vector<Layer> layers, open_layers(abilities));
+  // In a transaction nothing reaches the host's files before the commit, which has a guard of its own.
+  const Sealing sealing = layers.empty() ? abilities.sealing : Sealing::by_copy;
+  Strings also_sealed;
+  if (request_.server) {
+    if (sealing != Sealing::none) also_sealed = agent_folders_.emplace(live_.policy).paths();
+    also_sealed.push_back(request_.server->config);
+  }
+  const std::scoped_lock lock{guard_mutex_};
+  BW_TRY(guard_, HostGuard::begin(live_.policy, sealing, also_sealed, abilities.removes_scratch));
+  if (!run_.is_lasting() && request_.stands_in) guard_->share_with_children();
+  // At once, because this call may be killed too.
+  for (const Sweep& earlier : guard_->recovered()) account_for(earlier);
+  return WorkspaceView{guard_->read_only(), std::move(layers)};
+}
+
+void CallWorkspace::close_workspace() {
+  const std::scoped_lock lock{guard_mutex_};
+  if (guard_) account_for(guard_->finish());
+  guard_.reset();
+}
+
+void CallWorkspace::sweep_meanwhile() {
+  const std::scoped_lock lock{guard_mutex_};
+  if (guard_) account_for(guard_->sweep_meanwhile());
+}
+
+void CallWorkspace::account_for(const Sweep& sweep) {
+  if (sweep.is_empty()) return;
+  for (std::string& text : audit_sweep(sweep, run_.record(), run_.store())) note(std::move(text));
+}
+
+/// A server may run for hours, so its user is told at once.
+void CallWorkspace::note(std::string text) {
+  if (request_.server) return request_.server->tell(text);
+  notes_.push_back(std::move(text));
+}
+
+void CallWorkspace::finish(Outcome& outcome) {
+  Strings& notes = outcome.notes;
+  notes.insert(notes.begin(), notes_.begin(), notes_.end());
+  if (!pending_) return;
+  const std::string& state_dir = live_.policy.state_dir;
+  // The program's own error speaks of the workspace, whose disk may have plenty of room.
+  if (outcome.exit_code != 0 && is_nearly_full(state_dir))
+    notes.push_back(concat("a transaction's changes are kept in ", state_dir,
+                           ", which is out of free space; make room there"));
+  if (!run_.is_lasting()) return commit_or_roll_back(run_, *pending_, outcome);
+  if (outcome.decision.enforced && run_.status() == Status::running)
+    notes.emplace_back(
+        "what it had half done is among the run's pending changes; read `blastwall diff` before a commit");
+}
+
+tl::unexpected<Failure> CallWorkspace::abandon(Failure failure) {
+  if (pending_ && !run_.is_lasting()) static_cast<void>(pending_->rollback());
+  for (const std::string& text : notes_) failure.message += ". " + text;
+  return tl::unexpected(std::move(failure));
+}
+
+}  // namespace blastwall::engine

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "engine/execute.hpp"
+#include "workspace/guard/host_guard.hpp"
+#include "workspace/guard/sealed_folder.hpp"
+#include "workspace/transaction/transaction.hpp"
+
+namespace blastwall::engine {
+
+/// The workspace for the length of one call: its guard, its transaction, and the notes for the user.
+class CallWorkspace final : public CallContext {
+ public:
+  CallWorkspace(Run& run, const LiveRun& live, const ExecRequest& request)
+      : run_{run}, live_{live}, request_{request} {}
+
+  /// One runtime's attempt at the call.
+  [[nodiscard]] Result<Ending> run_in(const Runtime& runtime, const Launch& launch);
+  /// For a program that goes on running. It may be called on another thread.
+  void sweep_meanwhile();
+  /// Adds the notes. A run of one call commits its transaction if the program succeeded, and else rolls it
+  /// back.
+  void finish(Outcome& outcome);
+  /// In place of `finish`, if the runtime failed.
+  [[nodiscard]] tl::unexpected<Failure> abandon(Failure failure);
+
+  Result<WorkspaceView> open_workspace(const WallAbilities& abilities) override;
+  void close_workspace() override;
+  void note(std::string text) override;
+
+ private:
+  Result<std::vector<Layer>> open_layers(const WallAbilities& abilities);
+  Result<> drop_unused_overlay();
+  void account_for(const Sweep& sweep);
+
+  Run& run_;
+  const LiveRun& live_;
+  const ExecRequest& request_;
+  const Runtime* runtime_ = nullptr;
+  std::optional<Transaction> pending_;
+  bool has_made_overlay_ = false;
+  std::optional<AgentFolders> agent_folders_;
+  std::mutex guard_mutex_;
+  std::optional<HostGuard> guard_;
+  Strings notes_;
+};
+
+}  // namespace blastwall::engine

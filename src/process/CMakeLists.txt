@@ -1,0 +1,1 @@
+blastwall_library(process blastwall_base)

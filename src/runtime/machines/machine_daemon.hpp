@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runtime/machines/machine.hpp"
+
+// The process that owns a machine. It outlives a caller that is killed, and then destroys the machine.
+//
+// A caller sends `call` with a file of its shares, and gets `note`s and then `connected` with the stream of
+// its call. When that has ended it sends `call_over` (or `failed`), and gets `ended` with a file of notes. In
+// place of either answer may come `stopped` or `refused`, once the machine has gone. `resume` asks it to try
+// again. `end_processes` is answered by hanging up. `ask` is answered by `go`, after a round trip to
+// the agent.
+namespace blastwall::machines {
+
+/// These are called in a fork, and don't return.
+[[noreturn]] void serve_one_call(const Backend& backend, const Launch& launch, Fd caller) noexcept;
+[[noreturn]] void serve_lasting_run(const Backend& backend, const Launch& launch, Fd listener) noexcept;
+
+}  // namespace blastwall::machines

@@ -1,0 +1,60 @@
+#include "runtime/native/lasting_call.hpp"
+
+#include "runtime/daemon_client.hpp"
+#include "runtime/native/run_daemon.hpp"
+#include "runtime/native/sandbox.hpp"
+#include "wall/enter/call_request.hpp"
+#include "wall/enter/failures.hpp"
+
+namespace blastwall::native {
+namespace {
+
+using wall::Message;
+
+/// Returns once the daemon knows that processes are left, and has taken over what they write to.
+void hand_over(const LiveRun& run, std::vector<Leftover> leftovers) {
+  const Fd daemon = DaemonClient{run, RuntimeName::native}.connect();
+  if (leftovers.empty()) leftovers.emplace_back();
+  for (const Leftover& leftover : leftovers) {
+    if (wall::send_message(daemon.get(), {Message::Kind::adopt}, {leftover.from.get(), leftover.to}))
+      static_cast<void>(await_message(run, daemon));
+  }
+}
+
+}  // namespace
+
+Result<Fd> reach_run_daemon(const Launch& launch, bool has_namespaces) {
+  return DaemonClient{launch.run, RuntimeName::native}.reach(
+      [&](Fd listener) { return start_run_daemon(launch, has_namespaces, std::move(listener)); });
+}
+
+Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec) {
+  BW_TRY(const Fd daemon, reach_run_daemon(launch, spec.has_namespaces));
+  if (!daemon) return Stopped{Limit::run_ended};
+  BW_TRY(StreamRelay streams, StreamRelay::plan(launch.streams, spec));
+  Publisher none;
+  Supervisor supervisor{launch, streams, none};
+  const wall::CallRequest request{make_task(launch, spec, current_account(), streams, supervisor),
+                                  current_umask(),
+                                  !launch.script.path.empty(),
+                                  std::string{launch.script.text},
+                                  spec.has_namespaces ? wall::plan_guards(spec) : std::vector<wall::Mount>{},
+                                  spec.read_only,
+                                  spec.layers};
+  BW_TRY(const Fd file, wall::write_request(request));
+  const auto stream = [&](std::size_t place) {
+    return streams.sources()[place].fd >= 0 ? streams.sources()[place].fd : file.get();
+  };
+  const bool is_sent =
+      wall::send_message(daemon.get(), {Message::Kind::call}, {file.get(), stream(0), stream(1), stream(2)});
+  streams.on_started();
+
+  const std::optional<Message> last = is_sent ? supervisor.serve(daemon) : std::nullopt;
+  if (last && last->kind == Message::Kind::refused) return read_refusal(*last, supervisor.last_attached());
+  if (last && last->kind == Message::Kind::failed) return wall::no_wall(*last, {}, launch.cwd);
+  Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);
+  if (last && last->leaves_processes) hand_over(launch.run, supervisor.take_leftovers());
+  return ending;
+}
+
+}  // namespace blastwall::native

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/runtime.hpp"
+
+namespace blastwall::native {
+
+/// Runs a program in the sandbox that the run's calls share.
+[[nodiscard]] Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec);
+/// Starts the run daemon if there is none. No connection means that the run is over.
+[[nodiscard]] Result<Fd> reach_run_daemon(const Launch& launch, bool has_namespaces);
+
+}  // namespace blastwall::native

@@ -1,0 +1,74 @@
+#include "runtime/native/one_call.hpp"
+
+#include <fcntl.h>
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "policy/scratch_folder.hpp"
+#include "runtime/native/sandbox.hpp"
+#include "wall/enter/failures.hpp"
+#include "wall/enter/init.hpp"
+
+namespace blastwall::native {
+namespace {
+
+/// With no namespaces, what a sandbox would have in memory is on disk for the length of the call.
+struct FoldersOnDisk {
+  const Policy& policy;
+  std::optional<wall::PrivateFolder> private_folder;
+
+  Result<> make(const wall::Script& script, wall::Task& task) {
+    BW_TRY(wall::PrivateFolder folder, wall::PrivateFolder::hold(policy));
+    private_folder.emplace(std::move(folder));
+    if (contains(policy.write_roots, policy.scratch)) BW_CHECK(make_scratch_folder(policy.scratch));
+    if (script.path.empty()) return {};
+    const std::string temporary = wall::PrivateFolder::path_for(policy) + "/tmp";
+    BW_CHECK(make_folders(temporary));
+    const bool is_granted =
+        is_within_any(script.path, policy.write_roots) || is_within_any(script.path, policy.read_roots);
+    BW_TRY(task.argv[1], wall::place_script({task.argv[1], script.text}, is_granted, temporary));
+    return {};
+  }
+
+  ~FoldersOnDisk() {
+    if (private_folder) [[maybe_unused]]
+      const auto removed = remove_scratch_folder(policy.scratch);
+  }
+};
+
+}  // namespace
+
+Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec,
+                            const std::function<void()>& when_over) {
+  BW_TRY(wall::Plan plan, wall::make_plan(spec));
+  BW_TRY(StreamRelay streams, StreamRelay::plan(launch.streams, spec));
+  BW_TRY(Publisher publisher, Publisher::open(spec.policy, spec.has_namespaces));
+  Supervisor supervisor{launch, streams, publisher};
+  const Account account = current_account();
+  wall::Task task = make_task(launch, spec, account, streams, supervisor);
+  FoldersOnDisk on_disk{spec.policy};
+  if (const Result<> made = spec.has_namespaces ? Result<>{} : on_disk.make(launch.script, task); !made)
+    return wall::with_remedy(made.error());
+  const wall::ReadyTask ready{task};
+  BW_TRY(Sandbox sandbox, start_sandbox(plan, launch, spec, {&account, streams.input_file()},
+                                        on_disk.private_folder ? &*on_disk.private_folder : nullptr,
+                                        [&](int channel) { wall::run_init(plan, ready, channel); }));
+  streams.on_started();
+
+  const std::optional<wall::Message> last = supervisor.serve(sandbox.channel);
+  if (last && last->kind == wall::Message::Kind::failed) return wall::no_wall(*last, plan.view, launch.cwd);
+  Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);
+  if (last && when_over) when_over();
+  return ending;
+}
+
+Result<Ending> run_trial(const Policy& policy, Strings argv, bool has_namespaces) {
+  BW_TRY(const Fd null, open_file("/dev/null", O_RDWR));
+  Policy offline = policy;
+  offline.published_ports.clear();
+  Counters counters;
+  const LiveRun run{offline, counters, ProcessMarks{}};
+  return run_one_call({run, std::move(argv), policy.workspace, {null.get(), null.get(), null.get()}},
+                      {offline, counters, has_namespaces}, {});
+}
+
+}  // namespace blastwall::native

@@ -1,0 +1,256 @@
+#include "runtime/native/run_daemon.hpp"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <functional>
+
+#include <csignal>
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "process/daemon.hpp"
+#include "runtime/daemon_client.hpp"
+#include "runtime/native/sandbox.hpp"
+#include "wall/enter/call_request.hpp"
+#include "wall/enter/failures.hpp"
+#include "wall/enter/lasting_init.hpp"
+
+namespace blastwall::native {
+namespace {
+
+using wall::Message;
+
+constexpr int kLongestPauseMillis = 500;
+constexpr std::chrono::seconds kPauseBetweenLooks{2};
+
+using Identities = std::vector<std::pair<dev_t, ino_t>>;
+
+/// The granted paths and, where no mount can mask one later, the secrets in them.
+Strings granted_paths(const wall::Spec& spec) {
+  Strings paths = spec.policy.read_roots;
+  paths.insert(paths.end(), spec.policy.write_roots.begin(), spec.policy.write_roots.end());
+  for (const wall::Mount& guard :
+       spec.has_namespaces ? std::vector<wall::Mount>{} : wall::plan_guards(spec)) {
+    if (guard.kind == wall::Mount::Kind::mask) paths.push_back(guard.target);
+  }
+  return paths;
+}
+
+Identities identities_of(const Strings& paths) {
+  Identities identities;
+  for (const std::string& path : paths) {
+    const auto status = link_status(path);
+    identities.push_back(status ? std::pair{status->st_dev, status->st_ino} : Identities::value_type{});
+  }
+  return identities;
+}
+
+class RunDaemon {
+ public:
+  RunDaemon(const Launch& launch, bool has_namespaces, Fd listener, Publisher publisher)
+      : launch_{launch},
+        spec_{launch.run.policy, launch.run.counters, has_namespaces, true},
+        socket_{control_socket(launch.run.policy, RuntimeName::native)},
+        listener_{std::move(listener)},
+        publisher_{std::move(publisher)} {}
+
+  void run() {
+    while (spec_.counters.status == Status::running && socket_.has_socket() && !is_idle_too_long()) serve();
+    const auto lock = socket_.has_socket() ? socket_.lock() : Fd{};
+    listener_.reset();
+    end_sandbox();
+    publisher_ = {};
+    private_folder_.reset();
+    if (lock && *lock) socket_.remove();
+  }
+
+ private:
+  bool is_idle_too_long() const {
+    const std::chrono::microseconds limit{spec_.policy.tuning.idle_micros};
+    return calls_passed_ == calls_over_ && clients_.empty() && has_served_ &&
+           Clock::now() - last_call_ >= limit;
+  }
+
+  int channel() const { return sandbox_ ? sandbox_->channel.get() : -1; }
+
+  void serve() {
+    std::vector<pollfd> events{{channel(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+    for (const Fd& client : clients_) events.push_back({client.get(), POLLIN, 0});
+    publisher_.add_events(events);
+    for (const Conduit& output : outputs_) output.add_events(events);
+    poll(events.data(), events.size(), kLongestPauseMillis);
+
+    if (events[0].revents != 0) hear_init();
+    for (std::size_t index = 0; index < clients_.size(); ++index) {
+      if (events[index + 2].revents != 0) hear_client(clients_[index]);
+    }
+    std::erase_if(clients_, std::logical_not{});
+    if (Fd client{events[1].revents != 0 ? accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC) : -1}) {
+      if (wall::send_message(client.get(), {Message::Kind::go})) clients_.push_back(std::move(client));
+    }
+    has_served_ |= events[1].revents != 0 || Clock::now() - last_call_ > kPauseBetweenLooks;
+    publisher_.pump(channel());
+    pump_outputs();
+    if (!has_processes_ || Clock::now() < next_look_) return;
+    launch_.run.marks.resume();  // An init that is stopped enforces no cap.
+    look(true);
+  }
+
+  bool pump_outputs() {
+    std::size_t written = 0;
+    for (Conduit& output : outputs_) written += output.pump();
+    spec_.counters.bytes_written += written;
+    std::erase_if(outputs_, std::mem_fn(&Conduit::is_done));
+    return written > 0;
+  }
+
+  void look(bool has_processes) {
+    if (has_processes || has_processes_)
+      launch_.monitor->look(sealing_of(spec_.has_namespaces), has_processes);
+    has_processes_ = has_processes;
+    next_look_ = Clock::now() + kPauseBetweenLooks;
+  }
+
+  void hear_client(Fd& client) {
+    Attachments attached;
+    const auto message = wall::receive_message(client.get(), &attached);
+    if (!message) return client.reset();
+    if (message->kind == Message::Kind::call) {
+      if (const Result<> passed = pass_call(attached, client); !passed) send_refusal(client, passed.error());
+      return client.reset();
+    }
+    if (message->kind == Message::Kind::end_processes) end_sandbox();
+    if (message->kind == Message::Kind::adopt && attached[0])
+      outputs_.emplace_back(std::move(attached[0]), std::move(attached[1]));
+    while (sandbox_ && has_word_from_init()) hear_init();  // What init said before the client spoke.
+    // A client that ends the run waits for all to be gone, which the end of this process tells it.
+    if (spec_.counters.status == Status::running)
+      wall::send_message(client.get(), {Message::Kind::go, sandbox_ ? 1 : 0});
+  }
+
+  bool has_word_from_init() const {
+    pollfd event{channel(), POLLIN, 0};
+    return poll(&event, 1, 0) > 0;
+  }
+
+  Result<> pass_call(const Attachments& attached, const Fd& client) {
+    last_call_ = Clock::now();
+    while (sandbox_ && has_word_from_init()) hear_init();
+    // The sandbox holds the folders that were there when it was made, whatever has taken their names since.
+    if (calls_passed_ == calls_over_) {
+      const bool has_new_roots = std::exchange(roots_, identities_of(granted_paths(spec_))) != roots_;
+      const bool has_lost_proxy =
+          sandbox_ && sandbox_->proxy && !has_processes_ && sandbox_->proxy->has_died();
+      if (has_new_roots || has_lost_proxy || identities_of(private_paths_) != private_identities_)
+        end_sandbox();
+    }
+    if (!sandbox_) BW_CHECK(make_sandbox(attached[0]));
+    if (!wall::send_message(
+            channel(), {Message::Kind::call},
+            {attached[0].get(), attached[1].get(), attached[2].get(), attached[3].get(), client.get()}))
+      return fail(errno, "pass the call to", "the run's sandbox");
+    ++calls_passed_;
+    return {};
+  }
+
+  Result<> make_sandbox(const Fd& request_file) {
+    BW_TRY(wall::CallRequest request, wall::read_request(request_file));
+    wall::Spec spec = spec_;
+    spec.read_only = std::move(request.read_only);
+    spec.layers = std::move(request.layers);
+    if (private_folder_) {
+      BW_CHECK(private_folder_->renew());
+    } else {
+      BW_TRY(wall::PrivateFolder folder, wall::PrivateFolder::hold(spec.policy));
+      private_folder_.emplace(std::move(folder));
+    }
+    BW_TRY(wall::Plan plan, wall::make_plan(spec));
+    const Account account = current_account();
+    BW_TRY(Sandbox sandbox, start_sandbox(plan, launch_, spec, {&account}, &*private_folder_,
+                                          [&](int channel) { wall::run_lasting_init(plan, channel); }));
+    const auto first = wall::receive_message(sandbox.channel.get());
+    if (!first) return fail("the run's sandbox was killed as it started");
+    if (first->kind == Message::Kind::failed) return wall::no_wall(*first, plan.view, "");
+    sandbox_.emplace(std::move(sandbox));
+    private_paths_.clear();
+    for (const wall::PrivatePlace& place : wall::private_places(spec.policy))
+      private_paths_.push_back(join_path(wall::PrivateFolder::path_for(spec.policy), place.name));
+    private_identities_ = identities_of(private_paths_);
+    has_overlay_ = plan.filtering.has_overlay;
+    return {};
+  }
+
+  void hear_init() {
+    Attachments attached;
+    const auto message = wall::receive_message(channel(), &attached);
+    if (message && message->kind == Message::Kind::connected)
+      return publisher_.on_connected(std::move(attached[0]));
+    if (!message || message->kind != Message::Kind::call_over) {
+      end_sandbox();
+      const bool is_limit = message && message->kind == Message::Kind::stopped &&
+                            static_cast<Limit>(message->value) != Limit::run_ended;
+      if (is_limit) launch_.monitor->on_limit(static_cast<Limit>(message->value));
+      return;
+    }
+    if (std::exchange(calls_over_, message->detail) != message->detail) last_call_ = Clock::now();
+    if ((message->value != 0) != has_processes_) look(message->value != 0);
+    // An overlay remembers what it has looked up, and would hide a person's later edits.
+    if (has_overlay_ && !has_processes_ && calls_passed_ == calls_over_) end_sandbox();
+  }
+
+  void end_sandbox() {
+    if (!sandbox_) return;
+    sandbox_->channel.reset();
+    sandbox_->init.signal(SIGCONT);
+    sandbox_->init.wait();
+    sandbox_.reset();
+    if (calls_passed_ != calls_over_) last_call_ = Clock::now();
+    calls_passed_ = calls_over_ = 0;
+    publisher_.drop_waiting();
+    while (pump_outputs()) {
+    }
+    look(false);
+  }
+
+  const Launch& launch_;
+  const wall::Spec spec_;
+  ControlSocket socket_;
+  Fd listener_;
+  Publisher publisher_;
+  std::optional<wall::PrivateFolder> private_folder_;
+  std::optional<Sandbox> sandbox_;
+  Identities roots_;
+  Strings private_paths_;  ///< A cleaner of /tmp may remove them.
+  Identities private_identities_;
+  std::vector<Fd> clients_;
+  std::vector<Conduit> outputs_;
+  std::int64_t calls_passed_ = 0;
+  std::int64_t calls_over_ = 0;
+  Clock::time_point last_call_ = Clock::now();
+  Clock::time_point next_look_;
+  bool has_served_ = false;  ///< Until then, the call that started this process is on its way.
+  bool has_processes_ = false;
+  bool has_overlay_ = false;
+};
+
+[[noreturn]] void become_run_daemon(const Launch& launch, bool has_namespaces, Fd listener,
+                                    Publisher publisher) noexcept {
+  std::vector<int> kept = publisher.descriptors();
+  kept.push_back(listener.get());
+  detach_from_caller("blastwall-run", std::move(kept));
+  const auto mark = launch.run.marks.mark(getpid(), ProcessMarks::Role::helper);
+  RunDaemon daemon{launch, has_namespaces, std::move(listener), std::move(publisher)};
+  daemon.run();
+  _exit(0);
+}
+
+}  // namespace
+
+Result<> start_run_daemon(const Launch& launch, bool has_namespaces, Fd listener) {
+  BW_TRY(Publisher publisher, Publisher::open(launch.run.policy, has_namespaces));
+  return start_detached(
+      [&] { become_run_daemon(launch, has_namespaces, std::move(listener), std::move(publisher)); });
+}
+
+}  // namespace blastwall::native

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+
+#include "wall/broker/trapped_call.hpp"
+#include "wall/caps/process_list.hpp"
+#include "wall/plan/plan.hpp"
+
+// Nothing here allocates.
+namespace blastwall::wall {
+
+/// Answers the system calls that a filter can't judge by their numbers. It runs in init, with the program's
+/// user id and no more rights over files. Where the answer depends on a path or an address, the broker makes
+/// the call itself, on its own copy, so that nothing can be swapped after the check.
+class Broker {
+ public:
+  class Owner {
+   public:
+    /// Called during long work, so that the caps still hold. It may end the process.
+    virtual void keep_watch() noexcept = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  Broker(const Plan& plan, ProcessList& processes, Owner& owner) noexcept
+      : plan_{plan}, processes_{processes}, owner_{owner} {}
+
+  void listen_on(Fd listener) noexcept { listener_ = std::move(listener); }
+  int fd() const noexcept { return listener_.get(); }
+  void on_event(int events) noexcept;
+
+ private:
+  // Each has no answer for a call that is another's.
+  std::optional<Answer> rename(const TrappedCall& call) noexcept;
+  std::optional<Answer> link_in_overlay(const TrappedCall& call) const noexcept;
+  std::optional<Answer> change_metadata(const TrappedCall& call) const noexcept;
+  std::optional<Answer> use_shared_memory(const TrappedCall& call) const noexcept;
+  std::optional<Answer> use_socket(const TrappedCall& call) noexcept;
+  std::optional<Answer> reach_process(const TrappedCall& call) noexcept;
+
+  /// Whether the sandbox may change this file.
+  bool is_changeable(const Fd& file) const noexcept;
+  int lift(const Fd& parent, const char* name, int depth) noexcept;
+  Answer listen(const Fd& socket, int family, int backlog) noexcept;
+  Answer connect(const TrappedCall& call, const Fd& socket, int family) noexcept;
+  Answer connect_patiently(const TrappedCall& call, const Fd& socket, const void* address,
+                           unsigned size) noexcept;
+  Answer connect_to_proxy_port(const TrappedCall& call, const Fd& socket, int family,
+                               const PlannedProxyPort& proxy_port) noexcept;
+  bool is_own_listener(std::uint64_t mark) const noexcept;
+  bool is_own_port(unsigned port) const noexcept;
+
+  const Plan& plan_;
+  ProcessList& processes_;
+  Owner& owner_;
+  Fd listener_;
+  /// The inodes of the sandbox's latest TCP listeners, and the hashes of its abstract ones' names.
+  std::array<std::uint64_t, 4096> listeners_;
+  std::size_t listeners_made_ = 0;
+};
+
+}  // namespace blastwall::wall

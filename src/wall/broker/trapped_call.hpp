@@ -1,0 +1,63 @@
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include <cerrno>
+#include <climits>
+#include <span>
+
+#include "base/proc_reading.hpp"
+
+// Nothing here allocates.
+namespace blastwall::wall {
+
+/// What the program's system call returns.
+struct Answer {
+  enum class Kind { result, proceed, descriptor };
+  Kind kind = Kind::result;
+  int error = 0;
+  Fd descriptor;
+  bool closes_on_exec = false;
+
+  static Answer failure(int error) { return {.error = error}; }
+  /// That of a system call which the broker has just made in the program's place.
+  static Answer of(long result) { return {.error = result < 0 ? errno : 0}; }
+  /// The kernel makes the call after all. The program may have changed its memory or descriptors by then, so
+  /// this is only for a call that the kernel's own rules confine, or that was judged by its numbers alone.
+  static Answer proceed() { return {.kind = Kind::proceed}; }
+  static Answer handing(Fd file, bool closes_on_exec) {
+    return file ? Answer{Kind::descriptor, 0, std::move(file), closes_on_exec} : failure(errno);
+  }
+};
+
+using PathText = FixedText<PATH_MAX + 32>;
+
+/// A system call in which a thread of the sandbox waits. What fails here sets errno.
+class TrappedCall {
+ public:
+  TrappedCall(int listener, const seccomp_notif& notice) noexcept : listener_{listener}, notice_{notice} {}
+
+  long number() const noexcept { return notice_.data.nr; }
+  pid_t thread() const noexcept { return static_cast<pid_t>(notice_.pid); }
+  std::uint64_t raw(std::size_t index) const noexcept { return notice_.data.args[index]; }
+  int integer(std::size_t index) const noexcept { return static_cast<int>(raw(index)); }
+
+  /// Copies what an argument points to.
+  [[nodiscard]] bool read(std::size_t index, void* into, std::size_t size) const noexcept;
+  [[nodiscard]] bool read_text(std::size_t index, PathText& text) const noexcept;
+  /// Opens, with O_PATH, what the thread means by this path. An empty path means `folder` itself.
+  [[nodiscard]] Fd find(int folder, std::string_view path, int flags) const noexcept;
+  /// A copy of one of the thread's descriptors.
+  [[nodiscard]] Fd borrow(int fd) const noexcept;
+  /// The number after `label` in a file of the thread's folder in /proc.
+  [[nodiscard]] std::uint64_t fact(std::string_view file, std::string_view label) const noexcept;
+  /// If it isn't, the thread's id may have passed to another since anything was read.
+  [[nodiscard]] bool is_waiting() const noexcept;
+  void give(const Answer& answer) const noexcept;
+
+ private:
+  int listener_;
+  const seccomp_notif& notice_;
+};
+
+}  // namespace blastwall::wall

@@ -1,0 +1,87 @@
+#include "wall/caps/disk_growth.hpp"
+
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include <span>
+
+#include "base/path.hpp"
+#include "base/proc_reading.hpp"
+
+namespace blastwall::wall {
+namespace {
+
+constexpr std::uint64_t kMostUnexplained = std::uint64_t{256} << 20;
+constexpr std::uint64_t kUnmeasurable = std::uint64_t{1} << 48;
+constexpr int kDeepest = 128;
+
+bool is_write_root(const Mount& mount) {
+  return (mount.is_from_host() || mount.kind == Mount::Kind::overlay) && mount.is_writable &&
+         !mount.is_device && !mount.is_scaffold;
+}
+
+std::uint64_t used_bytes(const struct statfs& status) {
+  return (status.f_blocks - status.f_bfree) * status.f_bsize;
+}
+
+}  // namespace
+
+DiskGrowth::DiskGrowth(const FileView& view) noexcept : view_{view} {
+  clock_gettime(CLOCK_REALTIME_COARSE, &started_);  // The clock that stamps files.
+  for (const Mount& mount : view.mounts) {
+    struct stat root{};
+    struct statfs status{};
+    if (!is_write_root(mount) || count_ == file_systems_.size() || stat(mount.target.c_str(), &root) != 0 ||
+        std::ranges::count(file_systems_, root.st_dev, &FileSystem::device) > 0 ||
+        statfs(mount.target.c_str(), &status) != 0) {
+      continue;
+    }
+    file_systems_[count_++] = {mount.target.c_str(), root.st_dev, used_bytes(status)};
+    has_memory_file_system_ |= status.f_type == TMPFS_MAGIC;
+  }
+}
+
+std::uint64_t DiskGrowth::measure(std::uint64_t accounted, std::uint64_t left, bool is_final) noexcept {
+  std::uint64_t growth = 0;
+  for (FileSystem& file_system : std::span{file_systems_}.first(count_)) {
+    struct statfs status{};
+    if (statfs(file_system.path, &status) != 0) continue;
+    file_system.least_used = std::min(file_system.least_used, used_bytes(status));
+    growth += used_bytes(status) - file_system.least_used;
+  }
+  const std::uint64_t unexplained = left_of(growth, std::max(accounted, growth_at_last_search_));
+  const std::uint64_t tolerated =
+      is_final && has_memory_file_system_ ? 0 : std::min(left / 2, kMostUnexplained);
+  const auto now = Clock::now();
+  if (unexplained <= tolerated || (!is_final && now < next_search_)) return found_;
+
+  std::uint64_t changed = 0;
+  std::string_view searched;
+  for (const Mount& mount : view_.mounts) {
+    if (!is_write_root(mount) || is_within(mount.target, searched)) continue;
+    changed += changed_bytes(Fd{}, mount.target.c_str(), 0);
+    searched = mount.target;
+  }
+  growth_at_last_search_ = growth;
+  next_search_ = Clock::now() + 10 * (Clock::now() - now);
+  return found_ = std::max(found_, std::min(growth, changed));
+}
+
+std::uint64_t DiskGrowth::changed_bytes(const Fd& parent, const char* name, int depth) const noexcept {
+  struct stat status{};
+  if (fstatat(parent.get(), name, &status, AT_SYMLINK_NOFOLLOW) != 0) return 0;
+  const bool has_changed = std::pair{status.st_ctim.tv_sec, status.st_ctim.tv_nsec} >=
+                           std::pair{started_.tv_sec, started_.tv_nsec};
+  std::uint64_t bytes = has_changed ? static_cast<std::uint64_t>(status.st_blocks) * 512 : 0;
+  if (!S_ISDIR(status.st_mode)) return bytes;
+  const Fd folder = depth < kDeepest ? open_folder_at(parent, name) : Fd{};
+  // A folder that the call made unsearchable may hold all of the growth. Masks are empty and have no blocks.
+  if (!folder) return bytes > 0 ? kUnmeasurable : 0;
+  for_each_entry(folder, [&](const char* entry) {
+    bytes = std::min(bytes + changed_bytes(folder, entry, depth + 1), kUnmeasurable);
+  });
+  return bytes;
+}
+
+}  // namespace blastwall::wall

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <ctime>
+
+#include "base/clock.hpp"
+#include "wall/plan/file_view.hpp"
+
+namespace blastwall::wall {
+
+/// Finds writes that the kernel's count for each process misses: those to a memory file system, by fallocate,
+/// or by a process that nobody waited for. Allocates nothing.
+///
+/// Free space says cheaply that something grew, but other programs change it too. So only when it has shrunk
+/// by much more than is accounted for are the write roots searched for what this call changed.
+class DiskGrowth {
+ public:
+  explicit DiskGrowth(const FileView& view) noexcept;
+
+  /// At least how many bytes the call has put on disk, given that `accounted` are known and `left` remain.
+  [[nodiscard]] std::uint64_t measure(std::uint64_t accounted, std::uint64_t left, bool is_final) noexcept;
+
+ private:
+  struct FileSystem {
+    const char* path = nullptr;
+    dev_t device = 0;
+    std::uint64_t least_used = 0;
+  };
+
+  std::uint64_t changed_bytes(const Fd& parent, const char* name, int depth) const noexcept;
+
+  const FileView& view_;
+  std::array<FileSystem, 16> file_systems_{};
+  std::size_t count_ = 0;
+  bool has_memory_file_system_ = false;
+  timespec started_{};
+  Clock::time_point next_search_;
+  std::uint64_t growth_at_last_search_ = 0;
+  std::uint64_t found_ = 0;
+};
+
+}  // namespace blastwall::wall

@@ -1,0 +1,215 @@
+#include "wall/caps/watchdog.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/sysinfo.h>
+
+#include "base/proc_reading.hpp"
+
+namespace blastwall::wall {
+namespace {
+
+using std::chrono::microseconds;
+
+constexpr microseconds kShortestPause{2'000};
+constexpr microseconds kLongestPause{25'000};
+constexpr microseconds kPauseWhenCounting{5'000};
+constexpr microseconds kLongestTrust{250'000};
+constexpr std::uint64_t kFastestBytesPerMicro = 4'000;
+constexpr int kPausePerWork = 10;  // The watchdog takes at most a tenth of a core.
+constexpr std::uint64_t kBytesPerInode = 1024;
+constexpr int kThreadsField = 20;
+constexpr int kResidentField = 24;
+
+std::uint64_t pages(std::uint64_t count) { return count * static_cast<std::uint64_t>(getpagesize()); }
+
+/// Of the whole host: a cheap upper bound on what the sandbox can have added.
+std::uint64_t host_shared_bytes() {
+  struct sysinfo system{};
+  return sysinfo(&system) == 0 ? std::uint64_t{system.sharedram} * system.mem_unit : 0;
+}
+
+std::uint64_t bytes_written_by_reaped() {
+  rusage reaped{};
+  getrusage(RUSAGE_CHILDREN, &reaped);
+  return static_cast<std::uint64_t>(reaped.ru_oublock) * 512;
+}
+
+/// A process whose first thread has exited shows no memory and no descriptors. Its other threads do.
+Fd living_thread(const Fd& process) {
+  const Fd threads = open_folder_at(process, "task");
+  Fd living;
+  for_each_entry(threads, [&](const char* id) {
+    if (living) return;
+    std::array<char, 1024> buffer;
+    Fd thread = open_folder_at(threads, id);
+    if (stat_field(read_at(thread, "stat", buffer), kResidentField) > 0) living = std::move(thread);
+  });
+  return living;
+}
+
+}  // namespace
+
+Watchdog::Watchdog(const Plan& plan, ProcessList& processes) noexcept
+    : caps_{plan.caps},
+      counters_{plan.counters},
+      processes_{processes},
+      has_namespaces_{plan.has_namespaces},
+      counts_processes_{plan.identity.host_uid == 0 || !plan.has_namespaces},
+      most_tasks_{plan.caps.processes + (plan.lasts ? 2 : 0)},
+      reaped_bytes_at_start_{bytes_written_by_reaped()},
+      disk_growth_{plan.view},
+      own_files_at_start_{own_files_bytes()},
+      host_shared_at_start_{host_shared_bytes()},
+      charged_until_{Clock::now()},
+      due_{charged_until_ + kShortestPause},
+      trusts_estimate_until_{charged_until_ + kLongestTrust} {}
+
+void Watchdog::set_open_calls(std::size_t count) noexcept {
+  charge_time();
+  open_calls_ = count;
+  due_ = std::min(due_, Clock::now() + kShortestPause);
+}
+
+/// What the private folders in memory hold.
+std::uint64_t Watchdog::own_files_bytes() const noexcept {
+  struct statfs root{};
+  if (!has_namespaces_ || statfs("/", &root) != 0) return 0;
+  return (root.f_blocks - root.f_bfree) * root.f_bsize + (root.f_files - root.f_ffree) * kBytesPerInode;
+}
+
+int Watchdog::millis_until_due() const noexcept {
+  const auto wait = std::chrono::ceil<std::chrono::milliseconds>(due_ - Clock::now());
+  return static_cast<int>(std::max<std::int64_t>(wait.count(), 0));
+}
+
+/// Visits each process but init, with its folder in /proc and its `stat`.
+template <class Visit>
+void Watchdog::for_each_process(const Visit& visit) const noexcept {
+  for (const pid_t id : processes_.list()) {
+    std::array<char, 1024> buffer;
+    Fd process = processes_.folder_of(id);
+    std::string_view stat = read_at(process, "stat", buffer);
+    if (stat_field(stat, kResidentField) == 0 && stat_field(stat, kThreadsField) > 1) {
+      if (Fd thread = living_thread(process)) {
+        process = std::move(thread);
+        stat = read_at(process, "stat", buffer);
+      }
+    }
+    visit(process, stat);
+  }
+}
+
+Watchdog::Sample Watchdog::sample_processes() const noexcept {
+  Sample sample;
+  for_each_process([&](const Fd& process, std::string_view stat) {
+    std::array<char, 512> buffer;
+    sample.tasks += stat_field(stat, kThreadsField);
+    sample.resident += pages(stat_field(stat, kResidentField));
+    sample.written +=
+        number_after(read_at(process, "io", buffer), "\nwrite_bytes:");  // With reaped children's.
+  });
+  return sample;
+}
+
+/// Memory that is held by descriptor or by key, and may be mapped by no process.
+std::uint64_t Watchdog::memory_files_bytes() const noexcept {
+  shm_info segments{};
+  if (has_namespaces_) shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&segments));
+  std::uint64_t bytes = pages(segments.shm_rss);
+  struct stat example{};
+  if (fstat(Fd{memfd_create("", MFD_CLOEXEC)}.get(), &example) != 0) return bytes;
+  std::array<ino_t, 512> seen{};
+  std::size_t seen_count = 0;
+  for_each_process([&](const Fd& process, std::string_view) {
+    const Fd descriptors = open_folder_at(process, "fd");
+    for_each_entry(descriptors, [&](const char* number) {
+      struct stat file{};
+      if (fstatat(descriptors.get(), number, &file, 0) != 0 || file.st_dev != example.st_dev) return;
+      if (contains(seen, file.st_ino)) return;
+      seen[seen_count++ % seen.size()] = file.st_ino;
+      bytes += static_cast<std::uint64_t>(file.st_blocks) * 512;
+    });
+  });
+  return bytes;
+}
+
+/// Counts a page that several processes share once, and leaves out what the kernel can drop and read again.
+std::uint64_t Watchdog::exact_memory() const noexcept {
+  std::uint64_t anonymous = 0;
+  std::uint64_t mapped_shared = 0;
+  for_each_process([&](const Fd& process, std::string_view stat) {
+    std::array<char, 2048> buffer;
+    const std::string_view rollup = read_at(process, "smaps_rollup", buffer);
+    anonymous +=
+        rollup.empty() ? pages(stat_field(stat, kResidentField)) : number_after(rollup, "Pss_Anon:") * 1024;
+    mapped_shared += number_after(rollup, "Pss_Shmem:") * 1024;
+  });
+  return anonymous + std::max(mapped_shared, own_files_bytes() + memory_files_bytes());
+}
+
+/// Exact near the cap, and else an estimate from the growth of the host's shared memory. What others free
+/// meanwhile lowers that estimate, so it is trusted only for a while.
+std::uint64_t Watchdog::memory_in_use(std::uint64_t resident) noexcept {
+  const std::uint64_t known = resident + own_files_bytes();
+  const std::uint64_t shared = host_shared_bytes();
+  const std::uint64_t estimate = known + left_of(shared, host_shared_at_start_);
+  const bool is_in_doubt =
+      known + shared > caps_.memory_bytes && (was_over_memory_ || Clock::now() >= trusts_estimate_until_);
+  if (estimate <= caps_.memory_bytes && !is_in_doubt) return estimate;
+  trusts_estimate_until_ = Clock::now() + kLongestTrust;
+  return exact_memory();
+}
+
+void Watchdog::charge(std::uint64_t written_by_living, bool is_final) noexcept {
+  const std::uint64_t counted = written_by_living + bytes_written_by_reaped() - reaped_bytes_at_start_;
+  const std::uint64_t left = left_of(caps_.bytes_written, counters_.bytes_written);
+  const std::uint64_t on_disk = std::max(counted, disk_growth_.measure(counted, left, is_final));
+  most_own_files_ = std::max(most_own_files_, left_of(own_files_bytes(), own_files_at_start_));
+  const std::uint64_t new_bytes = left_of(on_disk + most_own_files_, charged_bytes_);
+  charged_bytes_ += new_bytes;
+  counters_.bytes_written += new_bytes;
+  charge_time();
+}
+
+void Watchdog::charge_time() noexcept {
+  const auto elapsed = std::chrono::duration_cast<microseconds>(Clock::now() - charged_until_);
+  charged_until_ += elapsed;
+  counters_.exec_micros += static_cast<std::uint64_t>(elapsed.count()) * open_calls_;
+}
+
+std::optional<Limit> Watchdog::check_if_due() noexcept {
+  if (Clock::now() < due_) return std::nullopt;
+  if (counters_.status != Status::running) return Limit::run_ended;
+  const microseconds work_before = thread_time();
+  const Sample sample = sample_processes();
+  const std::uint64_t memory = memory_in_use(sample.resident);
+  const microseconds work = thread_time() - work_before;
+  charge(sample.written, false);
+
+  if (counters_.exec_micros >= caps_.exec_micros) return Limit::time;
+  if (counters_.bytes_written > caps_.bytes_written) return Limit::bytes;
+  if (counts_processes_ && sample.tasks > most_tasks_) return Limit::processes;
+  // Twice in a row: between vfork and exec, two processes show the same memory.
+  if (std::exchange(was_over_memory_, memory > caps_.memory_bytes) && was_over_memory_) return Limit::memory;
+
+  // Look again before the nearest cap can be reached.
+  const std::uint64_t headroom =
+      std::min(left_of(caps_.bytes_written, counters_.bytes_written), left_of(caps_.memory_bytes, memory));
+  const microseconds pause = std::clamp(microseconds{headroom / kFastestBytesPerMicro}, kShortestPause,
+                                        counts_processes_ ? kPauseWhenCounting : kLongestPause);
+  const microseconds time_left{left_of(caps_.exec_micros, counters_.exec_micros)};
+  due_ = Clock::now() + std::min(std::max(pause, work * kPausePerWork), time_left);
+  return std::nullopt;
+}
+
+std::optional<Limit> Watchdog::final_account(std::optional<std::uint64_t> written_by_living) noexcept {
+  charge(written_by_living ? *written_by_living : sample_processes().written, true);
+  if (counters_.bytes_written > caps_.bytes_written) return Limit::bytes;
+  return std::nullopt;
+}
+
+}  // namespace blastwall::wall

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+
+#include "base/clock.hpp"
+#include "wall/caps/disk_growth.hpp"
+#include "wall/caps/limit.hpp"
+#include "wall/caps/process_list.hpp"
+#include "wall/plan/plan.hpp"
+
+namespace blastwall::wall {
+
+/// Measures a sandbox from inside, adds its time and bytes to the run's counters, and says when a cap is
+/// passed. It samples, so a cap can be overshot by what a program does in a few milliseconds.
+/// Allocates nothing.
+class Watchdog {
+ public:
+  Watchdog(const Plan& plan, ProcessList& processes) noexcept;
+
+  /// Time is charged once for each open call, and not for what runs in the background.
+  void set_open_calls(std::size_t count) noexcept;
+  int millis_until_due() const noexcept;
+  [[nodiscard]] std::optional<Limit> check_if_due() noexcept;
+  /// The account at the end of a call. Unless it is told what living processes have written, it looks.
+  [[nodiscard]] std::optional<Limit> final_account(
+      std::optional<std::uint64_t> written_by_living = {}) noexcept;
+
+ private:
+  struct Sample {
+    std::uint64_t tasks = 0;
+    std::uint64_t resident = 0;
+    std::uint64_t written = 0;
+  };
+
+  template <class Visit>
+  void for_each_process(const Visit& visit) const noexcept;
+  Sample sample_processes() const noexcept;
+  std::uint64_t own_files_bytes() const noexcept;
+  std::uint64_t memory_files_bytes() const noexcept;
+  std::uint64_t exact_memory() const noexcept;
+  std::uint64_t memory_in_use(std::uint64_t resident) noexcept;
+  void charge_time() noexcept;
+  void charge(std::uint64_t written_by_living, bool is_final) noexcept;
+
+  const Caps& caps_;
+  Counters& counters_;
+  ProcessList& processes_;
+  bool has_namespaces_;
+  bool counts_processes_;  ///< The kernel limits neither the host's root nor a part of a user's processes.
+  std::uint64_t most_tasks_;
+  std::uint64_t reaped_bytes_at_start_;
+  DiskGrowth disk_growth_;
+  std::uint64_t own_files_at_start_;
+  std::uint64_t host_shared_at_start_;
+  Clock::time_point charged_until_;
+  Clock::time_point due_;
+  Clock::time_point trusts_estimate_until_;
+  std::size_t open_calls_ = 0;
+  std::uint64_t most_own_files_ = 0;
+  std::uint64_t charged_bytes_ = 0;
+  bool was_over_memory_ = false;
+};
+
+}  // namespace blastwall::wall

@@ -1,0 +1,159 @@
+#include "wall/enter/mounting.hpp"
+
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#include <cerrno>
+#include <initializer_list>
+
+#include "base/files.hpp"
+
+namespace blastwall::wall {
+namespace {
+
+// <sys/mount.h> has these, but clashes with <linux/mount.h> in some releases of glibc.
+constexpr int kDetach = 2;
+constexpr unsigned kRecursive = 0x8000;
+
+bool set_attributes(const Fd& tree, mount_attr attributes, unsigned flags) {
+  return syscall(SYS_mount_setattr, tree.get(), "", AT_EMPTY_PATH | flags, &attributes, sizeof attributes) ==
+         0;
+}
+
+unsigned restrictions(const Mount& mount) {
+  // A device on a read-only mount can still be written, but its mode and owner can't be changed.
+  const bool is_read_only = !mount.is_writable || (mount.is_device && mount.kind == Mount::Kind::host);
+  return MOUNT_ATTR_NOSUID | (mount.is_device ? 0 : MOUNT_ATTR_NODEV) |
+         (is_read_only ? MOUNT_ATTR_RDONLY : 0);
+}
+
+Fd copy_tree(const Fd& source, const Mount& mount) {
+  if (!source) return {};
+  Fd tree{syscall(SYS_open_tree, source.get(), "", OPEN_TREE_CLONE | O_CLOEXEC | AT_EMPTY_PATH | kRecursive)};
+  const mount_attr attributes{.attr_set = restrictions(mount), .propagation = MS_PRIVATE};
+  return tree && set_attributes(tree, attributes, kRecursive) ? std::move(tree) : Fd{};
+}
+
+Fd new_file_system(const char* type, std::initializer_list<std::pair<const char*, const char*>> options,
+                   unsigned attributes) {
+  const Fd context{syscall(SYS_fsopen, type, FSOPEN_CLOEXEC)};
+  if (!context) return {};
+  for (const auto& [key, value] : options) {
+    const int command = value == nullptr ? FSCONFIG_SET_FLAG : FSCONFIG_SET_STRING;
+    if (syscall(SYS_fsconfig, context.get(), command, key, value, 0) != 0) return {};
+  }
+  if (syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
+  return Fd{syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, attributes)};
+}
+
+const char* relative(const std::string& path) { return path.c_str() + 1; }
+
+Fd tree_for(const Fd& root, const Fd& target, Mount& mount) {
+  switch (mount.kind) {
+    case Mount::Kind::host:
+    case Mount::Kind::on_disk:
+      return std::move(mount.tree);
+    case Mount::Kind::overlay:
+      // Unless it is volatile, unmounting it syncs the whole disk. A commit syncs what it applies.
+      return new_file_system("overlay",
+                             {{"lowerdir", relative(mount.source)},
+                              {"upperdir", relative(mount.upper)},
+                              {"workdir", relative(mount.work)},
+                              {"userxattr", nullptr},
+                              {"volatile", nullptr}},
+                             restrictions(mount));
+    case Mount::Kind::tmpfs:
+    case Mount::Kind::mask:
+      return copy_tree(open_without_links(root.get(), relative(mount.source), O_PATH), mount);
+    case Mount::Kind::bind:
+    case Mount::Kind::read_only_bind:
+      return copy_tree(target, mount);
+    case Mount::Kind::proc:
+      return new_file_system("proc", {}, restrictions(mount) | MOUNT_ATTR_NOEXEC);
+    case Mount::Kind::devpts:
+      return new_file_system("devpts", {{"ptmxmode", "0666"}, {"mode", "0620"}, {"max", "256"}},
+                             restrictions(mount) | MOUNT_ATTR_NOEXEC);
+  }
+  return {};
+}
+
+}  // namespace
+
+bool copy_host_tree(Mount& mount) noexcept {
+  // The policy's paths had no links. One that has now was changed to lead somewhere else.
+  mount.tree = copy_tree(open_without_links(AT_FDCWD, mount.source.c_str(), O_PATH), mount);
+  return static_cast<bool>(mount.tree);
+}
+
+bool map_owners(const Mount& mount, const Fd& user_namespace) noexcept {
+  const mount_attr attributes{.attr_set = MOUNT_ATTR_IDMAP,
+                              .userns_fd = static_cast<__u64>(user_namespace.get())};
+  return set_attributes(mount.tree, attributes, kRecursive);
+}
+
+Fd make_root(const char* size, const char* inodes) noexcept {
+  if (syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) return {};
+  Fd root = new_file_system("tmpfs", {{"mode", "0755"}, {"size", size}, {"nr_inodes", inodes}},
+                            MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+  const bool is_laid =
+      root && syscall(SYS_move_mount, root.get(), "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) == 0;
+  return is_laid && fchdir(root.get()) == 0 ? std::move(root) : Fd{};
+}
+
+bool create_node(const Fd& root, const Node& node) noexcept {
+  const char* path = relative(node.path);
+  if (node.kind == Node::Kind::folder) return mkdirat(root.get(), path, node.mode) == 0;
+  if (node.kind == Node::Kind::link) return symlinkat(node.content.c_str(), root.get(), path) == 0;
+  if (node.content.empty()) return mknodat(root.get(), path, S_IFREG | node.mode, 0) == 0;
+  const Fd file{openat(root.get(), path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, node.mode)};
+  return file && write_all(file.get(), node.content);
+}
+
+bool attach(const Fd& root, Mount& mount) noexcept {
+  if (mount.is_fixed) {
+    mount_attr attributes{.attr_set = restrictions(mount)};
+    return syscall(SYS_mount, mount.source.c_str(), relative(mount.target), nullptr, MS_BIND | MS_REC,
+                   nullptr) == 0 &&
+           syscall(SYS_mount_setattr, root.get(), relative(mount.target), kRecursive, &attributes,
+                   sizeof attributes) == 0;
+  }
+  const Fd target = open_without_links(root.get(), relative(mount.target), O_PATH | O_NOFOLLOW);
+  if (!target) {
+    // What has gone since it was planned needs no protection.
+    return errno == ENOENT &&
+           contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::read_only_bind},
+                    mount.kind);
+  }
+  const Fd tree = tree_for(root, target, mount);
+  return tree && syscall(SYS_move_mount, tree.get(), "", target.get(), "",
+                         MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
+
+bool detach(const Mount& mount) noexcept {
+  return syscall(SYS_umount2, relative(mount.target), kDetach) == 0;
+}
+
+bool is_attached(const Mount& mount) noexcept {
+  const Fd target = open_without_links(AT_FDCWD, mount.target.c_str(), O_PATH | O_NOFOLLOW);
+  struct statx status{};
+  struct statfs file_system{};
+  struct stat root{};
+  if (statx(target.get(), "", AT_EMPTY_PATH, 0, &status) != 0 || fstatfs(target.get(), &file_system) != 0 ||
+      stat("/", &root) != 0) {
+    return errno == EACCES || !target;  // It has gone, or lies beneath a mask.
+  }
+  if (mount.kind == Mount::Kind::read_only_bind) return (file_system.f_flags & ST_RDONLY) != 0;
+  if (mount.kind == Mount::Kind::bind) return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  return makedev(status.stx_dev_major, status.stx_dev_minor) == root.st_dev;
+}
+
+bool enter_root(const Fd& root) noexcept {
+  return set_attributes(root, {.attr_set = MOUNT_ATTR_RDONLY}, 0) && syscall(SYS_pivot_root, ".", ".") == 0 &&
+         syscall(SYS_umount2, ".", kDetach) == 0 && chdir("/") == 0;
+}
+
+}  // namespace blastwall::wall

@@ -1,0 +1,343 @@
+#include "wall/plan/file_view.hpp"
+
+#include <ranges>
+#include <unordered_set>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/path_resolver.hpp"
+#include "policy/protected_paths.hpp"
+#include "wall/plan/system_files.hpp"
+
+namespace blastwall::wall {
+namespace {
+
+/// Holds what the `tmpfs` and `mask` mounts show.
+constexpr std::string_view kStaging = "/.blastwall";
+constexpr const char* kSpareFolderMask = "/.blastwall/folder";
+constexpr const char* kSpareFileMask = "/.blastwall/file";
+
+constexpr std::size_t kUsualMounts = 96;
+
+/// Files in /proc that show or steer the whole host, and that are open to uid 0 without any capability.
+constexpr std::string_view kRootOnlyInProc =
+    "kcore keys key-users kmsg kpagecgroup kpagecount kpageflags pagetypeinfo slabinfo sysrq-trigger "
+    "timer_list "
+    "vmallocinfo";
+
+/// A grant of `/` means its entries, less those that the sandbox has of its own or never sees.
+Strings without_root_folder(Strings roots) {
+  if (std::erase(roots, "/") == 0) return roots;
+  for (const FolderEntry& entry : list_folder("/")) {
+    if (!entry.is_link && !is_one_of(entry.name, {"proc", "sys", "dev", "etc", "root", "tmp", "run"})) {
+      roots.push_back("/" + entry.name);
+    }
+  }
+  return roots;
+}
+
+class Planner {
+ public:
+  explicit Planner(const Spec& spec)
+      : spec_{spec},
+        policy_{spec.policy},
+        readable_{without_root_folder(policy_.read_roots)},
+        writable_{without_root_folder(policy_.write_roots)} {
+    wanted_.reserve(kUsualMounts);
+  }
+
+  void add_roots() {
+    for (const std::string& root : policy_.system_roots) add_host(root, false, is_within(root, policy_.home));
+    for (const std::string& root : readable_) add_host(root, false, true);
+    for (const std::string& root : writable_) {
+      if (root != policy_.scratch && std::ranges::count(spec_.layers, root, &Layer::root) == 0)
+        add_host(root, true, true);
+    }
+    for (const Layer& layer : spec_.layers) add_layer(layer);
+    if (!contains(writable_, policy_.scratch)) return;
+    // Anyone can make names in /tmp, so the host's folder is used only if it is the user's own.
+    const auto scratch = link_status(policy_.scratch);
+    if (scratch && S_ISDIR(scratch->st_mode) && scratch->st_uid == geteuid()) {
+      add_host(policy_.scratch, true, true);
+    } else {
+      wanted_nodes_.push_back({.path = policy_.scratch, .mode = 0700});
+    }
+  }
+
+  void add_private_folders(const std::string& on_disk) {
+    // In a tier that shows only parts of the workspace, a write to the rest must fail, not vanish.
+    if (spec_.has_namespaces && !is_shown(policy_.workspace) && !is_within(policy_.home, policy_.workspace)) {
+      wanted_.push_back({.kind = Mount::Kind::tmpfs,
+                         .target = policy_.workspace,
+                         .source = staging_node(Node::Kind::folder, 0755)});
+    }
+    for (const PrivatePlace& place : private_places(policy_)) {
+      const mode_t mode = place.target == policy_.home ? 0700 : 01777;
+      if (on_disk.empty() || (place.target == "/dev/shm" && spec_.has_namespaces)) {
+        const std::string source = staging_node(Node::Kind::folder, mode);
+        wanted_.push_back(
+            {.kind = Mount::Kind::tmpfs, .target = place.target, .source = source, .is_writable = true});
+        continue;
+      }
+      const std::string source = join_path(on_disk, place.name);
+      created_.insert(source);
+      view_.disk_nodes.push_back({.path = source, .mode = mode});
+      wanted_.push_back({.kind = Mount::Kind::on_disk,
+                         .target = place.target,
+                         .source = source,
+                         .is_writable = true,
+                         .is_users = true});
+    }
+  }
+
+  void add_spare_masks() {
+    create_at({.path = kSpareFolderMask, .mode = 0111}, view_.nodes);
+    create_at({.kind = Node::Kind::file, .path = kSpareFileMask, .mode = 0}, view_.nodes);
+  }
+
+  void add_system_files(const Account& account, bool is_host_root) {
+    SystemFiles files = system_files(policy_, account);
+    for (const SystemFiles::Part& part : files.from_host) {
+      wanted_.push_back({.target = part.path,
+                         .source = part.path,
+                         .is_writable = is_within(part.path, "/dev"),
+                         .is_folder = part.is_folder,
+                         .is_device = part.is_device,
+                         .is_fixed = true});
+    }
+    for (const std::string& path : files.link_targets) add_host(path, is_within(path, "/dev"), false);
+    std::ranges::move(files.made, std::back_inserter(wanted_nodes_));
+    wanted_.push_back({.kind = Mount::Kind::proc, .target = "/proc", .is_writable = !is_host_root});
+    wanted_.push_back(
+        {.kind = Mount::Kind::devpts, .target = "/dev/pts", .is_writable = true, .is_device = true});
+    if (!is_host_root) return;
+    for (const std::string_view name : split(kRootOnlyInProc, ' ')) add_mask(join_path("/proc", name));
+  }
+
+  void add_made(const std::vector<Node>& files) {
+    wanted_nodes_.insert(wanted_nodes_.end(), files.begin(), files.end());
+  }
+
+  void add_input(const std::string& file) {
+    wanted_.push_back({.target = kInputPath, .source = file, .is_folder = false, .is_users = true});
+  }
+
+  void add_script(const Script& script) {
+    const std::string source = staging_node(Node::Kind::file, 0444, script.text);
+    wanted_.push_back(
+        {.kind = Mount::Kind::tmpfs, .target = script.path, .source = source, .is_folder = false});
+  }
+
+  void hide_protected_paths() {
+    hide(std::string{parent_path(policy_.scratch)});  // Other runs' scratch folders.
+    for (const ProtectedPath& entry : protected_paths(policy_)) {
+      if (entry.protection == Protection::runs_later) continue;
+      if (entry.pattern.find('*') == std::string::npos) {
+        hide(entry.pattern);
+      } else if (const std::string folder{parent_path(entry.pattern)}; is_shown(folder)) {
+        for (const FolderEntry& found : list_folder(folder)) {
+          if (matches_wildcard(file_name(entry.pattern), found.name)) hide(join_path(folder, found.name));
+        }
+      }
+    }
+  }
+
+  void make_read_only(const std::string& path) {
+    wanted_.push_back({.kind = Mount::Kind::read_only_bind, .target = path});
+    // Git moves files in and out of .git, which a mount point would stop.
+    if (path.find("/.git/") == std::string::npos) bind_parents(path);
+  }
+
+  FileView finish() {
+    std::vector<std::reference_wrapper<Mount>> in_order{wanted_.begin(), wanted_.end()};
+    std::ranges::stable_sort(in_order, [](const Mount& a, const Mount& b) {
+      return std::tie(a.target, a.kind, a.is_writable) < std::tie(b.target, b.kind, b.is_writable);
+    });
+    view_.mounts.reserve(view_.mounts.size() + wanted_.size());
+    for (Mount& mount : in_order) {
+      if (!is_needed(mount, mount_above(mount.target))) continue;
+      create(mount_point_of(mount));
+      view_.mounts.push_back(std::move(mount));
+    }
+    // The working folder must exist even in a tier that shows only parts of it.
+    wanted_nodes_.push_back({.path = policy_.workspace});
+    for (const auto& [link, target] : policy_.aliases)
+      wanted_nodes_.push_back({Node::Kind::link, link, target});
+    for (const Node& node : wanted_nodes_) create(node);
+    return std::move(view_);
+  }
+
+ private:
+  void add_host(const std::string& path, bool is_writable, bool is_users) {
+    const auto status = link_status(path);
+    if (!status) return;
+    is_users |= (status->st_mode & S_IROTH) == 0 && status->st_uid == geteuid() &&
+                !is_within_any(path, fixed_folders_);
+    wanted_.push_back({.target = path,
+                       .source = path,
+                       .is_writable = is_writable,
+                       .is_folder = S_ISDIR(status->st_mode),
+                       .is_device = S_ISCHR(status->st_mode),
+                       .is_fixed = !is_users && is_within_any(path, fixed_folders_),
+                       .is_users = is_users && !S_ISCHR(status->st_mode)});
+  }
+
+  /// It comes first, so that what is mounted over it finds it there.
+  std::string add_scaffold(const std::string& source, bool is_writable) {
+    std::string target = staging_node(Node::Kind::folder, 0755);
+    view_.mounts.push_back({.target = target,
+                            .source = source,
+                            .is_writable = is_writable,
+                            .is_users = true,
+                            .is_scaffold = true});
+    return target;
+  }
+
+  void add_layer(const Layer& layer) {
+    if (layer.upper.empty()) {
+      wanted_.push_back({.target = layer.root, .source = layer.copy, .is_writable = true, .is_users = true});
+      return;
+    }
+    // The two must be on one mount.
+    const std::string both = add_scaffold(std::string{parent_path(layer.upper)}, true);
+    wanted_.push_back({.kind = Mount::Kind::overlay,
+                       .target = layer.root,
+                       .source = add_scaffold(layer.root, false),
+                       .is_writable = true,
+                       .upper = join_path(both, file_name(layer.upper)),
+                       .work = join_path(both, file_name(layer.work))});
+  }
+
+  std::string staging_node(Node::Kind kind, mode_t mode, std::string_view content = {}) {
+    std::string path = join_path(kStaging, std::to_string(++staging_count_));
+    create_at({.kind = kind, .path = path, .content = std::string{content}, .mode = mode}, view_.nodes);
+    return path;
+  }
+
+  void add_mask(const std::string& path) {
+    const bool masks_folder = is_folder(path);
+    const std::string source =
+        masks_folder ? staging_node(Node::Kind::folder, 0111) : staging_node(Node::Kind::file, 0);
+    wanted_.push_back(
+        {.kind = Mount::Kind::mask, .target = path, .source = source, .is_folder = masks_folder});
+  }
+
+  bool is_shown(std::string_view path) const {
+    return is_within_any(path, writable_) || is_within_any(path, readable_) ||
+           is_within_any(path, policy_.system_roots);
+  }
+
+  /// A root at or beneath the path is mounted over its mask, and so beats it.
+  void hide(const std::string& requested) {
+    const auto [path, is_there] = resolver_.resolve(requested);
+    if (!is_there || !is_shown(parent_path(path))) return;
+    add_mask(path);
+    bind_parents(path);
+  }
+
+  /// Otherwise one call could rename a parent, and the next would find the path unprotected.
+  void bind_parents(std::string_view path) {
+    for (path = parent_path(path); path != "/" && is_within_any(path, writable_); path = parent_path(path)) {
+      wanted_.push_back({.kind = Mount::Kind::bind, .target = std::string{path}, .is_writable = true});
+    }
+  }
+
+  const Mount* mount_above(std::string_view path) const {
+    for (const Mount& mount : std::ranges::reverse_view{view_.mounts}) {
+      if (is_within(path, mount.target)) return &mount;
+    }
+    return nullptr;
+  }
+
+  static bool is_own(const Mount* mount) { return mount == nullptr || mount->kind < Mount::Kind::host; }
+
+  static bool is_needed(const Mount& mount, const Mount* above) {
+    switch (mount.kind) {
+      case Mount::Kind::host:
+        return is_own(above) || mount.source != mount.target || (mount.is_writable && !above->is_writable);
+      case Mount::Kind::mask:
+        return !is_own(above);
+      case Mount::Kind::bind:
+        return !is_own(above) && above->is_writable && above->target != mount.target;
+      case Mount::Kind::read_only_bind:
+        return !is_own(above) && above->is_writable;
+      default:
+        return true;
+    }
+  }
+
+  /// Creates a node where the sandbox will see it, unless a part of the host is there: nothing is added to
+  /// that.
+  void create(Node node) {
+    const Mount* above = mount_above(node.path);
+    if (!is_own(above)) return;
+    const bool is_on_disk = above != nullptr && above->kind == Mount::Kind::on_disk;
+    if (is_on_disk && !spec_.has_namespaces && above->target != policy_.home) return;
+    if (above != nullptr) node.path.replace(0, above->target.size(), above->source);
+    create_at(std::move(node), is_on_disk ? view_.disk_nodes : view_.nodes);
+  }
+
+  void create_at(Node node, std::vector<Node>& nodes) {
+    if (node.path == "/" || !created_.insert(node.path).second) return;
+    create_at({.path = std::string{parent_path(node.path)}}, nodes);
+    nodes.push_back(std::move(node));
+  }
+
+  /// With no namespaces, a link in the private home leads to what would be mounted there.
+  Node mount_point_of(const Mount& mount) const {
+    if (!spec_.has_namespaces && mount.is_from_host()) return {Node::Kind::link, mount.target, mount.source};
+    return {.kind = mount.is_folder ? Node::Kind::folder : Node::Kind::file, .path = mount.target};
+  }
+
+  const Spec& spec_;
+  const Policy& policy_;
+  const Strings fixed_folders_{"/etc", "/dev", "/sys"};
+  Strings readable_;
+  Strings writable_;
+  std::vector<Mount> wanted_;
+  std::vector<Node> wanted_nodes_;
+  std::unordered_set<std::string> created_;
+  PathResolver resolver_;
+  int staging_count_ = 0;
+  FileView view_;
+};
+
+}  // namespace
+
+std::vector<PrivatePlace> private_places(const Policy& policy) {
+  std::vector<PrivatePlace> places{
+      {"/tmp", "tmp"}, {"/var/tmp", "var-tmp"}, {"/dev/shm", "shm"}, {policy.home, "home"}};
+  const Strings readable = without_root_folder(policy.read_roots);
+  const Strings writable = without_root_folder(policy.write_roots);
+  std::erase_if(places, [&](const PrivatePlace& place) {
+    return is_within_any(place.target, writable) ||
+           (place.name == "home" ? is_within_any(place.target, readable) : contains(readable, place.target));
+  });
+  return places;
+}
+
+FileView plan_file_view(const Spec& spec, const ViewOptions& options) {
+  Planner planner{spec};
+  planner.add_roots();
+  planner.add_private_folders(options.private_folder);
+  if (options.account != nullptr) planner.add_system_files(*options.account, options.is_host_root);
+  planner.add_made(options.made_files);
+  if (!options.input_file.empty()) planner.add_input(options.input_file);
+  if (spec.lasts) planner.add_spare_masks();
+  if (!spec.lasts && spec.has_namespaces && !spec.script.path.empty()) planner.add_script(spec.script);
+  planner.hide_protected_paths();
+  for (const std::string& path : spec.read_only) planner.make_read_only(path);
+  return planner.finish();
+}
+
+std::vector<Mount> plan_guards(const Spec& spec) {
+  std::vector<Mount> guards = plan_file_view(spec, {}).mounts;
+  std::erase_if(guards, [](const Mount& mount) {
+    return !contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::read_only_bind},
+                     mount.kind);
+  });
+  for (Mount& guard : guards) guard.source = guard.is_folder ? kSpareFolderMask : kSpareFileMask;
+  return guards;
+}
+
+}  // namespace blastwall::wall

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/fd.hpp"
+#include "wall/plan/environment.hpp"
+#include "wall/plan/spec.hpp"
+
+namespace blastwall::wall {
+
+/// Something to create on the sandbox's own memory file system.
+struct Node {
+  enum class Kind { folder, file, link };
+  Kind kind = Kind::folder;
+  std::string path;
+  std::string content;  ///< A file's text, or a link's target.
+  mode_t mode = 0755;
+};
+
+struct Mount {
+  /// Of several on one target, the later kind lies on top.
+  enum class Kind {
+    tmpfs,           ///< A part of the sandbox's own memory file system.
+    on_disk,         ///< A part of the sandbox's private folder on the host's disk.
+    mask,            ///< An empty file or folder that hides a secret.
+    host,            ///< A part of the host.
+    overlay,         ///< Over the scaffolds at `source`, `upper` and `work`.
+    bind,            ///< The target, bound onto itself. As a mount point it can't be renamed or removed.
+    read_only_bind,  ///< The same, and read-only.
+    proc,
+    devpts,
+  };
+  Kind kind = Kind::host;
+  std::string target;
+  std::string source;
+  bool is_writable = false;
+  bool is_folder = true;
+  bool is_device = false;
+  bool is_fixed = false;     ///< Only root can change its path, so it is safe to mount the quick way.
+  bool is_users = false;     ///< It holds the user's files, so the sandbox must count as their owner.
+  bool is_scaffold = false;  ///< Needed only while the view is built.
+  std::string upper;
+  std::string work;
+  Fd tree;  ///< The detached copy of a host source, once made.
+
+  bool is_from_host() const { return kind == Kind::host || kind == Kind::on_disk; }
+};
+
+/// The files that a sandbox sees: an empty read-only root, with only these in it.
+struct FileView {
+  std::vector<Node> nodes;       ///< Parents first.
+  std::vector<Mount> mounts;     ///< Parents first.
+  std::vector<Node> disk_nodes;  ///< Those in the private folder on disk, by their paths on the host.
+  std::string shared_memory;     ///< With no namespaces: the folder that stands for /dev/shm.
+};
+
+inline constexpr const char* kInputPath = "/.blastwall/input";
+
+/// A folder of which a sandbox has its own, and the name of that in the private folder on disk.
+struct PrivatePlace {
+  std::string target;
+  std::string_view name;
+
+  bool operator==(const PrivatePlace&) const = default;
+};
+[[nodiscard]] std::vector<PrivatePlace> private_places(const Policy& policy);
+
+struct ViewOptions {
+  const Account* account = nullptr;
+  std::string input_file;      ///< A host file to offer at kInputPath, or empty.
+  std::string private_folder;  ///< Empty: the private places are in memory.
+  bool is_host_root = false;
+  std::vector<Node> made_files;
+};
+
+/// Looks at single paths; walks no tree.
+[[nodiscard]] FileView plan_file_view(const Spec& spec, const ViewOptions& options);
+/// The masks and binds that the view of a lasting run needs as things stand now.
+[[nodiscard]] std::vector<Mount> plan_guards(const Spec& spec);
+
+}  // namespace blastwall::wall

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/terminal_setup.hpp"
+#include "wall/plan/file_view.hpp"
+#include "wall/plan/identity.hpp"
+#include "wall/plan/proxy_ports.hpp"
+#include "wall/plan/seccomp.hpp"
+
+namespace blastwall::wall {
+
+/// Where one of the program's standard streams comes from.
+struct StreamSource {
+  int fd = -1;       ///< Passed on as it is.
+  std::string path;  ///< Or else opened inside the sandbox.
+  int flags = 0;
+  off_t offset = 0;
+  bool is_terminal = false;  ///< Or else the sandbox's own terminal.
+};
+
+/// One program to start behind a wall.
+struct Task {
+  Strings argv;
+  Strings environment;
+  std::string cwd;
+  std::array<StreamSource, 3> streams;
+  std::optional<TerminalSetup> terminal;
+};
+
+/// A task with the arrays that exec takes, which point into it.
+struct ReadyTask {
+  explicit ReadyTask(const Task& of)
+      : task{of}, argv{exec_array(of.argv)}, environment{exec_array(of.environment)} {}
+
+  const Task& task;
+  std::vector<char*> argv;
+  std::vector<char*> environment;
+};
+
+/// All that init needs to raise a wall and keep it, worked out beforehand because init can't allocate.
+struct Plan {
+  Counters& counters;
+  bool has_namespaces = true;
+  bool lasts = false;
+  Identity identity;
+  uid_t uid = 0;
+  gid_t gid = 0;
+  FileView view;
+  std::string root_size;
+  std::string root_inodes;
+  /// With no namespaces, root can't stand for the owner of another's workspace, so it keeps its rights over
+  /// files.
+  bool overrides_owners = false;
+  Caps caps;  ///< The policy's, or none if they are switched off.
+  FilterOptions filtering;
+  SyscallFilter filter;
+  ProxyPorts proxy_ports;
+  Fd landlock;  ///< The rules, where there are no namespaces. Otherwise init makes them inside the view.
+};
+
+/// All but the identity and the view, which `start_init` fills in.
+[[nodiscard]] Result<Plan> make_plan(const Spec& spec);
+
+}  // namespace blastwall::wall

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <linux/filter.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "base/fd.hpp"
+
+namespace blastwall::wall {
+
+struct FilterOptions {
+  bool allows_debugging = false;
+  bool is_root = false;                  ///< The program will believe that it is root.
+  std::uint64_t largest_allocation = 0;  ///< For fallocate, which takes any amount of disk in one step.
+  bool has_overlay = false;
+  bool has_namespaces = true;
+  int landlock_version = 0;
+  bool can_borrow_sockets = true;  ///< With no namespaces: the broker can act on a program's sockets.
+
+  /// Whether the filter hands some calls to the broker.
+  bool needs_broker() const { return is_root || has_overlay || !has_namespaces; }
+};
+
+using SyscallFilter = std::vector<sock_filter>;
+
+/// A filter that denies every system call it doesn't list.
+[[nodiscard]] SyscallFilter build_filter(const FilterOptions& options);
+[[nodiscard]] bool load_filter(const SyscallFilter& filter) noexcept;
+
+[[nodiscard]] Fd load_filter_with_listener(const SyscallFilter& filter) noexcept;
+
+}  // namespace blastwall::wall

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/counters.hpp"
+#include "policy/layer.hpp"
+#include "policy/policy.hpp"
+
+namespace blastwall::wall {
+
+/// A read-only file that a sandbox sees, whatever the host has at its path.
+struct Script {
+  std::string path;  ///< Empty: there is none.
+  std::string_view text;
+};
+
+/// The sandbox that is wanted. A Plan is made from it.
+struct Spec {
+  const Policy& policy;
+  Counters& counters;          ///< Time and bytes are added while programs run.
+  bool has_namespaces = true;  ///< Otherwise the wall is Landlock and seccomp alone.
+  bool lasts = false;          ///< A run's calls share it.
+  Strings read_only;           ///< Existing paths that stay unchangeable though they lie in a write root.
+  std::vector<Layer> layers;
+  Script script;
+};
+
+}  // namespace blastwall::wall
