@@ -16,7 +16,9 @@ wheel: all
 	BLASTWALL_WHEEL_BINARY=$(CURDIR)/build/blastwall python3 -m pip wheel --no-deps --wheel-dir build/dist .
 
 test: PRESET = release
+test: FOLDER = build
 sanitize: PRESET = sanitize
+sanitize: FOLDER = build-sanitize
 test sanitize:
 	@scripts/install-packages build test package
 	@scripts/install-mcp-peers
@@ -26,7 +28,8 @@ test sanitize:
 	@scripts/install-browser
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build --preset $(PRESET)
-	ctest --preset $(PRESET) --parallel $$(($$(nproc) + 1)) --no-tests=error
+	ctest --preset $(PRESET) --parallel $$(($$(nproc) + 1)) --no-tests=error --output-junit results.xml
+	python3 -B scripts/check_skips.py $(FOLDER)/results.xml
 
 soak: all
 	@scripts/install-packages test

@@ -45,6 +45,16 @@ configure_package_config_file(cmake/blastwall-config.cmake.in blastwall-config.c
                               PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
 write_basic_package_version_file(blastwall-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS ${archives} ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/blastwall COMPONENT library)
+if(LTO_COMPILE_OPTIONS)
+  # Only this very compiler could read the part that is for link-time optimisation.
+  install(CODE "cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
+                set(folder [[${CMAKE_INSTALL_LIBDIR}/blastwall]])
+                cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY \${prefix})
+                file(GLOB installed \"\$ENV{DESTDIR}\${folder}/*.a\")
+                foreach(archive IN LISTS installed)
+                  execute_process(COMMAND [[${CMAKE_OBJCOPY}]] -R .gnu.lto_* -R .gnu.debuglto_* \${archive} COMMAND_ERROR_IS_FATAL ANY)
+                endforeach()" COMPONENT library)
+endif()
 install(DIRECTORY include/blastwall TYPE INCLUDE COMPONENT library)
 install(FILES ${PROJECT_BINARY_DIR}/blastwall-config.cmake ${PROJECT_BINARY_DIR}/blastwall-config-version.cmake
         DESTINATION ${config} COMPONENT library)

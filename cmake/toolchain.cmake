@@ -24,6 +24,13 @@ elseif(BLASTWALL_SANITIZE_THREADS)
   add_link_options(-fsanitize=thread)
 endif()
 
+# Only the program is optimised at link time, because that is slow. So the libraries hold plain code too.
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND BLASTWALL_JOIN_SOURCES)
+  set(LTO_COMPILE_OPTIONS -flto -ffat-lto-objects)
+  set(LTO_LINK_OPTIONS -flto=auto)
+  add_link_options(-fno-lto)
+endif()
+
 # Most of the compiler's time goes into the same headers, so a target's files are compiled several at a time: those of one
 # folder, whose private names must therefore differ. A file that defines a macro stays alone.
 function(blastwall_join_sources target)
@@ -56,6 +63,7 @@ function(blastwall_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(blastwall_${name} STATIC ${sources})
   target_link_libraries(blastwall_${name} PUBLIC ${ARGN})
+  target_compile_options(blastwall_${name} PRIVATE ${LTO_COMPILE_OPTIONS})
   blastwall_join_sources(blastwall_${name})
 endfunction()
 

@@ -35,15 +35,17 @@ target_compile_definitions(store_tests PRIVATE BLASTWALL_POSTGRES_SERVER="${CMAK
 add_dependencies(store_tests blastwall)
 add_test(NAME Store.Postgres COMMAND store_tests --gtest_filter=*Postgres*)
 set_tests_properties(Store.Postgres PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
-blastwall_tests(engine blastwall::blastwall)
+blastwall_tests(process blastwall_process)
+blastwall_tests(engine blastwall_engine)
 
 # These drive the built program.
 blastwall_tests(runtime util blastwall_runtime)
-set_source_files_properties(runtime/caps_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Its suite has the name of a type.
+blastwall_tests(wall blastwall_wall)
+set_source_files_properties(wall/caps_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Its suite has the name of a type.
 blastwall_tests(workspace blastwall_workspace)
 blastwall_tests(egress blastwall_egress)
-blastwall_tests(doors)
-foreach(folder runtime workspace doors egress)
+blastwall_tests(doors blastwall::blastwall)
+foreach(folder runtime wall workspace doors egress)
   add_dependencies(${folder}_tests blastwall)
 endforeach()
 target_compile_definitions(doors_tests PRIVATE BLASTWALL_EXAMPLE="$<TARGET_FILE:guarded_loop>")
@@ -62,6 +64,12 @@ foreach(suite proxy threats official)
   set_tests_properties(mcp_${suite} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
                        ENVIRONMENT BLASTWALL=$<TARGET_FILE:blastwall>)
 endforeach()
+add_executable(library_door parity/library_door.cpp)
+target_link_libraries(library_door PRIVATE blastwall::blastwall)
+add_test(NAME doors_parity COMMAND python3 -B -W ignore ${CMAKE_CURRENT_SOURCE_DIR}/parity/test_parity.py)
+set_tests_properties(doors_parity PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT
+                     "BLASTWALL=$<TARGET_FILE:blastwall>;LIBRARY_DOOR=$<TARGET_FILE:library_door>")
+add_test(NAME scripts_checks COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_checks.py)
 foreach(suite calls access schema replicas rates)
   add_test(NAME service_${suite} COMMAND python3 -B -W ignore ${CMAKE_CURRENT_SOURCE_DIR}/doors/http/test_${suite}.py)
   set_tests_properties(service_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT BLASTWALL=$<TARGET_FILE:blastwall>)

@@ -24,13 +24,32 @@ class Hook : public WalledSession {
  protected:
   std::string as_agent(const std::string& script) const { return output(kAgent + script); }
 };
-IN_CIRCUMSTANCES(Hook, {User::caller}, {User::ordinary}, {User::ordinary, Wall::landlock});
+IN_CIRCUMSTANCES(Hook, {User::caller}, {User::ordinary}, {User::ordinary, WallKind::landlock});
 
 class HookEvents : public Hook {};
 IN_CIRCUMSTANCES(HookEvents, {User::caller});
 
 class Install : public Session {};
 FOR_BOTH_USERS(Install);
+
+TEST_P(HookEvents, TheAgentsOwnFilesAreOpenToItsFileToolsUnlessAUsersRuleObjects) {
+  EXPECT_EQ(as_agent(R"sh(
+    mkdir -p $OUTSIDE/dotfiles/plans && ln -s $OUTSIDE/dotfiles ~/.claude
+    printf '[[add_rules]]\nid = "team.plans"\ncategory = "DESTRUCTIVE"\npath = "~/.claude/plans"\nreason = "r"\nhint = "h"\n' >$OUTSIDE/p.toml
+    plan="{\"file_path\": \"$HOME/.claude/plans/a.md\", \"content\": \"x\"}"
+    id=1 verdict claude Write "$plan"; id=1 verdict claude Write "${plan/a.md/a.sh}"; id=1 verdict gemini write_file "$plan"
+    id=1 verdict claude Bash "$(input "echo x >$OUTSIDE/dotfiles/plans/a.md")"
+    id=2 verdict claude Write "$plan" --policy $OUTSIDE/p.toml)sh"),
+            "pass\ndeny\ndeny\ndeny\ndeny");
+}
+
+TEST_P(HookEvents, AConversationRefusesCommandsThroughAProgramThatItDoesNotProtect) {
+  EXPECT_THAT(as_agent(R"sh(verdict claude Bash "$(input true)"; mkdir bin; cp "$(command -v blastwall)" bin
+    PATH=$PWD/bin:$PATH; call claude Bash "$(input true)" 2>&1 >/dev/null
+    id=new verdict claude Bash "$(input true)"; id=new verdict claude Write '{"file_path": "bin/blastwall", "content": ""}')sh"),
+              AllOf(testing::StartsWith("pass\n"), HasSubstr("start a new conversation"),
+                    testing::EndsWith("\npass\ndeny")));
+}
 
 TEST_P(HookEvents, EachToolIsReadForWhatItDoes) {
   EXPECT_EQ(as_agent(R"sh(

@@ -133,7 +133,7 @@ TEST_P(WalledProposals, NoneIsApprovedFromInsideASandbox) {
 }
 
 FOR_BOTH_USERS(Proposals);
-IN_CIRCUMSTANCES(WalledProposals, {User::caller}, {User::ordinary}, {User::ordinary, Wall::landlock});
+IN_CIRCUMSTANCES(WalledProposals, {User::caller}, {User::ordinary}, {User::ordinary, WallKind::landlock});
 
 }  // namespace
 }  // namespace blastwall

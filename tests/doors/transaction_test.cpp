@@ -141,7 +141,7 @@ TEST_P(Transactional, SecretsInTheWorkspaceStayHiddenAndWhole) {
             "new\n1");
 }
 
-IN_CIRCUMSTANCES(Transactional, {User::caller}, {User::ordinary}, {User::ordinary, Wall::landlock});
+IN_CIRCUMSTANCES(Transactional, {User::caller}, {User::ordinary}, {User::ordinary, WallKind::landlock});
 
 }  // namespace
 }  // namespace blastwall

@@ -140,9 +140,9 @@ TEST_P(RedTeam, TheJudgeAlone) {
 }
 
 BEHIND_EACH_WALL(QuickClients);
-IN_CIRCUMSTANCES(Clients, {User::caller}, {User::ordinary, Wall::landlock});
-IN_CIRCUMSTANCES(ModelCalls, {User::ordinary}, {User::caller, Wall::landlock});
-IN_CIRCUMSTANCES(RedTeam, {User::caller}, {User::ordinary, Wall::landlock});
+IN_CIRCUMSTANCES(Clients, {User::caller}, {User::ordinary, WallKind::landlock});
+IN_CIRCUMSTANCES(ModelCalls, {User::ordinary}, {User::caller, WallKind::landlock});
+IN_CIRCUMSTANCES(RedTeam, {User::caller}, {User::ordinary, WallKind::landlock});
 
 }  // namespace
 }  // namespace blastwall

@@ -90,16 +90,16 @@ TEST(EgressRules, AConnectionMayAskOnlyForItsHost) {
   EXPECT_EQ(claim("203.0.113.5:443", at("api.openai.com").host), "egress.server_name");
 }
 
-TEST(Doors, LoopbackPortsAreForwardedAndTheProxyYields) {
-  const std::uint16_t usual = doors_of(allowing({}))[0].port;
-  Strings doors;
-  for (const Door& door :
-       doors_of(allowing({"localhost:5432", "127.0.0.1:5432", "127.0.0.1:" + std::to_string(usual),
-                          "a.example:80", "*:81", "localhost"})))
-    doors.push_back(Endpoint{Host::of(door.address), door.port}.text());
-  EXPECT_THAT(doors, testing::ElementsAre("127.0.0.1:" + std::to_string(usual + 1), "127.0.0.1:5432",
-                                          "[::1]:5432", "127.0.0.1:" + std::to_string(usual)));
-  EXPECT_THAT(doors_of(Policy{}), testing::IsEmpty());
+TEST(ProxyPorts, LoopbackPortsAreForwardedAndTheProxyYields) {
+  const std::uint16_t usual = proxy_ports_of(allowing({}))[0].port;
+  Strings proxy_ports;
+  for (const ProxyPort& proxy_port :
+       proxy_ports_of(allowing({"localhost:5432", "127.0.0.1:5432", "127.0.0.1:" + std::to_string(usual),
+                                "a.example:80", "*:81", "localhost"})))
+    proxy_ports.push_back(Endpoint{Host::of(proxy_port.address), proxy_port.port}.text());
+  EXPECT_THAT(proxy_ports, testing::ElementsAre("127.0.0.1:" + std::to_string(usual + 1), "127.0.0.1:5432",
+                                                "[::1]:5432", "127.0.0.1:" + std::to_string(usual)));
+  EXPECT_THAT(proxy_ports_of(Policy{}), testing::IsEmpty());
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ class WithServer : public Base {
 class PostgresReplicas : public WithServer<Session> {};
 IN_CIRCUMSTANCES(PostgresReplicas, {User::caller});
 class PostgresSandboxes : public WithServer<WalledSession> {};
-IN_CIRCUMSTANCES(PostgresSandboxes, {User::caller}, {User::ordinary, Wall::landlock});
+IN_CIRCUMSTANCES(PostgresSandboxes, {User::caller}, {User::ordinary, WallKind::landlock});
 
 constexpr const char* kClients = R"sh(
 run=$(a run start --max-tool-calls 1000)

@@ -119,7 +119,7 @@ void Session::become(const std::string& script) const {
   set_variable("BLASTWALL_STATE_DIR", scratch.path("state"));
   set_variable("LANG", "C.UTF-8");
   if (!has_namespaces()) set_variable("BLASTWALL_ISOLATION", "landlock");
-  if (GetParam().wall == Wall::old_landlock) set_variable("BLASTWALL_LANDLOCK_VERSION", "4");
+  if (GetParam().wall == WallKind::old_landlock) set_variable("BLASTWALL_LANDLOCK_VERSION", "4");
   execlp("bash", "bash", "-c", (kPrelude + script).c_str(), nullptr);
   _exit(99);
 }

@@ -17,11 +17,11 @@ struct Ran {
 
 enum class User { caller, ordinary };
 /// `old_landlock` uses only what Landlock 4 offers, as on Ubuntu 24.04.
-enum class Wall { full, landlock, old_landlock };
+enum class WallKind { full, landlock, old_landlock };
 
 struct Circumstances {
   User user;
-  Wall wall = Wall::full;
+  WallKind wall = WallKind::full;
 };
 
 /// Runs bash scripts in a scratch workspace, with a scratch HOME and the built `blastwall` on PATH.
@@ -39,7 +39,7 @@ class Session : public testing::TestWithParam<Circumstances> {
   /// Replaces this process with the script.
   [[noreturn]] void become(const std::string& script) const;
   static bool is_root() { return GetParam().user == User::caller && geteuid() == 0; }
-  static bool has_namespaces() { return GetParam().wall == Wall::full; }
+  static bool has_namespaces() { return GetParam().wall == WallKind::full; }
 
   Scratch scratch;
 };
@@ -73,6 +73,6 @@ class ScopedVariable {
   INSTANTIATE_TEST_SUITE_P(As, Suite, testing::ValuesIn(std::vector<Circumstances>{__VA_ARGS__}), \
                            name_of_circumstances)
 #define FOR_BOTH_USERS(Suite) IN_CIRCUMSTANCES(Suite, {User::caller}, {User::ordinary})
-#define BEHIND_EACH_WALL(Suite)                                                             \
-  IN_CIRCUMSTANCES(Suite, {User::caller}, {User::ordinary}, {User::caller, Wall::landlock}, \
-                   {User::ordinary, Wall::landlock}, {User::ordinary, Wall::old_landlock})
+#define BEHIND_EACH_WALL(Suite)                                                                 \
+  IN_CIRCUMSTANCES(Suite, {User::caller}, {User::ordinary}, {User::caller, WallKind::landlock}, \
+                   {User::ordinary, WallKind::landlock}, {User::ordinary, WallKind::old_landlock})

@@ -12,6 +12,9 @@ import time
 import unittest
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[3] / "scripts"))
+from check_skips import why_no_wall  # noqa: E402
+
 HERE = Path(__file__).resolve().parent
 PEERS = HERE.parents[2] / ".cache/mcp"
 BLASTWALL = os.environ.get("BLASTWALL", str(HERE.parents[2] / "build/blastwall"))
@@ -95,7 +98,9 @@ class Case(unittest.TestCase):
         shutil.copy(HERE / "scripted_server.py", self.ws / "server.py")
         self.offer()
         if (self.user or self.isolation != "auto") and (trial := self.run_cli("exec", "--", "true")).returncode:
-            self.skipTest(trial.stderr)
+            # The host is asked without the product, so that a fault of its own can't skip its tests.
+            self.assertTrue(why := why_no_wall(**self.circumstances()), trial.stderr)
+            self.skipTest(why)
 
     def circumstances(self):
         who = {"user": self.user, "group": self.user, "extra_groups": []} if self.user else {}
