@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 
 set(data ${CMAKE_INSTALL_DATADIR})
 install(TARGETS blastwall COMPONENT program)
-install(FILES README.md CONTRIBUTING.md SECURITY.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT program)
 install(FILES packaging/policy.schema.json packaging/blastwall.service DESTINATION ${data}/blastwall COMPONENT program)
 install(DIRECTORY examples/policies packaging/apparmor DESTINATION ${data}/blastwall COMPONENT program)

@@ -27,8 +27,7 @@ endif()
 # Only the program is optimised at link time, because that is slow. So the libraries hold plain code too.
 if(PROJECT_IS_TOP_LEVEL AND CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND BLASTWALL_JOIN_SOURCES)
   set(LTO_COMPILE_OPTIONS -flto -ffat-lto-objects)
-  set(LTO_LINK_OPTIONS -flto=auto)
-  add_link_options(-fno-lto)
+  add_link_options($<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,blastwall>,-flto=auto,-fno-lto>)
 endif()
 
 # Most of the compiler's time goes into the same headers, so a target's files are compiled several at a time: those of one

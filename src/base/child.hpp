@@ -36,12 +36,12 @@ class Child {
   Fd handle_;
 };
 
-/// A change of ids cancels this, so it comes after the last one.
+/// Changing the process's ids cancels this, so call it after the last such change.
 [[nodiscard]] bool die_with_parent() noexcept;
 
-/// The caller's handlers mean nothing in a new process. What it ignores may stay ignored, as nohup expects.
+/// Restores the default action of signals. Unless `also_ignored`, ignored ones stay so, as nohup expects.
 void reset_signal_handlers(bool also_ignored) noexcept;
-/// Otherwise `pkill -f` of the program would match this process too.
+/// Replaces this process's name and arguments, so that `pkill -f` of the program doesn't match it too.
 void hide_command_line(const char* name) noexcept;
 
 }  // namespace blastwall

@@ -47,14 +47,16 @@ Result<Ending> CallWorkspace::run_in(const Runtime& runtime, const Launch& launc
   Result<Ending> ending = runtime.run(launch, *this);
   close_workspace();
   if (ending && pending_) BW_CHECK(pending_->end_call());
-  if (!ending && ran_nothing(ending.error())) BW_CHECK(drop_unused_overlay());
+  if (!ending && ran_nothing(ending.error()) && !live_.counters.wall()) BW_CHECK(drop_unused_overlay());
   return ending;
 }
 
 /// A copy suits every wall, and stays. An overlay that was never mounted would keep a lesser wall from
 /// starting.
 Result<> CallWorkspace::drop_unused_overlay() {
-  return std::exchange(has_made_overlay_, false) ? pending_->rollback() : Result<>{};
+  return std::exchange(has_made_overlay_, false) && pending_->method() == Method::overlay
+             ? pending_->rollback()
+             : Result<>{};
 }
 
 Result<std::vector<Layer>> CallWorkspace::open_layers(const WallAbilities& abilities) {

@@ -68,10 +68,12 @@ Result<Ending> run_in_first_that_starts(const Run& run, const Launch& launch, Ca
   const std::vector<RuntimeName> names = served ? std::vector{served->runtime} : policy.runtimes;
   Strings causes;
   for (const RuntimeName name : names) {
+    // Another call of the run may get a sandbox at any time.
+    if (counters.wall().value_or(Wall{name}).runtime != name) continue;
     Result<Ending> ending = workspace.run_in(run.runtime(name), launch);
     if (names.size() == 1 || !policy.switches.enabled) return ending;
-    // Another call of the run may have got a sandbox meanwhile.
-    if (ending || !ran_nothing(ending.error()) || counters.wall()) {
+    const auto wall = counters.wall();
+    if (ending || !ran_nothing(ending.error()) || (wall && wall->runtime == name)) {
       workspace.note(concat(ending ? "ran in " : "That was in ", name_of(name),
                             causes.empty() ? "" : ", because of ", join(causes, "; ")));
       return ending;
@@ -188,8 +190,7 @@ Result<Outcome> execute(Run& run, const ExecRequest& request) {
   return outcome;
 }
 
-Result<Outcome> execute_once(const Options& options, const ExecRequest& request,
-                             RunSetup setup) {
+Result<Outcome> execute_once(const Options& options, const ExecRequest& request, RunSetup setup) {
   BW_TRY(const auto run, Run::unrecorded(options, std::move(setup)));
   if (const Result<> created = run->create_file(Lifetime::one_call); !created) {
     // With no state folder nothing may run, but a denial is still the better answer.

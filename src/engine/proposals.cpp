@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "base/files.hpp"
-#include "doors/library/or_throw.hpp"
 #include "policy/settings.hpp"
 #include "store/store.hpp"
 
@@ -49,16 +48,5 @@ Json to_json(const Proposal& proposal) {
           {"created_at", proposal.created_at},
           {"expires_at", or_null(proposal.expires_at)}};
 }
-
-std::vector<Proposal> proposals(const ProposalFilter& filter) {
-  std::vector<Proposal> found;
-  or_throw(each_proposal(filter, [&](Proposal proposal) { found.push_back(std::move(proposal)); }));
-  return found;
-}
-
-bool approve_proposal(const std::string& id) {
-  return or_throw(answer_proposal(id, Answer::approve)).was_in_time;
-}
-bool deny_proposal(const std::string& id) { return or_throw(answer_proposal(id, Answer::deny)).was_in_time; }
 
 }  // namespace blastwall

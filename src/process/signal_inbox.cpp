@@ -16,7 +16,7 @@ SignalInbox::SignalInbox(bool active) {
 }
 
 SignalInbox::~SignalInbox() {
-  while (take()) {  // The program they were meant for is gone.
+  while (take()) {  // Discard them: the program that they were meant for has ended.
   }
   pthread_sigmask(SIG_SETMASK, &previous_, nullptr);
 }

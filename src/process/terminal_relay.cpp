@@ -33,7 +33,8 @@ TerminalRelay::TerminalRelay(const Streams& streams, std::array<bool, 3> is_term
 
 bool TerminalRelay::is_foreground() const {
   const pid_t group = tcgetpgrp(keys_);
-  return group < 0 ? errno == ENOTTY : group == getpgrp();  // ENOTTY: it isn't ours, and has no jobs.
+  return group < 0 ? errno == ENOTTY
+                   : group == getpgrp();  // ENOTTY: not our controlling terminal, so no job control.
 }
 
 std::optional<TerminalSetup> TerminalRelay::setup(bool starts_attached) const {
@@ -122,7 +123,7 @@ void TerminalRelay::pump_keys() {
     if (size < 0 ? errno != EINTR && errno != EAGAIN : size == 0 && !isatty(keys_)) {
       detach();
       has_hung_up_ = true;
-      master_.reset();  // Which hangs up the sandbox's terminal too.
+      master_.reset();  // Closing it hangs up the sandbox's terminal too.
       return;
     }
   }
@@ -137,7 +138,7 @@ bool TerminalRelay::pump_output() {
   if (size == 0 || (size < 0 && errno == EIO)) master_.reset();
   if (size <= 0) return false;
   auto length = static_cast<std::size_t>(size);
-  if (adds_carriage_returns(screen_)) {  // The sandbox's terminal has added them once already.
+  if (adds_carriage_returns(screen_)) {  // The sandbox's terminal has added carriage returns already.
     std::size_t kept = 0;
     for (std::size_t at = 0; at < length; ++at) {
       if (buffer[at] != '\r' || at + 1 == length || buffer[at + 1] != '\n') buffer[kept++] = buffer[at];

@@ -73,7 +73,7 @@ class Parity(Case):
         client = self.connect("--policy", self.policy)
         answer = client.call(name, **args)
         client.close()
-        return answer.startswith("a heard")
+        return "a heard" in answer
 
     def by_http(self, name, args, verb="check"):
         log = self.root / f"serve{self.count}"

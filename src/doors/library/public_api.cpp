@@ -2,6 +2,7 @@
 #include "doors/library/or_throw.hpp"
 #include "engine/decide.hpp"
 #include "engine/execute.hpp"
+#include "engine/proposals.hpp"
 #include "engine/run.hpp"
 #include "engine/transactions.hpp"
 #include "gate/call_reader.hpp"
@@ -59,5 +60,16 @@ Outcome Run::exec_shell(std::string_view command, Streams streams) const {
 
 void Run::kill() const { or_throw(state_->engine->kill()); }
 void Run::end() const { or_throw(state_->engine->end()); }
+
+std::vector<Proposal> proposals(const ProposalFilter& filter) {
+  std::vector<Proposal> found;
+  or_throw(each_proposal(filter, [&](Proposal proposal) { found.push_back(std::move(proposal)); }));
+  return found;
+}
+
+bool approve_proposal(const std::string& id) {
+  return or_throw(answer_proposal(id, Answer::approve)).was_in_time;
+}
+bool deny_proposal(const std::string& id) { return or_throw(answer_proposal(id, Answer::deny)).was_in_time; }
 
 }  // namespace blastwall

@@ -16,7 +16,7 @@ namespace {
 
 using link::Kind;
 
-/// False if the reader has gone. That raises no SIGPIPE here: it is the program's to get.
+/// False if the reader has gone. SIGPIPE is suppressed here, because the program should get it.
 bool write_for_program(int fd, link::Outbox& output) {
   sigset_t broken_pipe;
   sigset_t previous;
@@ -35,7 +35,7 @@ bool is_plain_file(int fd) {
   return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/// The caller's own description of a pipe is shared with others, and must go on waiting.
+/// Opens a pipe again without blocking. The caller's descriptor is shared, so its flags must not change.
 Fd pipe_that_never_waits(int fd) {
   struct stat status{};
   if (fstat(fd, &status) != 0 || !S_ISFIFO(status.st_mode)) return {};

@@ -17,7 +17,7 @@ namespace {
 using link::Kind;
 using link::Share;
 
-/// A machine that mounts holds the folders that were there when it started, whatever has their names since.
+/// Mounts keep their old folders after a rename, so for a machine that mounts this includes the inodes.
 std::string fingerprint_of(const std::vector<Share>& shares, bool copies_files) {
   std::string text;
   for (const Share& share : shares) {
@@ -33,7 +33,7 @@ struct LocalName {
   socklen_t size = sizeof address;
 };
 
-/// Under a name that the kernel picks, in no folder.
+/// Listens at an abstract address that the kernel picks.
 Result<LocalName> open_proxy_port(const ProxyProcess& proxy) {
   LocalName name;
   auto* const address = reinterpret_cast<sockaddr*>(&name.address);

@@ -16,7 +16,7 @@ class Guest {
                                                             const Order& order);
 
   GuestConnection& connection() const { return *connection_; }
-  /// Whether it hides all that these hide, and shows the same folders.
+  /// Whether the running machine shows and hides the same paths as these shares.
   [[nodiscard]] bool suits(const std::vector<link::Share>& shares) const;
   /// Brings the guest's files up to date. A failure is also a breach.
   [[nodiscard]] Result<> push(std::vector<link::Share> shares);
@@ -38,7 +38,7 @@ class Guest {
   Caps caps_;
   Traits traits_;
   std::string fingerprint_;
-  // In the order in which they may end, last first.
+  // These are destroyed from the last to the first, and the order matters.
   std::unique_ptr<ProxyProcess> proxy_;
   std::vector<Fd> published_;
   std::unique_ptr<Machine> machine_;

@@ -91,7 +91,7 @@ void GuestConnection::run() {
 bool GuestConnection::on_frame(const link::Frame& frame) {
   const auto report = frame.kind == Kind::report ? frame.as<link::Report>() : std::nullopt;
   if (!report || report->limit > static_cast<int>(Limit::processes) + 1) return false;
-  // Enough to pass the cap, and too little to wrap around.
+  // Clamped, so that a guest's count can pass the cap and can't overflow the counter.
   const std::uint64_t bytes = std::min(report->new_bytes, caps_.bytes_written + 1);
   if (!breach_) counters_.bytes_written += bytes;
   reported_bytes_ += bytes;

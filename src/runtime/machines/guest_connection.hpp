@@ -44,7 +44,7 @@ class GuestConnection {
   [[nodiscard]] std::optional<Breach> breach() const;
   /// The thread asks this, a few times a second, until it is replaced.
   void watch(std::function<std::optional<Breach>()> check);
-  /// Only the first counts.
+  /// Only the first breach is kept.
   void declare(Breach breach);
   /// Readable after a breach.
   [[nodiscard]] int alarm() const { return alarm_.get(); }

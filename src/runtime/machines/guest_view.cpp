@@ -41,7 +41,7 @@ void add_git_settings(const Policy& policy, link::Setup& setup) {
   }
   if (const std::size_t named = config.rfind(wall::kGitIgnoreFile); named != std::string::npos)
     config.insert(named, kSettingsFolder);
-  config += "[safe]\ndirectory = *\n";  // What programs may not change is another user's.
+  config += "[safe]\ndirectory = *\n";  // Read-only files belong to another user, which git would refuse.
 }
 
 }  // namespace

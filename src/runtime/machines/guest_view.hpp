@@ -9,7 +9,7 @@ namespace blastwall::machines {
 
 /// The policy's roots, with what must be hidden or read-only in them. None of the host's programs are there.
 [[nodiscard]] std::vector<link::Share> shares_of(const LiveRun& run, const WorkspaceView& workspace);
-/// For the way from a caller to the machine daemon.
+/// Encodes the shares for the machine daemon.
 [[nodiscard]] Result<Fd> write_shares(const std::vector<link::Share>& shares);
 [[nodiscard]] Result<std::vector<link::Share>> read_shares(const Fd& file);
 [[nodiscard]] link::Setup setup_for(const Policy& policy, std::vector<link::Share> shares, const Trust& trust,

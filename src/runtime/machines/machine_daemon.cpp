@@ -37,7 +37,7 @@ bool has_taken(Clock::time_point since, std::uint64_t micros) {
 
 struct Caller {
   Fd socket;
-  bool has_call = false;  ///< It waits for a last word.
+  bool has_call = false;  ///< It waits for the call's final message.
   bool is_running = false;
 };
 
@@ -54,19 +54,19 @@ class MachineDaemon {
 
   void run() {
     for (bool stays = true; stays;) {
-      while (!last_word_) serve();
+      while (!final_message_) serve();
       // The values of secrets are nowhere else, and the run's next machine needs them.
       stays = lasts_ && !launch_.run.policy.secrets.empty() && !has_failed_to_start() &&
               launch_.run.counters.status == Status::running && !is_abandoned();
-      wind_up(stays);
+      shut_down(stays);
     }
   }
 
  private:
   /// The next caller's environment may be better than this process's.
-  bool has_failed_to_start() const { return !guest_ && last_word_->kind == Message::Kind::refused; }
+  bool has_failed_to_start() const { return !guest_ && final_message_->kind == Message::Kind::refused; }
 
-  void wind_up(bool stays) {
+  void shut_down(bool stays) {
     if (has_failed_to_start()) gather_calls();
     const ControlSocket place = control_socket(launch_.run.policy, traits_.runtime);
     const auto lock = lasts_ && !stays && place.has_socket() ? place.lock() : Fd{};
@@ -74,22 +74,23 @@ class MachineDaemon {
     guest_.reset();
     look(false);
     if (lock && *lock) place.remove();
-    const auto limit = static_cast<Limit>(last_word_->value);
+    const auto limit = static_cast<Limit>(final_message_->value);
     bool is_heard = false;
     for (const Caller& caller : callers_) {
       if (!caller.has_call) continue;
-      const Fd file = memory_file(last_text_).value_or(Fd{});
-      is_heard |= last_word_->kind == Message::Kind::refused
+      const Fd file = memory_file(final_text_).value_or(Fd{});
+      is_heard |= final_message_->kind == Message::Kind::refused
                       ? send_refusal(caller.socket, refusal_)
-                      : wall::send_message(caller.socket.get(), *last_word_, {file.get()});
+                      : wall::send_message(caller.socket.get(), *final_message_, {file.get()});
     }
-    if (!is_heard && lasts_ && last_word_->kind == Message::Kind::stopped && limit != Limit::run_ended)
+    if (!is_heard && lasts_ && final_message_->kind == Message::Kind::stopped && limit != Limit::run_ended)
       launch_.monitor->on_limit(limit);
     callers_.clear();
-    last_word_.reset();
+    final_message_.reset();
   }
 
-  /// Those who came while a machine failed to start hear the same cause. Each would fail as slowly.
+  /// Calls that queued while a machine failed to start get the same failure, so that none repeats the slow
+  /// attempt.
   void gather_calls() {
     while (lasts_ && admit_next()) {
     }
@@ -109,13 +110,13 @@ class MachineDaemon {
   }
 
   void end(Message word, std::string text = {}) {
-    if (last_word_) return;
-    last_word_ = word;
-    last_text_ = std::move(text);
+    if (final_message_) return;
+    final_message_ = word;
+    final_text_ = std::move(text);
   }
   void stop(Limit limit) { end({Message::Kind::stopped, static_cast<int>(limit)}); }
   void refuse(const Failure& why) {
-    if (!last_word_) refusal_ = why;
+    if (!final_message_) refusal_ = why;
     end({Message::Kind::refused});
   }
   std::size_t running_calls() const { return std::ranges::count_if(callers_, &Caller::is_running); }
@@ -127,10 +128,10 @@ class MachineDaemon {
     poll(events.data(), events.size(), kLongestPauseMillis);
     std::size_t index = 2;
     for (Caller& caller : callers_) {
-      if (events[index++].revents != 0 && !last_word_) hear(caller);
+      if (events[index++].revents != 0 && !final_message_) hear(caller);
     }
     callers_.remove_if([](const Caller& caller) { return !caller.socket; });
-    if (events[0].revents != 0 && !last_word_) admit_next();
+    if (events[0].revents != 0 && !final_message_) admit_next();
     handle_breach();
     if (launch_.run.counters.status != Status::running ||
         (lasts_ ? is_abandoned() || is_machine_idle() : callers_.empty()))
@@ -153,7 +154,8 @@ class MachineDaemon {
   std::uint64_t time_limit() const { return caps_in_force(launch_.run.policy).exec_micros; }
 
   bool handle_breach() {
-    const std::optional<Breach> breach = guest_ && !last_word_ ? guest_->connection().breach() : std::nullopt;
+    const std::optional<Breach> breach =
+        guest_ && !final_message_ ? guest_->connection().breach() : std::nullopt;
     if (!breach) return false;
     if (breach->limit || launch_.run.counters.status != Status::running) {
       stop(breach->limit.value_or(Limit::run_ended));
@@ -205,7 +207,8 @@ class MachineDaemon {
     return {};
   }
 
-  /// Copying in isn't charged as time, so it needs bounds of its own. A new machine holds nobody's work.
+  /// Copying in isn't charged as time, so it needs its own time limit. A new machine is dropped if its caller
+  /// leaves.
   Result<> push(const std::vector<link::Share>& shares, const Caller& caller, bool is_new) {
     guest_->connection().watch([&, began = Clock::now()]() -> std::optional<Breach> {
       if (is_new && has_gone(caller.socket)) return Breach{Limit::run_ended};
@@ -252,7 +255,7 @@ class MachineDaemon {
     wall::send_message(caller.socket.get(), {Message::Kind::connected}, {stream.get()});
   }
 
-  /// The call counts as open meanwhile, so the cap on time bounds a guest that drips its files.
+  /// The call counts as open meanwhile, so the cap on time bounds a guest that sends its files slowly.
   void finish_call(Caller& caller) {
     guest_->connection().watch([&] {
       return !lasts_ && has_gone(caller.socket) ? std::optional{Breach{Limit::run_ended}} : std::nullopt;
@@ -275,8 +278,8 @@ class MachineDaemon {
   bool lasts_;
   std::list<Caller> callers_;
   std::unique_ptr<Guest> guest_;
-  std::optional<Message> last_word_;
-  std::string last_text_;
+  std::optional<Message> final_message_;
+  std::string final_text_;
   Failure refusal_;
   Clock::time_point last_call_ = Clock::now();
   Clock::time_point next_look_;

@@ -123,8 +123,9 @@ class RunDaemon {
     if (message->kind == Message::Kind::end_processes) end_sandbox();
     if (message->kind == Message::Kind::adopt && attached[0])
       outputs_.emplace_back(std::move(attached[0]), std::move(attached[1]));
-    while (sandbox_ && has_word_from_init()) hear_init();  // What init said before the client spoke.
-    // A client that ends the run waits for all to be gone, which the end of this process tells it.
+    while (sandbox_ && has_word_from_init()) hear_init();  // Init's earlier messages come before the answer.
+    // A client that ends the run gets no answer. It waits for this process to exit, after everything is
+    // removed.
     if (spec_.counters.status == Status::running)
       wall::send_message(client.get(), {Message::Kind::go, sandbox_ ? 1 : 0});
   }
@@ -137,7 +138,7 @@ class RunDaemon {
   Result<> pass_call(const Attachments& attached, const Fd& client) {
     last_call_ = Clock::now();
     while (sandbox_ && has_word_from_init()) hear_init();
-    // The sandbox holds the folders that were there when it was made, whatever has taken their names since.
+    // Mounts keep their old folders when those are replaced or removed, so such a change needs a new sandbox.
     if (calls_passed_ == calls_over_) {
       const bool has_new_roots = std::exchange(roots_, identities_of(granted_paths(spec_))) != roots_;
       const bool has_lost_proxy =
@@ -229,7 +230,7 @@ class RunDaemon {
   std::int64_t calls_over_ = 0;
   Clock::time_point last_call_ = Clock::now();
   Clock::time_point next_look_;
-  bool has_served_ = false;  ///< Until then, the call that started this process is on its way.
+  bool has_served_ = false;  ///< The idle limit doesn't apply until the first call has connected.
   bool has_processes_ = false;
   bool has_overlay_ = false;
 };

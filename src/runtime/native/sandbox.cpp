@@ -25,7 +25,7 @@ Result<std::unique_ptr<ProxyProcess>> start_proxy(wall::Plan& plan, const Launch
   for (auto& [name, text] : proxy_files(proxy->trust(), proxy_folder_of(spec))) {
     options.made_files.push_back(
         {wall::Node::Kind::file, join_path(kProxyFolder, name), std::move(text), 0644});
-    // An earlier sandbox of the run had another authority.
+    // Remove the certificates that an earlier sandbox's proxy left here.
     if (!spec.has_namespaces) unlink(join_path(proxy_folder_of(spec), name).c_str());
   }
   return proxy;

@@ -97,7 +97,8 @@ Result<wall::StreamSource> StreamRelay::input_through_pipe(int fd) {
 }
 
 Result<wall::StreamSource> StreamRelay::output_to_file(int fd, const struct stat& status) {
-  // Then `grep -r . >out` sees that out is its own output. Root's sandbox could not open it as /dev/stdout.
+  // Passing the file itself lets `grep -r . >out` skip its own output. Root's sandbox couldn't reopen it as
+  // /dev/stdout.
   const bool can_pass_on = spec_->layers.empty() && (geteuid() != 0 || !spec_->has_namespaces);
   if (can_pass_on && is_within_any(path_of(fd, status), spec_->policy.write_roots))
     return wall::StreamSource{.fd = fd};

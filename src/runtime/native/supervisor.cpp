@@ -88,8 +88,9 @@ void Supervisor::on_suspended(int signal) {
   terminal_.drain();
   const bool was_typed = terminal_.was_typed(VSUSP);
   terminal_.detach();
-  if (stands_in_ && stop_self(signal, was_typed && signal == SIGTSTP)) return;  // Its SIGCONT resumes.
-  if (needs_terminal) send(Message::Kind::signal_group, SIGHUP);                // It would wait for ever.
+  if (stands_in_ && stop_self(signal, was_typed && signal == SIGTSTP))
+    return;                                                       // SIGCONT will resume the program.
+  if (needs_terminal) send(Message::Kind::signal_group, SIGHUP);  // No terminal will come.
   resume();
 }
 

@@ -53,7 +53,7 @@ void Broker::on_event(int events) noexcept {
 }
 
 bool Broker::is_changeable(const Fd& file) const noexcept {
-  if (plan_.has_namespaces) return true;  // The mounts decide.
+  if (plan_.has_namespaces) return true;  // Read-only mounts refuse the change.
   std::array<char, PATH_MAX> buffer;
   const ssize_t size = readlink(path_through_proc(file).c_str(), buffer.data(), buffer.size());
   struct stat status{};

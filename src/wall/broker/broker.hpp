@@ -31,7 +31,7 @@ class Broker {
   void on_event(int events) noexcept;
 
  private:
-  // Each has no answer for a call that is another's.
+  // Each returns nothing for a system call that it doesn't handle.
   std::optional<Answer> rename(const TrappedCall& call) noexcept;
   std::optional<Answer> link_in_overlay(const TrappedCall& call) const noexcept;
   std::optional<Answer> change_metadata(const TrappedCall& call) const noexcept;

@@ -1,4 +1,4 @@
-// Modes, owners, times and attributes, which Landlock doesn't mask.
+// Modes, owners, times and attributes, which Landlock doesn't control.
 #include <linux/limits.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -149,7 +149,7 @@ Answer Broker::listen(const Fd& socket, int family, int backlog) noexcept {
   return {};
 }
 
-/// A server whose queue is full keeps its client waiting, but must not keep the watchdog.
+/// Connects in short steps, so that a server whose queue is full doesn't hold up the watchdog.
 Answer Broker::connect_patiently(const TrappedCall& call, const Fd& socket, const void* address,
                                  unsigned size) noexcept {
   const auto deadline = Clock::now() + std::chrono::seconds{5};
@@ -162,8 +162,8 @@ Answer Broker::connect_patiently(const TrappedCall& call, const Fd& socket, cons
   return Answer::failure(ETIMEDOUT);
 }
 
-/// A proxy port has the port that it has in a network of the sandbox's own, and its listener any that was
-/// free.
+/// The program connects to the proxy's usual port. The real listener is on another, so the broker redirects
+/// it.
 Answer Broker::connect_to_proxy_port(const TrappedCall& call, const Fd& socket, int family,
                                      const PlannedProxyPort& proxy_port) noexcept {
   bool has_proxy = false;

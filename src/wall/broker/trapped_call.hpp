@@ -20,7 +20,7 @@ struct Answer {
   bool closes_on_exec = false;
 
   static Answer failure(int error) { return {.error = error}; }
-  /// That of a system call which the broker has just made in the program's place.
+  /// The result of a system call that the broker has just made in the program's place.
   static Answer of(long result) { return {.error = result < 0 ? errno : 0}; }
   /// The kernel makes the call after all. The program may have changed its memory or descriptors by then, so
   /// this is only for a call that the kernel's own rules confine, or that was judged by its numbers alone.
@@ -51,7 +51,7 @@ class TrappedCall {
   [[nodiscard]] Fd borrow(int fd) const noexcept;
   /// The number after `label` in a file of the thread's folder in /proc.
   [[nodiscard]] std::uint64_t fact(std::string_view file, std::string_view label) const noexcept;
-  /// If it isn't, the thread's id may have passed to another since anything was read.
+  /// Whether the call still waits. If not, the thread's id may have been reused, and what was read is void.
   [[nodiscard]] bool is_waiting() const noexcept;
   void give(const Answer& answer) const noexcept;
 

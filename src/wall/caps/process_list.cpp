@@ -72,7 +72,8 @@ void ProcessList::kill_all() noexcept {
   if (has_pid_namespace_) kill(-1, SIGKILL);
   do {
     if (has_pid_namespace_) continue;
-    // Only a child's id can't pass to another process meanwhile. Orphans become children for the next round.
+    // Only children are killed, because other ids could be reused. Orphans become children for the next
+    // round.
     count_ = 0;
     add_children_of(getpid());
     for (const pid_t child : std::span{listed_}.first(count_)) {

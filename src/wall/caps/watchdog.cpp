@@ -110,7 +110,7 @@ Watchdog::Sample Watchdog::sample_processes() const noexcept {
     sample.tasks += stat_field(stat, kThreadsField);
     sample.resident += pages(stat_field(stat, kResidentField));
     sample.written +=
-        number_after(read_at(process, "io", buffer), "\nwrite_bytes:");  // With reaped children's.
+        number_after(read_at(process, "io", buffer), "\nwrite_bytes:");  // It includes reaped children's.
   });
   return sample;
 }

@@ -21,7 +21,7 @@ class Watchdog {
   void set_open_calls(std::size_t count) noexcept;
   int millis_until_due() const noexcept;
   [[nodiscard]] std::optional<Limit> check_if_due() noexcept;
-  /// The account at the end of a call. Unless it is told what living processes have written, it looks.
+  /// Charges what is left at the end of a call. Without `written_by_living`, it reads that from /proc.
   [[nodiscard]] std::optional<Limit> final_account(
       std::optional<std::uint64_t> written_by_living = {}) noexcept;
 
@@ -46,7 +46,7 @@ class Watchdog {
   Counters& counters_;
   ProcessList& processes_;
   bool has_namespaces_;
-  bool counts_processes_;  ///< The kernel limits neither the host's root nor a part of a user's processes.
+  bool counts_processes_;  ///< RLIMIT_NPROC doesn't hold for root, or without a user namespace.
   std::uint64_t most_tasks_;
   std::uint64_t reaped_bytes_at_start_;
   DiskGrowth disk_growth_;

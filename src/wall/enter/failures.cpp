@@ -33,7 +33,8 @@ tl::unexpected<Failure> no_wall(const Message& failed, const FileView& view, con
   const auto mounts = [&](Mount::Kind kind) {
     return failed.step == Step::mount && mount != nullptr && mount->kind == kind;
   };
-  // AppArmor allows the namespaces and no use of them. A container's masks over /proc forbid a new one.
+  // AppArmor allows making namespaces and forbids using them. A container's masks over /proc forbid a new
+  // one.
   const bool lacks_namespaces = contains(std::array{Step::network, Step::root, Step::enter}, failed.step) ||
                                 mounts(Mount::Kind::proc) ||
                                 (failed.step == Step::host_mount && failed.value == EPERM);

@@ -16,8 +16,7 @@
 namespace blastwall::wall {
 namespace {
 
-// When the program ends, the `tee` of its `>(tee log)` has yet to write. Those left may go on while they are
-// busy.
+// Processes that outlive the program, like the `tee` in `>(tee log)`, get a short grace while they are busy.
 constexpr std::chrono::milliseconds kLongestGrace{400};
 constexpr std::chrono::milliseconds kGraceWhenAsleep{10};
 
@@ -52,7 +51,7 @@ class Init final : public Broker::Owner {
 
   void keep_watch() noexcept override {
     const auto limit = watchdog_.check_if_due();
-    // A program that ended in time is not made late by the grace of those that it left.
+    // Time that passes during the grace doesn't turn a finished program into a time-out.
     if (limit) finish(status_ && limit == Limit::time ? std::nullopt : limit);
   }
 

@@ -24,7 +24,7 @@ Fd open_terminal(const TerminalSetup& setup, int channel) {
   return is_ready ? std::move(terminal) : Fd{};
 }
 
-/// Above the places that streams and the channel are moved to, so that one move can't undo the next.
+/// Copies to a number above the streams and the channel, so that a later dup3 can't overwrite it.
 Fd copy_out_of_the_way(int fd) { return Fd{fcntl(fd, F_DUPFD_CLOEXEC, kChannel + 2)}; }
 
 Fd open_stream(const StreamSource& source, const Fd& terminal) {
@@ -88,7 +88,7 @@ void Confinement::apply() const noexcept {
   require(kChannel, Step::landlock, enforce_landlock(rules));
   require(kChannel, Step::seccomp, !needs_listener || for_listener.theirs);
   const Fd listener = needs_listener ? load_filter_with_listener(plan.filter) : Fd{};
-  // A filter above ours may hold the one listener that a process can have. The calls for ours then fail.
+  // A process can have one seccomp listener, and an outer filter may hold it. Brokered calls then fail.
   const bool can_do_without = !needs_listener || (plan.has_namespaces && !plan.filtering.has_overlay);
   require(kChannel, Step::seccomp, listener || (can_do_without && load_filter(plan.filter)));
   if (needs_listener) send_message(for_listener.theirs.get(), {Message::Kind::listener}, {listener.get()});

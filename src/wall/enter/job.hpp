@@ -38,7 +38,7 @@ class Job {
   /// Passes on a signal, or lets the program go on.
   void obey(const Message& order) noexcept;
   void report_suspension(int signal) noexcept;
-  /// Otherwise the leader's exit would hang up on what the program left in the background.
+  /// Makes this process the foreground job, so that its exit sends no SIGHUP to background processes.
   void take_terminal_back() const noexcept;
 
  private:

@@ -26,7 +26,7 @@ namespace {
 struct OpenCall {
   Fd caller;
   Fd call_process;
-  pid_t call_process_pid = 0;
+  pid_t pid = 0;
   std::optional<Message> last;
   /// Only its call process and the fork server are left. The caller then need not wait for the call process's
   /// exit.
@@ -151,7 +151,7 @@ class LastingInit final : public Broker::Owner {
 
   bool is_alone(const OpenCall& call) {
     const std::span<const pid_t> all = processes_.list();
-    return calls_.size() == 1 && all.size() == 2 && contains(all, call.call_process_pid);
+    return calls_.size() == 1 && all.size() == 2 && contains(all, call.pid);
   }
 
   /// False once the call is over.
@@ -159,7 +159,7 @@ class LastingInit final : public Broker::Owner {
     const auto message = receive_message(call.call_process.get());
     if (!message) return false;
     if (message->kind == Message::Kind::go) {
-      call.call_process_pid = message->value;
+      call.pid = message->value;
     } else if (message->kind == Message::Kind::suspended) {
       send_message(call.caller.get(), *message);
     } else if (!call.last) {
@@ -173,7 +173,7 @@ class LastingInit final : public Broker::Owner {
   std::list<OpenCall>::iterator end_call(std::list<OpenCall>::iterator call) {
     // Only once the call process is reaped does the kernel count what the program wrote as written by a child
     // of ours.
-    if (call->call_process_pid > 0 && !call->is_alone) waitpid(call->call_process_pid, nullptr, __WALL);
+    if (call->pid > 0 && !call->is_alone) waitpid(call->pid, nullptr, __WALL);
     if (const auto limit =
             watchdog_->final_account(call->is_alone ? std::optional{call->bytes_written} : std::nullopt))
       finish(limit);
@@ -186,8 +186,8 @@ class LastingInit final : public Broker::Owner {
     report_state(last.leaves_processes);
     send_message(ended.caller.get(), last);
     if (ended.is_alone) {
-      kill(ended.call_process_pid, SIGKILL);  // So that the wait ends, whatever was done to it.
-      waitpid(ended.call_process_pid, nullptr, __WALL);
+      kill(ended.pid, SIGKILL);  // A program may have stopped it.
+      waitpid(ended.pid, nullptr, __WALL);
       // With an overlay, the sandbox is about to end.
       if (!plan_.filtering.has_overlay) next_call_process_ = order_call_process();
     }

@@ -35,7 +35,7 @@ enum class Step {
 /// or to the numbers of the kinds needs a new name for the control socket.
 struct Message {
   enum class Kind {
-    go,  ///< Says that the sender is ready, or has done as asked. From a call's call process, `value` is its
+    go,  ///< Says that the sender is ready, or has done as asked. From a call process, `value` is its
          ///< pid.
     // To init.
     signal_program,  ///< `value` is the signal.
@@ -57,7 +57,7 @@ struct Message {
     call_over,  ///< `value` says whether processes are left, and `detail` how many calls are over.
     adopt,      ///< May carry output that background processes still write to, and the file that takes it.
     ask,        ///< The `value` of the answer says whether the sandbox is standing.
-    end_processes,  ///< Ends them all. If the run is over, its run daemon ends too.
+    end_processes,  ///< If the run is over, its daemon ends too.
     note,           ///< Carries a file with a line for the user.
   };
   Kind kind = Kind::go;

@@ -19,7 +19,7 @@ namespace blastwall::wall {
 [[nodiscard]] bool enter_root(const Fd& root) noexcept;
 
 [[nodiscard]] bool detach(const Mount& mount) noexcept;
-/// Inside the view: whether this mask, pin or seal is in place, or has nothing to protect.
+/// Inside the view: whether this mask or bind is in place, or has nothing to protect.
 [[nodiscard]] bool is_attached(const Mount& mount) noexcept;
 
 }  // namespace blastwall::wall

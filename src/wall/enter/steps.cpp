@@ -63,7 +63,7 @@ bool forbid_gaining_capabilities(std::span<const int> kept) {
   for (int capability = 0; contains(kept, capability) || prctl(PR_CAPBSET_DROP, capability) == 0;
        ++capability) {
   }
-  return errno == EINVAL;  // Which marks the end of the list.
+  return errno == EINVAL;  // EINVAL comes after the last capability.
 }
 
 /// Of the capabilities that this process has, programs get `for_programs`, and it also keeps `for_itself`.
@@ -99,9 +99,10 @@ void raise_wall(Plan& plan, int channel) noexcept {
 }
 
 void give_up_privileges(const Plan& plan, int channel) noexcept {
-  const std::uint64_t helpers = plan.lasts ? 3 : 1;  // Init; and the fork server, and a call's call process.
+  const std::uint64_t helpers = plan.lasts ? 3 : 1;  // Init; and the fork server, and a call process.
   require(channel, Step::limits, !plan.has_namespaces || limit_processes(plan.caps.processes + helpers));
-  // With no namespace this takes a right that a user lacks. "No new privileges" then does the same job.
+  // Without a user namespace this needs CAP_SETPCAP, which a user lacks. "No new privileges" then does the
+  // same job.
   require(channel, Step::privileges, forbid_gaining_capabilities(passed_on(plan)) || !plan.has_namespaces);
   require(channel, Step::privileges,
           keep_only(passed_on(plan), plan.lasts && plan.has_namespaces ? CAP_TO_MASK(CAP_SYS_ADMIN) : 0));

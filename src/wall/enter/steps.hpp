@@ -6,7 +6,7 @@
 namespace blastwall::wall {
 
 /// Turns a process that is fresh in its namespaces into one that sees only the view. With no namespaces it
-/// only waits for the word to go.
+/// only waits for its parent's `go`.
 void raise_wall(Plan& plan, int channel) noexcept;
 /// The init of a run that lasts keeps the right to mount, for the paths that need protecting later.
 void give_up_privileges(const Plan& plan, int channel) noexcept;

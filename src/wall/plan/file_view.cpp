@@ -182,7 +182,7 @@ class Planner {
                        .is_users = is_users && !S_ISCHR(status->st_mode)});
   }
 
-  /// It comes first, so that what is mounted over it finds it there.
+  /// A temporary mount that an overlay is built from. It comes first in the list of mounts.
   std::string add_scaffold(const std::string& source, bool is_writable) {
     std::string target = staging_node(Node::Kind::folder, 0755);
     view_.mounts.push_back({.target = target,
@@ -198,7 +198,7 @@ class Planner {
       wanted_.push_back({.target = layer.root, .source = layer.copy, .is_writable = true, .is_users = true});
       return;
     }
-    // The two must be on one mount.
+    // An overlay's upper and work folders must be on one mount.
     const std::string both = add_scaffold(std::string{parent_path(layer.upper)}, true);
     wanted_.push_back({.kind = Mount::Kind::overlay,
                        .target = layer.root,
@@ -235,7 +235,8 @@ class Planner {
     bind_parents(path);
   }
 
-  /// Otherwise one call could rename a parent, and the next would find the path unprotected.
+  /// Makes the parents mount points. Otherwise one call could rename one, and the next would find the path
+  /// unprotected.
   void bind_parents(std::string_view path) {
     for (path = parent_path(path); path != "/" && is_within_any(path, writable_); path = parent_path(path)) {
       wanted_.push_back({.kind = Mount::Kind::bind, .target = std::string{path}, .is_writable = true});

@@ -37,7 +37,7 @@ struct Mount {
   bool is_writable = false;
   bool is_folder = true;
   bool is_device = false;
-  bool is_fixed = false;     ///< Only root can change its path, so it is safe to mount the quick way.
+  bool is_fixed = false;     ///< Only root can change its path, so it is mounted without a check for links.
   bool is_users = false;     ///< It holds the user's files, so the sandbox must count as their owner.
   bool is_scaffold = false;  ///< Needed only while the view is built.
   std::string upper;

@@ -44,7 +44,7 @@ Result<Fd> map_to_spare(pid_t process, uid_t uid, gid_t gid) {
   return open_file(proc_file(process, "ns/user"), O_RDONLY);
 }
 
-/// A user namespace needs a process to come into being, though not to stay.
+/// Making a user namespace takes a process. The descriptor then keeps the namespace alive.
 Result<Fd> new_mapping(uid_t uid, gid_t gid) {
   const pid_t parent = getpid();
   BW_TRY(const Child holder, Child::clone(CLONE_NEWUSER, [parent] {

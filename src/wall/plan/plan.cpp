@@ -18,7 +18,7 @@ Result<Plan> make_plan(const Spec& spec) {
   if (const auto workspace = link_status(spec.policy.workspace))
     plan.overrides_owners = !plan.has_namespaces && plan.uid == 0 && workspace->st_uid != 0;
   const std::uint64_t bytes_left = left_of(plan.caps.bytes_written, spec.counters.bytes_written);
-  // A little over the caps, so that the watchdog sees one passed and says which.
+  // A little over the caps, so that the watchdog reports the cap before the file system is full.
   const std::uint64_t root_size =
       std::min(bytes_left, plan.caps.memory_bytes) + spec.script.text.size() + (std::uint64_t{4} << 20);
   plan.root_size = std::to_string(root_size);

@@ -69,7 +69,7 @@ Result<> PrivateFolder::create_nodes(const FileView& view, const Identity& ident
     if (!is_within(path, path_)) return fail(path + " lies outside the private folder");
     if (!parent || !create_node(parent, node)) {
       if (contains(std::array{EEXIST, ELOOP, ENOTDIR, ENOENT, EACCES}, errno))
-        continue;  // The sandbox's own doing.
+        continue;  // An earlier program has changed this path.
       return fail(errno, "create", path);
     }
     if (node.kind != Node::Kind::link && fchmodat(parent.get(), name, node.mode, 0) != 0)

@@ -25,7 +25,7 @@ class SandboxClients {
 
 struct PlannedProxyPort {
   ProxyPort proxy_port;
-  // With no namespaces: the listener that stands for it.
+  // With no namespaces: the real listener, on the host's loopback.
   std::uint16_t host_port = 0;
   std::uint64_t inode = 0;
 };

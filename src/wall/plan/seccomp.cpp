@@ -38,7 +38,7 @@ constexpr std::uint32_t kNamespaceFlags =
 constexpr std::uint32_t kNewTimeNamespace = 0x80;
 constexpr std::uint32_t kInit = 1;
 
-/// Landlock doesn't mask modes, owners, times or attributes. Read-only mounts do.
+/// Landlock doesn't control modes, owners, times or attributes. Read-only mounts do.
 std::uint32_t metadata_verdict(const FilterOptions& options) {
   return options.has_namespaces ? kAllow : kAskBroker;
 }
@@ -75,7 +75,8 @@ void check_modes(const FilterOptions& options, SyscallFilter& filter) {
 #endif
 }
 
-/// As root, tar and cp -p insist on giving files away. That can't be done here, so it is passed over.
+/// As root, tar and cp -p insist on giving files away. That can't be done here, so chown succeeds and does
+/// nothing.
 void check_owners(const FilterOptions& options, SyscallFilter& filter) {
   const auto ids_at = [&](std::size_t index) {
     Checks checks;

@@ -10,7 +10,7 @@
 namespace blastwall::wall {
 namespace {
 
-/// The sandbox can't be given its own, and programs fail without them.
+/// Host files that programs need, and that only a mount could replace.
 constexpr std::string_view kHostsOwn =
     "/proc /etc/passwd /etc/group /etc/hostname /etc/hosts /etc/host.conf /etc/nsswitch.conf "
     "/etc/gitconfig /etc/profile /etc/bash.bashrc /etc/wgetrc /etc/dpkg";

@@ -41,7 +41,7 @@ void check_ioctls(SyscallFilter& filter) {
       .apply_to({SYS_ioctl}, filter, refuse(ENOTTY));
 }
 
-/// Only a stream has one peer, named once, where the broker can judge it.
+/// Only stream sockets are allowed: they name their peer once, in connect, where the broker can judge it.
 void check_sockets(const FilterOptions& options, SyscallFilter& filter) {
   const bool guards_local_sockets = options.landlock_version >= kLandlockForSockets;
   const std::uint32_t unsupported = refuse(EPROTONOSUPPORT);
@@ -88,7 +88,7 @@ void check_other_processes(const FilterOptions& options, SyscallFilter& filter) 
   Checks{}.apply_to({SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl,
                      SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl, SYS_mq_open, SYS_mq_unlink},
                     filter, refuse(ENOSYS));
-  // A listener of the program's own could stand in for a broker that has gone.
+  // With a seccomp listener of its own, a program could answer in place of a broker that has died.
   Checks{}
       .argument(1)
       .has_any(SECCOMP_FILTER_FLAG_NEW_LISTENER, refuse(EBUSY))

@@ -46,8 +46,8 @@ TEST_P(MicroVmOnce, IsTheMachineOfThePolicyAndEndsWithItsLink) {
       ls /dev/vda /dev/vsock /dev/console 2>/dev/null; cp /bin/busybox /tmp/echo; /tmp/echo copied' "$OUTSIDE/file" "$(date +%s)" | xargs
     cat "$OUTSIDE/file"; jq -r .path "$OUTSIDE/vmm/requests" | xargs
     jq -s --argjson me $EUID 'all(.uid != 0 and ($me == 0 or .uid == $me))' "$OUTSIDE/vmm/requests"
-    warden=$(process blastwall-warde) keeper=$(process blastwall-keepe); kill -STOP $warden; kill -9 $keeper
-    (patiently has_no_process); kill -CONT $warden; patiently is_clean)sh"),
+    reaper=$(process blastwall-reape) keeper=$(process blastwall-keepe); kill -STOP $reaper; kill -9 $keeper
+    (patiently has_no_process); kill -CONT $reaper; patiently is_clean)sh"),
             "2 1 lo 1 1 1 1 tmpfs here from the image granted blastwall sandbox 1 1 256 copied\nchanged\n"
             "/machine-config /boot-source /drives/root /vsock /actions\ntrue");
 }
@@ -136,8 +136,8 @@ TEST_P(MicroVm, GoesWhenItsKeepersAreKilled) {
   EXPECT_EQ(with_tools(R"sh(
     trouble stall; stall() { blastwall exec -- true 2>/dev/null & patiently process sleep >/dev/null; }
     stall; kill -9 $(process blastwall-keepe); wait $!; echo $?; patiently is_clean
-    stall; warden=$(process blastwall-warde) keeper=$(process blastwall-keepe)
-    kill -STOP $keeper; kill -9 $warden $keeper; wait $!; patiently has_no_process; machines
+    stall; reaper=$(process blastwall-reape) keeper=$(process blastwall-keepe)
+    kill -STOP $keeper; kill -9 $reaper $keeper; wait $!; patiently has_no_process; machines
     touch -d '2 minutes ago' "$BLASTWALL_STATE_DIR"/microvms/.work-*; trouble no-kvm; refused KVM)sh"),
             "125\n1\n125");
 }

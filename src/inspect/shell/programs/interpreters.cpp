@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/escaping.hpp"
+#include "inspect/languages.hpp"
 #include "inspect/shell/programs/arguments.hpp"
 
 namespace blastwall::shell {
@@ -50,11 +51,8 @@ constexpr auto kInterpreters = std::to_array<Interpreter>({
 });
 
 void interpret(const Invocation& call, std::string_view language, const std::string* text) {
-  if (language == "python") {
-    run_code(call, text, {.language = Language::python});
-  } else if (has_entry("javascript typescript", language)) {
-    run_code(call, text,
-             {.language = language == "javascript" ? Language::javascript : Language::typescript});
+  if (const auto known = language_named(language)) {
+    run_code(call, text, {.language = *known});
   } else {
     call.shell.emit(RunsUnreadCode{std::string{language}});
     if (text) read_one_liner(call, language, std::string{*text});
@@ -120,9 +118,7 @@ Strings assigned_in(std::string_view code, Variables& variables) {
 void run_code(const Invocation& call, const std::string* text, RunsCode code) {
   Evaluator& shell = call.shell;
   if (!text || *text == kUnknownText) {
-    constexpr auto kNames =
-        std::to_array<std::string_view>({"shell", "python", "javascript", "typescript", "sql"});
-    shell.emit(RunsUnreadCode{std::string{kNames.at(static_cast<std::size_t>(code.language))}});
+    shell.emit(RunsUnreadCode{std::string{name_of(code.language)}});
     return;
   }
   code.code = *text;
