@@ -1,7 +1,8 @@
 blastwall_library(runtime blastwall_wall blastwall_process)
 target_link_libraries(blastwall_runtime PRIVATE blastwall_net)
 add_dependencies(blastwall_runtime blastwall-guest)
-set_source_files_properties(machines/guest_program.cpp PROPERTIES
+# Link-time optimisation doesn't see symbols that are defined in assembly.
+set_source_files_properties(machines/guest_program.cpp PROPERTIES COMPILE_OPTIONS -fno-lto SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_DEFINITIONS BLASTWALL_GUEST_PROGRAM="${PROJECT_BINARY_DIR}/guest/blastwall-guest"
                             OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/guest/blastwall-guest)
 
