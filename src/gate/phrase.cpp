@@ -19,9 +19,7 @@ bool any_choice(std::string_view term, const Test& test) {
   return false;
 }
 
-bool fits(std::string_view term, std::string_view word) {
-  return any_choice(term, [word](std::string_view choice) { return matches_wildcard(choice, word); });
-}
+bool fits(std::string_view term, std::string_view word) { return term == "*" || is_listed(word, term, '|'); }
 
 bool has_any(const Command& command, std::string_view term) {
   return any_choice(term, [&](std::string_view choice) {
@@ -65,17 +63,11 @@ bool operands_fit(const Command& command, const std::vector<std::string_view>& t
 
 }  // namespace
 
-bool Phrase::matches(const Command& command) const {
-  std::string_view text = text_;
-  if (text.starts_with('/')) {
-    if (command.runs().is_local) return false;
-    text.remove_prefix(1);
-  }
-  const std::string_view programs = text.substr(0, text.find(' '));
-  if (!fits(programs, command.runs().program)) return false;
+bool Phrase::matches_terms(const Command& command) const {
+  if (is_systems_own_ && command.runs().is_local) return false;
   std::vector<std::string_view> operands;
   bool is_closed = false;
-  for (const std::string_view term : split(text.substr(programs.size()), ' ')) {
+  for (const std::string_view term : split(terms_, ' ')) {
     if (term == "$") {
       is_closed = true;
     } else if (term.starts_with('!')) {

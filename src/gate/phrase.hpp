@@ -18,12 +18,26 @@ namespace blastwall {
 ///   !x          no such argument
 class Phrase {
  public:
-  constexpr Phrase(const char* text) : text_{text} {}
+  consteval Phrase(const char* text) : terms_{text}, is_systems_own_{terms_.starts_with('/')} {
+    terms_.remove_prefix(is_systems_own_ ? 1 : 0);
+    programs_ = terms_.substr(0, terms_.find(' '));
+    terms_.remove_prefix(programs_.size());
+    has_one_program_ = programs_.find_first_of("|*") == std::string_view::npos;
+  }
 
-  [[nodiscard]] bool matches(const Command& command) const;
+  [[nodiscard]] bool matches(const Command& command) const {
+    const std::string& program = command.runs().program;
+    return (has_one_program_ ? program == programs_ : is_listed(program, programs_, '|')) &&
+           matches_terms(command);
+  }
 
  private:
-  std::string_view text_;
+  bool matches_terms(const Command& command) const;
+
+  std::string_view programs_;
+  std::string_view terms_;
+  bool is_systems_own_;
+  bool has_one_program_ = false;
 };
 
 [[nodiscard]] bool says_any(const Command& command, std::span<const Phrase> phrases);

@@ -4,24 +4,31 @@
 
 namespace blastwall {
 
-bool has_entry(WordList table, std::string_view word) {
-  if (word.empty() || word.size() > table.size() || word.find(' ') != kNowhere) return false;
-  for (std::size_t at = table.find(word); at != kNowhere; at = table.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || table[at - 1] == ' ') && (end == table.size() || table[end] == ' ')) return true;
+namespace {
+
+/// Whether `test` holds for an entry that starts with one of two letters.
+template <class Test>
+bool any_entry_starting(WordList table, char separator, char letter, char other, const Test& test) {
+  char before = separator;
+  for (std::size_t at = 0; at < table.size(); before = table[at++]) {
+    if ((table[at] == letter || table[at] == other) && before == separator &&
+        test(table.substr(at, table.find(separator, at) - at)))
+      return true;
   }
   return false;
 }
 
-bool is_listed(std::string_view name, WordList table) {
-  if (has_entry(table, name)) return true;
-  for (std::size_t star = table.find('*'); !name.empty() && star != kNowhere;) {
-    const std::size_t start = table.rfind(' ', star) + 1;
-    const std::size_t end = table.find(' ', star);
-    if (matches_wildcard(table.substr(start, end - start), name)) return true;
-    star = table.find('*', end);
-  }
-  return false;
+}  // namespace
+
+bool has_entry(WordList table, std::string_view word) {
+  return !word.empty() && any_entry_starting(table, ' ', word.front(), word.front(),
+                                             [word](std::string_view entry) { return entry == word; });
+}
+
+bool is_listed(std::string_view name, WordList table, char separator) {
+  return !name.empty() &&
+         any_entry_starting(table, separator, name.front(), '*',
+                            [name](std::string_view entry) { return matches_wildcard(entry, name); });
 }
 
 }  // namespace blastwall
