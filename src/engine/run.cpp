@@ -71,8 +71,8 @@ Result<std::unique_ptr<Run>> Run::open(const std::string& id) {
   Store store{state_dir};
   auto file = is_uuid(id) ? RunFile::open(state_dir, id, store.reach()) : fail(ENOENT, "open", id);
   if (!file && file.error().error_number() != ENOENT) return tl::unexpected(file.error());
-  BW_TRY(RunRecord record, file ? (*file)->record() : store.find_run(id));
-  BW_TRY(Policy policy, policy_from_json(record.policy));
+  BW_TRY(RunRecord record, file ? RunRecord{} : store.find_run(id));
+  BW_TRY(Policy policy, policy_from_json(file ? (*file)->policy() : record.policy));
   policy.state_dir = state_dir;  // The folder may have been moved.
   std::unique_ptr<Run> run{new Run{std::move(policy), find_runtime}};
   if (!file && store.is_shared() && record.status == Status::running) {

@@ -68,6 +68,7 @@ class RunFile {
   Reach reach() const { return reach_; }
   std::string id() const;
   const std::string& path() const { return path_; }
+  const Json& policy() const { return policy_; }
   RunRecord record() const;
 
   /// Counts the call unless that would pass one of `caps`, in one step for all processes and threads.

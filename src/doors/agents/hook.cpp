@@ -78,7 +78,7 @@ Result<std::unique_ptr<engine::Run>> start_run(const Event& event, Options optio
 /// Only a mount can keep a command from replacing the program, which the agent then runs on the host.
 Result<> check_program_is_safe(const engine::Run& engine) {
   const Policy& policy = engine.policy();
-  const std::string program = own_program();
+  const std::string& program = own_program();
   if (!policy.switches.enforce || !is_within_any(program, policy.write_roots)) return {};
   if (program != policy.agent.hook_program)
     return fail(concat("this conversation began with another program as its hook, so ", program,

@@ -83,10 +83,13 @@ Failure explained(Failure failure) {
 
 }  // namespace
 
-std::string own_program() {
-  std::string path(kLongestPath, '\0');
-  path.resize(std::max<ssize_t>(readlink("/proc/self/exe", path.data(), path.size()), 0));
-  return path;
+const std::string& own_program() {
+  static const std::string program = [] {
+    std::string path(kLongestPath, '\0');
+    path.resize(std::max<ssize_t>(readlink("/proc/self/exe", path.data(), path.size()), 0));
+    return path;
+  }();
+  return program;
 }
 
 std::string walled_form(const Conversation& conversation, const std::string& command, bool keeps_folder) {

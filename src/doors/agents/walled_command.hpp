@@ -10,7 +10,7 @@
 namespace blastwall::agents {
 
 /// The absolute path of this program.
-[[nodiscard]] std::string own_program();
+[[nodiscard]] const std::string& own_program();
 
 /// With `keeps_folder`, the shell that runs the text ends up in the folder where the command did.
 [[nodiscard]] std::string walled_form(const Conversation& conversation, const std::string& command,
