@@ -53,7 +53,9 @@ def main(results: str) -> int:
         return 0
     has_second_user = os.geteuid() == 0 and not why_no_wall(user=54321, group=54321, cwd="/")
     cases = ElementTree.parse(results).iter("testcase")
-    skipped = skipped_groups(((case.attrib["name"], case.find("skipped") is not None) for case in cases), has_second_user)
+    skipped = skipped_groups(
+        ((case.attrib["name"], case.find("skipped") is not None) for case in cases), has_second_user
+    )
     for group in skipped:
         print(f"This host can run the wall's tests, and yet these were skipped: {group}", file=sys.stderr)
     return 1 if skipped else 0

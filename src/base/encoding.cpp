@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <system_error>
 
-#include "base/text.hpp"
 #include <utility>
+#include "base/text.hpp"
 
 namespace blastwall {
 

@@ -50,8 +50,7 @@ struct SettingsFormat {
   bool groups_handlers = true;  ///< Handlers are in lists, under `hooks` in each of an event's entries.
   /// The entry that runs this command. `guards_tools` is false for the end of a conversation.
   nlohmann::ordered_json (*handler)(const std::string& command, bool guards_tools) = nullptr;
-  std::string_view next_step =
-      "It holds from the agent's next start. `blastwall doctor` checks it.\n";
+  std::string_view next_step = "It holds from the agent's next start. `blastwall doctor` checks it.\n";
 };
 
 /// How the agent runs a command, and holds it to its user's rules.

@@ -59,7 +59,8 @@ constexpr auto kSettingOptions = std::to_array<SettingOption>({
     {"--max-processes", "N", "Processes and threads of one call"},
     {"--max-idle-seconds", "SECONDS", "Without a call, before a run's background processes and /tmp go"},
     {"--isolation", "LEVEL", "auto (default); full demands namespaces; landlock does without"},
-    {"--runtime", "NAME[,NAME]", "One of" BLASTWALL_EACH_RUNTIME(BLASTWALL_AS_WORD) " (default: the first); a list names fallbacks"},
+    {"--runtime", "NAME[,NAME]",
+     "One of" BLASTWALL_EACH_RUNTIME(BLASTWALL_AS_WORD) " (default: the first); a list names fallbacks"},
     {"--image", "IMAGE", "The image or template, for a runtime other than native"},
 });
 
@@ -254,8 +255,7 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
                               : "run",
                           "'s id"))
         ->required();
-  if (takes(kAgent))
-    app.add_option("AGENT", arguments.operand, agents::agent_names())->required();
+  if (takes(kAgent)) app.add_option("AGENT", arguments.operand, agents::agent_names())->required();
   if (takes(kSettingsFile)) {
     app.add_flag("--project", arguments.project,
                  "The settings of the project in the current folder, not the user's");
