@@ -119,6 +119,11 @@ const Json& member_at(const Json& value, std::string_view key) {
   return found == value.end() ? nothing : *found;
 }
 
+const std::string& text_at(const Json& value) {
+  static const std::string nothing;
+  return value.is_string() ? value.get_ref<const std::string&>() : nothing;
+}
+
 std::string to_line(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 }  // namespace blastwall

@@ -17,19 +17,17 @@ using Json = nlohmann::json;
 [[nodiscard]] std::string to_line(const Json& value);
 
 /// The member that the keys lead to, or null.
-[[nodiscard]] inline const Json& member_at(const Json& value) { return value; }
 [[nodiscard]] const Json& member_at(const Json& value, std::string_view key);
 template <class... Keys>
 [[nodiscard]] const Json& member_at(const Json& value, std::string_view key, std::string_view next,
                                     const Keys&... rest) {
   return member_at(member_at(value, key), next, rest...);
 }
-/// Empty unless that member is a string.
+/// Empty unless the value is a string.
+[[nodiscard]] const std::string& text_at(const Json& value);
 template <class... Keys>
-[[nodiscard]] const std::string& text_at(const Json& value, const Keys&... keys) {
-  static const std::string nothing;
-  const Json& found = member_at(value, keys...);
-  return found.is_string() ? found.get_ref<const std::string&>() : nothing;
+[[nodiscard]] const std::string& text_at(const Json& value, std::string_view key, const Keys&... rest) {
+  return text_at(member_at(value, key, rest...));
 }
 
 }  // namespace blastwall

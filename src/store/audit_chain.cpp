@@ -11,7 +11,6 @@
 namespace blastwall {
 namespace {
 
-constexpr const char* kEnds = "SELECT * FROM audit_chain";
 constexpr std::string_view kPruneColumns = "timestamp, user_id, older_than, last_seq, faults";
 
 Result<> move_head(const Database& database, std::int64_t seq, const std::string& hash) {

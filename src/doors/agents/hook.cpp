@@ -12,6 +12,7 @@
 #include "doors/agents/walled_command.hpp"
 #include "engine/decide.hpp"
 #include "engine/transactions.hpp"
+#include "inspect/program.hpp"
 #include "policy/repository.hpp"
 #include "policy/settings.hpp"
 

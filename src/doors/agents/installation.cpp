@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/path.hpp"
 #include "doors/agents/walled_command.hpp"
+#include "inspect/program.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall::agents {

@@ -71,7 +71,7 @@ bool PrivateNetwork::begin(bool opens_low_ports) noexcept {
   return helper_ > 0;
 }
 
-bool PrivateNetwork::enter() noexcept {
+bool PrivateNetwork::enter() const noexcept {
   if (waitpid(helper_, nullptr, __WALL) != helper_) return false;
   if (result_ >= 0) return setns(Fd{result_}.get(), CLONE_NEWNET) == 0;
   errno = static_cast<int>(-result_);

@@ -13,7 +13,7 @@ namespace blastwall::wall {
 class PrivateNetwork {
  public:
   [[nodiscard]] bool begin(bool opens_low_ports) noexcept;
-  [[nodiscard]] bool enter() noexcept;
+  [[nodiscard]] bool enter() const noexcept;
 
  private:
   static int make(void* self) noexcept;
