@@ -1,5 +1,6 @@
 #include "base/escaping.hpp"
 #include <charconv>
+#include "base/text.hpp"
 
 namespace blastwall {
 
@@ -13,7 +14,6 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 std::string percent_encoded(std::string_view text, std::string_view also_plain) {
-  constexpr std::string_view kHexDigits = "0123456789ABCDEF";
   std::string encoded;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
@@ -21,7 +21,7 @@ std::string percent_encoded(std::string_view text, std::string_view also_plain) 
         also_plain.find(c) != std::string_view::npos) {
       encoded += c;
     } else {
-      encoded += {'%', kHexDigits[byte >> 4U], kHexDigits[byte & 15U]};
+      encoded += '%' + uppercase(to_hex({&byte, 1}));
     }
   }
   return encoded;

@@ -7,21 +7,10 @@
 
 #include <array>
 #include <cerrno>
-#include <span>
 #include <system_error>
+#include "base/text.hpp"
 
 namespace blastwall {
-namespace {
-
-constexpr std::string_view kDigits = "0123456789abcdef";
-
-std::string to_hex(std::span<const unsigned char> bytes) {
-  std::string hex;
-  for (const unsigned char byte : bytes) hex += {kDigits[byte >> 4U], kDigits[byte & 0xFU]};
-  return hex;
-}
-
-}  // namespace
 
 std::string sha256_hex(std::string_view data) {
   SHA256_CTX context;

@@ -94,8 +94,14 @@ std::string shorten(std::string_view text, std::size_t limit) {
   return concat(text.substr(0, limit), "...");
 }
 
-std::string printable(std::string_view text) {
+std::string to_hex(std::span<const unsigned char> bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string hex;
+  for (const unsigned char byte : bytes) hex += {kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+  return hex;
+}
+
+std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
     const std::size_t length = visible_length(text);
@@ -103,7 +109,7 @@ std::string printable(std::string_view text) {
     if (length > 0) {
       shown += text.substr(0, length);
     } else {
-      shown += {'\\', 'x', kDigits[byte >> 4U], kDigits[byte & 0xFU]};
+      shown += "\\x" + to_hex({&byte, 1});
     }
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }

@@ -42,6 +42,8 @@ template <class Item, class Describe>
   return lines;
 }
 
+/// Two lower-case digits for each byte.
+[[nodiscard]] std::string to_hex(std::span<const unsigned char> bytes);
 /// "1 row", "2 rows".
 [[nodiscard]] std::string counted(std::uint64_t number, std::string_view noun);
 /// ASCII only, so that the locale never changes a decision.

@@ -164,7 +164,7 @@ Json to_json(const RunRecord& run) {
                    {"last_failure", or_null(run.judge.last_failure)}};
   const Json isolation = run.policy.value(kAchievedIsolation, Json());
   return {{"isolation", isolation},
-          {"isolation_lacks", isolation == "landlock" ? Json(kLandlockLacks) : Json::array()},
+          {"isolation_lacks", lacks_of(text_at(isolation))},
           {"id", run.id},
           {"status", name_of(run.status)},
           {"created_at", run.created_at},

@@ -53,7 +53,12 @@ bool is_still_admitted(Run& run, const Call& call, const std::string& admitted_i
 /// A sandbox would show an empty folder in the workspace's place, and lose what a call writes there.
 Result<> check_folders(const Run& run) {
   const Policy& policy = run.policy();
-  if (!is_folder(policy.workspace))
+  if (run.file() == nullptr || run.status() != Status::running) return {};
+  const auto workspace = link_status(policy.workspace);
+  if (workspace && S_ISLNK(workspace->st_mode))
+    return nothing_run(concat("a link has taken the place of the run's workspace ", policy.workspace),
+                       "Put the folder back, or start a new run");
+  if (!workspace || !S_ISDIR(workspace->st_mode))
     return nothing_run(concat("the run's workspace ", policy.workspace, " has been renamed or removed"),
                        "Put it back, or start a new run");
   return run.is_lasting() ? provide_scratch_folder(policy) : Result<>{};
@@ -109,7 +114,6 @@ Outcome outcome_of(Run& run, const Ending& ending, const Call& call, const std::
 /// `call` is what a row in the audit names, if a cap stops the program.
 Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& call, Strings argv,
                             const std::string& cwd) {
-  BW_CHECK(check_folders(run));
   RunFile& file = *run.file();
   const Server* server = request.server ? &*request.server : nullptr;
   const RunFollower follower{run.store(), file};
@@ -161,6 +165,7 @@ Result<Outcome> execute(Run& run, const ExecRequest& request) {
   if (!run.policy().switches.enabled && run.policy().switches.transaction)
     return fail(
         "with the master switch off there is no sandbox, and so no transaction; change one of the two");
+  BW_CHECK(check_folders(run));
   if (request.server) {
     BW_CHECK(check_may_host(run));
     const Call subject{"mcp_server", {{"program", argv[0]}}};

@@ -233,7 +233,8 @@ Gate::Gate(const Policy& policy) : policy_{policy}, protected_paths_{protected_p
 }
 
 Examination Gate::examine(const Call& call, Venue venue) const {
-  const Scope scope{policy_, protected_paths_, protected_in_workspace_, venue == Venue::behind_wall};
+  const Scope scope{policy_, protected_paths_, protected_in_workspace_, venue == Venue::behind_wall,
+                    !call.tool.starts_with("mcp_")};
   return examine_call(call, scope, Deadline{kInspectionDeadline}, true);
 }
 

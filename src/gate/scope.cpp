@@ -168,8 +168,8 @@ std::optional<Finding> check_contents(const Request& request) {
 /// A path is checked as requested and as resolved, so a link can't borrow such a name for another file.
 bool is_agents_own(const Request& request) {
   const AgentPaths& agent = request.policy.agent;
-  if (request.by_shell() || request.location.basis != Location::Basis::certain ||
-      is_within(request.path, request.policy.state_dir))
+  if (!request.scope.is_agents_tool || request.by_shell() ||
+      request.location.basis != Location::Basis::certain || is_within(request.path, request.policy.state_dir))
     return false;
   return std::ranges::any_of(agent.folders, [&](const std::string& folder) {
     if (!is_within(request.path, folder) || request.path == folder) return false;

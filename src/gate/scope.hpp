@@ -17,6 +17,7 @@ struct Scope {
   /// Those of them that a path in the workspace can be beneath. Most paths are there, and few entries.
   const std::vector<ProtectedPath>& protected_in_workspace;
   bool behind_wall;
+  bool is_agents_tool = false;  ///< The call is of one of the agent's own tools, and not of an MCP server's.
 
   /// The objection to touching one location, if there is any.
   [[nodiscard]] std::optional<Finding> check(const Touches& touches, const Location& location) const;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <string_view>
+#include <vector>
 
 namespace blastwall {
 
@@ -19,5 +20,11 @@ inline constexpr auto kLandlockLacks = std::to_array<std::string_view>({
     "the process cap is sampled",
     "if blastwall's process inside the sandbox is killed from outside, the programs live on",
 });
+
+/// What the wall of that name lacks, as a run's record names it.
+inline std::vector<std::string_view> lacks_of(std::string_view wall) {
+  if (wall != "landlock") return {};
+  return {kLandlockLacks.begin(), kLandlockLacks.end()};
+}
 
 }  // namespace blastwall

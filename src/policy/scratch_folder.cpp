@@ -32,7 +32,7 @@ Result<> make_scratch_folder(const std::string& path) {
 }
 
 Result<> provide_scratch_folder(const Policy& policy) {
-  return contains(policy.write_roots, policy.scratch) && !link_status(policy.scratch)
+  return contains(policy.write_roots, policy.scratch) && !is_users_own(policy.scratch)
              ? make_scratch_folder(policy.scratch)
              : Result<>{};
 }

@@ -176,7 +176,7 @@ class Pruner {
     // First, or it would resume in a run that is over.
     remove_belongings(run.id, Belonging::Kind::conversation);
     if (is_open && !order_.is_dry_run &&
-        !has_worked(engine::Run::open(run.id).and_then([](const auto& engine) { return engine->end(); })))
+        !has_worked(engine::Run::open(run.id).and_then([](const auto& opened) { return opened->end(); })))
       return false;
     remove_belongings(run.id, Belonging::Kind::scratch_folder);
     remove_belongings(run.id, Belonging::Kind::leftover);

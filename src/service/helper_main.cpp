@@ -56,7 +56,7 @@ Result<HelperReport> do_task() {
   decode(parent, task);
   if (!decode.is_complete()) return fail("the helper's task can't be read");
   const bool is_server = task.kind == HelperTask::Kind::server;
-  prctl(PR_SET_NAME, is_server ? "blastwall-mcp" : "blastwall-call");
+  prctl(PR_SET_NAME, is_server ? "blastwall-mcp" : "blastwall-serve");
   if (!is_server) {
     // No call outlives the service that answers for it.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -67,6 +67,8 @@ Result<HelperReport> do_task() {
     return HelperReport{.run_id = run->policy().run_id, .notices = run->notices()};
   }
   BW_TRY(const auto run, engine::Run::open(task.run_id));
+  const auto mark =
+      run->file() != nullptr ? run->live().marks.mark(getpid(), ProcessMarks::Role::helper) : nullptr;
   // A call starts in its workspace, wherever the service stands.
   if (!is_server && chdir("/") != 0) return fail(errno, "enter", "/");
   BW_TRY(Outcome outcome,

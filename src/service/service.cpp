@@ -16,60 +16,62 @@ tl::unexpected<Failure> missing(std::string_view what, std::string_view id) {
 }
 
 /// Such an engine is dropped from the cache, where it would keep the run's file open.
-bool has_ended(const std::shared_ptr<engine::Run>& engine) { return engine->status() != Status::running; }
+bool has_ended(const std::shared_ptr<engine::Run>& opened_run) {
+  return opened_run->status() != Status::running;
+}
 
 }  // namespace
 
 Result<Json> Service::start_run(const Caller& caller, const ServerPolicy::Wish& wish) {
   BW_TRY(const Options options, policy_.grant(caller, wish));
   BW_TRY(const HelperReport started, start_run_in_helper(options));
-  BW_TRY(const auto engine, open_run(caller, started.run_id));
-  const Result<Json> token = policy_.vet(caller, engine->policy()).and_then([&] {
+  BW_TRY(const auto opened_run, open_run(caller, started.run_id));
+  const Result<Json> token = policy_.vet(caller, opened_run->policy()).and_then([&] {
     return tokens_.create({Role::run, {}, started.run_id}, "");
   });
   if (!token) {
-    [[maybe_unused]] const auto ended = engine->end();
+    [[maybe_unused]] const auto ended = opened_run->end();
     return tl::unexpected(token.error());
   }
-  Json run = to_json(engine->record());
+  Json run = to_json(opened_run->record());
   run.update({{"token", (*token)["token"]}, {"notices", started.notices}});
   return run;
 }
 
 Result<std::shared_ptr<engine::Run>> Service::open_run(const Caller& caller, const std::string& id) {
-  std::shared_ptr<engine::Run> engine = engines_.find(id).value_or(nullptr);
+  std::shared_ptr<engine::Run> run = open_runs_.find(id).value_or(nullptr);
   // A run that is over may have been pruned since.
-  if (!engine || has_ended(engine)) {
+  if (!run || has_ended(run)) {
     if (!is_uuid(id)) return missing("run", id);
     auto opened = engine::Run::open(id);
     if (!opened && opened.error().error_number() == ENOENT) return missing("run", id);
     // While the database is away, what is known of such a run still holds.
-    if (opened || !engine) {
-      BW_TRY(engine, std::move(opened));
-      engines_.erase_if(has_ended);
-      engines_.put(id, engine);
+    if (opened || !run) {
+      BW_TRY(run, std::move(opened));
+      open_runs_.erase_if(has_ended);
+      open_runs_.put(id, run);
     }
   }
-  if (!caller.sees(id, engine->policy().tenant_id)) return missing("run", id);
-  return engine;
+  if (!caller.sees(id, run->policy().tenant_id)) return missing("run", id);
+  return run;
 }
 
 Result<std::shared_ptr<engine::Run>> Service::open_files(const Caller& caller, const std::string& id) {
-  BW_TRY(auto engine, open_run(caller, id));
-  BW_CHECK(policy_.require_own_files(caller, engine->policy()));
-  return engine;
+  BW_TRY(auto run, open_run(caller, id));
+  BW_CHECK(policy_.require_own_files(caller, run->policy()));
+  return run;
 }
 
 Result<std::shared_ptr<engine::Run>> Service::open_for_exec(const Caller& caller, const std::string& id) {
-  BW_TRY(auto engine, open_files(caller, id));
-  const std::string& workspace = engine->policy().workspace;
-  if (has_ended(engine) || (resolve_path(workspace) == workspace && is_folder(workspace))) return engine;
+  BW_TRY(auto run, open_files(caller, id));
+  const std::string& workspace = run->policy().workspace;
+  if (has_ended(run) || (resolve_path(workspace) == workspace && is_folder(workspace))) return run;
   return fail("the run's workspace is gone, or a link has taken its place; start a new run", Fault::conflict);
 }
 
 Result<Json> Service::show_run(const Caller& caller, const std::string& id) {
   BW_CHECK(open_run(caller, id));
-  engines_.erase_if(has_ended);
+  open_runs_.erase_if(has_ended);
   const Result<RunRecord> run = store_.find_run(id);
   if (!run && run.error().error_number() == ENOENT) return missing("run", id);
   return run.map([](const RunRecord& found) { return to_json(found); });

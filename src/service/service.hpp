@@ -42,7 +42,7 @@ class Service {
   Statistics statistics_;
   Tokens tokens_{store_};
   /// An engine holds no status or count of its own, so a kill from anywhere reaches one that is kept here.
-  Cache<std::shared_ptr<engine::Run>> engines_{256};
+  Cache<std::shared_ptr<engine::Run>> open_runs_{256};
 };
 
 }  // namespace blastwall::service

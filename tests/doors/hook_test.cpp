@@ -38,9 +38,10 @@ TEST_P(HookEvents, TheAgentsOwnFilesAreOpenToItsFileToolsUnlessAUsersRuleObjects
     printf '[[add_rules]]\nid = "team.plans"\ncategory = "DESTRUCTIVE"\npath = "~/.claude/plans"\nreason = "r"\nhint = "h"\n' >$OUTSIDE/p.toml
     plan="{\"file_path\": \"$HOME/.claude/plans/a.md\", \"content\": \"x\"}"
     id=1 verdict claude Write "$plan"; id=1 verdict claude Write "${plan/a.md/a.sh}"; id=1 verdict gemini write_file "$plan"
+    id=1 verdict claude mcp__fs__write_file "$plan"
     id=1 verdict claude Bash "$(input "echo x >$OUTSIDE/dotfiles/plans/a.md")"
     id=2 verdict claude Write "$plan" --policy $OUTSIDE/p.toml)sh"),
-            "pass\ndeny\ndeny\ndeny\ndeny");
+            "pass\ndeny\ndeny\ndeny\ndeny\ndeny");
 }
 
 TEST_P(HookEvents, AConversationRefusesCommandsThroughAProgramThatItDoesNotProtect) {

@@ -83,14 +83,34 @@ TEST_P(Mishap, TheFoldersThatACleanerRemovesAreMadeAgain) {
       "6 a b 6 c");
 }
 
+TEST_P(Mishap, ARunningCallKeepsItsSandboxWhileNewCallsGetTheNewFolders) {
+  EXPECT_EQ(result(R"sh(mkdir project; cd project; start; mkfifo ../fifo
+    blastwall exec --run $id -c 'touch began; cat' <../fifo >../old & exec 6>../fifo; await test -e began
+    cd ..; mv project moved; mkdir project; call 'echo a >made'; ls project moved | xargs
+    blastwall exec --run $id -c 'touch began; cat' <fifo >>old 6>&- & await test -e project/began
+    rm -rf /tmp/agent/$id*; call "echo b >~/f && cp ~/f /tmp/agent/$id/"; cat /tmp/agent/$id/f
+    inits() { [ $(helpers blastwall-init | wc -l) = $1 ]; }; inits 3
+    echo lived >&6; exec 6>&-; wait -n; wait -n; cat old; await inits 1)sh"),
+            "moved: began project: made\nb\nlived");
+}
+
+TEST_P(Mishap, AKillNeedsNoHelpFromAServersStoppedHelper) {
+  EXPECT_EQ(result(R"sh(start; mkfifo fifo; echo 'exec 5>lock; flock 5; touch held; sleep 100' >server
+    blastwall mcp --run $id -- bash server <fifo &>/dev/null & exec 6>fifo; await test -e held
+    helper=$(helpers blastwall-mcp); kill -STOP $helper; timeout 30 blastwall run kill $id; flock -n lock echo "the server is dead"
+    await test ! -e /proc/$helper)sh"),
+            "the server is dead");
+}
+
 TEST_P(Mishap, ACallIsRefusedWhileTheWorkspaceIsAway) {
-  const Ran ran = run(kMishap + R"sh(mkdir project; start --workspace project; call 'echo 1 >a'
-    mv project moved; call 'echo 2 >a' || echo $?; mv moved project; call 'cat a'
+  const Ran ran =
+      run(kMishap + R"sh(mkdir project; start --workspace project --max-tool-calls 2; call 'echo 1 >a'
+    mv project moved; call 'echo 2 >a' || echo $?; ln -s moved project; call 'echo 2 >a' || echo $?; rm project; mv moved project; call 'cat a'
     rm -r project; call 'echo 3 >a' || echo $?; test ! -e project)sh");
   EXPECT_EQ(ran.status, 0);
-  EXPECT_EQ(ran.out, "125\n1\n125\n");
-  EXPECT_THAT(ran.err,
-              AllOf(HasSubstr("/project has been renamed or removed"), HasSubstr("Nothing was run")));
+  EXPECT_EQ(ran.out, "125\n125\n1\n125\n");
+  EXPECT_THAT(ran.err, AllOf(HasSubstr("/project has been renamed or removed"),
+                             HasSubstr("a link has taken the place")));
 }
 
 class Lowering : public WalledSession {};

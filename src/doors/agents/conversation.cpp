@@ -132,9 +132,9 @@ Result<> Conversation::end() const {
   if (!record) return record.error().error_number() == ENOENT ? Result<>{} : tl::unexpected(record.error());
   record->touch();
   if (!record->run_id.empty()) {
-    BW_TRY(const auto engine, engine::Run::open(record->run_id));
-    BW_CHECK(engine->end());
-    if (engine->status() == Status::killed_sandbox) return {};
+    BW_TRY(const auto run, engine::Run::open(record->run_id));
+    BW_CHECK(run->end());
+    if (run->status() == Status::killed_sandbox) return {};
   }
   return remove_tree(folder_);
 }

@@ -29,13 +29,13 @@ std::string in_words_of(const Agent& agent, Answer answer) {
   return words.is_null() ? "" : to_line(words) + "\n";
 }
 
-std::string reason_for(const engine::Admission& admission, const engine::Run& engine) {
+std::string reason_for(const engine::Admission& admission, const engine::Run& run) {
   const Decision& decision = admission.decision;
   std::string reason =
       concat(admission.awaits_consent ? "blastwall asks: " : "blastwall denied this call: ", decision.detail,
              " (rule ", decision.rule, ").");
   if (admission.awaits_consent) return printable(reason);
-  const bool is_over = engine.status() != Status::running;
+  const bool is_over = run.status() != Status::running;
   if (!decision.rule.starts_with("run.")) reason += " " + decision.hint;
   if (!decision.error.empty() && decision.error != decision.detail)
     reason += concat(" Also, ", decision.error, ".");
@@ -44,7 +44,7 @@ std::string reason_for(const engine::Admission& admission, const engine::Run& en
     reason += concat(
         " Every later call of this conversation is denied, so stop and tell the user. They can read "
         "`blastwall audit --run ",
-        engine.policy().run_id, "`, and start afresh in a new conversation.");
+        run.policy().run_id, "`, and start afresh in a new conversation.");
   } else if (decision.violation_type == "cap_exceeded") {
     reason += " A new conversation starts afresh.";
   }
@@ -77,14 +77,14 @@ Result<std::unique_ptr<engine::Run>> start_run(const Event& event, Options optio
 }
 
 /// Only a mount can keep a command from replacing the program, which the agent then runs on the host.
-Result<> check_program_is_safe(const engine::Run& engine) {
-  const Policy& policy = engine.policy();
+Result<> check_program_is_safe(const engine::Run& run) {
+  const Policy& policy = run.policy();
   const std::string& program = own_program();
   if (!policy.switches.enforce || !is_within_any(program, policy.write_roots)) return {};
   if (program != policy.agent.hook_program)
     return fail(concat("this conversation began with another program as its hook, so ", program,
                        " is not protected in it; start a new conversation"));
-  if (engine.counters().wall().value_or(Wall{}).isolation != Isolation::landlock) return {};
+  if (run.counters().wall().value_or(Wall{}).isolation != Isolation::landlock) return {};
   return fail(concat(
       "without namespaces a command could replace ", program,
       "; install blastwall outside the folders that the run may change, and run `blastwall install` again"));
@@ -109,20 +109,20 @@ Result<std::string> respond(const Agent& agent, const std::function<Result<Optio
   BW_TRY(const Conversation conversation, Conversation::of(event.agent->name, event.conversation));
   if (event.ends_conversation) return conversation.end().map([] { return std::string{}; });
 
-  BW_TRY(const auto engine, conversation.join([&] {
+  BW_TRY(const auto run, conversation.join([&] {
     return options().and_then([&](Options given) { return start_run(event, std::move(given)); });
   }));
-  const Policy& policy = engine->policy();
+  const Policy& policy = run->policy();
   if (policy.switches.judge) {
     alarm(static_cast<unsigned>(std::min<std::uint64_t>(
         kDeadlineSeconds + policy.tuning.judge_timeout_micros / kMillion, kLongestDeadlineSeconds)));
   }
-  if (event.is_shell && policy.switches.enabled) BW_CHECK(check_program_is_safe(*engine));
+  if (event.is_shell && policy.switches.enabled) BW_CHECK(check_program_is_safe(*run));
   const engine::Admission admission = engine::decide(
-      *engine, event.call, {event.is_shell ? Venue::behind_wall : Venue::elsewhere, event.can_ask});
+      *run, event.call, {event.is_shell ? Venue::behind_wall : Venue::elsewhere, event.can_ask});
   Answer answer;
   if (!admission.decision.may_proceed())
-    answer = {admission.awaits_consent ? Reply::ask : Reply::deny, reason_for(admission, *engine)};
+    answer = {admission.awaits_consent ? Reply::ask : Reply::deny, reason_for(admission, *run)};
   if (event.is_shell && answer.reply != Reply::deny && policy.switches.enabled) {
     const auto& command = event.call.args["command"].get_ref<const std::string&>();
     const std::string line =

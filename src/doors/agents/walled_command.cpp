@@ -106,8 +106,8 @@ Result<Outcome> run_walled(const std::string& command, const std::string& conver
   setenv("BLASTWALL_STATE_DIR", state_dir.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
   const Conversation conversation{conversation_folder};
   BW_TRY(const Conversation::Pass pass, conversation.take_pass(command).map_error(explained));
-  BW_TRY(const auto engine, engine::Run::open(pass.run_id));
-  const Policy& policy = engine->policy();
+  BW_TRY(const auto run, engine::Run::open(pass.run_id));
+  const Policy& policy = run->policy();
   BW_TRY(const std::string cwd, current_folder());
   engine::ExecRequest request{
       .program = ShellCommand{command}, .stands_in = true, .cwd = cwd, .admitted_in = pass.cwd};
@@ -117,7 +117,7 @@ Result<Outcome> run_walled(const std::string& command, const std::string& conver
     const std::string action = concat("{ command pwd -P >", shell_word(report), " || :; } 2>/dev/null");
     request.prelude = concat("trap ", shell_word(action), " EXIT; ");
   }
-  BW_TRY(Outcome outcome, engine::execute(*engine, request));
+  BW_TRY(Outcome outcome, engine::execute(*run, request));
   if (may_move)
     BW_CHECK(
         point_link(link_for(conversation, command), reported_folder(policy, report, cwd, outcome.notes)));

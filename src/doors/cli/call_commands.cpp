@@ -76,11 +76,11 @@ Result<std::optional<Program>> given_program(const Arguments& arguments, const e
   return ShellCommand{*arguments.shell_command};
 }
 
-Result<std::unique_ptr<engine::Run>> judging_engine(const Arguments& arguments) {
+Result<std::unique_ptr<engine::Run>> judging_run(const Arguments& arguments) {
   if (arguments.run) return engine::Run::open(*arguments.run);
-  BW_TRY(auto engine, engine::Run::unrecorded(arguments.options));
-  for (const std::string& notice : engine->policy().notices) say(notice);
-  return engine;
+  BW_TRY(auto run, engine::Run::unrecorded(arguments.options));
+  for (const std::string& notice : run->policy().notices) say(notice);
+  return run;
 }
 
 /// Closed on exec, so that no program can forge its own result.
@@ -166,21 +166,20 @@ Result<int> exec_command(const Arguments& arguments) {
 }
 
 Result<int> check_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, judging_engine(arguments));
+  BW_TRY(const auto run, judging_run(arguments));
   return answer_each_line(arguments.operand, {[&](const Result<Call>& call) {
-                            return to_json(engine::decide(*engine, call).decision);
+                            return to_json(engine::decide(*run, call).decision);
                           }});
 }
 
 Result<int> explain_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, judging_engine(arguments));
-  BW_TRY(const std::optional<Program> program,
-         given_program(arguments, arguments.run ? engine.get() : nullptr));
+  BW_TRY(const auto run, judging_run(arguments));
+  BW_TRY(const std::optional<Program> program, given_program(arguments, arguments.run ? run.get() : nullptr));
   const Venue venue = program ? Venue::behind_wall : Venue::elsewhere;
-  const Answerer answer{[&](const Result<Call>& call) { return explain(*engine, call, venue); },
+  const Answerer answer{[&](const Result<Call>& call) { return explain(*run, call, venue); },
                         !arguments.json};
   if (!program) return answer_each_line(arguments.operand, answer);
-  const LineAnswer one = answer.answer_one({.call = call_of(*program, engine->working_folder())});
+  const LineAnswer one = answer.answer_one({.call = call_of(*program, run->working_folder())});
   return print(one.text).map([&] { return one.status; });
 }
 

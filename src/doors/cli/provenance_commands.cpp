@@ -18,9 +18,9 @@ Result<std::string> read_input() {
 }
 
 Result<bool> is_switched_on(const Arguments& arguments) {
-  BW_TRY(const auto engine,
+  BW_TRY(const auto run,
          arguments.run ? engine::Run::open(*arguments.run) : engine::Run::unrecorded(arguments.options));
-  return uses_provenance(engine->policy());
+  return uses_provenance(run->policy());
 }
 
 }  // namespace

@@ -27,9 +27,9 @@ struct Listing {
 }  // namespace
 
 Result<int> run_start_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, engine::Run::start(arguments.options));
-  for (const std::string& notice : engine->notices()) say(notice);
-  BW_CHECK(print(engine->policy().run_id + "\n"));
+  BW_TRY(const auto run, engine::Run::start(arguments.options));
+  for (const std::string& notice : run->notices()) say(notice);
+  BW_CHECK(print(run->policy().run_id + "\n"));
   return 0;
 }
 
@@ -61,16 +61,16 @@ Result<int> run_list_command(const Arguments& arguments) {
 }
 
 Result<int> run_kill_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, engine::Run::open(arguments.operand));
-  BW_CHECK(engine->kill());
-  if (engine->status() != Status::killed_sandbox) say("the run had ended already");
+  BW_TRY(const auto run, engine::Run::open(arguments.operand));
+  BW_CHECK(run->kill());
+  if (run->status() != Status::killed_sandbox) say("the run had ended already");
   return 0;
 }
 
 Result<int> run_end_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, engine::Run::open(arguments.operand));
-  BW_CHECK(engine->end());
-  if (engine::has_pending_changes(*engine))
+  BW_TRY(const auto run, engine::Run::open(arguments.operand));
+  BW_CHECK(run->end());
+  if (engine::has_pending_changes(*run))
     say("its changes still wait for `blastwall commit` or `blastwall rollback`");
   return 0;
 }

@@ -9,9 +9,9 @@
 namespace blastwall::cli {
 
 Result<int> policy_show_command(const Arguments& arguments) {
-  BW_TRY(const auto engine,
+  BW_TRY(const auto run,
          arguments.run ? engine::Run::open(*arguments.run) : engine::Run::unrecorded(arguments.options));
-  const Json policy = policy_to_json(engine->policy());
+  const Json policy = policy_to_json(run->policy());
   BW_CHECK(print(arguments.json ? to_line(policy) + "\n" : as_table(policy)));
   return 0;
 }

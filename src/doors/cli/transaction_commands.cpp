@@ -27,11 +27,11 @@ int report(const Applied& applied, std::string_view verb, std::string_view remed
 
 Result<int> diff_command(const Arguments& arguments) {
   if (arguments.json && arguments.stat) return fail("give --stat or --json, not both");
-  BW_TRY(const auto engine, engine::Run::open(arguments.operand));
+  BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
-  BW_TRY(const std::vector<Change> changes, engine::pending_changes(*engine, progress.callback()));
+  BW_TRY(const std::vector<Change> changes, engine::pending_changes(*run, progress.callback()));
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;
-  const DiffStyle style{engine->policy().workspace, is_terminal,
+  const DiffStyle style{run->policy().workspace, is_terminal,
                         is_terminal && variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
   auto* write = arguments.stat ? write_diff_stat : write_diff;
   BW_CHECK((arguments.json ? write_diff_json : write)(changes, style, print));
@@ -39,9 +39,9 @@ Result<int> diff_command(const Arguments& arguments) {
 }
 
 Result<int> commit_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, engine::Run::open(arguments.operand));
+  BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
-  BW_TRY(const std::optional<Applied> applied, engine::commit(*engine, progress.callback()));
+  BW_TRY(const std::optional<Applied> applied, engine::commit(*run, progress.callback()));
   if (applied)
     return report(*applied, "committed",
                   "take what you want from `blastwall diff`, and then `blastwall rollback`");
@@ -50,16 +50,16 @@ Result<int> commit_command(const Arguments& arguments) {
 }
 
 Result<int> rollback_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, engine::Run::open(arguments.operand));
+  BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
-  BW_CHECK(engine::rollback(*engine, progress.callback()));
+  BW_CHECK(engine::rollback(*run, progress.callback()));
   return 0;
 }
 
 Result<int> undo_command(const Arguments& arguments) {
-  BW_TRY(const auto engine, engine::Run::open(arguments.operand));
+  BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
-  BW_TRY(const Applied applied, engine::undo(*engine, progress.callback()));
+  BW_TRY(const Applied applied, engine::undo(*run, progress.callback()));
   if (!applied.nothing_to_undo)
     return report(applied, "undid", "move those files away, or put them back as the commit left them");
   say("the run has no commit to undo");

@@ -151,9 +151,9 @@ class Transcript {
 }  // namespace
 
 Result<> check(Request& request) {
-  BW_TRY(const auto engine, request.service.open_run(request.caller, request.id));
+  BW_TRY(const auto run, request.service.open_run(request.caller, request.id));
   CallLine line = read_call_line(without_bom(request.exchange.body));
-  const Decision decision = engine::decide(*engine, line.call).decision;
+  const Decision decision = engine::decide(*run, line.call).decision;
   request.metrics.count_decision(decision);
   if (!line.call) return reply_with_error(request, 400, decision);
   if (is_for_want_of_store(decision)) return reply_with_error(request, 503, decision);
@@ -163,8 +163,8 @@ Result<> check(Request& request) {
 }
 
 Result<> exec(Request& request) {
-  BW_TRY(const auto engine, request.service.open_for_exec(request.caller, request.id));
-  BW_TRY(const ExecOrder order, read_order(request.exchange, engine->policy().workspace));
+  BW_TRY(const auto run, request.service.open_for_exec(request.caller, request.id));
+  BW_TRY(const ExecOrder order, read_order(request.exchange, run->policy().workspace));
   Transcript transcript{request, order};
   bool is_abandoned = false;
   const auto is_waiting = [&] {

@@ -45,9 +45,9 @@ Result<service::ServerPolicy::Wish> read_wish(const net::Exchange& exchange) {
 }
 
 Result<std::shared_ptr<engine::Run>> open_transaction(const Request& request) {
-  BW_TRY(auto engine, request.service.open_files(request.caller, request.id));
-  BW_CHECK(engine->refresh());  // So that a database that is away is not taken for a conflict.
-  if (engine->policy().switches.transaction) return engine;
+  BW_TRY(auto run, request.service.open_files(request.caller, request.id));
+  BW_CHECK(run->refresh());  // So that a database that is away is not taken for a conflict.
+  if (run->policy().switches.transaction) return run;
   return fail(
       R"(the run has no transaction, so its changes were made directly; start the next with "transaction": true)",
       Fault::conflict);
@@ -66,8 +66,8 @@ Result<> reply_with(Request& request, const Applied& applied) {
 Result<bool> is_provenance_on(const Request& request, const std::string& named) {
   const std::string& run = named.empty() ? request.caller.run_id : named;
   if (run.empty()) return true;
-  BW_TRY(const auto engine, request.service.open_run(request.caller, run));
-  return uses_provenance(engine->policy());
+  BW_TRY(const auto opened_run, request.service.open_run(request.caller, run));
+  return uses_provenance(opened_run->policy());
 }
 
 }  // namespace
@@ -84,23 +84,23 @@ Result<> show_run(Request& request) {
 }
 
 Result<> end_run(Request& request) {
-  BW_TRY(const auto engine, request.service.open_run(request.caller, request.id));
-  BW_CHECK(engine->end());
+  BW_TRY(const auto opened_run, request.service.open_run(request.caller, request.id));
+  BW_CHECK(opened_run->end());
   BW_TRY(Json run, request.service.show_run(request.caller, request.id));
-  run["has_pending_changes"] = engine::has_pending_changes(*engine);
+  run["has_pending_changes"] = engine::has_pending_changes(*opened_run);
   return request.reply(run);
 }
 
 Result<> kill_run(Request& request) {
-  BW_TRY(const auto engine, request.service.open_run(request.caller, request.id));
-  BW_CHECK(engine->kill());
+  BW_TRY(const auto run, request.service.open_run(request.caller, request.id));
+  BW_CHECK(run->kill());
   return show_run(request);
 }
 
 Result<> diff(Request& request) {
-  BW_TRY(const auto engine, open_transaction(request));
-  BW_TRY(const std::vector<Change> changes, blame(Fault::conflict, engine::pending_changes(*engine, {})));
-  const DiffStyle style{engine->policy().workspace};
+  BW_TRY(const auto run, open_transaction(request));
+  BW_TRY(const std::vector<Change> changes, blame(Fault::conflict, engine::pending_changes(*run, {})));
+  const DiffStyle style{run->policy().workspace};
   Json rows = Json::array();
   BW_CHECK(blame(Fault::conflict, write_diff_json(changes, style, [&](std::string_view line) -> Result<> {
                    rows.push_back(Json::parse(line));
@@ -120,21 +120,21 @@ Result<> diff(Request& request) {
 }
 
 Result<> commit(Request& request) {
-  BW_TRY(const auto engine, open_transaction(request));
-  BW_TRY(const std::optional<Applied> applied, blame(Fault::conflict, engine::commit(*engine, {})));
+  BW_TRY(const auto run, open_transaction(request));
+  BW_TRY(const std::optional<Applied> applied, blame(Fault::conflict, engine::commit(*run, {})));
   if (!applied) return fail("the run was killed, so its changes are discarded", Fault::conflict);
   return reply_with(request, *applied);
 }
 
 Result<> rollback(Request& request) {
-  BW_TRY(const auto engine, open_transaction(request));
-  BW_CHECK(blame(Fault::conflict, engine::rollback(*engine, {})));
+  BW_TRY(const auto run, open_transaction(request));
+  BW_CHECK(blame(Fault::conflict, engine::rollback(*run, {})));
   return show_run(request);
 }
 
 Result<> undo(Request& request) {
-  BW_TRY(const auto engine, open_transaction(request));
-  BW_TRY(const Applied applied, blame(Fault::conflict, engine::undo(*engine, {})));
+  BW_TRY(const auto run, open_transaction(request));
+  BW_TRY(const Applied applied, blame(Fault::conflict, engine::undo(*run, {})));
   if (applied.nothing_to_undo) return fail("the run has no commit to undo", Fault::conflict);
   return reply_with(request, applied);
 }

@@ -11,7 +11,7 @@
 namespace blastwall {
 
 struct Run::State {
-  std::unique_ptr<engine::Run> engine;
+  std::unique_ptr<engine::Run> run;
 };
 
 Run::Run(std::shared_ptr<State> state) : state_{std::move(state)} {}
@@ -25,41 +25,41 @@ Run Run::open(const std::string& id) {
   return Run{std::make_shared<State>(State{or_throw(engine::Run::open(id))})};
 }
 
-const std::string& Run::id() const { return state_->engine->policy().run_id; }
-Status Run::status() const { return state_->engine->status(); }
-Usage Run::usage() const { return state_->engine->record().usage; }
+const std::string& Run::id() const { return state_->run->policy().run_id; }
+Status Run::status() const { return state_->run->status(); }
+Usage Run::usage() const { return state_->run->record().usage; }
 
 Decision Run::check(std::string_view tool, std::string_view args_json, double cost_usd) const {
-  return engine::decide(*state_->engine, make_call(tool, args_json, cost_usd)).decision;
+  return engine::decide(*state_->run, make_call(tool, args_json, cost_usd)).decision;
 }
 
 Decision Run::check(std::string_view tool, std::string_view args_json, Provenance provenance,
                     double cost_usd) const {
   auto call = make_call(tool, args_json, cost_usd);
   if (call) call->provenance = provenance;
-  return engine::decide(*state_->engine, call).decision;
+  return engine::decide(*state_->run, call).decision;
 }
 
 std::string Run::wrap(Provenance provenance, std::string_view source, std::string_view content) const {
-  if (!uses_provenance(state_->engine->policy())) return std::string{content};
+  if (!uses_provenance(state_->run->policy())) return std::string{content};
   return blastwall::wrap(provenance, source, content);
 }
 
 bool Run::is_tool_invocation_from_trusted(std::string_view context, std::size_t offset) const {
-  return !uses_provenance(state_->engine->policy()) ||
+  return !uses_provenance(state_->run->policy()) ||
          blastwall::is_tool_invocation_from_trusted(context, offset);
 }
 
 Outcome Run::exec(const std::vector<std::string>& argv, Streams streams) const {
-  return or_throw(engine::execute(*state_->engine, {argv, streams}));
+  return or_throw(engine::execute(*state_->run, {argv, streams}));
 }
 
 Outcome Run::exec_shell(std::string_view command, Streams streams) const {
-  return or_throw(engine::execute(*state_->engine, {ShellCommand{std::string{command}}, streams}));
+  return or_throw(engine::execute(*state_->run, {ShellCommand{std::string{command}}, streams}));
 }
 
-void Run::kill() const { or_throw(state_->engine->kill()); }
-void Run::end() const { or_throw(state_->engine->end()); }
+void Run::kill() const { or_throw(state_->run->kill()); }
+void Run::end() const { or_throw(state_->run->end()); }
 
 std::vector<Proposal> proposals(const ProposalFilter& filter) {
   std::vector<Proposal> found;

@@ -44,7 +44,7 @@ bool has_reader(int output) {
 
 /// Threads that wait for input can't be joined, so nothing is unwound.
 [[noreturn]] void leave(const Setup& setup, int status) {
-  if (const Result<> ended = setup.run.is_own ? setup.engine.end() : Result<>{}; !ended)
+  if (const Result<> ended = setup.handle.is_own ? setup.run.end() : Result<>{}; !ended)
     log("blastwall: " + ended.error().message);
   finish_log();
   _exit(status);
@@ -116,12 +116,12 @@ Result<> serve_http(const Setup& setup, net::HttpServerOptions options) {
 }
 
 Result<> serve(const Setup& setup, const std::optional<net::HttpServerOptions>& http) {
-  BW_CHECK(engine::check_may_host(setup.engine));
+  BW_CHECK(engine::check_may_host(setup.run));
   signal(SIGPIPE, SIG_IGN);
   signal(SIGCHLD, SIG_DFL);
   const sigset_t signals = awaited_signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  for (const std::string& notice : setup.engine.notices()) log("blastwall: " + notice);
+  for (const std::string& notice : setup.run.notices()) log("blastwall: " + notice);
   if (!http) serve_standard_streams(setup);
   return serve_http(setup, *http);
 }
@@ -131,12 +131,11 @@ Result<> start(const ProxyOptions& options) {
   if (options.listen) {
     BW_TRY(http, options_for(*options.listen));
   }
-  BW_TRY(const auto engine,
-         options.run ? engine::Run::open(*options.run) : engine::Run::start(options.policy));
-  Setup setup{*engine, {engine->policy().run_id, !options.run}, options.servers};
+  BW_TRY(const auto run, options.run ? engine::Run::open(*options.run) : engine::Run::start(options.policy));
+  Setup setup{*run, {run->policy().run_id, !options.run}, options.servers};
   if (options.patience) setup.patience = setup.patience_in_call = *options.patience;
   Result<> served = serve(setup, http);
-  if (setup.run.is_own) BW_CHECK(engine->end());
+  if (setup.handle.is_own) BW_CHECK(run->end());
   return served;
 }
 

@@ -21,8 +21,8 @@ namespace blastwall::mcp {
 
 /// What all the sessions of one proxy share.
 struct Setup {
-  engine::Run& engine;
-  RunHandle run;
+  engine::Run& run;
+  RunHandle handle;
   std::vector<ServerSpec> servers;
   std::chrono::milliseconds patience_in_call{300'000};
   std::chrono::milliseconds patience{25'000};

@@ -38,7 +38,7 @@ void Session::connect(Server& server) {
   const auto on_request_failed = [](Session& self, Server& its, const std::string& id,
                                     const std::string& cause) { self.fail_request(its, key_of(id), cause); };
   LinkEvents events{locked(&Session::on_text), locked(on_request_failed), locked(&Session::fail_server)};
-  auto link = server.spec.url.empty() ? start_local(server.spec, setup_.run, std::move(events))
+  auto link = server.spec.url.empty() ? start_local(server.spec, setup_.handle, std::move(events))
                                       : connect_remote(server.spec, std::move(events));
   if (!link) return fail_server(server, "didn't start: " + link.error().message);
   server.link = std::move(*link);
@@ -211,7 +211,7 @@ void Session::time_out(Server& server, Clock::time_point now) {
   const bool awaits_client =
       std::ranges::any_of(questions_, [&](const auto& entry) { return entry.second.server == &server; });
   // Without a network, npx and its kind retry for minutes.
-  const bool is_offline = server.spec.url.empty() && !setup_.engine.policy().has_proxy();
+  const bool is_offline = server.spec.url.empty() && !setup_.run.policy().has_proxy();
   const char* hint =
       is_offline ? ". It has no network; if it needs one, as to download itself, give --allow-host" : "";
   std::vector<std::pair<Pending, std::string>> late;
@@ -224,7 +224,7 @@ void Session::time_out(Server& server, Clock::time_point now) {
     }
     if (is_call) charge(pending);
     if (const Decision cap =
-            is_call ? engine::decide_on_waiting(setup_.engine, pending.request->tool) : Decision{};
+            is_call ? engine::decide_on_waiting(setup_.run, pending.request->tool) : Decision{};
         !cap.may_proceed()) {
       late.emplace_back(pending, concat("was given up on: ", cap.detail, ". ", cap.hint));
     } else if (now > pending.deadline) {
@@ -243,13 +243,13 @@ void Session::time_out(Server& server, Clock::time_point now) {
 void Session::charge(Pending& pending) {
   const auto now = Clock::now();
   const auto worked = now - std::exchange(pending.charged_until, now);
-  engine::charge_server_time(setup_.engine, std::chrono::duration_cast<std::chrono::microseconds>(worked));
+  engine::charge_server_time(setup_.run, std::chrono::duration_cast<std::chrono::microseconds>(worked));
 }
 
 void Session::tick() {
   const Lock lock{mutex_};
   const auto now = Clock::now();
-  const Status status = setup_.engine.status();
+  const Status status = setup_.run.status();
   for (Server& server : servers_) {
     if (status != Status::running) fail_server(server, "was stopped: " + run_is_over(status).detail);
     time_out(server, now);

@@ -57,7 +57,7 @@ void Session::serve_awaiting_calls(Server& server, Lock& lock) {
     // Each stays in the queue until it is on its way, so that no later call overtakes it.
     for (; count > 0; --count, server.awaiting_catalog.pop_front()) {
       const RequestPtr request = server.awaiting_catalog.front();
-      if (listed || setup_.engine.status() != Status::running) {
+      if (listed || setup_.run.status() != Status::running) {
         judge_call(server, request, lock);
       } else if (const int code = listed.error().rpc_code();
                  code <= kHeaderMismatch && code >= kHeaderMismatch - 2) {
@@ -70,7 +70,7 @@ void Session::serve_awaiting_calls(Server& server, Lock& lock) {
 }
 
 void Session::judge_call(Server& server, const RequestPtr& request, Lock& lock) {
-  engine::Run& engine = setup_.engine;
+  engine::Run& run = setup_.run;
   const Message& message = request->message;
   const RawObject params = message.params();
   const std::string name = params.string("name");
@@ -78,14 +78,14 @@ void Session::judge_call(Server& server, const RequestPtr& request, Lock& lock) 
   Mirror mirror;
   if (tool != server.tools.end()) {
     std::optional<Decision>& hold = tool->second.hold;
-    if (hold && is_approved(engine, server.spec.identity(), name, tool->second.definition)) hold.reset();
+    if (hold && is_approved(run, server.spec.identity(), name, tool->second.definition)) hold.reset();
     if (hold) return answer(request, denial_for(message, *hold));
     if (!message.version().empty())
       mirror = mirror_of(RawObject::of(tool->second.definition).get("inputSchema"), params.get("arguments"));
   } else {
     const Decision decision =
-        decide_on_unlisted(engine, {server.spec.identity(), server.spec.label, name,
-                                    name_for_gate(server.spec, shorten(name, 128)), has_one_server()});
+        decide_on_unlisted(run, {server.spec.identity(), server.spec.label, name,
+                                 name_for_gate(server.spec, shorten(name, 128)), has_one_server()});
     if (!decision.may_proceed()) return answer(request, denial_for(message, decision));
   }
   if (const auto agrees = request->origin.head ? check_headers(mirror, *request->origin.head) : Result<>{};
@@ -116,13 +116,13 @@ void Session::judge_then(const RequestPtr& request, Result<Call> call, Lock& loc
                       proceed](Lock& own) {
     if (request->is_over) return;
     own.unlock();
-    const Decision decision = engine::decide(setup_.engine, *judged).decision;
+    const Decision decision = engine::decide(setup_.run, *judged).decision;
     own.lock();
     if (!decision.may_proceed()) return answer(request, denial_for(request->message, decision));
     if (!request->is_over) proceed();
   };
   // A model may take seconds.
-  if (setup_.engine.policy().switches.judge) return in_background(request, judge);
+  if (setup_.run.policy().switches.judge) return in_background(request, judge);
   judge(lock);
 }
 
@@ -131,7 +131,7 @@ Result<> Session::vet(Server& server, const Request& request, RawObject& result)
   if (method == "tools/list") return vet_tools(server, request.message.params().get("cursor"), result);
   if (is_one_of(method, {"initialize", "server/discover"}) && result.has("instructions")) {
     BW_TRY(const auto held,
-           review_offer(setup_.engine,
+           review_offer(setup_.run,
                         {server.spec.identity(),
                          server.spec.label,
 
@@ -141,7 +141,7 @@ Result<> Session::vet(Server& server, const Request& request, RawObject& result)
     if (!held.empty() || !result.get("instructions").starts_with('"')) result.erase("instructions");
   }
   if (!has_one_server()) qualify_resources(result, server.spec.name);
-  if (!uses_provenance(setup_.engine.policy())) return {};
+  if (!uses_provenance(setup_.run.policy())) return {};
   if (is_one_of(method, {"tools/call", "tasks/result"}))
     return tag_texts(result, request.tool.empty() ? "task" : request.tool);
   if (method != "tasks/get" || !result.has("result")) return {};
@@ -171,7 +171,7 @@ Result<> Session::vet_tools(Server& server, std::string_view cursor, RawObject& 
   }
   if (server.tools.size() + definitions.size() > 2 * kMostTools || definitions.size() > kMostTools)
     return fail("it lists more than the limit of 20,000 tools");
-  BW_TRY(const auto held, review_offer(setup_.engine, offer));
+  BW_TRY(const auto held, review_offer(setup_.run, offer));
 
   Strings shown;
   for (std::size_t index = 0; index < definitions.size(); ++index) {
@@ -204,7 +204,7 @@ void Session::announce_approvals() {
     int looks = 0;
     for (auto& [name, tool] : server.tools) {
       if (!tool.hold || ++looks > kMostLooks ||
-          !is_approved(setup_.engine, server.spec.identity(), name, tool.definition))
+          !is_approved(setup_.run, server.spec.identity(), name, tool.definition))
         continue;
       tool.hold.reset();
       has_news = true;

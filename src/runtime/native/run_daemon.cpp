@@ -6,6 +6,7 @@
 #include <functional>
 
 #include <csignal>
+#include <list>
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -46,6 +47,20 @@ Identities identities_of(const Strings& paths) {
   return identities;
 }
 
+/// Returns when nothing of it is left but its proxy.
+void shut_down(Sandbox& sandbox) {
+  sandbox.channel.reset();
+  sandbox.init.signal(SIGCONT);
+  sandbox.init.wait();
+}
+
+/// A sandbox whose folders were replaced while it had calls. It takes no more, and ends with the last of
+/// them.
+struct RetiredSandbox {
+  Sandbox sandbox;
+  std::int64_t calls_passed;
+};
+
 class RunDaemon {
  public:
   RunDaemon(const Launch& launch, bool has_namespaces, Fd listener, Publisher publisher)
@@ -59,7 +74,7 @@ class RunDaemon {
     while (spec_.counters.status == Status::running && socket_.has_socket() && !is_idle_too_long()) serve();
     const auto lock = socket_.has_socket() ? socket_.lock() : Fd{};
     listener_.reset();
-    end_sandbox();
+    end_all_sandboxes();
     publisher_ = {};
     private_folder_.reset();
     if (lock && *lock) socket_.remove();
@@ -68,7 +83,7 @@ class RunDaemon {
  private:
   bool is_idle_too_long() const {
     const std::chrono::microseconds limit{spec_.policy.tuning.idle_micros};
-    return calls_passed_ == calls_over_ && clients_.empty() && has_served_ &&
+    return calls_passed_ == calls_over_ && retired_.empty() && clients_.empty() && has_served_ &&
            Clock::now() - last_call_ >= limit;
   }
 
@@ -77,11 +92,13 @@ class RunDaemon {
   void serve() {
     std::vector<pollfd> events{{channel(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
     for (const Fd& client : clients_) events.push_back({client.get(), POLLIN, 0});
+    for (const RetiredSandbox& old : retired_) events.push_back({old.sandbox.channel.get(), POLLIN, 0});
     publisher_.add_events(events);
     for (const Conduit& output : outputs_) output.add_events(events);
     poll(events.data(), events.size(), kLongestPauseMillis);
 
     if (events[0].revents != 0) hear_init();
+    if (retired_.remove_if(is_done) > 0) look(has_processes_);
     for (std::size_t index = 0; index < clients_.size(); ++index) {
       if (events[index + 2].revents != 0) hear_client(clients_[index]);
     }
@@ -92,9 +109,9 @@ class RunDaemon {
     has_served_ |= events[1].revents != 0 || Clock::now() - last_call_ > kPauseBetweenLooks;
     publisher_.pump(channel());
     pump_outputs();
-    if (!has_processes_ || Clock::now() < next_look_) return;
+    if (!is_monitored_ || Clock::now() < next_look_) return;
     launch_.run.marks.resume();  // An init that is stopped enforces no cap.
-    look(true);
+    look(has_processes_);
   }
 
   bool pump_outputs() {
@@ -106,8 +123,9 @@ class RunDaemon {
   }
 
   void look(bool has_processes) {
-    if (has_processes || has_processes_)
-      launch_.monitor->look(sealing_of(spec_.has_namespaces), has_processes);
+    const bool has_any = has_processes || !retired_.empty();
+    if (std::exchange(is_monitored_, has_any) || has_any)
+      launch_.monitor->look(sealing_of(spec_.has_namespaces), has_any);
     has_processes_ = has_processes;
     next_look_ = Clock::now() + kPauseBetweenLooks;
   }
@@ -120,32 +138,58 @@ class RunDaemon {
       if (const Result<> passed = pass_call(attached, client); !passed) send_refusal(client, passed.error());
       return client.reset();
     }
-    if (message->kind == Message::Kind::end_processes) end_sandbox();
+    if (message->kind == Message::Kind::end_processes) end_all_sandboxes();
     if (message->kind == Message::Kind::adopt && attached[0])
       outputs_.emplace_back(std::move(attached[0]), std::move(attached[1]));
-    while (sandbox_ && has_word_from_init()) hear_init();  // Init's earlier messages come before the answer.
+    while (sandbox_ && is_readable(*sandbox_))
+      hear_init();  // Init's earlier messages come before the answer.
     // A client that ends the run gets no answer. It waits for this process to exit, after everything is
     // removed.
     if (spec_.counters.status == Status::running)
       wall::send_message(client.get(), {Message::Kind::go, sandbox_ ? 1 : 0});
   }
 
-  bool has_word_from_init() const {
-    pollfd event{channel(), POLLIN, 0};
+  static bool is_readable(const Sandbox& sandbox) {
+    pollfd event{sandbox.channel.get(), POLLIN, 0};
     return poll(&event, 1, 0) > 0;
+  }
+
+  static bool is_done(RetiredSandbox& old) {
+    if (!is_readable(old.sandbox)) return false;
+    const auto message = wall::receive_message(old.sandbox.channel.get());
+    const bool goes_on =
+        message && (message->kind == Message::Kind::connected ||
+                    (message->kind == Message::Kind::call_over && message->detail != old.calls_passed));
+    if (!goes_on) shut_down(old.sandbox);
+    return !goes_on;
+  }
+
+  /// Mounts keep their old folders when those are replaced or removed, so such a change needs a new sandbox.
+  /// For a granted path, that waits until no call is running, because calls in two sandboxes share no
+  /// processes or ports.
+  Result<> drop_outdated_sandbox() {
+    const bool has_lost_folders = sandbox_ && identities_of(own_paths_) != own_identities_;
+    if (calls_passed_ != calls_over_) {
+      if (!has_lost_folders) return {};
+      // Two overlays must not share their layers.
+      if (has_overlay_)
+        return nothing_run(
+            "the run's workspace or its folders in /tmp/agent were replaced or removed while a call is "
+            "running",
+            "Try again when that call has ended");
+      retired_.push_back({std::move(*sandbox_), calls_passed_});
+      forget_sandbox();
+    }
+    const bool has_new_roots = std::exchange(roots_, identities_of(granted_paths(spec_))) != roots_;
+    const bool has_lost_proxy = sandbox_ && sandbox_->proxy && !has_processes_ && sandbox_->proxy->has_died();
+    if (has_lost_folders || has_new_roots || has_lost_proxy) end_sandbox();
+    return {};
   }
 
   Result<> pass_call(const Attachments& attached, const Fd& client) {
     last_call_ = Clock::now();
-    while (sandbox_ && has_word_from_init()) hear_init();
-    // Mounts keep their old folders when those are replaced or removed, so such a change needs a new sandbox.
-    if (calls_passed_ == calls_over_) {
-      const bool has_new_roots = std::exchange(roots_, identities_of(granted_paths(spec_))) != roots_;
-      const bool has_lost_proxy =
-          sandbox_ && sandbox_->proxy && !has_processes_ && sandbox_->proxy->has_died();
-      if (has_new_roots || has_lost_proxy || identities_of(private_paths_) != private_identities_)
-        end_sandbox();
-    }
+    while (sandbox_ && is_readable(*sandbox_)) hear_init();
+    BW_CHECK(drop_outdated_sandbox());
     if (!sandbox_) BW_CHECK(make_sandbox(attached[0]));
     if (!wall::send_message(
             channel(), {Message::Kind::call},
@@ -174,10 +218,10 @@ class RunDaemon {
     if (!first) return fail("the run's sandbox was killed as it started");
     if (first->kind == Message::Kind::failed) return wall::no_wall(*first, plan.view, "");
     sandbox_.emplace(std::move(sandbox));
-    private_paths_.clear();
+    own_paths_ = {spec.policy.workspace, spec.policy.scratch};
     for (const wall::PrivatePlace& place : wall::private_places(spec.policy))
-      private_paths_.push_back(join_path(wall::PrivateFolder::path_for(spec.policy), place.name));
-    private_identities_ = identities_of(private_paths_);
+      own_paths_.push_back(join_path(wall::PrivateFolder::path_for(spec.policy), place.name));
+    own_identities_ = identities_of(own_paths_);
     has_overlay_ = plan.filtering.has_overlay;
     return {};
   }
@@ -202,9 +246,18 @@ class RunDaemon {
 
   void end_sandbox() {
     if (!sandbox_) return;
-    sandbox_->channel.reset();
-    sandbox_->init.signal(SIGCONT);
-    sandbox_->init.wait();
+    shut_down(*sandbox_);
+    forget_sandbox();
+  }
+
+  void end_all_sandboxes() {
+    for (RetiredSandbox& old : retired_) shut_down(old.sandbox);
+    retired_.clear();
+    end_sandbox();
+    look(false);
+  }
+
+  void forget_sandbox() {
     sandbox_.reset();
     if (calls_passed_ != calls_over_) last_call_ = Clock::now();
     calls_passed_ = calls_over_ = 0;
@@ -221,17 +274,19 @@ class RunDaemon {
   Publisher publisher_;
   std::optional<wall::PrivateFolder> private_folder_;
   std::optional<Sandbox> sandbox_;
+  std::list<RetiredSandbox> retired_;
   Identities roots_;
-  Strings private_paths_;  ///< A cleaner of /tmp may remove them.
-  Identities private_identities_;
+  Strings own_paths_;  ///< The workspace, and what a cleaner of /tmp may remove.
+  Identities own_identities_;
   std::vector<Fd> clients_;
   std::vector<Conduit> outputs_;
   std::int64_t calls_passed_ = 0;
   std::int64_t calls_over_ = 0;
   Clock::time_point last_call_ = Clock::now();
   Clock::time_point next_look_;
-  bool has_served_ = false;  ///< The idle limit doesn't apply until the first call has connected.
-  bool has_processes_ = false;
+  bool has_served_ = false;     ///< The idle limit doesn't apply until the first call has connected.
+  bool has_processes_ = false;  ///< In the current sandbox.
+  bool is_monitored_ = false;
   bool has_overlay_ = false;
 };
 

@@ -20,7 +20,7 @@ tl::unexpected<Failure> no_wall(const Message& failed, const FileView& view, con
       {"copy the mount of", "take the sandbox's user id", "make a network", "mount the sandbox's root",
        "create", "mount", "enter the sandbox's root", "enter the folder", "set up the standard streams",
        "limit processes", "drop privileges", "apply Landlock", "start the watchdog", "start a process",
-       "load the seccomp filter", "protect a path", "place the fault", "open the proxy's ports"});
+       "load the seccomp filter", "protect a path", "place the code", "open the proxy's ports"});
   static_assert(kSteps.size() == static_cast<std::size_t>(Step::proxy_ports) + 1);
   const auto index = static_cast<std::size_t>(failed.detail);
   const Mount* mount = index < view.mounts.size() ? &view.mounts[index] : nullptr;

@@ -65,7 +65,6 @@ std::string_view git_mode(const Stamp& stamp) {
 }
 
 std::string blob_id(std::string_view content) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   const std::string header = concat("blob ", std::to_string(content.size()));
   SHA_CTX context;
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
@@ -73,9 +72,7 @@ std::string blob_id(std::string_view content) {
   SHA1_Update(&context, header.c_str(), header.size() + 1);
   SHA1_Update(&context, content.data(), content.size());
   SHA1_Final(digest.data(), &context);
-  std::string id;
-  for (const unsigned char byte : digest) id += {kDigits[byte >> 4U], kDigits[byte & 0xFU]};
-  return id;
+  return to_hex(digest);
 }
 
 std::string binary_hunk(std::string_view content) {
