@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "blastwall/types.hpp"
+#include "policy/change_keeper.hpp"
 #include "policy/counters.hpp"
 #include "policy/gateway.hpp"
 #include "policy/layer.hpp"
@@ -49,7 +50,9 @@ struct Launch {
   wall::Script script;
   /// If there is one, the program runs in the sandbox that the run's calls share.
   BackgroundMonitor* monitor = nullptr;
-  Gateway* gateway = nullptr;  ///< If there is none, the sandbox has no network.
+  Gateway* gateway = nullptr;              ///< If there is none, the sandbox has no network.
+  const ChangeKeepers* history = nullptr;  ///< If there is none, no earlier versions are kept.
+  std::uint64_t call = 0;                  ///< Its number in the run's log.
 };
 
 /// What a wall that is about to be raised can do for the workspace.
@@ -59,6 +62,8 @@ struct WallAbilities {
   std::string note_on_copy;  ///< What to tell the user if a transaction gets a copy for want of an overlay.
   /// The runtime keeps the run's temporary folders on the host's disk, and removes them with the call.
   bool removes_scratch = false;
+  /// The runtime announces each change to the launch's history before it is made.
+  bool announces_changes = true;
 };
 
 /// How a sandbox is to show the workspace.

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+// What a runtime and history agree on.
+namespace blastwall {
+
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+
+  auto operator<=>(const FileId&) const = default;
+};
+
+/// What is about to happen at a path.
+enum class Intent {
+  make,    ///< Something is made there, or what is there gets another mode or one more name.
+  write,   ///< The file's content or extended attributes change in place.
+  remove,  ///< What is there is removed or replaced. Each entry of a folder must have been announced before.
+};
+
+struct Target {
+  std::string path;  ///< Absolute, and free of links.
+  /// What a sandbox sees at the path or, if nothing is there, as its folder. The host must see the same.
+  std::optional<FileId> seen;
+  bool exists = false;
+};
+
+/// Keeps the earlier version of whatever a run changes. One thread uses it at a time. After a failure the
+/// change must not be made; the failure's errno is for the program.
+class ChangeKeeper {
+ public:
+  virtual ~ChangeKeeper() = default;
+
+  /// The changes that follow are this call's. With 0, or a call that is over, they are the latest call's.
+  virtual void charge_to(std::uint64_t call) = 0;
+  [[nodiscard]] virtual Result<> before(const Target& target, Intent intent) = 0;
+  /// Before a rename. What stands at `to` is kept, unless the two are exchanged.
+  [[nodiscard]] virtual Result<> before_move(const Target& from, const Target& to, bool exchanges) = 0;
+  /// The program gets a descriptor with which it can write this file, which is at the latest target's path.
+  virtual void opened(FileId file) = 0;
+  /// True if the file needs no more keeping for this intent, so that its path need not be found.
+  [[nodiscard]] virtual bool is_covered(FileId file, Intent intent) = 0;
+
+  // For a keeper that lives beside a sandbox.
+
+  /// Readable when `tend` has work.
+  [[nodiscard]] virtual int events() const = 0;
+  /// Does what is due, and returns the milliseconds until more is, or -1.
+  [[nodiscard]] virtual int tend(bool is_idle) = 0;
+  /// By how many bytes the files that were opened have grown.
+  [[nodiscard]] virtual std::uint64_t bytes_added() const = 0;
+
+  /// Call it once nothing can change any more. Returns notes for the user.
+  [[nodiscard]] virtual Strings finish() = 0;
+};
+
+/// A run's history, as a runtime sees it. It may be used in a fork of the caller.
+class ChangeKeepers {
+ public:
+  /// Runs work that may take long.
+  using Patience = std::function<void(const std::function<void()>& work)>;
+
+  /// The paths beneath which changes must be announced.
+  [[nodiscard]] virtual const Strings& roots() const = 0;
+  /// A keeper that `lasts` serves several calls. Making one costs nothing until it is told of a change.
+  [[nodiscard]] virtual std::unique_ptr<ChangeKeeper> open(bool lasts, Patience patience = {}) const = 0;
+
+ protected:
+  ~ChangeKeepers() = default;
+};
+
+}  // namespace blastwall
