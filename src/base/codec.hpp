@@ -52,6 +52,7 @@ class Decoder {
   void operator()(Values&... values) {
     (get(values), ...);
   }
+  std::size_t bytes_left() const { return rest_.size(); }
   /// Everything was there, and nothing more.
   bool is_complete() const { return !is_short_ && rest_.empty(); }
 

@@ -1,7 +1,5 @@
 #include "engine/server.hpp"
 
-#include <sys/mman.h>
-
 #include <csignal>
 
 #include "base/files.hpp"
@@ -9,6 +7,7 @@
 #include "base/path.hpp"
 #include "engine/decisions.hpp"
 #include "inspect/program.hpp"
+#include "base/shared_memory.hpp"
 
 namespace blastwall::engine {
 namespace {
@@ -21,13 +20,6 @@ Policy policy_for(const Server& server, Policy policy) {
   std::ranges::copy(server.variables, std::back_inserter(policy.passed_variables));
   policy.caps.exec_micros = kNoCap;
   return policy;
-}
-
-/// The sandbox's processes must see them too.
-std::shared_ptr<Counters> counters_in_shared_memory() {
-  void* memory = mmap(nullptr, sizeof(Counters), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc{};
-  return {new (memory) Counters, [](Counters* counters) { munmap(counters, sizeof *counters); }};
 }
 
 }  // namespace
@@ -46,7 +38,7 @@ ServerSandbox::ServerSandbox(const LiveRun& run, const Server& server)
     : run_{run},
       server_{server},
       policy_{policy_for(server, run.policy)},
-      counters_{counters_in_shared_memory()} {
+      counters_{shared_with_children<Counters>()} {
   counters_->set_wall(run.counters.wall());
   share_counters();
 }

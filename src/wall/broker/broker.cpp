@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-#include <ranges>
-
-#include "base/path.hpp"
+#include "wall/broker/metadata.hpp"
+#include "wall/broker/shared_memory.hpp"
+#include "wall/enter/message.hpp"
 
 namespace blastwall::wall {
 namespace {
@@ -34,36 +34,44 @@ Answer open_terminal_peer(const TrappedCall& call) {
 
 }  // namespace
 
-void Broker::on_event(int events) noexcept {
-  if ((events & POLLIN) == 0) {
-    if (events != 0) listener_.reset();  // The filter's last process has gone.
-    return;
-  }
+void Broker::listen_on(Fd listener, int parent) noexcept {
+  listener_ = std::move(listener);
+  if (!listener_ || !plan_.filtering.traps_changes) return;
+  SocketPair channel = make_channel();
+  require(parent, Step::seccomp,
+          channel.ours && send_message(parent, {Message::Kind::listener}, {listener_.get(), channel.theirs.get()}));
+  passed_on_ = std::move(channel.ours);
+}
+
+bool Broker::on_event(int events) noexcept {
+  if (events == 0) return true;
   seccomp_notif notice{};
-  if (ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) return;
-  const TrappedCall call{fd(), notice};
+  if (passed_on_) {
+    if (!receive_packet(passed_on_.get(), std::as_writable_bytes(std::span{&notice, 1}), nullptr)) return false;
+  } else if ((events & POLLIN) == 0) {
+    listener_.reset();  // The filter's last process has gone.
+    return true;
+  } else if (ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) {
+    return true;
+  }
+  const TrappedCall call{listener_.get(), notice};
   std::optional<Answer> answer = rename(call);
   if (!answer) answer = link_in_overlay(call);
   if (!answer) answer = change_metadata(call);
-  if (!answer) answer = use_shared_memory(call);
+  if (!answer) answer = use_shared_memory(plan_, call);
   if (!answer) answer = use_socket(call);
   if (!answer) answer = reach_process(call);
   if (!answer) answer = call.number() == SYS_ioctl ? open_terminal_peer(call) : Answer::failure(ENOSYS);
-  call.give(*answer);
+  call.give(std::move(*answer));
+  return true;
 }
 
-bool Broker::is_changeable(const Fd& file) const noexcept {
-  if (plan_.has_namespaces) return true;  // Read-only mounts refuse the change.
-  std::array<char, PATH_MAX> buffer;
-  const ssize_t size = readlink(path_through_proc(file).c_str(), buffer.data(), buffer.size());
-  struct stat status{};
-  if (size <= 0 || size == PATH_MAX || fstat(file.get(), &status) != 0) return false;
-  const std::string_view path{buffer.data(), static_cast<std::size_t>(size)};
-  if (!path.starts_with('/') || status.st_nlink == 0) return true;  // A pipe, or a file with no name.
-  for (const Mount& mount : std::views::reverse(plan_.view.mounts)) {
-    if (is_within(path, mount.target)) return mount.is_writable && !mount.is_device;
-  }
-  return false;
+std::optional<Answer> Broker::change_metadata(const TrappedCall& call) const noexcept {
+  const auto change = MetadataChange::of(call);
+  if (!change) return std::nullopt;
+  MetadataChange::Subject subject;
+  const Fd file = change->read(subject) ? call.find(subject.folder, subject.path.view(), subject.follows ? 0 : O_NOFOLLOW) : Fd{};
+  return file && call.is_waiting() ? change->make(plan_, file) : Answer::failure(errno);
 }
 
 std::optional<Answer> Broker::reach_process(const TrappedCall& call) noexcept {

@@ -26,21 +26,21 @@ class Broker {
   Broker(const Plan& plan, ProcessList& processes, Owner& owner) noexcept
       : plan_{plan}, processes_{processes}, owner_{owner} {}
 
-  void listen_on(Fd listener) noexcept { listener_ = std::move(listener); }
-  int fd() const noexcept { return listener_.get(); }
-  void on_event(int events) noexcept;
+  /// Where there is a file broker, that receives the calls and passes on those that aren't its own. It gets
+  /// the listener through `parent`.
+  void listen_on(Fd listener, int parent) noexcept;
+  int fd() const noexcept { return (passed_on_ ? passed_on_ : listener_).get(); }
+  /// False if the file broker has gone.
+  [[nodiscard]] bool on_event(int events) noexcept;
 
  private:
   // Each returns nothing for a system call that it doesn't handle.
   std::optional<Answer> rename(const TrappedCall& call) noexcept;
   std::optional<Answer> link_in_overlay(const TrappedCall& call) const noexcept;
   std::optional<Answer> change_metadata(const TrappedCall& call) const noexcept;
-  std::optional<Answer> use_shared_memory(const TrappedCall& call) const noexcept;
   std::optional<Answer> use_socket(const TrappedCall& call) noexcept;
   std::optional<Answer> reach_process(const TrappedCall& call) noexcept;
 
-  /// Whether the sandbox may change this file.
-  bool is_changeable(const Fd& file) const noexcept;
   int lift(const Fd& parent, const char* name, int depth) noexcept;
   Answer listen(const Fd& socket, int family, int backlog) noexcept;
   Answer connect(const TrappedCall& call, const Fd& socket, int family) noexcept;
@@ -55,6 +55,7 @@ class Broker {
   ProcessList& processes_;
   Owner& owner_;
   Fd listener_;
+  Fd passed_on_;
   /// The inodes of the sandbox's latest TCP listeners, and the hashes of its abstract ones' names.
   std::array<std::uint64_t, 4096> listeners_;
   std::size_t listeners_made_ = 0;

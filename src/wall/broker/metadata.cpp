@@ -1,4 +1,5 @@
-// Modes, owners, times and attributes, which Landlock doesn't control.
+#include "wall/broker/metadata.hpp"
+
 #include <linux/limits.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -6,7 +7,6 @@
 
 #include <algorithm>
 
-#include "wall/broker/broker.hpp"
 #include "wall/plan/syscall_table.hpp"
 
 namespace blastwall::wall {
@@ -16,14 +16,18 @@ enum class Change { mode, owner, times, set_attribute, remove_attribute };
 /// How a call's first arguments name its file.
 enum class Naming { path, link, descriptor, folder_and_path };
 
-struct Form {
+}  // namespace
+
+struct MetadataChange::Form {
   long number;
   Change change;
   Naming naming;
   std::size_t flags_at = 0;  ///< 0 if it has none.
 };
 
-constexpr auto kForms = std::to_array<Form>({
+namespace {
+
+constexpr auto kForms = std::to_array<MetadataChange::Form>({
     {SYS_fchmod, Change::mode, Naming::descriptor},
     {SYS_fchmodat, Change::mode, Naming::folder_and_path},
     {kFchmodat2, Change::mode, Naming::folder_and_path, 3},
@@ -43,18 +47,23 @@ constexpr auto kForms = std::to_array<Form>({
 #endif
 });
 
-Fd file_of(const TrappedCall& call, const Form& form) {
-  const bool is_futimens = form.change == Change::times && call.raw(1) == 0;
-  if (form.naming == Naming::descriptor || is_futimens)
-    return call.find(std::max(call.integer(0), -1), "", 0);
-  const bool has_folder = form.naming == Naming::folder_and_path;
-  const int flags = form.flags_at == 0 ? 0 : call.integer(form.flags_at);
-  PathText path;
-  if (!call.read_text(has_folder ? 1 : 0, path)) return {};
-  errno = ENOENT;
-  if (path.view().empty() && (flags & AT_EMPTY_PATH) == 0) return {};
-  const bool follows = form.naming != Naming::link && (flags & AT_SYMLINK_NOFOLLOW) == 0;
-  return call.find(has_folder ? call.integer(0) : AT_FDCWD, path.view(), follows ? 0 : O_NOFOLLOW);
+bool is_changeable(const Plan& plan, const Fd& file) {
+  if (plan.has_namespaces) return true;  // Read-only mounts refuse the change.
+  std::array<char, PATH_MAX> buffer;
+  const ssize_t size = readlink(path_through_proc(file).c_str(), buffer.data(), buffer.size());
+  struct stat status{};
+  if (size <= 0 || size == PATH_MAX || fstat(file.get(), &status) != 0) return false;
+  const std::string_view path{buffer.data(), static_cast<std::size_t>(size)};
+  if (!path.starts_with('/') || status.st_nlink == 0) return true;  // A pipe, or a file with no name.
+  const Mount* mount = plan.view.mount_at(path);
+  return mount != nullptr && mount->is_writable && !mount->is_device;
+}
+
+Answer change_owner(const Plan& plan, const Fd& file, uid_t owner, gid_t group) {
+  // The file broker is outside the user namespace, where the sandbox's ids may be others.
+  const bool is_outside = plan.filtering.traps_changes;
+  return Answer::of(fchownat(file.get(), "", is_outside && owner == plan.uid ? plan.identity.host_uid : owner,
+                             is_outside && group == plan.gid ? plan.identity.host_gid : group, AT_EMPTY_PATH));
 }
 
 Answer change_mode(const Fd& file, mode_t mode, bool is_root) {
@@ -79,23 +88,44 @@ Answer change_attribute(const TrappedCall& call, const Fd& file, bool removes) {
 
 }  // namespace
 
-std::optional<Answer> Broker::change_metadata(const TrappedCall& call) const noexcept {
+std::optional<MetadataChange> MetadataChange::of(const TrappedCall& call) noexcept {
   const auto* form = std::ranges::find(kForms, call.number(), &Form::number);
   if (form == kForms.end()) return std::nullopt;
-  const Fd file = file_of(call, *form);
-  if (!file || !call.is_waiting()) return Answer::failure(errno);
-  if (!is_changeable(file)) return Answer::failure(EPERM);
-  const std::size_t value_at = form->naming == Naming::folder_and_path ? 2 : 1;
-  if (form->change == Change::mode) return change_mode(file, call.integer(value_at), plan_.filtering.is_root);
-  if (form->change == Change::owner)
-    return Answer::of(
-        fchownat(file.get(), "", call.integer(value_at), call.integer(value_at + 1), AT_EMPTY_PATH));
-  if (form->change != Change::times)
-    return change_attribute(call, file, form->change == Change::remove_attribute);
+  return MetadataChange{call, *form};
+}
+
+bool MetadataChange::read(Subject& subject) const noexcept {
+  const int flags = form_.flags_at == 0 ? 0 : call_.integer(form_.flags_at);
+  errno = EINVAL;
+  if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) return false;
+  const bool is_futimens = form_.change == Change::times && call_.raw(1) == 0;
+  if (form_.naming == Naming::descriptor || is_futimens) {
+    subject.folder = std::max(call_.integer(0), -1);
+    return true;
+  }
+  const bool has_folder = form_.naming == Naming::folder_and_path;
+  if (!call_.read_text(has_folder ? 1 : 0, subject.path)) return false;
+  if (has_folder) subject.folder = call_.integer(0);
+  subject.follows = form_.naming != Naming::link && (flags & AT_SYMLINK_NOFOLLOW) == 0;
+  errno = ENOENT;
+  return !subject.path.view().empty() || (flags & AT_EMPTY_PATH) != 0;
+}
+
+bool MetadataChange::is_of_attributes() const noexcept {
+  return form_.change == Change::set_attribute || form_.change == Change::remove_attribute;
+}
+
+Answer MetadataChange::make(const Plan& plan, const Fd& file) const noexcept {
+  if (!is_changeable(plan, file)) return Answer::failure(EPERM);
+  if (is_of_attributes()) return change_attribute(call_, file, form_.change == Change::remove_attribute);
+  const std::size_t value_at = form_.naming == Naming::folder_and_path ? 2 : 1;
+  if (form_.change == Change::mode) return change_mode(file, call_.integer(value_at), plan.filtering.is_root);
+  if (form_.change == Change::owner)
+    return change_owner(plan, file, call_.integer(value_at), call_.integer(value_at + 1));
   std::array<timespec, 2> times{{{0, UTIME_NOW}, {0, UTIME_NOW}}};
-  if (call.raw(value_at) != 0 && !call.read(value_at, times.data(), sizeof times))
+  if (call_.raw(value_at) != 0 && !call_.read(value_at, times.data(), sizeof times))
     return Answer::failure(errno);
-  return Answer::of(utimensat(AT_FDCWD, path_through_proc(file).c_str(), times.data(), 0));
+  return Answer::of(utimensat(file.get(), "", times.data(), AT_EMPTY_PATH));
 }
 
 }  // namespace blastwall::wall

@@ -1,10 +1,9 @@
-// With no namespaces, /dev/shm is the host's and stays closed. The calls by which shm_open and sem_open use
-// it go to a private folder instead.
+#include "wall/broker/shared_memory.hpp"
+
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/files.hpp"
-#include "wall/broker/broker.hpp"
 
 namespace blastwall::wall {
 namespace {
@@ -20,7 +19,7 @@ bool read_name(const TrappedCall& call, std::size_t index, PathText& name) {
 
 }  // namespace
 
-std::optional<Answer> Broker::use_shared_memory(const TrappedCall& call) const noexcept {
+std::optional<Answer> use_shared_memory(const Plan& plan, const TrappedCall& call) noexcept {
   const long number = call.number();
   const bool has_folder = number == SYS_openat || number == SYS_linkat || number == SYS_unlinkat;
 #ifdef __x86_64__
@@ -35,11 +34,11 @@ std::optional<Answer> Broker::use_shared_memory(const TrappedCall& call) const n
   const std::size_t path_at = has_folder ? 1 : 0;
   PathText name;
   PathText new_name;
-  if (plan_.view.shared_memory.empty() || !read_name(call, path_at, name) ||
+  if (plan.view.shared_memory.empty() || !read_name(call, path_at, name) ||
       (links && !read_name(call, 2 * path_at + 1, new_name)) || !call.is_waiting()) {
     return Answer::proceed();
   }
-  const Fd folder = open_without_links(AT_FDCWD, plan_.view.shared_memory.c_str(), O_PATH | O_DIRECTORY);
+  const Fd folder = open_without_links(AT_FDCWD, plan.view.shared_memory.c_str(), O_PATH | O_DIRECTORY);
   if (links) return Answer::of(linkat(folder.get(), name.c_str(), folder.get(), new_name.c_str(), 0));
   if (!opens) return Answer::of(unlinkat(folder.get(), name.c_str(), 0));
   const int flags = call.integer(path_at + 1);

@@ -23,26 +23,28 @@ Result failing(int error, Result result) {
 
 }  // namespace
 
-bool TrappedCall::read(std::size_t index, void* into, std::size_t size) const noexcept {
+bool TrappedCall::read_at_address(std::uint64_t address, void* into, std::size_t size) const noexcept {
   const iovec here{into, size};
-  const iovec there = remote(raw(index), size);
+  const iovec there = remote(address, size);
   const ssize_t copied = process_vm_readv(thread(), &here, 1, &there, 1, 0);
   return std::cmp_equal(copied, size) || failing(copied < 0 ? errno : EFAULT, false);
 }
 
 bool TrappedCall::read_text(std::size_t index, PathText& text) const noexcept {
+  constexpr std::size_t kUsualLength = 256;
   std::array<char, PATH_MAX> buffer;
-  // In two parts, because the page after the text may not be mapped.
-  const std::size_t first = kSmallestPage - raw(index) % kSmallestPage;
-  const iovec here{buffer.data(), buffer.size()};
-  const std::array<iovec, 2> there{remote(raw(index), first),
-                                   remote(raw(index) + first, buffer.size() - first)};
-  const ssize_t size = process_vm_readv(thread(), &here, 1, there.data(), there.size(), 0);
-  if (size < 0) return false;
-  if (std::memchr(buffer.data(), 0, static_cast<std::size_t>(size)) == nullptr)
-    return failing(ENAMETOOLONG, false);
-  text.add(buffer.data());
-  return true;
+  for (std::size_t size = 0; size < buffer.size();) {
+    // A piece ends with its page, because the next may not be mapped.
+    const std::size_t piece = std::min(kSmallestPage - (raw(index) + size) % kSmallestPage,
+                                       size == 0 ? kUsualLength : buffer.size() - size);
+    if (!read_at_address(raw(index) + size, &buffer[size], piece)) return false;
+    if (std::memchr(&buffer[size], 0, piece) != nullptr) {
+      text.add(buffer.data());
+      return true;
+    }
+    size += piece;
+  }
+  return failing(ENAMETOOLONG, false);
 }
 
 Fd TrappedCall::find(int folder, std::string_view path, int flags) const noexcept {
@@ -81,16 +83,18 @@ bool TrappedCall::is_waiting() const noexcept {
   return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice_.id) == 0;
 }
 
-void TrappedCall::give(const Answer& answer) const noexcept {
+void TrappedCall::give(Answer answer) const noexcept {
   seccomp_notif_resp response{.id = notice_.id, .error = -answer.error};
   if (answer.kind == Answer::Kind::proceed) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   if (answer.kind == Answer::Kind::descriptor) {
     seccomp_notif_addfd addition{.id = notice_.id,
-                                 .flags = SECCOMP_ADDFD_FLAG_SEND,
+                                 .flags = answer.closes_first ? 0U : static_cast<__u32>(SECCOMP_ADDFD_FLAG_SEND),
                                  .srcfd = static_cast<__u32>(answer.descriptor.get()),
                                  .newfd_flags = answer.closes_on_exec ? O_CLOEXEC : 0U};
-    if (ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) >= 0) return;
-    response.error = -errno;
+    response.val = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+    if (response.val >= 0 && !answer.closes_first) return;
+    if (response.val < 0) response.error = -errno;
+    answer.descriptor.reset();
   }
   ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }

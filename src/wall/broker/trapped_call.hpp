@@ -13,11 +13,20 @@ namespace blastwall::wall {
 
 /// What the program's system call returns.
 struct Answer {
-  enum class Kind { result, proceed, descriptor };
+  enum class Kind {
+    result,
+    proceed,
+    descriptor,
+    later,    ///< The call has to wait, and is tried again.
+    for_init  ///< The file broker leaves it to init.
+  };
   Kind kind = Kind::result;
   int error = 0;
   Fd descriptor;
   bool closes_on_exec = false;
+  /// The broker's own descriptor is closed before the program goes on. A file can't be run while it is open
+  /// for writing.
+  bool closes_first = false;
 
   static Answer failure(int error) { return {.error = error}; }
   /// The result of a system call that the broker has just made in the program's place.
@@ -43,7 +52,8 @@ class TrappedCall {
   int integer(std::size_t index) const noexcept { return static_cast<int>(raw(index)); }
 
   /// Copies what an argument points to.
-  [[nodiscard]] bool read(std::size_t index, void* into, std::size_t size) const noexcept;
+  [[nodiscard]] bool read(std::size_t index, void* into, std::size_t size) const noexcept {
+ return read_at_address(raw(index), into, size); }
   [[nodiscard]] bool read_text(std::size_t index, PathText& text) const noexcept;
   /// Opens, with O_PATH, what the thread means by this path. An empty path means `folder` itself.
   [[nodiscard]] Fd find(int folder, std::string_view path, int flags) const noexcept;
@@ -53,9 +63,11 @@ class TrappedCall {
   [[nodiscard]] std::uint64_t fact(std::string_view file, std::string_view label) const noexcept;
   /// Whether the call still waits. If not, the thread's id may have been reused, and what was read is void.
   [[nodiscard]] bool is_waiting() const noexcept;
-  void give(const Answer& answer) const noexcept;
+  void give(Answer answer) const noexcept;
 
  private:
+  bool read_at_address(std::uint64_t address, void* into, std::size_t size) const noexcept;
+
   int listener_;
   const seccomp_notif& notice_;
 };

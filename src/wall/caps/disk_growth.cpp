@@ -6,8 +6,8 @@
 
 #include <span>
 
-#include "base/path.hpp"
 #include "base/proc_reading.hpp"
+#include "base/timestamp.hpp"
 
 namespace blastwall::wall {
 namespace {
@@ -18,7 +18,7 @@ constexpr int kDeepest = 128;
 
 bool is_write_root(const Mount& mount) {
   return (mount.is_from_host() || mount.kind == Mount::Kind::overlay) && mount.is_writable &&
-         !mount.is_device && !mount.is_scaffold;
+         !mount.is_device && !mount.is_scaffold && !mount.is_kept;
 }
 
 std::uint64_t used_bytes(const struct statfs& status) {
@@ -57,11 +57,10 @@ std::uint64_t DiskGrowth::measure(std::uint64_t accounted, std::uint64_t left, b
   if (unexplained <= tolerated || (!is_final && now < next_search_)) return found_;
 
   std::uint64_t changed = 0;
-  std::string_view searched;
   for (const Mount& mount : view_.mounts) {
-    if (!is_write_root(mount) || is_within(mount.target, searched)) continue;
-    changed += changed_bytes(Fd{}, mount.target.c_str(), 0);
-    searched = mount.target;
+    // A search stops at each mount, so a folder that is bound onto itself needs one of its own.
+    const Mount* shown = mount.kind == Mount::Kind::bind ? view_.mount_at(mount.target) : &mount;
+    if (shown != nullptr && is_write_root(*shown)) changed += changed_bytes(Fd{}, mount.target.c_str(), 0);
   }
   growth_at_last_search_ = growth;
   next_search_ = Clock::now() + 10 * (Clock::now() - now);
@@ -69,12 +68,12 @@ std::uint64_t DiskGrowth::measure(std::uint64_t accounted, std::uint64_t left, b
 }
 
 std::uint64_t DiskGrowth::changed_bytes(const Fd& parent, const char* name, int depth) const noexcept {
-  struct stat status{};
-  if (fstatat(parent.get(), name, &status, AT_SYMLINK_NOFOLLOW) != 0) return 0;
-  const bool has_changed = std::pair{status.st_ctim.tv_sec, status.st_ctim.tv_nsec} >=
-                           std::pair{started_.tv_sec, started_.tv_nsec};
-  std::uint64_t bytes = has_changed ? static_cast<std::uint64_t>(status.st_blocks) * 512 : 0;
-  if (!S_ISDIR(status.st_mode)) return bytes;
+  struct statx status{};
+  if (statx(parent.get(), name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &status) != 0) return 0;
+  if (depth > 0 && (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) return 0;
+  const bool has_changed = nanos_of(status.stx_ctime) >= started_.tv_sec * kNanosPerSecond + started_.tv_nsec;
+  std::uint64_t bytes = has_changed ? status.stx_blocks * 512 : 0;
+  if (!S_ISDIR(status.stx_mode)) return bytes;
   const Fd folder = depth < kDeepest ? open_folder_at(parent, name) : Fd{};
   // A folder that the call made unsearchable may hold all of the growth. Masks are empty and have no blocks.
   if (!folder) return bytes > 0 ? kUnmeasurable : 0;

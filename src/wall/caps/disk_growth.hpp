@@ -13,7 +13,8 @@ namespace blastwall::wall {
 /// or by a process that nobody waited for. Allocates nothing.
 ///
 /// Free space says cheaply that something grew, but other programs change it too. So only when it has shrunk
-/// by much more than is accounted for are the write roots searched for what this call changed.
+/// by much more than is accounted for are the sandbox's own folders searched for what this call changed. The
+/// file broker measures the folders that it shares with people.
 class DiskGrowth {
  public:
   explicit DiskGrowth(const FileView& view) noexcept;

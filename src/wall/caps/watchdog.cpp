@@ -56,6 +56,7 @@ Fd living_thread(const Fd& process) {
 Watchdog::Watchdog(const Plan& plan, ProcessList& processes) noexcept
     : caps_{plan.caps},
       counters_{plan.counters},
+      writes_{*plan.writes},
       processes_{processes},
       has_namespaces_{plan.has_namespaces},
       counts_processes_{plan.identity.host_uid == 0 || !plan.has_namespaces},
@@ -66,7 +67,10 @@ Watchdog::Watchdog(const Plan& plan, ProcessList& processes) noexcept
       host_shared_at_start_{host_shared_bytes()},
       charged_until_{Clock::now()},
       due_{charged_until_ + kShortestPause},
-      trusts_estimate_until_{charged_until_ + kLongestTrust} {}
+      trusts_estimate_until_{charged_until_ + kLongestTrust},
+ charged_at_start_{writes_.charged} {
+ writes_.earlier = left_of(charged_at_start_, writes_.file_growth);
+}
 
 void Watchdog::set_open_calls(std::size_t count) noexcept {
   charge_time();
@@ -167,11 +171,11 @@ std::uint64_t Watchdog::memory_in_use(std::uint64_t resident) noexcept {
 void Watchdog::charge(std::uint64_t written_by_living, bool is_final) noexcept {
   const std::uint64_t counted = written_by_living + bytes_written_by_reaped() - reaped_bytes_at_start_;
   const std::uint64_t left = left_of(caps_.bytes_written, counters_.bytes_written);
-  const std::uint64_t on_disk = std::max(counted, disk_growth_.measure(counted, left, is_final));
-  most_own_files_ = std::max(most_own_files_, left_of(own_files_bytes(), own_files_at_start_));
-  const std::uint64_t new_bytes = left_of(on_disk + most_own_files_, charged_bytes_);
-  charged_bytes_ += new_bytes;
-  counters_.bytes_written += new_bytes;
+  writes_.raise_to(charged_at_start_ + counted, counters_);
+  writes_.raise_to(writes_.earlier + writes_.file_growth + disk_growth_.measure(counted, left, is_final), counters_);
+  const std::uint64_t in_memory = left_of(own_files_bytes(), own_files_at_start_);
+  counters_.bytes_written += left_of(in_memory, most_own_files_);
+  most_own_files_ = std::max(most_own_files_, in_memory);
   charge_time();
 }
 

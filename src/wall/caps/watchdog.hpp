@@ -44,6 +44,7 @@ class Watchdog {
 
   const Caps& caps_;
   Counters& counters_;
+  WriteAccount& writes_;
   ProcessList& processes_;
   bool has_namespaces_;
   bool counts_processes_;  ///< RLIMIT_NPROC doesn't hold for root, or without a user namespace.
@@ -55,9 +56,9 @@ class Watchdog {
   Clock::time_point charged_until_;
   Clock::time_point due_;
   Clock::time_point trusts_estimate_until_;
+  std::uint64_t charged_at_start_;
   std::size_t open_calls_ = 0;
   std::uint64_t most_own_files_ = 0;
-  std::uint64_t charged_bytes_ = 0;
   bool was_over_memory_ = false;
 };
 

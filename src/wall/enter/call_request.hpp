@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <string>
 #include <vector>
 
@@ -17,7 +19,13 @@ struct CallRequest {
   // For a sandbox that has yet to be made.
   Strings read_only;
   std::vector<Layer> layers;
+  Strings kept_roots;
+  std::uint64_t number = 0;  ///< In the run's log.
 };
+
+/// The file broker tells which call a process belongs to by this limit, which every child inherits and the
+/// kernel ignores.
+inline constexpr auto kCallNumberLimit = RLIMIT_LOCKS;
 
 [[nodiscard]] Result<Fd> write_request(const CallRequest& request);
 [[nodiscard]] Result<CallRequest> read_request(const Fd& file);

@@ -20,12 +20,18 @@
 namespace blastwall::wall {
 namespace {
 
-std::string temporary_folder(const Task& task) {
+/// One that needs no file broker, which can't read this process's memory.
+std::string temporary_folder(const Plan& plan, const Task& task) {
   constexpr std::string_view kStart = "TMPDIR=";
+  std::string usual = "/tmp";
   for (const std::string& entry : task.environment) {
-    if (entry.starts_with(kStart)) return entry.substr(kStart.size());
+    if (entry.starts_with(kStart)) usual = entry.substr(kStart.size());
   }
-  return "/tmp";
+  for (const std::string& folder : Strings{usual, "/var/tmp", "/dev/shm", plan.view.shared_memory}) {
+    const Mount* mount = plan.view.mount_at(folder);
+    if (mount != nullptr && mount->is_writable && !mount->is_brokered) return folder;
+  }
+  return usual;
 }
 
 /// Returns the program's wait status.
@@ -63,7 +69,7 @@ void warm_up_if_idle(int channel) {
   [[maybe_unused]] const auto read = write_request({task}).and_then(read_request);
 }
 
-[[noreturn]] void run_call_process(int channel) {
+[[noreturn]] void run_call_process(const Plan& plan, int channel) {
   close(kChannel);  // The fork server's, which must close when the fork server dies.
   send_message(channel, {Message::Kind::go, getpid()});
   warm_up_if_idle(channel);
@@ -78,12 +84,14 @@ void warm_up_if_idle(int channel) {
   require(kChannel, Step::working_folder, chdir(task.cwd.c_str()) == 0);
   const std::string script_path = request->has_script ? task.argv[1] : "";
   if (request->has_script) {
-    const auto path = place_script({script_path, request->script_text}, true, temporary_folder(task));
+    const auto path = place_script({script_path, request->script_text}, true, temporary_folder(plan, task));
     if (!path) errno = path.error().error_number();
     require(kChannel, Step::script, path.has_value());
     task.argv[1] = *path;
   }
   umask(request->umask);
+  const rlimit number{request->number, request->number};
+  if (plan.filtering.traps_changes) setrlimit(kCallNumberLimit, &number);
   const Fd child_events = watch_children();
   Job job{ReadyTask{task}, nullptr};
   const int status = serve(job, child_events);
@@ -106,7 +114,7 @@ void run_fork_server(const Plan& plan, Fd rules, int channel) noexcept {
   send_message(kChannel, {Message::Kind::go});
   for (Attachments attached; receive_message(kChannel, &attached); attached = {}) {
     const long call_process = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, nullptr, nullptr, nullptr, 0);
-    if (call_process == 0) run_call_process(attached[0].get());
+    if (call_process == 0) run_call_process(plan, attached[0].get());
     if (call_process < 0) send_message(attached[0].get(), {Message::Kind::failed, errno, 0, Step::spawn});
   }
   _exit(0);

@@ -37,7 +37,7 @@ class Init final : public Broker::Owner {
       // Init stays outside Landlock and seccomp, which is what keeps it out of the program's reach.
       Confinement confinement{plan_, std::move(rules)};
       job_.emplace(task, &confinement);
-      broker_.listen_on(confinement.take_listener());
+      broker_.listen_on(confinement.take_listener(), kChannel);
     }
     while (!status_) serve(watchdog_.millis_until_due());
     const auto ended_at = Clock::now();
@@ -62,7 +62,7 @@ class Init final : public Broker::Owner {
     poll(events.data(), events.size(), patience_millis);
     if (events[0].revents != 0) obey();
     if (events[1].revents != 0 && take_child_event(child_events_)) reap();
-    broker_.on_event(events[2].revents);
+    if (!broker_.on_event(events[2].revents)) finish(std::nullopt);
     keep_watch();
   }
 

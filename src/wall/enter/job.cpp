@@ -89,7 +89,7 @@ void Confinement::apply() const noexcept {
   require(kChannel, Step::seccomp, !needs_listener || for_listener.theirs);
   const Fd listener = needs_listener ? load_filter_with_listener(plan.filter) : Fd{};
   // A process can have one seccomp listener, and an outer filter may hold it. Brokered calls then fail.
-  const bool can_do_without = !needs_listener || (plan.has_namespaces && !plan.filtering.has_overlay);
+  const bool can_do_without = !plan.filtering.depends_on_broker();
   require(kChannel, Step::seccomp, listener || (can_do_without && load_filter(plan.filter)));
   if (needs_listener) send_message(for_listener.theirs.get(), {Message::Kind::listener}, {listener.get()});
 }

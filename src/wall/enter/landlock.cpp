@@ -39,6 +39,8 @@ std::uint64_t handled_rights(const Plan& plan) {
 
 std::uint64_t write_rights(const Mount& mount, bool is_folder) {
   if (mount.kind == Mount::Kind::bind || mount.is_scaffold || !mount.is_writable) return 0;
+  // A socket's name holds nothing that could be lost, and only its owner can bind it.
+  if (mount.is_brokered) return is_folder ? LANDLOCK_ACCESS_FS_MAKE_SOCK : 0;
   // A socket that is granted by its own name may be used; one that merely lies in a granted folder may not.
   return is_folder ? kWriteFolder : kWriteFile | (mount.is_folder ? 0 : kConnectToOutsider);
 }

@@ -69,7 +69,7 @@ class LastingInit final : public Broker::Owner {
     Attachments attached;
     auto message = receive_message(fork_server_.get(), &attached);
     if (message && message->kind == Message::Kind::listener) {
-      broker_.listen_on(std::move(attached[0]));
+      broker_.listen_on(std::move(attached[0]), kChannel);
       message = receive_message(fork_server_.get());
     }
     if (message) errno = message->value;
@@ -86,7 +86,7 @@ class LastingInit final : public Broker::Owner {
       events.insert(events.end(), {{call.caller.get(), POLLIN, 0}, {call.call_process.get(), POLLIN, 0}});
     poll(events.data(), events.size(), watchdog_ ? watchdog_->millis_until_due() : -1);
     if (events[3].revents != 0) finish(std::nullopt);  // A program has killed the fork server.
-    broker_.on_event(events[2].revents);
+    if (!broker_.on_event(events[2].revents)) finish(std::nullopt);
     for (auto call = calls_.begin(); call != calls_.end(); next += 2) {
       if (events[next].revents != 0) hear_caller(*call);
       const bool is_over = events[next + 1].revents != 0 && !hear_call_process(*call);

@@ -44,7 +44,8 @@ struct Message {
     connect,         ///< `value` is a port on the sandbox's loopback.
     // From init.
     connected,    ///< Carries the socket, if anything listens there.
-    listener,     ///< Carries the seccomp filter's listener or, to the proxy, that of one of its ports.
+    listener,     ///< Carries the seccomp filter's listener and, for the file broker, a channel to init. To the
+ ///< proxy, it carries the listener of one of its ports.
     terminal,     ///< Carries the terminal's master.
     suspended,    ///< `value` is the signal that stopped the program.
     failed,       ///< `value` is the errno of `step`, and `detail` the index of its node or mount.
@@ -52,7 +53,7 @@ struct Message {
     ended,        ///< `value` is the wait status, and `detail` how far the input file was read.
     stopped,      ///< `value` is the Limit.
     // In a run that lasts.
-    call,       ///< Carries a file with the request, the streams, and then the caller's socket.
+    call,       ///< Carries a file with the request, the streams, and then the caller's socket. `detail` is the call's number.
     refused,    ///< Carries two files: the failure's message and its cause. `value` is its Fault.
     call_over,  ///< `value` says whether processes are left, and `detail` how many calls are over.
     adopt,      ///< May carry output that background processes still write to, and the file that takes it.

@@ -42,6 +42,7 @@ Result<InitProcess> start_init(Plan& plan, const Spec& spec, ViewOptions options
     options.is_host_root = plan.has_namespaces && identity.host_uid == 0;
     plan.view = plan_file_view(spec, options);
     if (!plan.has_namespaces) plan.view = as_grants(std::move(plan.view), options.private_folder);
+    plan.view.mark_kept(spec);
     if (private_folder != nullptr) BW_CHECK(private_folder->create_nodes(plan.view, identity));
     if (!plan.has_namespaces) {
       auto rules = landlock_grants(plan);

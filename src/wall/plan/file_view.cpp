@@ -36,6 +36,11 @@ Strings without_root_folder(Strings roots) {
   return roots;
 }
 
+bool is_plain_file(const std::string& path) {
+  const auto status = link_status(path);
+  return status && S_ISREG(status->st_mode);
+}
+
 class Planner {
  public:
   explicit Planner(const Spec& spec)
@@ -304,6 +309,28 @@ class Planner {
 };
 
 }  // namespace
+
+const Mount* FileView::mount_at(std::string_view path) const noexcept {
+  for (const Mount& mount : std::views::reverse(mounts)) {
+    const bool is_bind = mount.kind == Mount::Kind::bind || mount.kind == Mount::Kind::read_only_bind;
+    if (!is_bind && is_within(path, mount.target)) return &mount;
+  }
+  return nullptr;
+}
+
+void FileView::mark_kept(const Spec& spec) {
+  for (Mount& mount : mounts) {
+    mount.is_kept = mount.kind == Mount::Kind::host && mount.is_writable && mount.is_users &&
+                    mount.source == mount.target && mount.target != spec.policy.scratch &&
+                    is_within_any(mount.target, spec.kept_roots) &&
+                    (mount.is_folder || is_plain_file(mount.target));
+  }
+  for (Mount& mount : mounts) {
+    mount.is_brokered = mount.is_writable && std::ranges::any_of(mounts, [&](const Mount& other) {
+                          return other.is_kept && is_within(other.target, mount.target);
+                        });
+  }
+}
 
 std::vector<PrivatePlace> private_places(const Policy& policy) {
   std::vector<PrivatePlace> places{

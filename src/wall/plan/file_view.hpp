@@ -40,6 +40,10 @@ struct Mount {
   bool is_fixed = false;     ///< Only root can change its path, so it is mounted without a check for links.
   bool is_users = false;     ///< It holds the user's files, so the sandbox must count as their owner.
   bool is_scaffold = false;  ///< Needed only while the view is built.
+  bool is_kept = false;      ///< History must hear of each change to it.
+  /// Only the file broker may change it. A right in Landlock holds for all mounts beneath, so this is also
+  /// set above a mount that is kept.
+  bool is_brokered = false;
   std::string upper;
   std::string work;
   Fd tree;  ///< The detached copy of a host source, once made.
@@ -53,6 +57,10 @@ struct FileView {
   std::vector<Mount> mounts;     ///< Parents first.
   std::vector<Node> disk_nodes;  ///< Those in the private folder on disk, by their paths on the host.
   std::string shared_memory;     ///< With no namespaces: the folder that stands for /dev/shm.
+
+  /// The mount that decides what may be done at a path, if there is one. Allocates nothing.
+  [[nodiscard]] const Mount* mount_at(std::string_view path) const noexcept;
+  void mark_kept(const Spec& spec);
 };
 
 inline constexpr const char* kInputPath = "/.blastwall/input";

@@ -15,6 +15,8 @@ namespace blastwall::wall {
 inline constexpr std::uint32_t kIoPriorityOfProcess = 1;
 inline constexpr std::uint32_t kIoPriorityOfUser = 3;
 
+inline constexpr std::uint32_t kIoctlType = 0xff00;
+
 inline constexpr std::uint32_t kAllow = SECCOMP_RET_ALLOW;
 inline constexpr std::uint32_t kAskBroker = SECCOMP_RET_USER_NOTIF;
 

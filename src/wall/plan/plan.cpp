@@ -5,6 +5,7 @@
 #include "wall/enter/landlock.hpp"
 #include "wall/plan/overlay.hpp"
 #include "wall/plan/shared_host.hpp"
+#include "base/shared_memory.hpp"
 
 namespace blastwall::wall {
 
@@ -14,7 +15,8 @@ Result<Plan> make_plan(const Spec& spec) {
             .lasts = spec.lasts,
             .uid = geteuid(),
             .gid = getegid(),
-            .caps = caps_in_force(spec.policy)};
+            .caps = caps_in_force(spec.policy),
+ .writes = shared_with_children<WriteAccount>()};
   if (const auto workspace = link_status(spec.policy.workspace))
     plan.overrides_owners = !plan.has_namespaces && plan.uid == 0 && workspace->st_uid != 0;
   const std::uint64_t bytes_left = left_of(plan.caps.bytes_written, spec.counters.bytes_written);
@@ -28,7 +30,8 @@ Result<Plan> make_plan(const Spec& spec) {
                     .largest_allocation = bytes_left,
                     .has_namespaces = plan.has_namespaces,
                     .landlock_version = landlock_version(),
-                    .can_borrow_sockets = plan.has_namespaces || can_borrow_sockets()};
+                    .can_borrow_sockets = plan.has_namespaces || can_borrow_sockets(),
+ .traps_changes = !spec.kept_roots.empty()};
   for (const Layer& layer : spec.layers) {
     if (layer.upper.empty()) continue;
     if (!plan.has_namespaces) return fail("an overlay needs user namespaces", Fault::no_overlay);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/terminal_setup.hpp"
+#include "wall/caps/write_account.hpp"
 #include "wall/plan/file_view.hpp"
 #include "wall/plan/identity.hpp"
 #include "wall/plan/proxy_ports.hpp"
@@ -56,6 +58,7 @@ struct Plan {
   /// files.
   bool overrides_owners = false;
   Caps caps;  ///< The policy's, or none if they are switched off.
+  std::shared_ptr<WriteAccount> writes;
   FilterOptions filtering;
   SyscallFilter filter;
   ProxyPorts proxy_ports;

@@ -2,20 +2,25 @@
 
 #include <fcntl.h>
 #include <linux/audit.h>
+#include <linux/fs.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <initializer_list>
+#include <thread>
 
+#include "base/proc_reading.hpp"
 #include "wall/plan/filter_checks.hpp"
 #include "wall/plan/syscall_table.hpp"
 
@@ -40,7 +45,28 @@ constexpr std::uint32_t kInit = 1;
 
 /// Landlock doesn't control modes, owners, times or attributes. Read-only mounts do.
 std::uint32_t metadata_verdict(const FilterOptions& options) {
-  return options.has_namespaces ? kAllow : kAskBroker;
+  return options.has_namespaces && !options.traps_changes ? kAllow : kAskBroker;
+}
+
+void check_times_and_attributes(const FilterOptions& options, SyscallFilter& filter) {
+  if (metadata_verdict(options) == kAllow) return;
+  Checks{}.apply_to({SYS_utimensat, SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr,
+                     SYS_lremovexattr, SYS_fremovexattr},
+                    filter, kAskBroker);
+#ifdef __x86_64__
+  Checks{}.apply_to({SYS_utime, SYS_utimes, SYS_futimesat}, filter, refuse(ENOSYS));
+#endif
+}
+
+void trap_changes(SyscallFilter& filter) {
+  Checks{}.apply_to({SYS_mkdirat, SYS_unlinkat, SYS_renameat, SYS_renameat2, SYS_linkat, SYS_symlinkat,
+                     SYS_truncate, SYS_bind},
+                    filter, kAskBroker);
+#ifdef __x86_64__
+  Checks{}.apply_to({SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link, SYS_symlink}, filter, kAskBroker);
+#endif
+  // The broker can't read the arguments of a process that is not dumpable.
+  Checks{}.argument(0).is({PR_SET_DUMPABLE}, refuse(0)).apply_to({SYS_prctl}, filter);
 }
 
 /// A set-id file in the workspace would hand the user's rights to whoever runs it on the host.
@@ -50,6 +76,12 @@ void check_modes(const FilterOptions& options, SyscallFilter& filter) {
   const auto mode_at = [&](std::size_t index) { return Checks{}.argument(index).has_any(bits, kDeny); };
   const auto flags_at = [&](std::size_t index) {
     Checks checks;
+    if (options.traps_changes) {
+      SyscallFilter opens_only;
+      Checks{}.argument(index).has_none(O_ACCMODE | O_TRUNC, kAllow).append_to(opens_only, kAskBroker);
+      checks.argument(index).masked(kCreates).branch(0, opens_only);
+      return checks.argument(index + 1).has_any(bits, kDeny);
+    }
     checks.argument(index).has_none(kCreates | (options.has_namespaces ? 0 : O_RDWR), kAllow);
     // Without O_CREAT or O_TMPFILE, the mode is whatever the register held.
     if (!options.has_namespaces)
@@ -60,17 +92,18 @@ void check_modes(const FilterOptions& options, SyscallFilter& filter) {
       checks.argument(index).has_none(O_RDWR, kAllow).has_any(O_EXCL | O_NOFOLLOW, kAskBroker);
     return checks;
   };
-  flags_at(2).apply_to({SYS_openat}, filter);
+  const std::uint32_t verdict = options.traps_changes ? kAskBroker : kAllow;
+  flags_at(2).apply_to({SYS_openat}, filter, verdict);
   // On a folder the set-gid bit is harmless and common, and only the broker can tell a folder.
   const auto change_at = [&](std::size_t index) {
     return Checks{}.argument(index).has_any(S_ISUID, kDeny).has_any(bits, kAskBroker);
   };
-  mode_at(2).apply_to({SYS_mknodat}, filter);
+  mode_at(2).apply_to({SYS_mknodat}, filter, verdict);
   change_at(2).apply_to({SYS_fchmodat, kFchmodat2}, filter, metadata_verdict(options));
   change_at(1).apply_to({SYS_fchmod}, filter, metadata_verdict(options));
 #ifdef __x86_64__
-  flags_at(1).apply_to({SYS_open}, filter);
-  mode_at(1).apply_to({SYS_creat, SYS_mknod}, filter);
+  flags_at(1).apply_to({SYS_open}, filter, verdict);
+  mode_at(1).apply_to({SYS_creat, SYS_mknod}, filter, verdict);
   change_at(1).apply_to({SYS_chmod}, filter, metadata_verdict(options));
 #endif
 }
@@ -117,13 +150,22 @@ void protect_init(SyscallFilter& filter) {
 }
 
 void check_arguments(const FilterOptions& options, SyscallFilter& filter) {
+  if (options.traps_changes) trap_changes(filter);
+  check_times_and_attributes(options, filter);
   if (!options.has_namespaces) check_shared_host(options, filter);
   if (options.has_overlay) Checks{}.apply_to({SYS_renameat, SYS_renameat2, SYS_linkat}, filter, kAskBroker);
 #ifdef __x86_64__
   if (options.has_overlay) Checks{}.apply_to({SYS_rename, SYS_link}, filter, kAskBroker);
 #endif
   check_modes(options, filter);
-  Checks{}.argument(1).is({TIOCSTI, TIOCLINUX, TIOCSETD}, kDeny).apply_to({SYS_ioctl}, filter);
+  // Btrfs can make and destroy subvolumes through a folder that is open only for reading.
+  Checks{}
+      .argument(1)
+      .is({TIOCSTI, TIOCLINUX, TIOCSETD}, kDeny)
+      .is({FICLONE, FICLONERANGE}, kAllow)
+      .masked(kIoctlType)
+      .is({FICLONE & kIoctlType}, refuse(ENOTTY))
+      .apply_to({SYS_ioctl}, filter);
   Checks{}.argument(0).has_any(kNamespaceFlags, kDeny).apply_to({SYS_clone}, filter);
   Checks{}.argument(0).has_any(kNamespaceFlags | kNewTimeNamespace, kDeny).apply_to({SYS_unshare}, filter);
   // Other families, such as vsock, aren't confined by a network namespace.
@@ -185,6 +227,21 @@ bool load_filter(const SyscallFilter& filter) noexcept { return load_with(filter
 
 Fd load_filter_with_listener(const SyscallFilter& filter) noexcept {
   return Fd{load_with(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)};
+}
+
+bool can_trap_changes(bool has_namespaces) {
+  std::array<char, 8> buffer;
+  const std::uint64_t scope = number_after(read_at(Fd{}, "/proc/sys/kernel/yama/ptrace_scope", buffer), "");
+  if (scope > (has_namespaces ? 2U : 1U)) return false;
+  if (prctl(PR_GET_SECCOMP) == 0) return true;
+  // An outer filter may hold the one listener that a process can have. A filter ends with its thread.
+  bool is_possible = false;
+  std::jthread{[&] {
+    const iovec here{buffer.data(), 1};
+    is_possible = prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && load_filter_with_listener({give(kAllow)}) &&
+                  process_vm_readv(gettid(), &here, 1, &here, 1, 0) == 1;
+  }}.join();
+  return is_possible;
 }
 
 }  // namespace blastwall::wall

@@ -17,9 +17,12 @@ struct FilterOptions {
   bool has_namespaces = true;
   int landlock_version = 0;
   bool can_borrow_sockets = true;  ///< With no namespaces: the broker can act on a program's sockets.
+  bool traps_changes = false;      ///< Each call that could change a file goes to the file broker.
 
-  /// Whether the filter hands some calls to the broker.
-  bool needs_broker() const { return is_root || has_overlay || !has_namespaces; }
+  /// Whether nothing works without a broker.
+  bool depends_on_broker() const { return traps_changes || has_overlay || !has_namespaces; }
+  /// Whether the filter hands some calls to a broker.
+  bool needs_broker() const { return is_root || depends_on_broker(); }
 };
 
 using SyscallFilter = std::vector<sock_filter>;
@@ -29,5 +32,7 @@ using SyscallFilter = std::vector<sock_filter>;
 [[nodiscard]] bool load_filter(const SyscallFilter& filter) noexcept;
 
 [[nodiscard]] Fd load_filter_with_listener(const SyscallFilter& filter) noexcept;
+/// Whether a broker could be told of a program's calls here, and read their arguments.
+[[nodiscard]] bool can_trap_changes(bool has_namespaces);
 
 }  // namespace blastwall::wall

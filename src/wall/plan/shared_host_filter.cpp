@@ -15,14 +15,9 @@ namespace blastwall::wall {
 namespace {
 
 constexpr std::uint32_t kSocketType = 0xf;
-constexpr std::uint32_t kIoctlType = 0xff00;
 
 void check_files(SyscallFilter& filter) {
-  Checks{}.apply_to({SYS_utimensat, SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr,
-                     SYS_lremovexattr, SYS_fremovexattr},
-                    filter, kAskBroker);
 #ifdef __x86_64__
-  Checks{}.apply_to({SYS_utime, SYS_utimes, SYS_futimesat}, filter, refuse(ENOSYS));
   Checks{}.apply_to({SYS_link, SYS_unlink}, filter, kAskBroker);  // For sem_open and sem_unlink.
 #else
   Checks{}.apply_to({SYS_linkat, SYS_unlinkat}, filter, kAskBroker);

@@ -25,6 +25,7 @@ struct Spec {
   Strings read_only;           ///< Existing paths that stay unchangeable though they lie in a write root.
   std::vector<Layer> layers;
   Script script;
+  Strings kept_roots;  ///< Beneath these, the file broker makes each change, after history has heard of it.
 };
 
 }  // namespace blastwall::wall

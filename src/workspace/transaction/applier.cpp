@@ -71,12 +71,19 @@ class Applier {
     return {};
   }
 
+  static Result<> bring_back(Copier& copier, const Origin& origin, const Stamp& stamp, const std::string& to) {
+    if (origin.path.empty()) return copier.make({stamp, origin.xattrs}, "", to);
+    BW_TRY(const bool is_linked, origin.moves ? copier.link(origin.path, to) : false);
+    return is_linked ? Result<>{} : copier.copy(origin.path, stamp, to);
+  }
+
   Result<> stage_one(Copier& copier, const Swap& swap, std::uint64_t& staged) {
     const std::string name = plan_.staged_name(swap);
     if (plan_.is_undo) return move_or_copy(copier, swap.stored, name);
     for (const auto& [inside, node] : swap.incoming) {
       if (hooks_.progress) hooks_.progress("staging changes", ++staged, incoming_count_);
-      BW_CHECK(copier.copy(swap.source + inside, node.stamp, name + inside));
+      BW_CHECK(node.origin ? bring_back(copier, *node.origin, node.stamp, name + inside)
+                           : copier.copy(swap.source + inside, node.stamp, name + inside));
     }
     return copier.finish();
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,8 @@ struct Change {
   Stamp before;          ///< What is at `path` now.
   Stamp after;           ///< What is at `source`.
   std::string conflict;  ///< Empty, or what someone else did to the path, such as "was changed meanwhile".
+  /// Where the version before is, if not at `path`. This and `source` are empty for one that is gone.
+  std::optional<std::string> earlier;
 };
 
 struct Conflict {

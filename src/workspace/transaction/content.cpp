@@ -69,6 +69,16 @@ std::string index_digest(Disk& disk, const std::string& path) {
   return file ? index_digest(*file) : "";
 }
 
+bool stage_the_same(Disk& disk, const std::string& path, const std::string& one, const std::string& other) {
+  if (file_name(path) != "index") return false;
+  const auto digest_of = [&](const std::string& version) {
+    const auto file = disk.open(version);
+    return file ? index_digest(*file) : "";
+  };
+  const std::string staged = digest_of(one);
+  return !staged.empty() && staged == digest_of(other);
+}
+
 std::string content_digest(Disk& disk, const std::string& path, const Stamp& stamp) {
   if (stamp.is_link()) return disk.link_target(path).value_or("");
   if (!stamp.is_file()) return "";

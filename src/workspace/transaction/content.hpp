@@ -16,6 +16,9 @@ namespace blastwall {
 [[nodiscard]] std::string index_digest(Disk& disk, const std::string& path);
 [[nodiscard]] std::string index_digest(const Fd& file);
 
+/// Whether `path` is that of a git index, and these two versions of it have the same things staged.
+[[nodiscard]] bool stage_the_same(Disk& disk, const std::string& path, const std::string& one, const std::string& other);
+
 /// Stands for the content of a link, a git index or a file of at most 16 MiB. Empty for anything else.
 [[nodiscard]] std::string content_digest(Disk& disk, const std::string& path, const Stamp& stamp);
 

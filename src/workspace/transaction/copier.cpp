@@ -32,10 +32,8 @@ bool copy_content(const Fd& source, const Fd& target) {
 
 }  // namespace
 
-Result<bool> Copier::link_to_earlier_copy(const Stamp& stamp, const std::string& to) {
-  const auto earlier = first_copies_.find({stamp.device, stamp.inode});
-  if (earlier == first_copies_.end()) return false;
-  BW_TRY(const Disk::Entry source, disk_.entry(earlier->second));
+Result<bool> Copier::link(const std::string& from, const std::string& to) {
+  BW_TRY(const Disk::Entry source, disk_.entry(from));
   BW_TRY(const Disk::Entry target, disk_.writable_entry(to));
   if (linkat(source.folder.get(), source.name.c_str(), target.folder.get(), target.name.c_str(), 0) == 0)
     return true;
@@ -65,16 +63,20 @@ Result<> Copier::create(const std::string& from, const Stamp& stamp, const std::
 
 Result<> Copier::copy(const std::string& from, const Stamp& stamp, const std::string& to) {
   const bool is_shared = stamp.links > 1 && !stamp.is_folder();
-  if (is_shared) {
-    BW_TRY(const bool is_linked, link_to_earlier_copy(stamp, to));
+  if (const auto earlier = first_copies_.find({stamp.device, stamp.inode}); is_shared && earlier != first_copies_.end()) {
+    BW_TRY(const bool is_linked, link(earlier->second, to));
     if (is_linked) return {};
   }
   BW_TRY(Attributes attributes, read_attributes(disk_, from));
   attributes.stamp = stamp;
-  BW_CHECK(create(from, stamp, to));
-  copies_.push_back(to);
   if (is_shared) first_copies_[{stamp.device, stamp.inode}] = to;
-  if (!stamp.is_folder()) return set_attributes(disk_, to, attributes);
+  return make(std::move(attributes), from, to);
+}
+
+Result<> Copier::make(Attributes attributes, const std::string& from, const std::string& to) {
+  BW_CHECK(create(from, attributes.stamp, to));
+  copies_.push_back(to);
+  if (!attributes.stamp.is_folder()) return set_attributes(disk_, to, attributes);
   folders_.emplace_back(to, std::move(attributes));
   return {};
 }

@@ -17,6 +17,10 @@ class Copier {
 
   /// Copies one name, and a folder without its entries. `to` must not exist.
   [[nodiscard]] Result<> copy(const std::string& from, const Stamp& stamp, const std::string& to);
+  /// The same with these attributes. `from` is read only for a file or a link.
+  [[nodiscard]] Result<> make(Attributes attributes, const std::string& from, const std::string& to);
+  /// False if the file can't have that second name.
+  [[nodiscard]] Result<bool> link(const std::string& from, const std::string& to);
   [[nodiscard]] Result<> copy_tree(const std::string& from, const std::string& to);
   /// Gives the folders their attributes, now that nothing more goes into them.
   [[nodiscard]] Result<> finish();
@@ -24,7 +28,6 @@ class Copier {
 
  private:
   [[nodiscard]] Result<> create(const std::string& from, const Stamp& stamp, const std::string& to);
-  [[nodiscard]] Result<bool> link_to_earlier_copy(const Stamp& stamp, const std::string& to);
 
   Disk& disk_;
   Strings copies_;

@@ -53,7 +53,7 @@ class DiffWriter {
         BW_CHECK(write_file(name, change));
         continue;
       }
-      BW_CHECK(write_file(name, {.path = change.path, .before = change.before}));
+      BW_CHECK(write_file(name, {.path = change.path, .before = change.before, .earlier = change.earlier}));
       BW_CHECK(write_file(name, {.path = change.path, .source = change.source, .after = change.after}));
     }
     flush();

@@ -12,6 +12,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/change_keeper.hpp"
 
 namespace blastwall {
 namespace {
@@ -22,11 +23,6 @@ constexpr std::size_t kMostUnlocked = 200;
 constexpr std::size_t kMostSingleSyncs = 64;
 
 bool is_missing(int error) { return error == ENOENT || error == ENOTDIR || error == ELOOP; }
-
-std::int64_t nanos(const statx_timestamp& time) {
-  constexpr std::int64_t kMostSeconds = INT64_MAX / kNanosPerSecond - 1;
-  return std::clamp<std::int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * kNanosPerSecond + time.tv_nsec;
-}
 
 /// Unlike list_folder(), this tells a failure from an empty folder, which would read as a removal.
 Result<Strings> names_in(const Fd& folder, const std::string& path) {
@@ -107,7 +103,7 @@ Result<Disk::Entry> Disk::writable_entry(const std::string& path) {
 
 Result<Stamp> Disk::stamp_at(int folder, const char* name, const std::string& path) const {
   struct statx status{};
-  if (statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_STATS, &status) != 0) {
+  if (statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
     if (errno == ENOENT) return Stamp{};
     return fail(errno, "look at", path);
   }
@@ -121,10 +117,12 @@ Result<Stamp> Disk::stamp_at(int folder, const char* name, const std::string& pa
                .inode = status.stx_ino,
                .size = status.stx_size,
                .device_number = makedev(status.stx_rdev_major, status.stx_rdev_minor),
-               .accessed = nanos(status.stx_atime),
-               .modified = nanos(status.stx_mtime),
-               .changed = nanos(status.stx_ctime),
-               .is_mount = (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0};
+               .accessed = nanos_of(status.stx_atime),
+               .modified = nanos_of(status.stx_mtime),
+               .changed = nanos_of(status.stx_ctime),
+               .is_mount = (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0,
+ .born = FileId::of(status).born,
+ .bytes_used = status.stx_blocks * 512};
 }
 
 Result<Stamp> Disk::stamp(const Fd& file, const std::string& path) const {
@@ -174,7 +172,7 @@ Result<> Disk::walk(const std::string& top, const Visitor& visit) {
     waiting.pop_back();
     if (path.size() > kLongestPath) {
       return fail(concat(shorten(path, 300), " is longer than the limit of ", std::to_string(kLongestPath),
-                         " bytes for a path in a transaction"));
+                         " bytes for a path"));
     }
     BW_TRY(const Stamp found, stamp(path));
     if (!found.exists()) continue;

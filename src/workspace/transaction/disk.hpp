@@ -7,13 +7,11 @@
 
 #include "base/error.hpp"
 #include "base/fd.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "workspace/transaction/stamp.hpp"
 
 namespace blastwall {
-
-/// Walks refuse longer paths, since a tree's memory grows with the square of its depth.
-inline constexpr std::size_t kLongestPath = 16384;
 
 /// Reaches files by absolute paths, longer than PATH_MAX too, and never through a link. What the user owns
 /// but has locked with its mode is unlocked for the moment; stamps show the true mode all along.
@@ -35,6 +33,7 @@ class Disk {
   /// Absent if the way to it is missing, or leads through a link or a file.
   [[nodiscard]] Result<Stamp> stamp(const std::string& path);
   [[nodiscard]] Result<Stamp> stamp(const Fd& file, const std::string& path) const;
+  [[nodiscard]] Result<Stamp> stamp_at(int folder, const char* name, const std::string& path) const;
   /// An O_PATH descriptor of the name itself.
   [[nodiscard]] Result<Fd> handle(const std::string& path);
   /// Opens a regular file or a folder for reading.
@@ -66,7 +65,6 @@ class Disk {
   };
 
   [[nodiscard]] Result<Fd> folder(std::string_view path);
-  [[nodiscard]] Result<Stamp> stamp_at(int folder, const char* name, const std::string& path) const;
 
   std::map<std::pair<dev_t, ino_t>, Unlocked> unlocked_;
 };

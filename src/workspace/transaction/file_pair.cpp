@@ -27,15 +27,18 @@ bool is_binary(std::string_view content) {
 
 Result<FilePair> read_pair(const Change& change) {
   Disk disk;
+  const std::string& earlier = change.earlier ? *change.earlier : change.path;
   const auto unread = [&] {
     return FilePair{.form = FilePair::Form::unread,
-                    .differs = !have_same_content(disk, change.path, change.source)};
+                    .differs = !have_same_content(disk, earlier, change.source)};
   };
   const auto is_large = [](const Stamp& stamp) { return stamp.is_file() && stamp.size > kLargestShown; };
   if (is_large(change.before) || is_large(change.after)) return unread();
+  if ((has_content(change.before) && earlier.empty()) || (has_content(change.after) && change.source.empty()))
+    return FilePair{.form = FilePair::Form::unread, .differs = true};
   FilePair pair;
   const auto read_both = [&]() -> Result<> {
-    BW_TRY(pair.before, read_side(disk, change.path, change.before));
+    BW_TRY(pair.before, read_side(disk, earlier, change.before));
     BW_TRY(pair.after, read_side(disk, change.source, change.after));
     return {};
   };

@@ -13,7 +13,7 @@ struct FilePair {
   enum class Form {
     text,
     binary,  ///< It holds a NUL, or more than a million lines.
-    unread,  ///< It is larger than 32 MiB, or may not be read. Both sides are left empty.
+    unread,  ///< It is larger than 32 MiB, may not be read, or is gone. Both sides are left empty.
   };
   Form form = Form::text;
   std::string before;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,10 +8,18 @@
 
 namespace blastwall {
 
+/// Where history has a name that comes back.
+struct Origin {
+  std::string path;  ///< Empty for what has no content, such as a folder.
+  Xattrs xattrs;     ///< Only with an empty path.
+  bool moves = false;  ///< The plan removes `path`, so the file itself can take the new name.
+};
+
 /// One name in a tree that is swapped.
 struct Node {
   Stamp stamp;
   std::string digest;  ///< Only in an undo record.
+  std::optional<Origin> origin;  ///< If it doesn't come from beneath its swap's source. Not in the journal.
 };
 
 /// By path from the top of the tree: "", "/a", "/a/b". Empty if there is nothing.
@@ -27,7 +36,7 @@ struct Swap {
   std::string source;  ///< In the layer. Not in the journal.
 };
 
-/// A folder that stays, while its entries or its attributes change.
+/// A folder that stays while its entries change, or anything that stays while its attributes do.
 struct FolderEdit {
   Attributes before;
   Attributes after;

@@ -34,6 +34,8 @@ class Settler {
       hooks_.step();
     }
     BW_CHECK(edit_folders(&FolderEdit::after, &FolderEdit::after));
+    // A plan that history has made keeps its record there.
+    if (!is_within(plan_.undo_folder, shelf_.folder())) return disk_.rename(shelf_.journal(), plan_.undo_folder + "/record", 0);
     BW_CHECK(shelf_.discard(plan_.is_undo ? plan_.undo_folder : shelf_.pending(plan_.run_id)));
     hooks_.step();
     if (plan_.is_undo) return disk_.remove(shelf_.journal());
@@ -197,7 +199,7 @@ Result<std::string> exchange(Disk& disk, const std::string& incoming, const std:
 
 Result<bool> edit_folder(Disk& disk, const std::string& path, const Attributes& from, const Attributes& to) {
   BW_TRY(const Stamp present, disk.stamp(path));
-  if (!present.is_folder()) return false;
+  if (!present.has_type_of(to.stamp)) return false;
   // A process that died may have left it unlocked.
   const auto has_mode_of = [&](const Stamp& known) {
     return (present.mode | S_IRWXU) == (known.mode | S_IRWXU) && (present.mode & known.mode) == known.mode;
@@ -226,7 +228,7 @@ Result<Strings> recover(const Shelf& shelf, const ApplyHooks& hooks) {
   BW_TRY(const std::optional<Plan> plan, Journal::read(shelf.journal()));
   if (!plan) return disk.remove(shelf.journal()).map([&] { return notes; });
   const std::string what =
-      concat("the interrupted ", plan->is_undo ? "undo" : "commit", " of run ", plan->run_id);
+      concat("the interrupted ", plan->is_undo || !is_within(plan->undo_folder, shelf.folder()) ? "undo" : "commit", " of run ", plan->run_id);
   notes.push_back(concat(plan->phase == Phase::done ? "finished " : "took back ", what));
   if (const Result<> settled = finish_or_revert(disk, shelf, *plan, hooks, notes); !settled) {
     return fail(concat("can't settle ", what, ": ", settled.error().message, "; mend that, or remove ",

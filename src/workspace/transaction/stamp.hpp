@@ -25,6 +25,9 @@ struct Stamp {
   std::int64_t modified = 0;
   std::int64_t changed = 0;
   bool is_mount = false;
+  // These two are not stored with the rest.
+  std::int64_t born = 0;
+  std::uint64_t bytes_used = 0;
 
   bool exists() const { return mode != 0; }
   bool is_file() const { return S_ISREG(mode); }

@@ -1,6 +1,5 @@
 #include "workspace/transaction/undo.hpp"
 
-#include <map>
 #include <set>
 
 #include "base/files.hpp"
@@ -8,26 +7,10 @@
 #include "base/path.hpp"
 #include "workspace/transaction/comparison.hpp"
 #include "workspace/transaction/content.hpp"
+#include "workspace/transaction/git_objects.hpp"
 
 namespace blastwall {
 namespace {
-
-std::string git_dir_of_object(const std::string& path) {
-  const std::size_t objects = path.rfind("/objects/");
-  return objects != std::string::npos && path.find("/.git/") < objects ? path.substr(0, objects) : "";
-}
-
-bool has_refs_newer_than(Disk& disk, const std::string& git_dir, std::int64_t time) {
-  bool has_newer = false;
-  for (const char* name : {"/refs", "/packed-refs", "/worktrees"}) {
-    const Result<> walked = disk.walk(git_dir + name, [&](const std::string&, const Stamp& stamp) {
-      has_newer |= stamp.is_file() && stamp.modified > time;
-      return !has_newer;
-    });
-    has_newer |= !walked && exists(git_dir + name);
-  }
-  return has_newer;
-}
 
 class UndoPlanner {
  public:
@@ -131,16 +114,9 @@ Result<Plan> plan_undo(Disk& disk, const Plan& commit, std::vector<Conflict>& co
             .changes = commit.changes};
   UndoPlanner planner{disk, plan, conflicts};
   BW_TRY(const Stamp record, disk.stamp(commit.undo_folder + "/record"));
-  std::map<std::string, bool> has_new_refs;
+  GitObjects objects{disk, record.modified};
   for (const Swap& swap : commit.swaps) {
-    // A branch or a tag made since may need the git objects that the commit added. They do no harm if they
-    // stay.
-    if (const std::string git_dir = git_dir_of_object(swap.path); !git_dir.empty() && !exists(swap.stored)) {
-      const auto [known, is_first] = has_new_refs.try_emplace(git_dir);
-      if (is_first) known->second = has_refs_newer_than(disk, git_dir, record.modified);
-      if (known->second) continue;
-    }
-    BW_CHECK(planner.revert(swap));
+    if (exists(swap.stored) || !objects.may_be_needed(swap.path)) BW_CHECK(planner.revert(swap));
   }
   for (const auto& [path, edit] : commit.folders) BW_CHECK(planner.revert(path, edit));
   return plan;

@@ -1,0 +1,211 @@
+#include "wall/broker/file_broker.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <csignal>
+#include <deque>
+#include <set>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/host.hpp"
+#include "wall/broker/file_calls.hpp"
+#include "wall/enter/call_request.hpp"
+
+namespace blastwall::wall {
+namespace {
+
+// Since Linux 6.6: the broker runs on the processor of the thread that waits for it.
+constexpr unsigned long kSetFlags = _IOW('!', 4, std::uint64_t);
+constexpr unsigned long kWakeOnSameProcessor = 1;
+
+/// So long without a call counts as idle. A call that has to wait is tried again as often.
+constexpr int kPauseMillis = 2;
+constexpr std::chrono::milliseconds kLongestWithoutTending{20};
+
+class Loop {
+ public:
+  Loop(const Plan& plan, const ChangeKeepers& history, mode_t own_umask, Fd orders, Fd socket)
+      : plan_{plan},
+        rights_{plan},
+        keeper_{history.open([this](const std::function<void()>& work) { receive_during(work); })},
+        calls_{plan, *keeper_, rights_, own_umask},
+        socket_{std::move(socket)} {
+    clients_.push_back(std::move(orders));
+  }
+
+  Strings run(std::uint64_t call) {
+    if (!rights_.is_in_force()) return {"the file broker can't give up root's rights, so the sandbox was ended"};
+    begin_call(call);
+    while (clients_[0]) turn();
+    Strings notes = rights_.as_user([&] { return keeper_->finish(); });
+    charge();
+    return notes;
+  }
+
+ private:
+  void turn() {
+    events_ = {{listener_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
+    for (const Fd& client : clients_) events_.push_back({client.get(), POLLIN, 0});
+    const int patience = !received_.empty() ? 0 : waiting_.empty() ? patience_ : kPauseMillis;
+    const bool is_idle = poll(events_.data(), events_.size(), patience) == 0 && received_.empty();
+    if (events_[0].revents != 0 && !receive()) listener_.reset();
+    for (std::size_t index = 0; index < clients_.size(); ++index) {
+      if (events_[index + 2].revents != 0) obey(clients_[index]);
+    }
+    clients_.erase(std::remove_if(clients_.begin() + 1, clients_.end(), std::logical_not{}), clients_.end());
+    if (Fd client{events_[1].revents != 0 ? accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC) : -1})
+      clients_.push_back(std::move(client));
+    if (!received_.empty()) {
+      const seccomp_notif notice = received_.front();
+      received_.pop_front();
+      serve(notice);
+    }
+    if (is_idle || Clock::now() >= tending_due_) tend(is_idle);
+  }
+
+  /// False once the filter's last process has gone.
+  bool receive() {
+    pollfd event = events_[0];
+    // With several threads at work, more calls may wait, and a signal would still fail those.
+    do {
+      if ((event.revents & POLLIN) == 0) return false;
+      seccomp_notif notice{};
+      if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) break;
+      received_.push_back(notice);
+      crowded_ = std::exchange(last_thread_, notice.pid) != notice.pid ? kCrowdedFor : crowded_ - (crowded_ > 0 ? 1 : 0);
+    } while (crowded_ > 0 && poll(&event, 1, 0) > 0);
+    return true;
+  }
+
+  /// Until a call is received, a signal fails it with EINTR.
+  void receive_during(const std::function<void()>& work) {
+    const Fd done{eventfd(0, EFD_CLOEXEC)};
+    std::array<pollfd, 2> events{{{listener_.get(), POLLIN, 0}, {done.get(), POLLIN, 0}}};
+    std::deque<seccomp_notif> received;
+    std::jthread receiver{[&](const std::stop_token& stop) {
+      const std::stop_callback wake{stop, [&] { eventfd_write(done.get(), 1); }};
+      while (done && poll(events.data(), events.size(), -1) > 0 && events[1].revents == 0 && (events[0].revents & POLLIN) != 0) {
+        seccomp_notif notice{};
+        if (ioctl(events[0].fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0) received.push_back(notice);
+      }
+    }};
+    work();
+    receiver = {};
+    received_.insert(received_.end(), received.begin(), received.end());
+  }
+
+  void serve(const seccomp_notif& notice) {
+    const TrappedCall call{listener_.get(), notice};
+    keeper_->charge_to(open_calls_.size() > 1 ? call_of(call) : 0);
+    Answer answer = calls_.answer(call);
+    if (answer.kind == Answer::Kind::later) return waiting_.push_back(notice);
+    if (answer.kind == Answer::Kind::for_init) {
+      if (send_packet(init_.get(), std::as_bytes(std::span{&notice, 1}), {})) return;
+      answer = Answer::failure(EAGAIN);
+    }
+    call.give(std::move(answer));
+    patience_ = kPauseMillis;
+  }
+
+  static std::uint64_t call_of(const TrappedCall& call) {
+    rlimit number{};
+    return prlimit(call.thread(), kCallNumberLimit, nullptr, &number) == 0 ? number.rlim_max : 0;
+  }
+
+  void tend(bool is_idle) {
+    const int due = rights_.as_user([&] { return keeper_->tend(is_idle); });
+    if (is_idle) patience_ = due;
+    charge();
+    tending_due_ = Clock::now() + kLongestWithoutTending;
+    for (const seccomp_notif& notice : std::exchange(waiting_, {})) serve(notice);
+  }
+
+  void charge() const {
+    WriteAccount& writes = *plan_.writes;
+    writes.file_growth = keeper_->bytes_added();
+    writes.raise_to(writes.earlier + writes.file_growth, plan_.counters);
+  }
+
+  void begin_call(std::uint64_t call) {
+    open_calls_.insert(call);
+    rights_.as_user([&] { keeper_->begin_call(call); });
+  }
+
+  void obey(Fd& client) {
+    Attachments attached;
+    const auto order = receive_message(client.get(), &attached);
+    if (!order) return client.reset();
+    if (order->kind == Message::Kind::listener) {
+      listener_ = std::move(attached[0]);
+      init_ = std::move(attached[1]);
+      ioctl(listener_.get(), kSetFlags, kWakeOnSameProcessor);
+      return;
+    }
+    const auto call = static_cast<std::uint64_t>(order->detail);
+    Strings notes;
+    if (order->kind == Message::Kind::call) {
+      begin_call(call);
+    } else if (order->kind == Message::Kind::ask) {
+      rights_.as_user([&] { keeper_->cut(); });
+    } else if (open_calls_.erase(call) > 0) {
+      notes = rights_.as_user([&] { return keeper_->end_call(call, order->value != 0); });
+    }
+    charge();
+    patience_ = kPauseMillis;
+    const Fd text = notes.empty() ? Fd{} : memory_file(join(notes, {"\0", 1})).value_or(Fd{});
+    send_message(client.get(), {text ? Message::Kind::note : Message::Kind::go}, {text.get()});
+  }
+
+  static constexpr int kCrowdedFor = 16;
+
+  const Plan& plan_;
+  ProgramRights rights_;
+  std::unique_ptr<ChangeKeeper> keeper_;
+  FileCalls calls_;
+  Fd socket_;
+  std::vector<Fd> clients_;  ///< The first is the thread's owner.
+  Fd listener_;
+  Fd init_;
+  std::vector<pollfd> events_;
+  std::deque<seccomp_notif> received_;
+  std::vector<seccomp_notif> waiting_;
+  std::set<std::uint64_t> open_calls_;
+  std::uint32_t last_thread_ = 0;
+  int crowded_ = 0;  ///< For how many more calls several threads count as being at work.
+  int patience_ = -1;
+  Clock::time_point tending_due_;
+};
+
+}  // namespace
+
+FileBroker::FileBroker(const Plan& plan, const ChangeKeepers& history, std::uint64_t call, Fd socket) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);  // The thread inherits this, and leaves signals to the others.
+  thread_ = std::thread{[&, call, own_umask = current_umask(), socket = std::move(socket)]() mutable {
+    notes_ = Loop{plan, history, own_umask, std::move(orders_.theirs), std::move(socket)}.run(call);
+  }};
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+void FileBroker::listen_on(const Attachments& attached) const {
+  send_message(orders_.ours.get(), {Message::Kind::listener}, {attached[0].get(), attached[1].get()});
+}
+
+void FileBroker::begin_call(std::uint64_t call) const {
+  if (send_message(orders_.ours.get(), {Message::Kind::call, 0, static_cast<std::int64_t>(call)}))
+    static_cast<void>(receive_message(orders_.ours.get()));
+}
+
+Strings FileBroker::finish() {
+  shutdown(orders_.ours.get(), SHUT_RDWR);
+  if (thread_.joinable()) thread_.join();
+  return std::exchange(notes_, {});
+}
+
+}  // namespace blastwall::wall

@@ -1,0 +1,320 @@
+#include "wall/broker/file_calls.hpp"
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/xattr.h>
+
+#include <cstdio>
+
+#include "base/path.hpp"
+#include "wall/broker/shared_memory.hpp"
+
+namespace blastwall::wall {
+namespace {
+
+constexpr int kUnnamed = O_TMPFILE & ~O_DIRECTORY;
+constexpr int kOwnFlags = O_CLOEXEC | O_NOCTTY;
+constexpr mode_t kRunnable = S_IXUSR | S_IXGRP | S_IXOTH;
+
+/// It also reaches a file that was opened with O_PATH.
+Fd reopen(const Fd& file, int flags) {
+  return Fd{::open(path_through_proc(file).c_str(), (flags & ~(O_CREAT | O_TRUNC | O_NOFOLLOW)) | kOwnFlags)};
+}
+
+/// Opening a fifo waits for a reader, which must not hold up other calls.
+Answer open_fifo(const Fd& fifo, int flags) {
+  Fd file = reopen(fifo, flags | O_NONBLOCK);
+  if (!file && errno == ENXIO && (flags & O_NONBLOCK) == 0) return {Answer::Kind::later};
+  if (file) fcntl(file.get(), F_SETFL, flags);
+  return Answer::handing(std::move(file), (flags & O_CLOEXEC) != 0);
+}
+
+}  // namespace
+
+Answer FileCalls::answer(const TrappedCall& call) {
+  call_ = &call;
+  callers_.turn_to(call);
+  if (const auto change = MetadataChange::of(call)) return change_metadata(*change);
+  std::optional<Answer> answer = change_files();
+  if (!answer) return {Answer::Kind::for_init};
+  if (answer->kind == Answer::Kind::later) {
+    if (const int error = callers_.interruption()) return Answer::failure(error);
+  }
+  if (answer->kind == Answer::Kind::proceed && !plan_.has_namespaces)
+    return use_shared_memory(plan_, call).value_or(Answer::proceed());
+  return std::move(*answer);
+}
+
+std::optional<Answer> FileCalls::change_files() {
+  const TrappedCall& call = *call_;
+  const auto at = [&](std::size_t index) { return Argument{call.integer(index), index + 1}; };
+  [[maybe_unused]] const auto plain = [](std::size_t index) { return Argument{AT_FDCWD, index}; };
+  // clang-format off
+  switch (call.number()) {
+    case SYS_openat: return open(at(0), call.integer(2), call.integer(3));
+    case SYS_truncate: return truncate(static_cast<off_t>(call.raw(1)));
+    case SYS_mkdirat: return make_node(at(0), call.integer(2), true);
+    case SYS_mknodat: return make_node(at(0), call.integer(2), false);
+    case SYS_symlinkat: return make_symlink(at(1));
+    case SYS_unlinkat: return remove(at(0), call.integer(2));
+    case SYS_renameat: return rename(at(0), at(2), 0);
+    case SYS_renameat2: return rename(at(0), at(2), call.integer(4));
+    case SYS_linkat: return link(at(0), at(2), call.integer(4));
+    case SYS_bind: return bind();
+#ifdef __x86_64__
+    case SYS_open: return open(plain(0), call.integer(1), call.integer(2));
+    case SYS_creat: return open(plain(0), O_WRONLY | O_CREAT | O_TRUNC, call.integer(1));
+    case SYS_mkdir: return make_node(plain(0), call.integer(1), true);
+    case SYS_mknod: return make_node(plain(0), call.integer(1), false);
+    case SYS_symlink: return make_symlink(plain(1));
+    case SYS_unlink: return remove(plain(0), 0);
+    case SYS_rmdir: return remove(plain(0), AT_REMOVEDIR);
+    case SYS_rename: return rename(plain(0), plain(1), 0);
+    case SYS_link: return link(plain(0), plain(1), 0);
+#endif
+    default: return std::nullopt;
+  }
+  // clang-format on
+}
+
+std::optional<FileCalls::Site> FileCalls::site_of(std::optional<Place> place) {
+  if (!place) return std::nullopt;
+  std::optional<std::string> path = callers_.path_of(*place);
+  if (!path || !call_->is_waiting()) return std::nullopt;
+  const Mount* mount = path->starts_with('/') ? plan_.view.mount_at(*path) : nullptr;
+  return Site{std::move(*place), std::move(*path), mount != nullptr && mount->is_brokered ? mount : nullptr};
+}
+
+std::optional<FileCalls::Site> FileCalls::site_at(Argument where) {
+  PathText path;
+  if (!call_->read_text(where.path_at, path)) return std::nullopt;
+  return site_of(callers_.find_name(where.folder, path.view()));
+}
+
+/// Nothing unless the broker makes changes there.
+std::optional<FileCalls::Site> FileCalls::name_at(Argument where) {
+  auto site = site_at(where);
+  return site && site->mount != nullptr && !is_fixed(*site) ? std::move(site) : std::nullopt;
+}
+
+std::optional<FileCalls::Site> FileCalls::file_at(Argument where, bool follows) {
+  PathText path;
+  if (!call_->read_text(where.path_at, path) || is_one_of(path.view(), {"", "/dev/null", "/dev/tty"}))
+    return std::nullopt;
+  auto site = site_of(callers_.find_file(where.folder, path.view(), follows));
+  return site && site->mount != nullptr && (site->status || !is_fixed(*site)) ? std::move(site) : std::nullopt;
+}
+
+/// Whether this name must be neither made nor moved. A mount must stay at the path by which it is known here.
+/// With no namespaces, Landlock lets nothing be read that is added beside a secret.
+bool FileCalls::is_fixed(const Site& site) const {
+  const std::string_view above = plan_.has_namespaces ? site.path : parent_path(site.path);
+  return std::ranges::any_of(plan_.view.mounts, [&](const Mount& other) {
+    if (&other == site.mount) return site.path == other.target;
+    const bool matters = plan_.has_namespaces ? other.is_kept : !other.is_writable;
+    return matters && is_within(other.target, above) && other.target != site.mount->target;
+  });
+}
+
+Target FileCalls::target_of(const Site& site) {
+  const auto seen = site.status ? site.status : status_at(site.folder, "");
+  return {site.path, seen ? FileId::of(*seen) : FileId{}, site.status.has_value()};
+}
+
+/// Returns 0, or the error for the program.
+int FileCalls::announce(const Site& site, Intent intent) {
+  if (!site.is_kept()) return 0;
+  const Target target = target_of(site);
+  return error_of(rights_.as_user([&] { return keeper_.before(target, intent); }), site);
+}
+
+/// History refuses what is not the same on the host. The program gets the error that the kernel has for that.
+int FileCalls::error_of(const Result<>& kept, const Site& site) const {
+  if (!rights_.is_in_force()) return EPERM;
+  if (kept) return 0;
+  const int error = kept.error().error_number();
+  if (error != ESTALE) return error != 0 ? error : EIO;
+  const Fd& nearest = site.file ? site.file : site.folder;
+  if (faccessat(nearest.get(), "", W_OK, AT_EACCESS | AT_EMPTY_PATH) != 0 && errno == EROFS) return EROFS;
+  if (site.status) return (site.status->stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0 ? EBUSY : ESTALE;
+  return ENOENT;
+}
+
+template <class Change>
+Answer FileCalls::make(const Site& site, Intent intent, const Change& change) {
+  if (const int error = announce(site, intent)) return Answer::failure(error);
+  Answer answer = change();
+  if (answer.error != 0 && site.is_kept()) rights_.as_user([&] { keeper_.cancel(); });
+  return answer;
+}
+
+/// A thread has no umask of its own where `unshare` is forbidden, so the program's is applied here. A
+/// folder's default access list takes the place of either.
+template <class Create>
+Answer FileCalls::create(const Site& site, const Fd& folder, mode_t mode, const Create& make_with) {
+  const mode_t wanted = mode & ~callers_.umask();
+  const bool needs_no_help = wanted == (mode & ~own_umask_) ||
+                             getxattr(path_through_proc(folder).c_str(), "system.posix_acl_default", nullptr, 0) > 0;
+  Answer answer = make_with(needs_no_help ? mode : wanted);
+  if (answer.error != 0 || needs_no_help || (wanted & own_umask_) == 0) return answer;
+  const Fd named{answer.descriptor ? -1 : openat(folder.get(), std::string{file_name(site.path)}.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+  const Fd& made = answer.descriptor ? answer.descriptor : named;
+  if (const auto status = status_at(made, ""); status && !S_ISLNK(status->stx_mode))
+    chmod(path_through_proc(made).c_str(), (status->stx_mode & ALLPERMS) | (wanted & own_umask_));
+  return answer;
+}
+
+Answer FileCalls::open(Argument where, int flags, mode_t mode) {
+  constexpr int kAttempts = 8;
+  const bool must_create = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
+  for (int attempt = 1;; ++attempt) {
+    const auto site = (flags & O_PATH) != 0 ? std::nullopt : file_at(where, !must_create && (flags & O_NOFOLLOW) == 0);
+    if (!site) return Answer::proceed();
+    if ((flags & kUnnamed) != 0) {
+      if (!site->is(S_IFDIR)) return Answer::proceed();
+      return create(*site, site->file, mode, [&](mode_t masked) {
+        return Answer::handing(Fd{openat(site->file.get(), ".", flags | kOwnFlags, masked)}, (flags & O_CLOEXEC) != 0);
+      });
+    }
+    if (site->status) return must_create ? Answer::proceed() : open_existing(*site, flags);
+    if ((flags & O_CREAT) == 0) return Answer::proceed();
+    Answer answer = open_new(*site, flags, mode);
+    // Someone else has just made it.
+    if (answer.error != EEXIST || must_create || attempt == kAttempts) return answer;
+  }
+}
+
+Answer FileCalls::open_new(const Site& site, int flags, mode_t mode) {
+  Answer answer = make(site, Intent::make, [&] {
+    return create(site, site.folder, mode, [&](mode_t masked) {
+      return Answer::handing(Fd{openat(site.folder.get(), site.name.c_str(), flags | O_EXCL | kOwnFlags, masked)},
+                             (flags & O_CLOEXEC) != 0);
+    });
+  });
+  answer.closes_first = (mode & kRunnable) != 0;
+  if (answer.descriptor && site.is_kept()) {
+    if (const auto status = status_at(answer.descriptor, "")) keeper_.opened(FileId::of(*status));
+  }
+  return answer;
+}
+
+Answer FileCalls::open_existing(const Site& site, int flags) {
+  const bool writes = (flags & O_ACCMODE) != O_RDONLY;
+  if ((flags & O_DIRECTORY) != 0 || (!writes && (flags & O_TRUNC) == 0)) return Answer::proceed();
+  if (site.is(S_IFIFO) && writes) return open_fifo(site.file, flags);
+  if (!site.is(S_IFREG)) return Answer::proceed();
+  // It is opened first, so that a file which may not be written is not copied.
+  Answer answer = Answer::handing(reopen(site.file, flags), (flags & O_CLOEXEC) != 0);
+  if (!answer.descriptor) return answer;
+  const bool has_name = site.status->stx_nlink > 0;
+  if (const int error = has_name ? announce(site, Intent::write) : 0) return Answer::failure(error);
+  if (has_name && site.is_kept()) keeper_.opened(FileId::of(*site.status));
+  if ((flags & O_TRUNC) != 0 &&
+      (writes ? ftruncate(answer.descriptor.get(), 0) : ::truncate(path_through_proc(site.file).c_str(), 0)) != 0)
+    return Answer::failure(errno);
+  answer.closes_first = (site.status->stx_mode & kRunnable) != 0;
+  return answer;
+}
+
+Answer FileCalls::truncate(off_t size) {
+  const auto site = file_at({AT_FDCWD, 0}, true);
+  if (!site || !site->is(S_IFREG) || size < 0) return Answer::proceed();
+  const Answer opened = open_existing(*site, O_WRONLY);
+  return opened.descriptor ? Answer::of(::truncate(path_through_proc(site->file).c_str(), size)) : Answer::failure(opened.error);
+}
+
+Answer FileCalls::make_node(Argument where, mode_t mode, bool is_folder) {
+  const auto site = name_at(where);
+  if (!site || site->status || (!is_folder && (S_ISCHR(mode) || S_ISBLK(mode)))) return Answer::proceed();
+  return make(*site, Intent::make, [&] {
+    return create(*site, site->folder, mode, [&](mode_t masked) {
+      const int folder = site->folder.get();
+      return Answer::of(is_folder ? mkdirat(folder, site->name.c_str(), masked) : mknodat(folder, site->name.c_str(), masked, 0));
+    });
+  });
+}
+
+Answer FileCalls::make_symlink(Argument where) {
+  PathText target;
+  const auto site = call_->read_text(0, target) ? name_at(where) : std::nullopt;
+  if (!site || site->status) return Answer::proceed();
+  return make(*site, Intent::make,
+              [&] { return Answer::of(symlinkat(target.c_str(), site->folder.get(), site->name.c_str())); });
+}
+
+Answer FileCalls::remove(Argument where, int flags) {
+  const auto site = name_at(where);
+  if (!site || !site->status) return Answer::proceed();
+  return make(*site, Intent::remove,
+              [&] { return Answer::of(unlinkat(site->folder.get(), site->name.c_str(), flags)); });
+}
+
+Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags) {
+  const auto from = site_at(from_where);
+  const auto to = site_at(to_where);
+  if (!from || !to || !from->status || (flags & RENAME_WHITEOUT) != 0) return Answer::proceed();
+  if (from->mount == nullptr && to->mount == nullptr)
+    return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
+  // What came from a folder that only the kernel guards could still be open for writing.
+  if (from->mount == nullptr || to->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
+  if (is_fixed(*from) || is_fixed(*to)) return Answer::failure(EBUSY);
+  const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
+  if (to->status && (flags & RENAME_NOREPLACE) != 0) return Answer::proceed();
+  // History is not told of a folder's whole tree for a call that can only fail.
+  const bool is_hopeless = (exchanges && !to->status) || is_within(to->path, from->path) || is_within(from->path, to->path);
+  if (from->is_kept() && !is_hopeless) {
+    const Target source = target_of(*from);
+    const Target destination = target_of(*to);
+    const Result<> kept = rights_.as_user([&] { return keeper_.before_move(source, destination, exchanges); });
+    if (const int error = error_of(kept, *from)) return Answer::failure(error == ESTALE ? error_of(kept, *to) : error);
+  }
+  Answer answer = Answer::of(renameat2(from->folder.get(), from->name.c_str(), to->folder.get(), to->name.c_str(), flags));
+  if (answer.error != 0 && from->is_kept() && !is_hopeless) rights_.as_user([&] { keeper_.cancel(); });
+  return answer;
+}
+
+Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
+  const auto to = name_at(to_where);
+  if (!to) return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
+  PathText path;
+  if (to->status || (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0 || !call_->read_text(from_where.path_at, path) ||
+      (path.view().empty() && (flags & AT_EMPTY_PATH) == 0))
+    return Answer::proceed();
+  const auto from = site_of(callers_.find_file(from_where.folder, path.view(), (flags & AT_SYMLINK_FOLLOW) != 0));
+  if (!from || !from->status) return Answer::proceed();
+  if (from->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
+  if (from->is(S_IFDIR)) return Answer::failure(EPERM);
+  const bool has_name = from->status->stx_nlink > 0;
+  // A file that has lost its name may still have one in history.
+  if (const int error = has_name ? announce(*from, Intent::make) : 0) return Answer::failure(error == ESTALE ? ENOENT : error);
+  Answer answer = make(*to, Intent::make, [&] {
+    return Answer::of(linkat(AT_FDCWD, path_through_proc(from->file).c_str(), to->folder.get(), to->name.c_str(), AT_SYMLINK_FOLLOW));
+  });
+  if (answer.error == 0 && !has_name && to->is_kept()) keeper_.opened(FileId::of(*from->status));
+  return answer;
+}
+
+/// The kernel makes the socket's name. History hears of it, so that an undo takes it away.
+Answer FileCalls::bind() {
+  sockaddr_un address{};
+  const std::size_t size = std::min<std::size_t>(static_cast<unsigned>(call_->integer(2)), sizeof address - 1);
+  if (!call_->read(1, &address, size) || address.sun_family != AF_UNIX) return Answer::proceed();
+  const auto site = site_of(callers_.find_name(AT_FDCWD, address.sun_path));
+  const int error = site && !site->status ? announce(*site, Intent::make) : 0;
+  return error == 0 ? Answer::proceed() : Answer::failure(error);
+}
+
+Answer FileCalls::change_metadata(const MetadataChange& change) {
+  MetadataChange::Subject subject;
+  auto place = change.read(subject) ? callers_.find_file(subject.folder, subject.path.view(), subject.follows) : std::nullopt;
+  if (!place || !place->status) return Answer::failure(place ? ENOENT : errno);
+  const Intent intent = change.is_of_attributes() ? Intent::write : Intent::make;
+  if (place->status->stx_nlink == 0 || keeper_.is_covered(FileId::of(*place->status), intent))
+    return call_->is_waiting() ? change.make(plan_, place->file) : Answer::failure(ESRCH);
+  const auto site = site_of(std::move(place));
+  if (!site) return Answer::failure(errno);
+  return make(*site, intent, [&] { return change.make(plan_, site->file); });
+}
+
+}  // namespace blastwall::wall

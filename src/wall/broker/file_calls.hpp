@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+
+#include "policy/change_keeper.hpp"
+#include "wall/broker/caller.hpp"
+#include "wall/broker/metadata.hpp"
+#include "wall/broker/rights.hpp"
+
+namespace blastwall::wall {
+
+/// Makes the system calls that change files, in the program's place and with its rights, each after history
+/// has heard of it. A call that names no brokered mount, or that can only fail, is left to the kernel: if its
+/// path is swapped after that, Landlock refuses it.
+class FileCalls {
+ public:
+  FileCalls(const Plan& plan, ChangeKeeper& keeper, ProgramRights& rights, mode_t own_umask)
+      : plan_{plan}, keeper_{keeper}, rights_{rights}, callers_{plan.has_namespaces}, own_umask_{own_umask} {}
+
+  [[nodiscard]] Answer answer(const TrappedCall& call);
+
+ private:
+  /// A place, and what the sandbox may do there.
+  struct Site : Place {
+    std::string path;
+    const Mount* mount = nullptr;  ///< Null unless the broker makes changes here.
+
+    bool is_kept() const { return mount != nullptr && mount->is_kept; }
+  };
+  /// Two arguments of a call: a folder's descriptor, and a path from there.
+  struct Argument {
+    int folder;
+    std::size_t path_at;
+  };
+
+  std::optional<Answer> change_files();
+  std::optional<Site> site_of(std::optional<Place> place);
+  std::optional<Site> site_at(Argument where);
+  std::optional<Site> name_at(Argument where);
+  std::optional<Site> file_at(Argument where, bool follows);
+  bool is_fixed(const Site& site) const;
+
+  static Target target_of(const Site& site);
+  int announce(const Site& site, Intent intent);
+  int error_of(const Result<>& kept, const Site& site) const;
+  template <class Change>
+  Answer make(const Site& site, Intent intent, const Change& change);
+  template <class Create>
+  Answer create(const Site& site, const Fd& folder, mode_t mode, const Create& make_with);
+
+  Answer open(Argument where, int flags, mode_t mode);
+  Answer open_new(const Site& site, int flags, mode_t mode);
+  Answer open_existing(const Site& site, int flags);
+  Answer truncate(off_t size);
+  Answer make_node(Argument where, mode_t mode, bool is_folder);
+  Answer make_symlink(Argument where);
+  Answer remove(Argument where, int flags);
+  Answer rename(Argument from, Argument to, unsigned flags);
+  Answer link(Argument from, Argument to, int flags);
+  Answer bind();
+  Answer change_metadata(const MetadataChange& change);
+
+  const Plan& plan_;
+  ChangeKeeper& keeper_;
+  ProgramRights& rights_;
+  Callers callers_;
+  mode_t own_umask_;
+  const TrappedCall* call_ = nullptr;
+};
+
+}  // namespace blastwall::wall

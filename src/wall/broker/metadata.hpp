@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "wall/broker/trapped_call.hpp"
+#include "wall/plan/plan.hpp"
+
+// Nothing here allocates.
+namespace blastwall::wall {
+
+/// A call that changes a mode, an owner, times or attributes. Landlock doesn't control those, so a broker
+/// always makes it.
+class MetadataChange {
+ public:
+  /// How the call names its file. An empty path means `folder` itself.
+  struct Subject {
+    int folder = AT_FDCWD;
+    PathText path;
+    bool follows = true;
+  };
+  struct Form;
+
+  /// Nothing for another kind of system call.
+  [[nodiscard]] static std::optional<MetadataChange> of(const TrappedCall& call) noexcept;
+  [[nodiscard]] bool read(Subject& subject) const noexcept;
+  [[nodiscard]] bool is_of_attributes() const noexcept;
+  /// Refuses a file that the sandbox may not change.
+  [[nodiscard]] Answer make(const Plan& plan, const Fd& file) const noexcept;
+
+ private:
+  MetadataChange(const TrappedCall& call, const Form& form) : call_{call}, form_{form} {}
+
+  const TrappedCall& call_;
+  const Form& form_;
+};
+
+}  // namespace blastwall::wall

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "policy/counters.hpp"
+
+namespace blastwall::wall {
+
+/// The bytes that one sandbox has put on disk. Init and the file broker each know a lower bound, and the run
+/// is charged the higher one. Allocates nothing.
+struct WriteAccount {
+  std::atomic<std::uint64_t> charged{0};
+  std::atomic<std::uint64_t> file_growth{0};  ///< Of the files that the file broker has opened.
+  /// What was charged and was no such growth, when the sandbox last had no processes.
+  std::atomic<std::uint64_t> earlier{0};
+
+  void raise_to(std::uint64_t total, Counters& counters) noexcept {
+    std::uint64_t before = charged;
+    while (before < total && !charged.compare_exchange_weak(before, total)) {
+    }
+    counters.bytes_written += left_of(total, before);
+  }
+};
+
+}  // namespace blastwall::wall

@@ -1,0 +1,142 @@
+#include "workspace/history/file_tools.hpp"
+
+#include <fcntl.h>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "workspace/history/span_writer.hpp"
+
+namespace blastwall::history {
+namespace {
+
+/// A live recorder writes several times a second while an open file changes.
+constexpr std::int64_t kLongestLag = kNanosPerSecond;
+/// So long may a person take to allow a tool.
+constexpr std::int64_t kLongestWait = 24 * 3600 * kNanosPerSecond;
+
+/// It has an empty file for each span that awaits its tool, and for each run whose agent says when tools end.
+std::string marks_of(std::string_view catalog) { return concat(catalog, "/tools-1"); }
+std::string mark_of(const SpanName& span) { return join_path(marks_of(parent_path(span.folder)), file_name(span.folder)); }
+
+Result<> set_mark(const std::string& path) {
+  BW_CHECK(make_folders(std::string{parent_path(path)}));
+  return open_file(path, O_WRONLY | O_CREAT).map([](const Fd&) {});
+}
+
+/// The name itself and, if that is a link, where it leads. Folders that are missing come before each.
+Strings targets_of(const Strings& paths) {
+  Strings targets;
+  for (const std::string& path : paths) {
+    const std::string normal = normalize_path(path);
+    for (const std::string& target : {join_path(resolve_path(parent_path(normal)), file_name(normal)), resolve_path(path)}) {
+      Strings missing;
+      for (std::string above{parent_path(target)}; !link_status(above); above = parent_path(above)) missing.push_back(above);
+      targets.insert(targets.end(), missing.rbegin(), missing.rend());
+      targets.push_back(target);
+    }
+  }
+  return targets;
+}
+
+bool touches_any(const Span& span, const Strings& targets) {
+  return std::ranges::any_of(span.entries(), [&](const Entry& entry) { return contains(targets, entry.path); });
+}
+
+bool has_changed(const Span& span) {
+  Disk disk;
+  return std::ranges::any_of(span.entries(), [&](const Entry& entry) {
+    return !disk.stamp(entry.path).value_or(Stamp{}).is_still(entry.before.stamp);
+  });
+}
+
+void complete(const Setup& setup, const SpanName& name, Span span, const std::function<void(SpanWriter&)>& prepare) {
+  Result<Space> space = Space::open(setup);
+  if (!space) return;
+  Workbench bench{setup, {setup.workspace}, std::move(*space)};
+  SpanWriter writer{bench, name, std::move(span)};
+  prepare(writer);
+  writer.flush({});
+  writer.close();
+}
+
+enum class Verdict { waits, has_run, never_ran };
+
+/// `judge` is also told whether the run's agent says when tools end.
+void end_tools(const Setup& setup, const Catalog& catalog, const std::function<Verdict(const Span&, bool)>& judge) {
+  const std::string marks = marks_of(catalog.folder());
+  for (const FolderEntry& entry : list_folder(marks)) {
+    const std::optional<SpanName> name = catalog.named(entry.name);
+    if (!name || (!setup.run_id.empty() && name->run_id != setup.run_id)) continue;
+    if (!exists(name->folder)) unlink(mark_of(*name).c_str());
+    std::optional<Span> span = Span::take_over(name->folder).value_or(std::nullopt);
+    const Verdict verdict = span ? judge(*span, exists(join_path(marks, name->run_id))) : Verdict::waits;
+    if (!span || verdict == Verdict::waits) continue;
+    complete(setup, *name, std::move(*span), [&](SpanWriter& writer) {
+      if (verdict == Verdict::never_ran) writer.disown();
+    });
+    unlink(mark_of(*name).c_str());
+  }
+}
+
+Verdict without_word(const Span& span, bool says_when_tools_end) {
+  if (!says_when_tools_end && has_changed(span)) return Verdict::has_run;
+  return next_moment() - span.written_at() > kLongestWait ? Verdict::never_ran : Verdict::waits;
+}
+
+Result<> keep_targets(Workbench& bench, const SpanName& name, const Strings& targets) {
+  BW_CHECK(set_mark(mark_of(name)));
+  BW_TRY(Span span, Span::create(name.folder));
+  SpanWriter writer{bench, name, std::move(span)};
+  for (const std::string& path : targets) {
+    BW_TRY(const Stamp stamp, bench.stamper.stamp(Target{path}));
+    BW_CHECK(writer.note(path, stamp));
+    if (stamp.bytes_used > kLargestCopy) writer.give_up_on(stamp);
+    BW_CHECK(writer.keep(path, stamp, {}));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> before_tool(const Setup& setup, const Strings& roots, std::uint64_t call, const Strings& paths) {
+  Strings targets = targets_of(paths);
+  std::erase_if(targets, [&](const std::string& path) { return !is_within_any(path, roots) || is_folder(path); });
+  const Catalog catalog{setup.state_dir, setup.workspace};
+  end_tools(setup, catalog, [&](const Span& span, bool says_when_tools_end) {
+    const Verdict verdict = without_word(span, says_when_tools_end);
+    return verdict == Verdict::waits && touches_any(span, targets) ? Verdict::never_ran : verdict;
+  });
+  if (targets.empty()) return {};
+  BW_TRY(Space space, Space::open(setup));
+  if (space.is_due_for_trimming()) space.drop_what_is_too_old();
+  Workbench bench{setup, roots, std::move(space)};
+  BW_TRY(const SpanName name, catalog.make(setup.run_id, SpanName::Kind::call, call));
+  Result<> kept = keep_targets(bench, name, targets);
+  if (!kept) Span::remove(name.folder);
+  return kept;
+}
+
+void after_tool(const Setup& setup, const Strings& paths) {
+  const Strings targets = targets_of(paths);
+  const Catalog catalog{setup.state_dir, setup.workspace};
+  end_tools(setup, catalog, [&](const Span& span, bool says_when_tools_end) {
+    return touches_any(span, targets) ? Verdict::has_run : without_word(span, says_when_tools_end);
+  });
+  static_cast<void>(set_mark(join_path(marks_of(catalog.folder()), setup.run_id)));
+}
+
+void notice_ended_tools(const Setup& setup) { end_tools(setup, {setup.state_dir, setup.workspace}, without_word); }
+
+bool awaits_tool(const SpanName& span) { return exists(mark_of(span)); }
+
+void settle_abandoned(const Setup& setup, const std::vector<SpanName>& spans) {
+  const auto is_unsettled = [](const Entry& entry) { return !entry.after || entry.after->is_open; };
+  for (const SpanName& name : spans) {
+    std::optional<Span> span = Span::take_over(name.folder).value_or(std::nullopt);
+    if (!span || std::ranges::none_of(span->entries(), is_unsettled)) continue;
+    const std::int64_t trusted_until = span->written_at() + kLongestLag;
+    complete(setup, name, std::move(*span), [&](SpanWriter& writer) { writer.distrust_after(trusted_until); });
+  }
+}
+
+}  // namespace blastwall::history

@@ -1,0 +1,187 @@
+#include "workspace/history/reverting.hpp"
+
+#include <ranges>
+
+#include "base/path.hpp"
+#include "workspace/transaction/comparison.hpp"
+#include "workspace/transaction/content.hpp"
+#include "workspace/transaction/file_pair.hpp"
+#include "workspace/transaction/git_objects.hpp"
+
+namespace blastwall::history {
+namespace {
+
+bool looks_like_text(Disk& disk, const std::string& path) {
+  std::array<char, 4096> start;
+  const Result<Fd> file = disk.open(path);
+  const ssize_t size = file ? read(file->get(), start.data(), start.size()) : -1;
+  return size >= 0 && !contains(std::span{start}.first(static_cast<std::size_t>(size)), '\0');
+}
+
+class Planner {
+ public:
+  Planner(Disk& disk, Timeline& timeline, bool overrides) : disk_{disk}, timeline_{timeline}, overrides_{overrides} {}
+
+  Result<Reversal> run(const Progress& progress) {
+    const ByPath<Chain> chains = timeline_.chains();
+    std::int64_t last_time = 0;
+    for (const auto& [path, chain] : chains) last_time = std::max(last_time, chain.last.time);
+    GitObjects objects{disk_, last_time};
+    std::uint64_t done = 0;
+    for (const auto& [path, chain] : chains) {
+      if (progress) progress("comparing", ++done, chains.size());
+      if (chain.first->before.stamp.exists() || !objects.may_be_needed(path)) BW_CHECK(revert(path, chain));
+    }
+    BW_CHECK(spare_folders_in_use());
+    BW_CHECK(check_parents());
+    BW_CHECK(share_files());
+    for (auto& [path, change] : changes_) result_.changes.push_back(std::move(change));
+    result_.count = changes_.size() - silent_;
+    return std::move(result_);
+  }
+
+ private:
+  void object(const std::string& path, std::string reason) { result_.conflicts.push_back({path, std::move(reason)}); }
+
+  bool is_there_already(const Change& change) {
+    if (change.before.mode != change.after.mode || change.before.is_folder()) return false;
+    if (!has_content(change.after) || change.source == change.path) return true;
+    if (change.source.empty() || !have_same_content(disk_, change.source, change.path)) return false;
+    const auto kept = read_attributes(disk_, change.source);
+    const auto present = read_attributes(disk_, change.path);
+    return kept && present && kept->xattrs == present->xattrs;
+  }
+
+  Result<> revert(const std::string& path, const Chain& chain) {
+    const Attributes& goal = chain.first->before;
+    // A socket is of no use without its server.
+    Change change{.path = path, .after = S_ISSOCK(goal.stamp.mode) ? Stamp{} : goal.stamp};
+    if (!change.after.exists() && (!chain.last.stamp.exists() || goal.stamp.has_type_of(chain.last.stamp))) return {};
+    BW_TRY(change.before, disk_.stamp(path));
+    if (!chain.is_changed && !change.before.is_still(chain.last.stamp)) return {};
+    const Content content = timeline_.before(*chain.first);
+    change.source = content.path;
+    if (is_there_already(change)) return {};
+    if (content.kind == Content::Kind::left_out) {
+      result_.left_out.push_back(path);
+      return {};
+    }
+    const bool is_gone = has_content(change.after) && content.kind == Content::Kind::gone;
+    if (!chain.is_changed && (is_gone || content.kind == Content::Kind::live)) return {};
+    result_.has_open_files |= chain.last.is_open;
+    if (change.before.is_folder() && change.after.is_folder()) return revert_folder(std::move(change), goal, chain);
+    if (const std::string reason = overrides_ ? "" : objection(change, chain); !reason.empty()) {
+      object(path, reason);
+    } else if (is_gone && overrides_) {
+      result_.left_out.push_back(path);
+    } else if (is_gone) {
+      object(path, "was moved, and has been changed or removed at its new place");
+    } else if (change.before.is_mount) {
+      object(path, "is a mount point, which can't be replaced or removed");
+    } else {
+      silent_ += chain.is_changed ? 0 : 1;
+      if (change.after.exists()) result_.origins[path] = {content.path, goal.xattrs, content.kind == Content::Kind::live};
+      changes_.emplace(path, std::move(change));
+    }
+    return {};
+  }
+
+  std::string objection(const Change& change, const Chain& chain) {
+    if (chain.has_gap) return "was changed by someone else between the calls";
+    if (chain.last.is_doubtful) return "may have been changed since blastwall was killed";
+    const bool is_as_left = timeline_.is_as_left(change.path, chain.last, change.before, [&] { return change.path; });
+    return is_as_left ? "" : what_happened(chain.last.stamp, change.before);
+  }
+
+  Result<> revert_folder(Change change, const Attributes& goal, const Chain& chain) {
+    BW_TRY(const Attributes present, read_attributes(disk_, change.path));
+    if (present.has_access_of(goal)) return {};
+    // If the call removed it, this is someone else's folder, and it keeps its mode.
+    if (!chain.last.stamp.is_folder()) return {};
+    if (!overrides_ && present.stamp.mode != chain.last.stamp.mode) {
+      object(change.path, "was changed meanwhile");
+      return {};
+    }
+    edit(change.path, present, goal);
+    changes_.emplace(change.path, std::move(change));
+    return {};
+  }
+
+  void edit(const std::string& path, const Attributes& present, Attributes goal) {
+    goal.stamp.modified = kLeaveTimes;
+    result_.edits[path] = {present, std::move(goal)};
+  }
+
+  bool is_leaving(const std::string& path) const {
+    const auto change = changes_.find(path);
+    return change != changes_.end() && !change->second.after.exists();
+  }
+
+  /// A folder stays while it holds anything that stays.
+  Result<> spare_folders_in_use() {
+    Strings folders;
+    for (const auto& [path, change] : std::views::reverse(changes_)) {
+      if (change.before.is_folder() && !change.after.is_folder()) folders.push_back(path);
+    }
+    for (const std::string& folder : folders) {
+      BW_TRY(const Strings names, disk_.list(folder));
+      const auto staying = std::ranges::find_if(names, [&](const std::string& name) { return !is_leaving(join_path(folder, name)); });
+      if (staying == names.end()) continue;
+      if (changes_[folder].after.exists() && result_.conflicts.empty())
+        object(join_path(folder, *staying), "was made meanwhile, in a folder that would be replaced");
+      changes_.erase(folder);
+    }
+    return {};
+  }
+
+  Result<> check_parents() {
+    for (const auto& [path, change] : changes_) {
+      if (change.before.exists() || !result_.conflicts.empty()) continue;
+      const std::string parent{parent_path(path)};
+      const auto planned = changes_.find(parent);
+      BW_TRY(const Stamp folder, planned == changes_.end() ? disk_.stamp(parent) : planned->second.after);
+      if (!folder.is_folder()) object(path, "is in a folder that was removed meanwhile");
+    }
+    return {};
+  }
+
+  /// Decides which names get a live file, which share a copy, and which time a copy has.
+  Result<> share_files() {
+    std::map<FileId, std::string> sources;
+    const std::int64_t now = next_moment();
+    for (auto& [path, change] : changes_) {
+      if (!has_content(change.after)) continue;
+      Origin& origin = result_.origins[path];
+      const auto holder = changes_.find(origin.path);
+      origin.moves &= holder != changes_.end();
+      if (origin.moves) {
+        // The second name moves its change time.
+        if (origin.path != path) holder->second.before.links = std::max(holder->second.before.links, 2U);
+        BW_TRY(const Attributes present, read_attributes(disk_, origin.path));
+        if (!present.stamp.has_access_of(change.after)) edit(path, present, {change.after, present.xattrs});
+        continue;
+      }
+      // Names share a copy only if they had the same content, which an inode's number alone doesn't say.
+      if (sources.try_emplace(id_of(change.after), origin.path).first->second != origin.path) change.after.links = 1;
+      // With its old time, a source file would look older than what was built from the version that goes.
+      if (change.before.is_file() && change.after.is_file() && !is_git_data(path) && looks_like_text(disk_, origin.path))
+        change.after.modified = now;
+    }
+    return {};
+  }
+
+  Disk& disk_;
+  Timeline& timeline_;
+  bool overrides_;
+  ByPath<Change> changes_;
+  std::size_t silent_ = 0;
+  Reversal result_;
+};
+
+}  // namespace
+
+Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, bool overrides, const Progress& progress) {
+  return Planner{disk, timeline, overrides}.run(progress);
+}
+
+}  // namespace blastwall::history

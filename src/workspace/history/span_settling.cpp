@@ -1,0 +1,175 @@
+// The half of SpanWriter that records how paths were left. It does so soon after a program has finished with
+// them, so that a person's later edit is not taken for the program's.
+#include <ranges>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "workspace/history/span_writer.hpp"
+#include "workspace/transaction/content.hpp"
+#include "workspace/transaction/copier.hpp"
+#include "workspace/transaction/file_pair.hpp"
+
+namespace blastwall::history {
+namespace {
+
+/// A write through a mapping may move no time, so up to this size the bytes are compared all the same.
+constexpr std::uint64_t kLargestAlwaysCompared = std::uint64_t{16} << 20;
+// So many results of a span are kept too, so that its diff stays exact after a person's edit.
+constexpr std::size_t kMostResults = 64;
+constexpr std::uint64_t kLargestResult = std::uint64_t{1} << 20;
+
+bool have_same_attributes(Disk& disk, const std::string& one, const std::string& other) {
+  const auto first = read_attributes(disk, one);
+  const auto second = read_attributes(disk, other);
+  return first && second && first->xattrs == second->xattrs;
+}
+
+}  // namespace
+
+Effect SpanWriter::effect_on(const Entry& entry, const Stamp& now) {
+  const Stamp& then = entry.before.stamp;
+  Disk& disk = bench_.stamper.disk;
+  if (!then.exists() && !now.exists()) return Effect::none;
+  if (!then.has_access_of(now)) return Effect::changed;
+  if (now.is_folder()) {
+    const auto present = read_attributes(disk, entry.path);
+    return present && present->xattrs == entry.before.xattrs ? Effect::none : Effect::changed;
+  }
+  const std::string version = version_of(then);
+  const bool is_same_file = id_of(then) == id_of(now);
+  if (is_same_file && now.is_still(then) && (version.empty() || now.size > kLargestAlwaysCompared)) return Effect::none;
+  if (version.empty()) {
+    const auto file = files_.find(id_of(then));
+    const bool was_written = file == files_.end() || file->second.version;
+    if (is_same_file && now.looks_like(then)) return Effect::none;
+    return is_same_file && !was_written ? Effect::silent : Effect::changed;
+  }
+  if (have_same_content(disk, version, entry.path)) {
+    if (!have_same_attributes(disk, version, entry.path)) return Effect::changed;
+    return now.looks_like(then) ? Effect::none : Effect::silent;
+  }
+  return stage_the_same(disk, entry.path, version, entry.path) ? Effect::silent : Effect::changed;
+}
+
+void SpanWriter::settle_one(std::size_t index, const OpenTest& is_open) {
+  const Entry& entry = span_.entries()[index];
+  Result<Stamp> now = bench_.stamper.stamp(entry.path);
+  const bool is_watched = now && now->is_file() && is_open && is_open(entry.path, *now);
+  After after{next_moment(), now.value_or(Stamp{}), Effect::changed, is_watched, !now};
+  if (!is_watched && now) after.effect = effect_on(entry, *now);
+  if (is_watched && now->is_still(entry.before.stamp)) after.effect = Effect::none;
+  after.is_doubtful |= after.effect != Effect::none && after.stamp.changed > trusted_until_ && !after.stamp.is_folder();
+  if (is_disowned_) after.effect = std::min(after.effect, Effect::silent);
+
+  const bool was_watched = std::exchange(marks_[index].state, is_watched ? State::watched : State::settled) == State::watched;
+  if (is_watched && !was_watched) watched_.push_back(index);
+  constexpr std::int64_t kPauseForOpenFile = kNanosPerSecond / 4;
+  if (is_watched && was_watched && entry.after &&
+      (after.stamp.is_still(entry.after->stamp) || after.time < entry.after->time + kPauseForOpenFile))
+    return;
+  span_.settle(index, after);
+  if (after.effect == Effect::changed) unreported_.push_back(index);
+}
+
+void SpanWriter::settle(std::size_t count, const OpenTest& is_open) {
+  bench_.stamper.forget();
+  for (; count > 0 && !unsettled_.empty(); --count, unsettled_.pop_front()) {
+    if (marks_[unsettled_.front()].state == State::unsettled) settle_one(unsettled_.front(), is_open);
+  }
+  bench_.stamper.disk.relock();
+  static_cast<void>(save());  // A later try writes it, or else whoever reads the span settles it again.
+}
+
+void SpanWriter::look_at_watched(const OpenTest& is_open) {
+  bench_.stamper.forget();
+  for (const std::size_t index : std::vector{watched_}) {
+    if (marks_[index].state == State::watched) settle_one(index, is_open);
+  }
+  std::erase_if(watched_, [&](std::size_t index) { return marks_[index].state != State::watched; });
+  settle(0, is_open);
+}
+
+/// A file that was changed in place has changed under all its names. Only a search can find those.
+void SpanWriter::add_other_names() {
+  std::map<FileId, std::size_t> missing;
+  for (const std::size_t index : unreported_) {
+    const Entry& entry = span_.entries()[index];
+    const FileId id = id_of(entry.before.stamp);
+    const auto file = entry.before.stamp.is_file() && entry.before.stamp.links > 1 ? files_.find(id) : files_.end();
+    if (file == files_.end() || file->second.is_linked || searched_.contains(id)) continue;
+    const auto is_here = [&](std::size_t other) { return id_of(span_.entries()[other].before.stamp) == id; };
+    const auto names = static_cast<std::size_t>(std::ranges::count_if(file->second.entries, is_here));
+    if (!file->second.is_changed_in_place || names >= file->second.first.links) continue;
+    searched_.insert(id);
+    missing[id] = file->second.first.links - names;
+  }
+  if (missing.empty()) return;
+  bench_.take_long([&] {
+    for (const std::string& root : bench_.roots) {
+      static_cast<void>(bench_.stamper.disk.walk(root, [&](const std::string& path, const Stamp& stamp) {
+        const auto file = missing.find(id_of(stamp));
+        if (file != missing.end() && !by_path_.contains(path) && note(path, stamp) && --file->second == 0) missing.erase(file);
+        return !missing.empty() && path != bench_.setup.state_dir && (!stamp.is_folder() || access(path.c_str(), R_OK | X_OK) == 0);
+      }));
+    }
+  });
+}
+
+void SpanWriter::keep_result(const Entry& entry, const After& after) {
+  const bool is_index = file_name(entry.path) == "index" && is_git_data(entry.path);
+  const bool is_worth_it = is_index ? after.stamp.size <= kLargestAlwaysCompared
+                                    : after.stamp.size <= kLargestResult && !is_git_data(entry.path) && results_kept_ < kMostResults;
+  if (!has_content(after.stamp) || after.is_open || !is_worth_it || !bench_.space.take(after.stamp.bytes_used)) return;
+  ++results_kept_;
+  const Version version{next_moment(), after.stamp, Version::Kind::kept, std::to_string(span_.versions().size())};
+  const std::string to = span_.path_of(version);
+  Disk& disk = bench_.stamper.disk;
+  if (Copier{disk}.copy(entry.path, after.stamp, to) && disk.stamp(entry.path).value_or(Stamp{}).is_still(after.stamp)) {
+    span_.add(version);
+  } else {
+    unlink(to.c_str());
+  }
+}
+
+Strings SpanWriter::flush(const OpenTest& is_open) {
+  // What is still open is recorded as it is now, and not as it was at the last look.
+  for (const std::size_t index : std::exchange(watched_, {})) {
+    if (marks_[index].state == State::watched) marks_[index].state = State::settled;
+    unsettle(index);
+  }
+  settle(SIZE_MAX, is_open);
+  add_other_names();
+  settle(SIZE_MAX, is_open);
+  std::ranges::sort(unreported_);
+  unreported_.erase(std::ranges::unique(unreported_).begin(), unreported_.end());
+  Strings changed;
+  Strings unkept;
+  for (const std::size_t index : std::exchange(unreported_, {})) {
+    const Entry& entry = span_.entries()[index];
+    if (!entry.after || entry.after->effect != Effect::changed) continue;
+    keep_result(entry, *entry.after);
+    if (std::exchange(marks_[index].is_reported, true)) continue;
+    changed.push_back(entry.path);
+    const auto file = files_.find(id_of(entry.before.stamp));
+    if (file != files_.end() && file->second.version && version_of(entry.before.stamp).empty()) unkept.push_back(entry.path);
+  }
+  settle(0, is_open);
+  if (!changed.empty() && bench_.setup.report) bench_.setup.report(name_.run_id, name_.call, changed, unkept);
+  return first_few(unkept, [](const std::string& path) {
+    return concat(path, " was changed in place, and its earlier version was not kept, so `undo` can't bring that back");
+  });
+}
+
+void SpanWriter::close() {
+  const auto has_effect = [&](std::size_t index) {
+    const std::optional<After>& after = span_.entries()[index].after;
+    return !after || after->effect != Effect::none;
+  };
+  for (const auto& [id, file] : files_) {
+    const std::string version = std::ranges::any_of(file.entries, has_effect) ? "" : version_of(file.first);
+    if (!version.empty() && unlink(version.c_str()) == 0) bench_.space.give_back(file.first.bytes_used);
+  }
+  if (std::ranges::none_of(std::views::iota(std::size_t{0}, marks_.size()), has_effect)) Span::remove(span_.folder());
+}
+
+}  // namespace blastwall::history

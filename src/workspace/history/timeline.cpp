@@ -1,0 +1,125 @@
+#include "workspace/history/timeline.hpp"
+
+#include "workspace/transaction/content.hpp"
+#include "workspace/transaction/file_pair.hpp"
+#include "workspace/transaction/git_objects.hpp"
+
+namespace blastwall::history {
+namespace {
+
+/// A device's number may change at a reboot.
+FileId lasting_id(const Stamp& stamp) { return {0, stamp.inode, stamp.born}; }
+
+}  // namespace
+
+Result<Timeline> Timeline::read(Disk& disk, const Catalog& catalog, const std::vector<SpanName>& chosen) {
+  Timeline timeline{disk, catalog};
+  for (const SpanName& name : chosen) {
+    BW_TRY(std::optional<Span> span, Span::read(name.folder));
+    if (span) timeline.index(timeline.chosen_.emplace_back(Chosen{name, std::move(*span)}).span);
+  }
+  return timeline;
+}
+
+void Timeline::index(const Span& span) {
+  for (const Version& version : span.versions())
+    versions_.try_emplace({lasting_id(version.stamp), version.time}, Stored{version, span.path_of(version)});
+  for (const Entry& entry : span.entries()) {
+    if (entry.after && has_content(entry.after->stamp)) names_.emplace(lasting_id(entry.after->stamp), entry.path);
+  }
+}
+
+void Timeline::read_later_spans() {
+  has_later_spans_ = true;
+  std::set<std::string> read;
+  for (const Chosen& chosen : chosen_) read.insert(chosen.name.folder);
+  for (const SpanName& name : catalog_.spans()) {
+    if (read.empty() || name.folder < *read.begin() || read.contains(name.folder)) continue;
+    if (const auto span = Span::read(name.folder); span && *span) index(**span);
+  }
+}
+
+/// Content is kept before it changes, so the first version from that time on has it. With no such version,
+/// the file itself still has it.
+Content Timeline::find_in_index(const Stamp& stamp, std::int64_t time, bool needs_same_time) const {
+  const FileId file = lasting_id(stamp);
+  const auto fits = [&](const Stamp& other) {
+    return other.has_type_of(stamp) && other.size == stamp.size && (other.modified == stamp.modified || !needs_same_time);
+  };
+  for (auto next = versions_.lower_bound({file, time}); next != versions_.end() && next->first.first == file; ++next) {
+    const auto& [version, path] = next->second;
+    if (!fits(version.stamp)) continue;
+    if (version.kind != Version::Kind::too_large && disk_->stamp(path).value_or(Stamp{}).exists())
+      return {Content::Kind::stored, path};
+    if (version.kind != Version::Kind::kept) return {Content::Kind::left_out};
+  }
+  for (auto [name, end] = names_.equal_range(file); name != end; ++name) {
+    const Stamp present = disk_->stamp(name->second).value_or(Stamp{});
+    // After a write that put the time back, only the change time differs.
+    const bool is_unwritten = !needs_same_time || present.changed == stamp.changed;
+    if (lasting_id(present) == file && fits(present) && is_unwritten && (present.modified == stamp.modified || has_later_spans_))
+      return {Content::Kind::live, name->second};
+  }
+  return {};
+}
+
+Content Timeline::find(const Stamp& stamp, std::int64_t time, bool needs_same_time) {
+  if (!has_content(stamp)) return {};
+  Content found = find_in_index(stamp, time, needs_same_time);
+  if (found.kind != Content::Kind::gone || has_later_spans_) return found;
+  read_later_spans();
+  return find_in_index(stamp, time, needs_same_time);
+}
+
+bool Timeline::is_as_left(const std::string& path, const After& left, const Stamp& stamp,
+                          const std::function<std::string()>& content) {
+  if (stamp.mode != left.stamp.mode) return false;
+  if (!has_content(stamp) || stamp.is_still(left.stamp)) return true;
+  // Git sets a new time on an object that it would have written again.
+  if (is_git_object(path) && stamp.size == left.stamp.size) return true;
+  const std::string then = after(left).path;
+  const std::string now = then.empty() ? "" : content();
+  if (now.empty()) return stamp.size == left.stamp.size && stamp.modified == left.stamp.modified;
+  return have_same_content(*disk_, then, now) || stage_the_same(*disk_, path, then, now);
+}
+
+ByPath<Chain> Timeline::chains() {
+  struct Step {
+    const Entry* entry;
+    const SpanName* span;
+  };
+  ByPath<std::vector<Step>> steps;
+  for (const Chosen& chosen : chosen_) {
+    for (const Entry& entry : chosen.span.entries()) {
+      if (!entry.after || entry.after->effect != Effect::none) steps[entry.path].push_back({&entry, &chosen.name});
+    }
+  }
+  ByPath<Chain> chains;
+  for (auto& [path, all] : steps) {
+    std::ranges::stable_sort(all, {}, [](const Step& step) { return step.entry->time; });
+    Chain& chain = chains.emplace_hint(chains.end(), path, Chain{})->second;
+    const SpanName* first_span = nullptr;
+    for (const Step& step : all) {
+      const Entry& entry = *step.entry;
+      // With no result, its writer is still at work.
+      const After left = entry.after.value_or(After{entry.time, disk_->stamp(path).value_or(Stamp{}), Effect::changed, true});
+      const bool follows = chain.is_changed && is_as_left(path, chain.last, entry.before.stamp, [&] { return before(entry).path; });
+      // Within one call, the version that someone else put there is the one to go back to.
+      const bool is_same_call = first_span != nullptr && first_span->call == step.span->call;
+      const bool starts_anew = chain.first == nullptr || (chain.is_changed ? !follows && is_same_call : !entry.before.stamp.is_still(chain.last.stamp));
+      if (starts_anew) {
+        chain = {&entry};
+        first_span = step.span;
+      } else if (chain.is_changed && !follows) {
+        // What only touched someone else's version doesn't make that the sandbox's.
+        if (left.effect != Effect::changed) continue;
+        chain.has_gap = true;
+      }
+      chain.last = left;
+      chain.is_changed |= left.effect == Effect::changed;
+    }
+  }
+  return chains;
+}
+
+}  // namespace blastwall::history

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+
+#include "workspace/history/catalog.hpp"
+#include "workspace/history/span.hpp"
+
+namespace blastwall::history {
+
+/// What some spans did to one path, taken together.
+struct Chain {
+  const Entry* first = nullptr;
+  After last;
+  bool is_changed = false;
+  bool has_gap = false;  ///< Someone else changed the path between two of the calls.
+};
+
+/// Where a file's content is now.
+struct Content {
+  enum class Kind { gone, left_out, stored, live };
+  Kind kind = Kind::gone;
+  std::string path;
+};
+
+/// Some spans, in order of time. The content that one of them speaks of may lie in any later span of the
+/// workspace, and those are read only if need be.
+class Timeline {
+ public:
+  [[nodiscard]] static Result<Timeline> read(Disk& disk, const Catalog& catalog, const std::vector<SpanName>& chosen);
+
+  [[nodiscard]] ByPath<Chain> chains();
+  [[nodiscard]] Content before(const Entry& entry) { return find(entry.before.stamp, entry.time, false); }
+  [[nodiscard]] Content after(const After& left) { return find(left.stamp, left.time, true); }
+  /// Whether a path that was left so has the same type, mode and content with this stamp. `content` gives
+  /// where the latter is.
+  [[nodiscard]] bool is_as_left(const std::string& path, const After& left, const Stamp& stamp,
+                                const std::function<std::string()>& content);
+
+ private:
+  struct Chosen {
+    SpanName name;
+    Span span;
+  };
+  struct Stored {
+    Version version;
+    std::string path;
+  };
+
+  Timeline(Disk& disk, Catalog catalog) : disk_{&disk}, catalog_{std::move(catalog)} {}
+
+  void index(const Span& span);
+  void read_later_spans();
+  Content find(const Stamp& stamp, std::int64_t time, bool needs_same_time);
+  Content find_in_index(const Stamp& stamp, std::int64_t time, bool needs_same_time) const;
+
+  Disk* disk_;
+  Catalog catalog_;
+  std::list<Chosen> chosen_;
+  std::map<std::pair<FileId, std::int64_t>, Stored> versions_;
+  std::multimap<FileId, std::string> names_;
+  bool has_later_spans_ = false;
+};
+
+}  // namespace blastwall::history
