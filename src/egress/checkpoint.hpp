@@ -21,6 +21,8 @@ struct Incident {
   bool is_last = false;  ///< More of its kind in this minute get no row.
 };
 using Audit = std::function<void(const Incident&)>;
+/// Hears of each connection that is made for the sandbox, on that connection's thread.
+using Witness = std::function<void(const Endpoint&)>;
 
 inline constexpr std::string_view kCostRule = "cap.cost_usd";
 
@@ -28,8 +30,8 @@ inline constexpr std::string_view kCostRule = "cap.cost_usd";
 /// Safe to use from several threads.
 class Checkpoint {
  public:
-  Checkpoint(const Policy& policy, Counters& counters, Audit audit)
-      : policy_{policy}, counters_{counters}, audit_{std::move(audit)} {}
+  Checkpoint(const Policy& policy, Counters& counters, Audit audit, Witness witness)
+      : policy_{policy}, counters_{counters}, audit_{std::move(audit)}, witness_{std::move(witness)} {}
 
   /// Succeeds if there is no objection, or in shadow mode.
   [[nodiscard]] Result<> heed(const std::optional<Refusal>& objection, const Endpoint& endpoint);
@@ -40,6 +42,9 @@ class Checkpoint {
   [[nodiscard]] Result<std::shared_ptr<void>> reserve_funds(const Endpoint& endpoint);
   /// Replaces what a request has been charged so far.
   void recharge(std::uint64_t before, std::uint64_t now) const { counters_.cost_micros += now - before; }
+  void note_connection(const Endpoint& endpoint) const {
+    if (witness_) witness_(endpoint);
+  }
   /// Waits for the row that is being written. There will be no more.
   void close();
 
@@ -49,6 +54,7 @@ class Checkpoint {
   const Policy& policy_;
   Counters& counters_;
   Audit audit_;
+  Witness witness_;
   std::mutex mutex_;
   Clock::time_point minute_ends_;
   std::map<std::string, int> rows_by_destination_;

@@ -37,8 +37,10 @@ struct Proxy::State {
   net::Workers workers;
 };
 
-Proxy::Proxy(const Policy& policy, Counters& counters, Audit audit)
-    : policy_{policy}, counters_{counters}, checkpoint_{policy, counters, std::move(audit)} {}
+Proxy::Proxy(const Policy& policy, Counters& counters, Audit audit, Witness witness)
+    : policy_{policy},
+      counters_{counters},
+      checkpoint_{policy, counters, std::move(audit), std::move(witness)} {}
 
 Proxy::~Proxy() = default;
 

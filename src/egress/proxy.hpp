@@ -11,7 +11,7 @@ namespace blastwall::egress {
 /// a thread. The policy and the counters must outlive it.
 class Proxy final : public Gateway {
  public:
-  Proxy(const Policy& policy, Counters& counters, Audit audit);
+  Proxy(const Policy& policy, Counters& counters, Audit audit, Witness witness = {});
   Proxy(const Proxy&) = delete;
   Proxy& operator=(const Proxy&) = delete;
   ~Proxy();

@@ -63,7 +63,9 @@ const UpstreamProxy* Route::relay() const {
 }
 
 Result<net::Stream*> Route::connect() {
+  const bool is_new = layers_.empty();
   const Result<> added = add_layers();
+  if (added && is_new) context_.checkpoint.note_connection(endpoint_);
   if (added) return &connection();
   disconnect();
   return unreachable(endpoint_, added.error());

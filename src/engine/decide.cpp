@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/decisions.hpp"
+#include "engine/logging.hpp"
 #include "engine/recorded_needs.hpp"
 #include "engine/review.hpp"
 
@@ -129,9 +130,7 @@ Admission refuse_unreadable(Run& run, std::string_view cause, Venue venue) {
   return {std::move(decision)};
 }
 
-}  // namespace
-
-Admission decide(Run& run, const Call& call, const Handling& handling) {
+Admission decide_or_refuse(Run& run, const Call& call, const Handling& handling) {
   try {
     return decide_or_throw(run, call, handling);
   } catch (const std::exception& error) {
@@ -140,8 +139,21 @@ Admission decide(Run& run, const Call& call, const Handling& handling) {
   }
 }
 
+}  // namespace
+
+Admission decide(Run& run, const Call& call, const Handling& handling) {
+  if (!run.is_recorded()) return decide_or_refuse(run, call, handling);
+  std::string time = timestamp_now();
+  Admission admission = decide_or_refuse(run, call, handling);
+  admission.call = log_call(run, call, admission, handling, std::move(time));
+  return admission;
+}
+
 Admission decide(Run& run, const Result<Call>& call, const Handling& handling) {
-  return call ? decide(run, *call, handling) : refuse_unreadable(run, call.error().message, handling.venue);
+  if (call) return decide(run, *call, handling);
+  Admission admission = refuse_unreadable(run, call.error().message, handling.venue);
+  admission.call = log_call(run, {}, admission, handling);
+  return admission;
 }
 
 }  // namespace blastwall::engine

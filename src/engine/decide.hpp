@@ -9,15 +9,17 @@ struct Handling {
   bool door_asks = false;  ///< The door can put a question to a person, so no proposal is made.
   /// What will run, if the call doesn't say all of that. The judge and a person see it too.
   Strings argv;
+  std::uint64_t call = 0;  ///< Its number in the log, if it has been decided before.
 };
 
 struct Admission {
   Decision decision;
   bool awaits_consent = false;  ///< It is counted, and may proceed if the person whom the door asks agrees.
+  std::uint64_t call = 0;       ///< Its number in the run's log, or 0 if it has none.
 };
 
-/// The one way in which a call is decided: gate, judge, caps, audit and kill. A failure in place of a call is
-/// denied with that cause.
+/// The one way in which a call is decided: gate, judge, caps, audit, kill and log. A failure in place of a
+/// call is denied with that cause.
 [[nodiscard]] Admission decide(Run& run, const Result<Call>& call, const Handling& handling = {});
 [[nodiscard]] Admission decide(Run& run, const Call& call, const Handling& handling = {});
 

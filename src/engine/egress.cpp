@@ -2,6 +2,7 @@
 
 #include "engine/decisions.hpp"
 #include "gate/egress.hpp"
+#include "store/call_log.hpp"
 
 namespace blastwall {
 namespace {
@@ -30,10 +31,14 @@ std::unique_ptr<egress::Proxy> make_proxy(const Policy& policy, const RunFile& r
   // SQLite is slow to open, so it stays open. A connection to PostgreSQL is not worth holding for every
   // sandbox.
   const auto kept = run.reach() == Reach::local ? std::make_shared<Store>(policy.state_dir) : nullptr;
+  const auto hosts = std::make_shared<HostLog>(CallLog{policy.state_dir, policy.run_id}, policy.secrets);
   return std::make_unique<egress::Proxy>(
-      policy, run.counters(), [&policy, &run, kept](const egress::Incident& incident) {
+      policy, run.counters(),
+      [&policy, &run, kept, hosts](const egress::Incident& incident) {
+        if (incident.is_enforced) hosts->add(incident.destination, true);
         audit(policy, run, *(kept ? kept : std::make_shared<Store>(policy.state_dir)), incident);
-      });
+      },
+      [hosts](const Endpoint& endpoint) { hosts->add(endpoint.text(), false); });
 }
 
 Strings notes_on_refusals(Store& store, const std::string& run_id, const std::string& since) {

@@ -8,7 +8,7 @@
 
 namespace blastwall {
 
-/// A run's proxy, with its refusals going to the run's audit.
+/// A run's proxy, with its refusals going to the run's audit, and its hosts to the run's log.
 [[nodiscard]] std::unique_ptr<egress::Proxy> make_proxy(const Policy& policy, const RunFile& run);
 
 /// For the user: what the proxy has refused since that timestamp. Most clients don't show its answer.

@@ -10,7 +10,9 @@
 #include "engine/decide.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
+#include "engine/logging.hpp"
 #include "policy/scratch_folder.hpp"
+#include "store/log_shelf.hpp"
 #include "store/run_follower.hpp"
 
 namespace blastwall::engine {
@@ -113,7 +115,7 @@ Outcome outcome_of(Run& run, const Ending& ending, const Call& call, const std::
 
 /// `call` is what a row in the audit names, if a cap stops the program.
 Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& call, Strings argv,
-                            const std::string& cwd) {
+                            const std::string& cwd, std::uint64_t number = 0) {
   RunFile& file = *run.file();
   const Server* server = request.server ? &*request.server : nullptr;
   const RunFollower follower{run.store(), file};
@@ -129,7 +131,8 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
                 .streams = request.streams,
                 .stands_in = request.stands_in,
                 .monitor = run.is_lasting() && server == nullptr ? &monitor : nullptr,
-                .gateway = proxy.get()};
+                .gateway = proxy.get(),
+                .call = number};
   Fd code_as_input;
   if (const auto* code = std::get_if<Code>(&request.program); code != nullptr && code->path.empty()) {
     BW_TRY(code_as_input, memory_file(code->text));
@@ -156,6 +159,15 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   return outcome;
 }
 
+/// A run of one call commits or rolls back by itself.
+void log_end_of_transaction(const Run& run, const Outcome& outcome) {
+  if (!run.policy().switches.transaction || run.status() != Status::running ||
+      outcome.kind == Outcome::Kind::denied || outcome.kind == Outcome::Kind::not_committed)
+    return;
+  if (outcome.exit_code != 0) return log_rollback(run);
+  run.log().add_event(LogEvent::commit, "applied the call's changes");
+}
+
 }  // namespace
 
 Result<Outcome> execute(Run& run, const ExecRequest& request) {
@@ -175,17 +187,22 @@ Result<Outcome> execute(Run& run, const ExecRequest& request) {
   const auto* code = std::get_if<Code>(&request.program);
   const std::optional<Call> reading = code != nullptr ? reading_of_secret(run, *code) : std::nullopt;
   const Result<Call> call = reading ? *reading : call_of(request.program, cwd);
-  Decision decision;
+  Admission admission{.call = request.admitted_as};
   if (!call || !is_still_admitted(run, *call, request.admitted_in))
-    decision =
-        decide(run, call, {.venue = Venue::behind_wall, .argv = code != nullptr ? argv : Strings{}}).decision;
+    admission = decide(
+        run, call,
+        {.venue = Venue::behind_wall, .argv = code != nullptr ? argv : Strings{}, .call = admission.call});
+  Decision& decision = admission.decision;
   // Shadow mode lets a call proceed, but never carries a secret through the wall.
-  if (reading) decision.enforced = true;
+  if (reading && !std::exchange(decision.enforced, true))
+    log_call(run, *reading, admission, {.call = admission.call});
   if (!decision.may_proceed()) return denied(std::move(decision));
   if (run.file() == nullptr) return fail("a program can be run only in a run");
 
   const auto known = run.counters().wall();
-  BW_TRY(Outcome outcome, run_allowed(run, request, *call, std::move(argv), start));
+  BW_TRY(Outcome outcome, log_execution(run, *call, admission.call, [&] {
+           return run_allowed(run, request, *call, std::move(argv), start, admission.call);
+         }));
   if (run.store().is_shared()) {
     if (run.counters().wall() != known) static_cast<void>(run.store().save(run.record()));
     // Whoever killed it under another replica could not discard the changes that are pending here.
@@ -212,7 +229,9 @@ Result<Outcome> execute_once(const Options& options, const ExecRequest& request,
     file.remove();
     return denied(decision_from(store_is_away(saved.error().message), true));
   }
+  shelve_log(run->policy().state_dir, run->policy().run_id, run->policy().workspace);
   Result<Outcome> outcome = execute(*run, request);
+  if (outcome) log_end_of_transaction(*run, *outcome);
   file.close(Status::completed);
   if (store.is_shared() && store.sync(file)) file.remove();
   if (run->policy().run_id.starts_with(kArchivingIdPrefix)) static_cast<void>(store.archive_single_calls());

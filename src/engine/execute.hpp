@@ -22,7 +22,8 @@ struct ExecRequest {
   std::string cwd;
   std::string prelude;      ///< The door's own start of a command, which isn't judged.
   std::string admitted_in;  ///< The folder for which `decide` has judged and counted the command, if it has.
-  std::optional<Server> server;  ///< Set if the program is a server and not a call.
+  std::uint64_t admitted_as = 0;  ///< The number that the call got then.
+  std::optional<Server> server;   ///< Set if the program is a server and not a call.
 };
 
 /// The one way in which a program is run: `decide`, then the first runtime that starts, then the account.

@@ -14,6 +14,7 @@
 #include "policy/policy_json.hpp"
 #include "policy/scratch_folder.hpp"
 #include "policy/settings.hpp"
+#include "store/log_shelf.hpp"
 #include "workspace/guard/sealed_folder.hpp"
 #include "workspace/transaction/transaction.hpp"
 
@@ -44,7 +45,11 @@ Result<std::unique_ptr<Run>> Run::start(const Options& options, RunSetup setup) 
       provide_scratch_folder(run->policy_).and_then([&] { return run->prepare_runtimes(); }).and_then([&] {
         return run->store_.save(run->record());
       });
-  if (started) return run;
+  if (started) {
+    shelve_log(run->policy_.state_dir, run->policy_.run_id, run->policy_.workspace);
+    run->log().create();
+    return run;
+  }
   run->file_->close(Status::completed);
   run->file_->remove();
   BW_CHECK(remove_scratch_folder(run->policy_.scratch));
@@ -113,12 +118,16 @@ Examination Run::examine(const Call& call, Venue venue) const {
 }
 
 void Run::audit(const Call& call, Decision& decision, Json metadata) {
-  if (!file_ && !archived_) return;
+  if (!is_recorded()) return;
   const Result<> written = store_.add(record(), {decision, call.tool, call.args, std::move(metadata)});
   if (!written) mark_unrecorded(decision, written.error().message);
 }
 
-Result<> Run::kill() { return close(Status::killed_sandbox, "killed on request"); }
+Result<> Run::kill() {
+  constexpr const char* kReason = "killed on request";
+  if (file_ && status() == Status::running) log().add_event(LogEvent::kill, kReason);
+  return close(Status::killed_sandbox, kReason);
+}
 
 Result<> Run::end() {
   BW_CHECK(close(Status::completed, ""));

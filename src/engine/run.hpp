@@ -7,6 +7,7 @@
 #include "blastwall/types.hpp"
 #include "gate/gate.hpp"
 #include "runtime/registry.hpp"
+#include "store/call_log.hpp"
 #include "store/store.hpp"
 
 namespace blastwall::engine {
@@ -38,6 +39,8 @@ class Run {
   [[nodiscard]] RunRecord record() const;
   /// Where `execute` starts a program.
   [[nodiscard]] std::string working_folder() const;
+  bool is_recorded() const { return file_ || archived_; }
+  CallLog log() const { return {policy_.state_dir, policy_.run_id}; }
   const Gate& gate() const { return gate_; }
   /// The gate's findings. With the master switch off there are none.
   [[nodiscard]] Examination examine(const Call& call, Venue venue) const;

@@ -15,6 +15,8 @@
 #include "policy/settings.hpp"
 #include "reports/report.hpp"
 #include "store/history.hpp"
+#include "store/log_records.hpp"
+#include "store/log_shelf.hpp"
 #include "store/postgres.hpp"
 #include "workspace/transaction/shelf.hpp"
 #include "workspace/transaction/transaction.hpp"
@@ -65,6 +67,7 @@ class Pruner {
     remove_loose_files();
     if (order_.is_dry_run) return std::move(done_);
     shelf_.empty_trash();
+    tidy_log_lists(state_dir_);
     const Result<std::uint64_t> freed = history_.shrink();
     if (has_worked(freed)) done_.database_bytes = *freed;
     return std::move(done_);
@@ -126,11 +129,12 @@ class Pruner {
     if (const std::string all = resolve_path("/tmp") + "/agent"; resolve_path(all) == all)
       find_in(all, Belonging::Kind::scratch_folder);
     for (const char* folder : {"/live", "/sealed-1"}) find_in(state_dir_ + folder, Belonging::Kind::leftover);
+    find_in(log_folder(state_dir_), Belonging::Kind::log);
     if (store_.is_shared()) find_in(RunFile::folder(state_dir_, Reach::shared), Belonging::Kind::leftover);
   }
 
   void remove_belongings(const std::string& id, Belonging::Kind kind) {
-    const std::array counts{&done_.conversations, &done_.scratch_folders, &done_.leftovers};
+    const std::array counts{&done_.conversations, &done_.scratch_folders, &done_.leftovers, &done_.logs};
     const auto found = belongings_.find(id);
     if (found == belongings_.end()) return;
     for (const Belonging& belonging : found->second) {
@@ -180,6 +184,7 @@ class Pruner {
       return false;
     remove_belongings(run.id, Belonging::Kind::scratch_folder);
     remove_belongings(run.id, Belonging::Kind::leftover);
+    remove_belongings(run.id, Belonging::Kind::log);
     belongings_.erase(run.id);
     ++done_.runs;
     done_.abandoned_runs += is_open;
@@ -199,8 +204,8 @@ class Pruner {
       if (std::ranges::none_of(all, is_ours) || !std::ranges::all_of(all, is_idle)) continue;
       BW_TRY(const bool has_row, history_.has_run(id));
       if (has_row || (!id.empty() && exists(join_path(other_store, id))) || is_in_use(id)) continue;
-      for (const auto kind :
-           {Belonging::Kind::conversation, Belonging::Kind::scratch_folder, Belonging::Kind::leftover})
+      for (const auto kind : {Belonging::Kind::conversation, Belonging::Kind::scratch_folder,
+                              Belonging::Kind::leftover, Belonging::Kind::log})
         remove_belongings(id, kind);
     }
     for (const std::string& id : order_.drops_pending_changes ? shelf_.pending_runs() : Strings{}) {

@@ -14,7 +14,7 @@ inline constexpr std::string_view kIdleOfAbandonedRun = "7d";
 
 /// Something on this machine that goes when its run goes.
 struct Belonging {
-  enum class Kind { conversation, scratch_folder, leftover };
+  enum class Kind { conversation, scratch_folder, leftover, log };
   Kind kind;
   std::string run_id;
   std::string path;
@@ -36,6 +36,7 @@ struct Pruned {
   std::uint64_t chain_faults = 0;  ///< Among those rows.
   std::uint64_t runs = 0;
   std::uint64_t abandoned_runs = 0;  ///< Those of them that were still open.
+  std::uint64_t logs = 0;
   std::uint64_t proposals = 0;
   std::uint64_t tokens = 0;
   std::uint64_t conversations = 0;

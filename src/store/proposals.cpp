@@ -1,6 +1,7 @@
 // The part of Store that keeps proposals.
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "store/call_log.hpp"
 #include "store/rows.hpp"
 #include "store/store.hpp"
 
@@ -154,6 +155,13 @@ Result<std::optional<Ruling>> Store::decide(const std::string& id, bool approves
     return {};
   };
   BW_CHECK(connections_.write(record));
+  if (ruling && ruling->was_in_time) {
+    const Proposal& proposal = ruling->proposal;
+    CallLog{state_dir_, proposal.run_id}.add_event(
+        approves ? LogEvent::approval : LogEvent::denial,
+        concat("a person ", approves ? "approved" : "denied", " proposal ", proposal.id, " (",
+               proposal.detail, ")"));
+  }
   return ruling;
 }
 

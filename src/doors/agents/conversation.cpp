@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <cerrno>
+#include <charconv>
 #include <ctime>
 
 #include "base/files.hpp"
@@ -14,7 +15,9 @@
 namespace blastwall::agents {
 namespace {
 
-constexpr std::string_view kMagic = "blastwall-conversation 1\n";
+constexpr std::string_view kMagic = "blastwall-conversation 2\n";
+/// Its passes have no numbers.
+constexpr std::string_view kFirstMagic = "blastwall-conversation 1\n";
 constexpr std::size_t kDigestLength = 24;
 /// Passes of commands that the user refused are never taken. A command without one is judged again.
 constexpr std::size_t kMostPasses = 64;
@@ -24,7 +27,8 @@ constexpr std::size_t kMostLookedAt = 64;
 
 std::string digest(std::string_view text) { return sha256_hex(text).substr(0, kDigestLength); }
 
-/// A conversation's file, locked. Its entries end in NUL: the run's id, then each pass as digest and folder.
+/// A conversation's file, locked. Its entries end in NUL: the run's id, then each pass as digest, call's
+/// number and folder.
 class Record {
  public:
   /// Without O_CREAT, the failure's errno is ENOENT if there is none.
@@ -45,7 +49,7 @@ class Record {
     if (content.empty()) return record;
     const auto entries =
         split(std::string_view{content}.substr(std::min(kMagic.size(), content.size())), '\0');
-    if (!content.starts_with(kMagic) || entries.empty())
+    if ((!content.starts_with(kMagic) && !content.starts_with(kFirstMagic)) || entries.empty())
       return fail(record.path_ + " is damaged, or from a later release; start a new conversation");
     record.run_id = entries[0];
     record.passes.assign(entries.begin() + 1, entries.end());
@@ -108,21 +112,23 @@ Result<std::unique_ptr<engine::Run>> Conversation::join(const Starter& start) co
   return started;
 }
 
-Result<> Conversation::add_pass(std::string_view command, const std::string& cwd) const {
+Result<> Conversation::add_pass(std::string_view command, const std::string& cwd, std::uint64_t call) const {
   BW_TRY(Record record, Record::lock(folder_, 0));
   if (record.passes.size() >= kMostPasses) record.passes.erase(record.passes.begin());
-  record.passes.push_back(digest(command) + cwd);
+  record.passes.push_back(concat(digest(command), std::to_string(call), cwd));
   return record.save();
 }
 
 Result<Conversation::Pass> Conversation::take_pass(std::string_view command) const {
   BW_TRY(Record record, Record::lock(folder_, 0));
   const std::string wanted = digest(command);
-  const auto found =
-      std::ranges::find_if(record.passes, [&](const std::string& pass) { return pass.starts_with(wanted); });
-  if (found == record.passes.end()) return Pass{record.run_id};
-  Pass pass{record.run_id, found->substr(kDigestLength)};
-  record.passes.erase(found);
+  // The latest, because an earlier one may be left from a time when the user refused this command.
+  const auto found = std::find_if(record.passes.rbegin(), record.passes.rend(),
+                                  [&](const std::string& pass) { return pass.starts_with(wanted); });
+  if (found == record.passes.rend()) return Pass{record.run_id};
+  Pass pass{record.run_id};
+  pass.cwd = std::from_chars(found->data() + kDigestLength, found->data() + found->size(), pass.call).ptr;
+  record.passes.erase(std::next(found).base());
   BW_CHECK(record.save());
   return pass;
 }

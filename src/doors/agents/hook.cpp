@@ -128,7 +128,7 @@ Result<std::string> respond(const Agent& agent, const std::function<Result<Optio
     const std::string line =
         with_users_rules(walled_form(conversation, command, event.agent->shell.keeps_folder), event, policy);
     BW_CHECK(check_line_fits(line, *event.agent));
-    BW_CHECK(conversation.add_pass(command, event.call.args["cwd"]));
+    BW_CHECK(conversation.add_pass(command, event.call.args["cwd"], admission.call));
     if (event.agent->before_command != nullptr) BW_CHECK(event.agent->before_command(event, policy));
     answer.input = std::move(event.input);
     Json& field = answer.input[event.command_field];

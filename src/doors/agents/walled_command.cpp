@@ -109,8 +109,11 @@ Result<Outcome> run_walled(const std::string& command, const std::string& conver
   BW_TRY(const auto run, engine::Run::open(pass.run_id));
   const Policy& policy = run->policy();
   BW_TRY(const std::string cwd, current_folder());
-  engine::ExecRequest request{
-      .program = ShellCommand{command}, .stands_in = true, .cwd = cwd, .admitted_in = pass.cwd};
+  engine::ExecRequest request{.program = ShellCommand{command},
+                              .stands_in = true,
+                              .cwd = cwd,
+                              .admitted_in = pass.cwd,
+                              .admitted_as = pass.call};
   const bool may_move = may_change_folder(command);
   const std::string report = concat(policy.scratch, "/.cwd-", new_uuid());
   if (may_move) {

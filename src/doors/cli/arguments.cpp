@@ -178,6 +178,14 @@ void add_service_options(const Command& command, CLI::App& app, Arguments& argum
   app.add_flag("--operator", arguments.all, "The token is an operator's");
 }
 
+void add_log_options(CLI::App& app, Arguments& arguments) {
+  add_text(app, "ID", "", "The run's id (default: the latest run in this workspace)",
+           [&](const std::string& id) { arguments.operand = id; })
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  app.add_flag("--follow", arguments.follow, "Go on printing calls until the run is over");
+  app.add_flag("--all", arguments.all, "The last 1,000 runs in this workspace, not only the latest");
+}
+
 void add_prune_options(const Command& command, CLI::App& app, Arguments& arguments) {
   const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
   if (takes(kPrune)) {
@@ -267,6 +275,7 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
              [&](const std::string& folder) { arguments.options.workspace = folder; });
   }
   add_prune_options(command, app, arguments);
+  if (takes(kLog)) add_log_options(app, arguments);
   add_mcp_options(command, app, arguments);
   if (takes(kRecipe)) add_recipe_options(app, arguments);
   add_service_options(command, app, arguments);

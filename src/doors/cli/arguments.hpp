@@ -32,6 +32,7 @@ struct Arguments {
   bool csv = false;
   bool stat = false;
   bool all = false;
+  bool follow = false;
   bool project = false;
   bool dry_run = false;
   bool pending_changes = false;
@@ -67,6 +68,7 @@ enum Takes : unsigned {
   kRetention = 1U << 27U,
   kService = 1U << 28U,
   kGrant = 1U << 29U,
+  kLog = 1U << 30U,
 };
 
 struct Command {

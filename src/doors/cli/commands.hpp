@@ -17,6 +17,9 @@ Result<int> run_list_command(const Arguments& arguments);
 Result<int> run_kill_command(const Arguments& arguments);
 Result<int> run_end_command(const Arguments& arguments);
 
+// log_command.cpp
+Result<int> log_command(const Arguments& arguments);
+
 // audit_commands.cpp
 Result<int> audit_command(const Arguments& arguments);
 Result<int> report_command(const Arguments& arguments);

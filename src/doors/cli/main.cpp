@@ -80,10 +80,19 @@ Example:
     {"undo", "Revert a run's last commit", kId, undo_command,
      "`blastwall run list` has the ids. Exit status: 0 done; 1 a conflict or no commit, and nothing "
      "changed.\n"},
+    {"log", "Show what a run's calls did", kLog | kJson, log_command,
+     R"(It starts with the files changed, the hosts reached, the denials, and what runs or waits for you.
+
+Examples:
+  blastwall log
+  blastwall log 3f2a --follow
+
+Exit status: 0 shown; 1 no run has a log in this workspace.
+)"},
     {"audit verify", "Check the hash chain over the audit rows", kHead | kJson, audit_verify_command,
      "Names each row that was edited, removed, inserted or moved. Exit status: 0 intact; 1 broken.\n"},
     {"audit", "List what was denied, stopped or set aside", kRun | kJson | kCsv | kSelection, audit_command,
-     "Allowed calls are only counted. --json gives every column of sandbox_violations.\n"},
+     "Allowed calls are in `blastwall log`. --json gives every column of sandbox_violations.\n"},
     {"report", "Count violations by rule, tool, tenant and day", kRun | kJson | kSelection, report_command,
      "A rate is among all calls, allowed ones too. It also says what shadow mode would have stopped.\n"},
     {"learn", "Print the narrowest policy that a run needed", kRun, learn_command,

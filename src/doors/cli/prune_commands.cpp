@@ -30,6 +30,7 @@ constexpr auto kCounts = std::to_array<Count>({
     {"audit_rows", &Pruned::audit_rows},
     {"runs", &Pruned::runs},
     {"abandoned_runs", &Pruned::abandoned_runs},
+    {"logs", &Pruned::logs},
     {"proposals", &Pruned::proposals},
     {"tokens", &Pruned::tokens},
     {"conversations", &Pruned::conversations},

@@ -3,6 +3,7 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/cli/progress_line.hpp"
+#include "engine/logging.hpp"
 #include "engine/run.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
@@ -42,6 +43,7 @@ Result<int> commit_command(const Arguments& arguments) {
   BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
   BW_TRY(const std::optional<Applied> applied, engine::commit(*run, progress.callback()));
+  if (applied) engine::log_applied(*run, LogEvent::commit, *applied);
   if (applied)
     return report(*applied, "committed",
                   "take what you want from `blastwall diff`, and then `blastwall rollback`");
@@ -53,6 +55,7 @@ Result<int> rollback_command(const Arguments& arguments) {
   BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
   BW_CHECK(engine::rollback(*run, progress.callback()));
+  engine::log_rollback(*run);
   return 0;
 }
 
@@ -60,6 +63,7 @@ Result<int> undo_command(const Arguments& arguments) {
   BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
   BW_TRY(const Applied applied, engine::undo(*run, progress.callback()));
+  engine::log_applied(*run, LogEvent::undo, applied);
   if (!applied.nothing_to_undo)
     return report(applied, "undid", "move those files away, or put them back as the commit left them");
   say("the run has no commit to undo");

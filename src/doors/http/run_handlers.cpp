@@ -1,4 +1,5 @@
 #include "doors/http/handlers.hpp"
+#include "engine/logging.hpp"
 #include "engine/transactions.hpp"
 #include "gate/provenance.hpp"
 #include "policy/settings.hpp"
@@ -123,12 +124,14 @@ Result<> commit(Request& request) {
   BW_TRY(const auto run, open_transaction(request));
   BW_TRY(const std::optional<Applied> applied, blame(Fault::conflict, engine::commit(*run, {})));
   if (!applied) return fail("the run was killed, so its changes are discarded", Fault::conflict);
+  engine::log_applied(*run, LogEvent::commit, *applied);
   return reply_with(request, *applied);
 }
 
 Result<> rollback(Request& request) {
   BW_TRY(const auto run, open_transaction(request));
   BW_CHECK(blame(Fault::conflict, engine::rollback(*run, {})));
+  engine::log_rollback(*run);
   return show_run(request);
 }
 
@@ -136,6 +139,7 @@ Result<> undo(Request& request) {
   BW_TRY(const auto run, open_transaction(request));
   BW_TRY(const Applied applied, blame(Fault::conflict, engine::undo(*run, {})));
   if (applied.nothing_to_undo) return fail("the run has no commit to undo", Fault::conflict);
+  engine::log_applied(*run, LogEvent::undo, applied);
   return reply_with(request, applied);
 }
 

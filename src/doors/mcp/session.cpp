@@ -121,6 +121,7 @@ std::future<Message> Session::ask(Server& server, const RequestPtr& request, std
 
 void Session::answer(const RequestPtr& request, Message response) {
   if (request->is_over) return;
+  request->logged.end(std::nullopt);  // First, so that a client that has its answer finds it in the log.
   request->origin.replies->push(response.fields.set("id", request->message.id()).text() + "\n");
   withdraw(request, nullptr);
 }
@@ -128,6 +129,7 @@ void Session::answer(const RequestPtr& request, Message response) {
 /// The servers hear of it if there is a notice.
 void Session::withdraw(const RequestPtr& request, const Message* notice) {
   request->is_over = true;
+  request->logged.end(std::nullopt, notice != nullptr ? "it was cancelled" : "");
   if (request->origin.head) request->origin.replies->close();
   for (Server& server : servers_) {
     if (notice == nullptr) break;

@@ -9,6 +9,7 @@
 #include "doors/mcp/link.hpp"
 #include "doors/mcp/streams.hpp"
 #include "net/http.hpp"
+#include "store/call_log.hpp"
 
 namespace blastwall {
 namespace engine {
@@ -65,6 +66,7 @@ class Session : public std::enable_shared_from_this<Session> {
     Origin origin;
     std::string tool;  ///< As the client knows it.
     bool is_over = false;
+    RunningCall logged;
   };
   using RequestPtr = std::shared_ptr<Request>;
 

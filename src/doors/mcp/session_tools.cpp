@@ -3,6 +3,7 @@
 #include "doors/mcp/mirrored_headers.hpp"
 #include "doors/mcp/session.hpp"
 #include "engine/decide.hpp"
+#include "engine/logging.hpp"
 #include "engine/run.hpp"
 #include "engine/tool_pins.hpp"
 #include "gate/call_reader.hpp"
@@ -75,18 +76,23 @@ void Session::judge_call(Server& server, const RequestPtr& request, Lock& lock) 
   const RawObject params = message.params();
   const std::string name = params.string("name");
   const auto tool = server.tools.find(name);
+  const auto deny = [&](const Decision& decision) {
+    engine::log_call(run, call_of(server.spec, params, {}).value_or(Call{name_for_gate(server.spec, name)}),
+                     {decision});
+    answer(request, denial_for(message, decision));
+  };
   Mirror mirror;
   if (tool != server.tools.end()) {
     std::optional<Decision>& hold = tool->second.hold;
     if (hold && is_approved(run, server.spec.identity(), name, tool->second.definition)) hold.reset();
-    if (hold) return answer(request, denial_for(message, *hold));
+    if (hold) return deny(*hold);
     if (!message.version().empty())
       mirror = mirror_of(RawObject::of(tool->second.definition).get("inputSchema"), params.get("arguments"));
   } else {
     const Decision decision =
         decide_on_unlisted(run, {server.spec.identity(), server.spec.label, name,
                                  name_for_gate(server.spec, shorten(name, 128)), has_one_server()});
-    if (!decision.may_proceed()) return answer(request, denial_for(message, decision));
+    if (!decision.may_proceed()) return deny(decision);
   }
   if (const auto agrees = request->origin.head ? check_headers(mirror, *request->origin.head) : Result<>{};
       !agrees)
@@ -116,10 +122,13 @@ void Session::judge_then(const RequestPtr& request, Result<Call> call, Lock& loc
                       proceed](Lock& own) {
     if (request->is_over) return;
     own.unlock();
-    const Decision decision = engine::decide(setup_.run, *judged).decision;
+    const engine::Admission admission = engine::decide(setup_.run, *judged);
+    const Decision& decision = admission.decision;
     own.lock();
     if (!decision.may_proceed()) return answer(request, denial_for(request->message, decision));
-    if (!request->is_over) proceed();
+    if (request->is_over) return;
+    if (auto started = setup_.run.log().start(admission.call)) request->logged = std::move(*started);
+    proceed();
   };
   // A model may take seconds.
   if (setup_.run.policy().switches.judge) return in_background(request, judge);

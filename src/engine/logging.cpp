@@ -1,0 +1,67 @@
+#include "engine/logging.hpp"
+
+#include "engine/execute.hpp"
+#include "inspect/call_summary.hpp"
+#include "store/redaction.hpp"
+
+namespace blastwall::engine {
+namespace {
+
+constexpr std::size_t kLongestToolName = 200;
+
+/// What the exit code doesn't say.
+std::string remark_on(const Result<Outcome>& outcome) {
+  if (!outcome) return outcome.error().message;
+  if (outcome->decision.enforced) return outcome->decision.detail;
+  const bool has_failed =
+      outcome->kind == Outcome::Kind::not_started || outcome->kind == Outcome::Kind::not_committed;
+  return has_failed ? join(outcome->notes, "; ") : "";
+}
+
+}  // namespace
+
+std::uint64_t log_call(const Run& run, const Call& call, const Admission& admission, const Handling& handling,
+                       std::string time) {
+  if (!run.is_recorded()) return 0;
+  const Decision& decision = admission.decision;
+  const Json args = abridged_args(call, run.policy().tool_kinds);
+  // A finding may quote any part of the call.
+  const Redactor redactor{decision.detail.empty() ? args : call.args, run.policy().secrets};
+  return run.log().add_call({.call = handling.call,
+                             .time = std::move(time),
+                             .tool = shorten(redactor.text(call.tool), kLongestToolName),
+                             .summary = summary_of_args(redactor.json(args)),
+                             .verdict = decision.verdict,
+                             .is_enforced = decision.enforced,
+                             .asks_person = admission.awaits_consent,
+                             .is_sandboxed = handling.venue == Venue::behind_wall,
+                             .rule = decision.rule,
+                             .detail = redactor.text(decision.detail),
+                             .proposal = decision.proposal});
+}
+
+Result<Outcome> log_execution(const Run& run, const Call& call, std::uint64_t number,
+                              const std::function<Result<Outcome>()>& work) {
+  Result<RunningCall> running = run.log().start(number);
+  Result<Outcome> outcome = work();
+  if (running) {
+    const std::string remark = remark_on(outcome);
+    running->end(outcome ? outcome->exit_code : kOwnFailureStatus,
+                 remark.empty() ? "" : Redactor{call.args, run.policy().secrets}.text(remark));
+  } else if (outcome) {
+    outcome->notes.push_back("this call is missing from the log: " + running.error().message);
+  }
+  return outcome;
+}
+
+void log_applied(const Run& run, LogEvent kind, const Applied& applied) {
+  if (!applied.conflicts.empty() || applied.changes == 0) return;
+  run.log().add_event(kind, concat(kind == LogEvent::commit ? "applied " : "took back a commit of ",
+                                   counted(applied.changes, "change")));
+}
+
+void log_rollback(const Run& run) {
+  run.log().add_event(LogEvent::rollback, "discarded the pending changes");
+}
+
+}  // namespace blastwall::engine

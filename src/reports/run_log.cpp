@@ -1,0 +1,150 @@
+#include "reports/run_log.hpp"
+
+#include "base/path.hpp"
+#include "engine/transactions.hpp"
+#include "policy/settings.hpp"
+#include "store/log_shelf.hpp"
+#include "store/rows.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::size_t kShortId = 8;
+constexpr std::array<std::string_view, 4> kCallStateNames{"decided", "running", "ended", "interrupted"};
+
+template <class Wanted>
+bool has_call(const LogReader& reader, const Wanted& is_wanted) {
+  return std::ranges::any_of(reader.entries(), [&](const LogEntry& entry) {
+    const auto* call = std::get_if<LoggedCall>(&entry);
+    return call != nullptr && is_wanted(*call);
+  });
+}
+
+std::set<std::string> shown_paths(const RunLog& log, const std::set<std::string>& paths) {
+  std::set<std::string> shown;
+  for (const std::string& path : paths) shown.insert(log.shown_path(path));
+  return shown;
+}
+
+}  // namespace
+
+RunLog::RunLog(std::unique_ptr<engine::Run> run)
+    : run_{std::move(run)}, reader_{run_->log().path()}, workspace_{run_->policy().workspace} {}
+
+Result<RunLog> RunLog::open(const std::string& id) {
+  BW_TRY(auto run, engine::Run::open(id));
+  RunLog log{std::move(run)};
+  BW_CHECK(log.read_on());
+  return log;
+}
+
+Result<Strings> RunLog::runs_here() {
+  BW_TRY(const std::string state_dir, state_folder());
+  BW_TRY(const std::string cwd, current_folder());
+  return recent_runs_at(state_dir, resolve_path(cwd));
+}
+
+Result<> RunLog::read_on() {
+  // The log is this replica's own, so it can be read while the database is away.
+  [[maybe_unused]] const auto refreshed = run_->refresh();
+  const bool has_ended = run_->file() == nullptr || blastwall::is_over(*run_->file());
+  record_ = run_->record();
+  BW_CHECK(reader_.read_on());
+  is_over_ = has_ended && !has_call(reader_, [](const LoggedCall& call) {
+               return call.state == LoggedCall::State::running;
+             });
+  return {};
+}
+
+Strings RunLog::waiting_for_person() const {
+  Strings waiting;
+  std::set<std::string> asked;
+  for (const LogEntry& entry : reader_.entries()) {
+    const auto* call = std::get_if<LoggedCall>(&entry);
+    if (call == nullptr || call->decided.proposal.empty() || !asked.insert(call->decided.proposal).second)
+      continue;
+    const auto proposal = run_->store().find_proposal(call->decided.proposal);
+    const std::string name = concat("call ", std::to_string(call->decided.call));
+    if (!proposal) {
+      waiting.push_back(concat(name, " may wait for you: ", proposal.error().message));
+    } else if (*proposal && (*proposal)->state == Proposal::State::pending) {
+      waiting.push_back(concat(name, " (", call->decided.detail, "): `blastwall proposal approve ",
+                               call->decided.proposal.substr(0, kShortId), "`, or `deny`"));
+    }
+  }
+  if (engine::has_pending_changes(*run_)) {
+    waiting.push_back(concat("a transaction's changes: `blastwall diff ", record_.id.substr(0, kShortId),
+                             "`, then `commit` or `rollback`"));
+  }
+  return waiting;
+}
+
+std::string RunLog::shown_path(const std::string& path) const {
+  if (path == workspace_) return ".";
+  return workspace_ != "/" && is_within(path, workspace_) ? path.substr(workspace_.size() + 1) : path;
+}
+
+Json RunLog::row_of(const LogEntry& entry) const {
+  if (const auto* event = std::get_if<EventHappened>(&entry)) {
+    return {{"run_id", record_.id},
+            {"event", name_of(event->kind)},
+            {"time", event->time},
+            {"summary", event->text},
+            {"calls", event->calls}};
+  }
+  const auto& call = std::get<LoggedCall>(entry);
+  const CallDecided& decided = call.decided;
+  const std::optional<double> seconds = seconds_of(call);
+  return {{"run_id", record_.id},
+          {"call", decided.call},
+          {"time", decided.time},
+          {"tool", decided.tool},
+          {"summary", decided.summary},
+          {"decision", name_of(decided.verdict)},
+          {"enforced", decided.is_enforced && call.state == LoggedCall::State::decided},
+          {"rule", or_null(decided.rule)},
+          {"detail", or_null(decided.detail)},
+          {"proposal", or_null(decided.proposal)},
+          {"state", kCallStateNames.at(static_cast<std::size_t>(call.state))},
+          {"exit_code", call.ended && call.ended->has_exit_code ? Json(call.ended->exit_code) : Json()},
+          {"stopped_by", or_null(call.ended ? call.ended->why : "")},
+          {"seconds", seconds ? Json(*seconds) : Json()},
+          {"changed", shown_paths(*this, call.traces.changed)},
+          {"unnamed_changes", call.traces.unnamed_changes},
+          {"unkept", shown_paths(*this, call.traces.unkept)},
+          {"undone", call.is_undone},
+          {"hosts", call.traces.hosts},
+          {"refused_hosts", call.traces.refused_hosts}};
+}
+
+std::optional<double> seconds_of(const LoggedCall& call) {
+  if (call.ended) return static_cast<double>(call.ended->micros) / kMillion;
+  if (call.state != LoggedCall::State::running) return std::nullopt;
+  const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
+  return std::max(0.0, now.count() - static_cast<double>(call.started_at) / kMillion);
+}
+
+void LogSummary::add(const RunLog& log) {
+  Traces its_own = log.reader().other_traces();
+  for (const LogEntry& entry : log.reader().entries()) {
+    const auto* call = std::get_if<LoggedCall>(&entry);
+    if (call == nullptr) continue;
+    ++calls;
+    undone_calls += call->is_undone;
+    if (call->was_denied()) ++denials[call->decided.rule];
+    if (call->state == LoggedCall::State::running) running.push_back(*call);
+    const Traces& left = call->traces;
+    if (call->is_undone) {
+      its_own.add({.unkept = left.unkept, .hosts = left.hosts, .refused_hosts = left.refused_hosts});
+    } else {
+      its_own.add(left);
+    }
+  }
+  its_own.changed = shown_paths(log, its_own.changed);
+  its_own.unkept = shown_paths(log, its_own.unkept);
+  traces.add(its_own);
+  missing_calls += log.reader().missing_calls();
+  std::ranges::move(log.waiting_for_person(), std::back_inserter(waiting));
+}
+
+}  // namespace blastwall

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/run.hpp"
+#include "store/log_reader.hpp"
+
+namespace blastwall {
+
+/// A run's log as a person reads it, with what the run's other records add.
+class RunLog {
+ public:
+  [[nodiscard]] static Result<RunLog> open(const std::string& id);
+  /// The recent runs of the workspace that holds the current folder. The latest comes last.
+  [[nodiscard]] static Result<Strings> runs_here();
+
+  [[nodiscard]] Result<> read_on();
+
+  const LogReader& reader() const { return reader_; }
+  const RunRecord& run() const { return record_; }
+  const std::string& workspace() const { return workspace_; }
+  /// As of the last read: the run has ended, and so have its calls.
+  bool is_over() const { return is_over_; }
+  /// A sentence for each thing that waits for a person, with the command that answers it.
+  [[nodiscard]] Strings waiting_for_person() const;
+  /// Relative to the workspace, if it lies there.
+  [[nodiscard]] std::string shown_path(const std::string& path) const;
+  /// A row of `log --json`.
+  [[nodiscard]] Json row_of(const LogEntry& entry) const;
+
+ private:
+  explicit RunLog(std::unique_ptr<engine::Run> run);
+
+  std::unique_ptr<engine::Run> run_;
+  LogReader reader_;
+  std::string workspace_;
+  RunRecord record_;
+  bool is_over_ = false;
+};
+
+/// How long the call took, or has run so far. Nothing if it never started, or was interrupted.
+[[nodiscard]] std::optional<double> seconds_of(const LoggedCall& call);
+
+/// The figures with which `log` starts, for one run or several.
+struct LogSummary {
+  std::uint64_t calls = 0;
+  std::uint64_t missing_calls = 0;
+  std::uint64_t undone_calls = 0;
+  Traces traces;  ///< Its paths are as shown, and without those of calls that are undone.
+  std::map<std::string, std::uint64_t> denials;  ///< By rule.
+  std::vector<LoggedCall> running;
+  Strings waiting;
+
+  void add(const RunLog& log);
+};
+
+}  // namespace blastwall

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "store/log_records.hpp"
+
+namespace blastwall {
+
+/// What a call has left outside its own output. The paths are absolute.
+struct Traces {
+  std::set<std::string> changed;
+  std::set<std::string> unkept;
+  std::uint64_t unnamed_changes = 0;
+  std::set<std::string> hosts;
+  std::set<std::string> refused_hosts;
+
+  void add(const Traces& more);
+};
+
+/// All the records of one call.
+struct LoggedCall {
+  enum class State { decided, running, ended, interrupted };
+
+  CallDecided decided;
+  State state = State::decided;
+  std::uint64_t started_at = 0;  ///< In microseconds since 1970.
+  std::optional<CallEnded> ended;
+  Traces traces;
+  bool is_undone = false;
+  std::uint64_t revision = 0;  ///< It grows with each change to the rest.
+
+  bool was_denied() const { return decided.is_enforced && !decided.asks_person && state == State::decided; }
+};
+
+using LogEntry = std::variant<LoggedCall, EventHappened>;
+
+/// Merges the records of a run's log, while processes go on adding to it.
+class LogReader {
+ public:
+  explicit LogReader(std::string path) : path_{std::move(path)} {}
+
+  /// Takes in what has been added since the last time. A log that doesn't exist is empty.
+  [[nodiscard]] Result<> read_on();
+
+  /// The oldest first. An entry keeps its place.
+  const std::vector<LogEntry>& entries() const { return entries_; }
+  /// What belongs to no call, such as the hosts that a server reached as it started.
+  const Traces& other_traces() const { return other_traces_; }
+  /// How many calls have a number and no record.
+  [[nodiscard]] std::uint64_t missing_calls() const;
+
+ private:
+  Result<> read_lines(const Fd& file);
+  LoggedCall* call_to_change(std::uint64_t number);
+  Traces& traces_of(std::uint64_t number);
+  void take(CallDecided record);
+  void take(const CallStarted& record);
+  void take(CallEnded record);
+  void take(const PathsChanged& record);
+  void take(HostContacted record);
+  void take(EventHappened record);
+
+  std::string path_;
+  std::size_t offset_ = kLogHeaderSize;
+  std::uint64_t latest_call_ = 0;
+  std::vector<LogEntry> entries_;
+  std::map<std::uint64_t, std::size_t> places_;  ///< Of the calls among the entries.
+  std::vector<std::uint64_t> unended_;           ///< In the order of their starts.
+  std::uint64_t last_started_ = 0;
+  Traces other_traces_;
+};
+
+}  // namespace blastwall
