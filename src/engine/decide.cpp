@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/decisions.hpp"
+#include "engine/logging.hpp"
 #include "engine/recorded_needs.hpp"
 #include "engine/review.hpp"
 
@@ -105,7 +106,8 @@ Admission decide_or_throw(Run& run, const Call& call, const Handling& handling) 
     decision = decision_from(*review.remark, false);
     decision.irreversible = examination.irreversible;
   }
-  if (findings.empty()) return {std::move(decision)};
+  if (findings.empty())
+    return {.decision = std::move(decision), .written_paths = std::move(examination.written_paths)};
   if (findings[0].severity == Severity::ask) decision.proposal = review.proposal;
   decision.error = review.error;
   // The kill comes before the row, so that a full disk can't prevent it.
@@ -119,7 +121,7 @@ Admission decide_or_throw(Run& run, const Call& call, const Handling& handling) 
   if (awaits_consent) metadata["asked_by_agent"] = true;
   run.audit(call, decision, std::move(metadata));
   if (decision.killrun_triggered) run.end_processes();
-  return {std::move(decision), awaits_consent};
+  return {std::move(decision), awaits_consent, 0, std::move(examination.written_paths)};
 }
 
 Admission refuse_unreadable(Run& run, std::string_view cause, Venue venue) {
@@ -129,9 +131,7 @@ Admission refuse_unreadable(Run& run, std::string_view cause, Venue venue) {
   return {std::move(decision)};
 }
 
-}  // namespace
-
-Admission decide(Run& run, const Call& call, const Handling& handling) {
+Admission decide_or_refuse(Run& run, const Call& call, const Handling& handling) {
   try {
     return decide_or_throw(run, call, handling);
   } catch (const std::exception& error) {
@@ -140,8 +140,21 @@ Admission decide(Run& run, const Call& call, const Handling& handling) {
   }
 }
 
+}  // namespace
+
+Admission decide(Run& run, const Call& call, const Handling& handling) {
+  if (!run.is_recorded()) return decide_or_refuse(run, call, handling);
+  std::string time = timestamp_now();
+  Admission admission = decide_or_refuse(run, call, handling);
+  admission.call = log_call(run, call, admission, handling, std::move(time));
+  return admission;
+}
+
 Admission decide(Run& run, const Result<Call>& call, const Handling& handling) {
-  return call ? decide(run, *call, handling) : refuse_unreadable(run, call.error().message, handling.venue);
+  if (call) return decide(run, *call, handling);
+  Admission admission = refuse_unreadable(run, call.error().message, handling.venue);
+  admission.call = log_call(run, {}, admission, handling);
+  return admission;
 }
 
 }  // namespace blastwall::engine

@@ -9,11 +9,13 @@
 #include "engine/background.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
+#include "engine/history.hpp"
 #include "judge/endpoint.hpp"
 #include "policy/issuer.hpp"
 #include "policy/policy_json.hpp"
 #include "policy/scratch_folder.hpp"
 #include "policy/settings.hpp"
+#include "store/log_shelf.hpp"
 #include "workspace/guard/sealed_folder.hpp"
 #include "workspace/transaction/transaction.hpp"
 
@@ -44,7 +46,11 @@ Result<std::unique_ptr<Run>> Run::start(const Options& options, RunSetup setup) 
       provide_scratch_folder(run->policy_).and_then([&] { return run->prepare_runtimes(); }).and_then([&] {
         return run->store_.save(run->record());
       });
-  if (started) return run;
+  if (started) {
+    shelve_log(run->policy_.state_dir, run->policy_.run_id, run->policy_.workspace);
+    run->log().create();
+    return run;
+  }
   run->file_->close(Status::completed);
   run->file_->remove();
   BW_CHECK(remove_scratch_folder(run->policy_.scratch));
@@ -58,9 +64,11 @@ Result<> Run::prepare_runtimes() {
   const LiveRun run = live();
   BackgroundGuard monitor{policy_, *file_};
   const auto proxy = keeps_secrets ? make_proxy(policy_, *file_) : nullptr;
+  const history::Recorders recorders = recorders_for(policy_);
   for (const RuntimeName name : policy_.runtimes) {
     BW_TRY(Strings notices,
-           runtime(name).begin_run({.run = run, .monitor = &monitor, .gateway = proxy.get()}));
+           runtime(name).begin_run(
+               {.run = run, .monitor = &monitor, .gateway = proxy.get(), .history = &recorders}));
     std::ranges::move(notices, std::back_inserter(notices_));
   }
   return {};
@@ -113,12 +121,16 @@ Examination Run::examine(const Call& call, Venue venue) const {
 }
 
 void Run::audit(const Call& call, Decision& decision, Json metadata) {
-  if (!file_ && !archived_) return;
+  if (!is_recorded()) return;
   const Result<> written = store_.add(record(), {decision, call.tool, call.args, std::move(metadata)});
   if (!written) mark_unrecorded(decision, written.error().message);
 }
 
-Result<> Run::kill() { return close(Status::killed_sandbox, "killed on request"); }
+Result<> Run::kill() {
+  constexpr const char* kReason = "killed on request";
+  if (file_ && status() == Status::running) log().add_event(LogEvent::kill, kReason);
+  return close(Status::killed_sandbox, kReason);
+}
 
 Result<> Run::end() {
   BW_CHECK(close(Status::completed, ""));

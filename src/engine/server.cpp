@@ -5,9 +5,9 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
+#include "base/shared_memory.hpp"
 #include "engine/decisions.hpp"
 #include "inspect/program.hpp"
-#include "base/shared_memory.hpp"
 
 namespace blastwall::engine {
 namespace {

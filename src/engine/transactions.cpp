@@ -83,7 +83,8 @@ Result<Transaction> transaction_of(const Run& run, const Progress& progress) {
   return Transaction{{run.policy().state_dir, run.policy().run_id}, progress};
 }
 
-/// No call can start while the descriptor is open, and the background processes are ended.
+}  // namespace
+
 Result<Fd> stop_all_writers(Run& run) {
   Fd alone;
   if (run.file() != nullptr) {
@@ -92,8 +93,6 @@ Result<Fd> stop_all_writers(Run& run) {
   run.end_processes();
   return alone;
 }
-
-}  // namespace
 
 Result<std::vector<Change>> pending_changes(const Run& run, const Progress& progress) {
   BW_TRY(Transaction pending, transaction_of(run, progress));

@@ -23,6 +23,8 @@ namespace blastwall {
 // These fail for a run without a transaction. Those that change anything end the run's background processes.
 namespace blastwall::engine {
 
+/// No call can start while the descriptor is open, and the background processes are ended.
+[[nodiscard]] Result<Fd> stop_all_writers(Run& run);
 [[nodiscard]] Result<std::vector<Change>> pending_changes(const Run& run, const Progress& progress);
 /// Nothing if the run was killed.
 [[nodiscard]] Result<std::optional<Applied>> commit(Run& run, const Progress& progress);

@@ -192,6 +192,12 @@ Examination examine_call(const Call& call, const Scope& scope, const Deadline& d
   const Scene scene{scope, *inspection};
   examination.declared_bytes = inspection->declared_bytes;
   examination.irreversible = why_irreversible(call, tool, *inspection, scene);
+  for (const Effect& effect : inspection->effects) {
+    const auto* touches = std::get_if<Touches>(&effect);
+    if (touches != nullptr && changes(touches->access) && !touches->argument.empty() &&
+        !contains(touches->path.text, kUnknownPart))
+      examination.written_paths.push_back(touches->path.text);
+  }
   if (!looks) return examination;
   if (auto finding = policy.switches.tripwires ? check_strict_code(*inspection, scene) : std::nullopt) {
     keep(examination, std::move(*finding));

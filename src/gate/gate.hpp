@@ -25,6 +25,7 @@ struct Examination {
   std::string
       irreversible;  ///< Why the call can't be undone, or empty. Independent of findings and switches.
   Needs needs;
+  Strings written_paths;  ///< Those that its arguments name, with their links left in.
 };
 
 /// Reads calls against one policy, which must outlive it. It keeps no count and stores nothing.

@@ -11,8 +11,8 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "base/timestamp.hpp"
 #include "base/text.hpp"
+#include "base/timestamp.hpp"
 
 // What a runtime and history agree on.
 namespace blastwall {

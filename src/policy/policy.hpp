@@ -58,9 +58,11 @@ struct Caps {
   std::uint64_t processes = 0;
 };
 
-/// Settings of the runtimes and the judge.
+/// Settings of history, the runtimes and the judge.
 struct Tuning {
   std::uint64_t idle_micros = 3600 * kMillion;
+  std::uint64_t history_bytes = std::uint64_t{5} << 30;
+  std::uint64_t history_days = 14;
   std::uint64_t vm_mem_mb = 256;
   std::uint64_t vm_vcpus = 1;
   std::uint64_t vm_boot_timeout_micros = 5 * kMillion;

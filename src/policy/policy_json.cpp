@@ -11,7 +11,8 @@ constexpr int kFormatVersion = 1;
 /// A stored policy may lack these, and `resolve`, `secrets`, `prices` and `agent_paths`. It then has their
 /// defaults.
 constexpr auto kOptionalSettings = std::to_array<std::string_view>(
-    {"llm", "judge_provider", "judge_url", "judge_model", "image", "vm_per_call", "e2b_usd_per_hour"});
+    {"llm", "judge_provider", "judge_url", "judge_model", "image", "vm_per_call", "e2b_usd_per_hour",
+     "history_max_bytes", "history_max_days"});
 
 template <class T>
 using Field = std::pair<const char*, T Policy::*>;

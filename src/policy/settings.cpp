@@ -43,6 +43,8 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"max_memory", CapField{&Caps::memory_bytes, Unit::bytes, false}},
     {"max_processes", CapField{&Caps::processes, Unit::count, false}},
     {"max_idle_seconds", TuningField{&Tuning::idle_micros, Unit::millionths}},
+    {"history_max_bytes", TuningField{&Tuning::history_bytes, Unit::bytes}},
+    {"history_max_days", TuningField{&Tuning::history_days, Unit::count}},
     {"vm_mem_mb", TuningField{&Tuning::vm_mem_mb, Unit::count}},
     {"vm_vcpus", TuningField{&Tuning::vm_vcpus, Unit::count}},
     {"vm_boot_timeout_seconds", TuningField{&Tuning::vm_boot_timeout_micros, Unit::millionths}},

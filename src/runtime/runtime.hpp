@@ -134,6 +134,12 @@ class Runtime {
   [[nodiscard]] virtual Result<Strings> begin_run(const Launch& /*launch*/) const { return {}; }
   /// Whether the shared sandbox is standing.
   [[nodiscard]] virtual bool has_sandbox(const LiveRun& /*run*/) const { return false; }
+  /// Has the run's live sandboxes close their records of changes, and returns notes for the user. What they
+  /// change from now on is `next_call`'s, if that is given.
+  [[nodiscard]] virtual Strings cut_history(const LiveRun& /*run*/,
+                                            std::optional<std::uint64_t> /*next_call*/) const {
+    return {};
+  }
   /// Returns when the shared sandbox has no processes. If the run is over, its private folders have gone too.
   virtual void end_processes(const LiveRun& /*run*/) const {}
 };

@@ -48,7 +48,7 @@ struct SettingsFormat {
   bool allows_comments = false;
   bool needs_version = false;
   bool groups_handlers = true;  ///< Handlers are in lists, under `hooks` in each of an event's entries.
-  /// The entry that runs this command. `guards_tools` is false for the end of a conversation.
+  /// The entry that runs this command. `guards_tools` is false for the end of a tool or a conversation.
   nlohmann::ordered_json (*handler)(const std::string& command, bool guards_tools) = nullptr;
   std::string_view next_step = "It holds from the agent's next start. `blastwall doctor` checks it.\n";
 };
@@ -75,6 +75,7 @@ struct Agent {
   bool variable_names_home = false;  ///< The variable names the folder's parent.
   std::string_view project_variable;
   std::string_view tool_event;
+  std::string_view after_tool_event;
   std::string_view end_event;
   std::string_view signature;  ///< A field that marks an event as this agent's, whichever hook gets it.
   std::span<const ToolRow> tools;

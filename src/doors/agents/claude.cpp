@@ -82,6 +82,7 @@ constinit const Agent kClaude{
     .folder_variable = "CLAUDE_CONFIG_DIR",
     .project_variable = "CLAUDE_PROJECT_DIR",
     .tool_event = "PreToolUse",
+    .after_tool_event = "PostToolUse",
     .end_event = "SessionEnd",
     .tools = claude::kTools,
     .notes = "plans/*.md projects/*/memory/*.md agent-memory/*.md",

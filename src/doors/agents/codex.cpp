@@ -54,6 +54,7 @@ constinit const Agent kCodex{
     .folder = ".codex",
     .folder_variable = "CODEX_HOME",
     .tool_event = "PreToolUse",
+    .after_tool_event = "PostToolUse",
     .end_event = "SessionEnd",
     .tools = codex::kTools,
     .notes = "memories/*.md",

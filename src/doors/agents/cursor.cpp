@@ -48,6 +48,7 @@ constinit const Agent kCursor{
     .name = "cursor",
     .folder = ".cursor",
     .tool_event = "preToolUse",
+    .after_tool_event = "postToolUse",
     .end_event = "sessionEnd",
     .signature = "cursor_version",  // Cursor runs Claude Code's hooks too, with its own events.
     .tools = cursor::kTools,

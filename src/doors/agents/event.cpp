@@ -161,7 +161,8 @@ Result<Event> read_fields(const Agent& named, std::string_view text) {
   const std::string name = lowercase(text_at(fields, "hook_event_name"));
   event.ends_conversation = name == lowercase(agent->end_event);
   if (event.ends_conversation) return event;
-  if (!name.empty() && name != lowercase(agent->tool_event))
+  event.follows_tool = name == lowercase(agent->after_tool_event);
+  if (!name.empty() && !event.follows_tool && name != lowercase(agent->tool_event))
     return fail(concat("it is a \"", shorten(name, 60), "\", and this hook is for ", agent->tool_event));
 
   if (const Json& roots = fields["workspace_roots"];

@@ -12,6 +12,7 @@ struct Event {
   const Agent* agent = nullptr;
   std::string conversation;  ///< Untrusted text.
   bool ends_conversation = false;
+  bool follows_tool = false;  ///< The call has been made.
   std::string cwd;
   std::string project;   ///< Its top folder, if the agent says.
   bool can_ask = false;  ///< The agent would put a hook's question to its user, and weaken nothing by it.

@@ -64,6 +64,7 @@ constinit const Agent kGemini{
     .folder_variable = "GEMINI_CLI_HOME",
     .variable_names_home = true,
     .tool_event = "BeforeTool",
+    .after_tool_event = "AfterTool",
     .end_event = "SessionEnd",
     .tools = gemini::kTools,
     .notes = "GEMINI.md tmp/*/plans/*.md tmp/*/memory/*.md",

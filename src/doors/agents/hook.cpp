@@ -11,6 +11,7 @@
 #include "doors/agents/user_rules.hpp"
 #include "doors/agents/walled_command.hpp"
 #include "engine/decide.hpp"
+#include "engine/history.hpp"
 #include "engine/transactions.hpp"
 #include "inspect/program.hpp"
 #include "policy/repository.hpp"
@@ -108,6 +109,13 @@ Result<std::string> respond(const Agent& agent, const std::function<Result<Optio
   BW_TRY(Event event, read_event(agent, *text));
   BW_TRY(const Conversation conversation, Conversation::of(event.agent->name, event.conversation));
   if (event.ends_conversation) return conversation.end().map([] { return std::string{}; });
+  if (event.follows_tool) {
+    if (event.is_shell) return "";
+    const auto run =
+        conversation.join([]() -> Result<std::unique_ptr<engine::Run>> { return fail("it has no run"); });
+    if (run) engine::after_agents_call(**run, event.call);
+    return "";
+  }
 
   BW_TRY(const auto run, conversation.join([&] {
     return options().and_then([&](Options given) { return start_run(event, std::move(given)); });
@@ -123,12 +131,15 @@ Result<std::string> respond(const Agent& agent, const std::function<Result<Optio
   Answer answer;
   if (!admission.decision.may_proceed())
     answer = {admission.awaits_consent ? Reply::ask : Reply::deny, reason_for(admission, *run)};
+  if (answer.reply != Reply::deny)
+    BW_CHECK(engine::before_agents_call(*run, event.is_shell ? Strings{} : admission.written_paths,
+                                        admission.call));
   if (event.is_shell && answer.reply != Reply::deny && policy.switches.enabled) {
     const auto& command = event.call.args["command"].get_ref<const std::string&>();
     const std::string line =
         with_users_rules(walled_form(conversation, command, event.agent->shell.keeps_folder), event, policy);
     BW_CHECK(check_line_fits(line, *event.agent));
-    BW_CHECK(conversation.add_pass(command, event.call.args["cwd"]));
+    BW_CHECK(conversation.add_pass(command, event.call.args["cwd"], admission.call));
     if (event.agent->before_command != nullptr) BW_CHECK(event.agent->before_command(event, policy));
     answer.input = std::move(event.input);
     Json& field = answer.input[event.command_field];

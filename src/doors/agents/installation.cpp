@@ -124,12 +124,14 @@ Result<> Settings::install(const Strings& options) {
   if (agent_->settings.needs_version && !content_.value().contains("version"))
     content_.append({}, "version", 1);
   BW_CHECK(set_hook(std::string{agent_->tool_event}, agent_->settings.handler(command, true)));
-  return set_hook(std::string{agent_->end_event},
-                  agent_->settings.handler(concat(program, " hook-end ", agent_->name), false));
+  const Ordered afterwards = agent_->settings.handler(concat(program, " hook-end ", agent_->name), false);
+  BW_CHECK(set_hook(std::string{agent_->after_tool_event}, afterwards));
+  return set_hook(std::string{agent_->end_event}, afterwards);
 }
 
 void Settings::uninstall() {
   remove_hooks(std::string{agent_->end_event});
+  remove_hooks(std::string{agent_->after_tool_event});
   remove_hooks(std::string{agent_->tool_event});
 }
 

@@ -178,6 +178,31 @@ void add_service_options(const Command& command, CLI::App& app, Arguments& argum
   app.add_flag("--operator", arguments.all, "The token is an operator's");
 }
 
+void add_log_options(CLI::App& app, Arguments& arguments) {
+  add_text(app, "ID", "", "The run's id (default: the latest run in this workspace)",
+           [&](const std::string& id) { arguments.operand = id; })
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  app.add_flag("--follow", arguments.follow, "Go on printing calls until the run is over");
+  app.add_flag("--all", arguments.all, "The last 1,000 runs in this workspace, not only the latest");
+}
+
+void add_history_options(const Command& command, CLI::App& app, Arguments& arguments) {
+  const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
+  add_text(app, "ID", "", "The run's id (default: the run that last changed this workspace)",
+           [&](const std::string& id) { arguments.operand = id; })
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  if (takes(kCall)) {
+    app.add_option_function<std::uint64_t>(
+           "--call", [&](std::uint64_t call) { arguments.call = call; },
+           "Only this call, as `blastwall log` numbers it")
+        ->type_name("N");
+  }
+  if (takes(kCall) && takes(kForce)) app.add_flag("--all", arguments.all, "All of the run's calls");
+  if (takes(kForce))
+    app.add_flag("--force", arguments.force,
+                 "Also replace what others have changed since, and keep their versions");
+}
+
 void add_prune_options(const Command& command, CLI::App& app, Arguments& arguments) {
   const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
   if (takes(kPrune)) {
@@ -267,6 +292,8 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
              [&](const std::string& folder) { arguments.options.workspace = folder; });
   }
   add_prune_options(command, app, arguments);
+  if (takes(kLastRun)) add_history_options(command, app, arguments);
+  if (takes(kLog)) add_log_options(app, arguments);
   add_mcp_options(command, app, arguments);
   if (takes(kRecipe)) add_recipe_options(app, arguments);
   add_service_options(command, app, arguments);

@@ -18,6 +18,7 @@ struct Arguments {
   std::optional<std::string> language;
   std::optional<std::string> head;
   std::optional<int> result_fd;
+  std::optional<std::uint64_t> call;
   Strings program;
   std::string chunk_type;
   std::string chunk_source;
@@ -32,6 +33,8 @@ struct Arguments {
   bool csv = false;
   bool stat = false;
   bool all = false;
+  bool follow = false;
+  bool force = false;
   bool project = false;
   bool dry_run = false;
   bool pending_changes = false;
@@ -54,6 +57,7 @@ enum Takes : unsigned {
   kOffset = 1U << 9U,
   kAll = 1U << 10U,
   kResult = 1U << 11U,
+  kCall = 1U << 12U,
   kSelection = 1U << 13U,
   kCsv = 1U << 14U,
   kHead = 1U << 15U,
@@ -63,10 +67,13 @@ enum Takes : unsigned {
   kRecipe = 1U << 19U,
   kServers = 1U << 20U,
   kHeld = 1U << 21U,
+  kLastRun = 1U << 22U,
+  kForce = 1U << 23U,
   kPrune = 1U << 26U,
   kRetention = 1U << 27U,
   kService = 1U << 28U,
   kGrant = 1U << 29U,
+  kLog = 1U << 30U,
 };
 
 struct Command {

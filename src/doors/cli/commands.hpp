@@ -17,6 +17,9 @@ Result<int> run_list_command(const Arguments& arguments);
 Result<int> run_kill_command(const Arguments& arguments);
 Result<int> run_end_command(const Arguments& arguments);
 
+// log_command.cpp
+Result<int> log_command(const Arguments& arguments);
+
 // audit_commands.cpp
 Result<int> audit_command(const Arguments& arguments);
 Result<int> report_command(const Arguments& arguments);
@@ -36,6 +39,7 @@ Result<int> diff_command(const Arguments& arguments);
 Result<int> commit_command(const Arguments& arguments);
 Result<int> rollback_command(const Arguments& arguments);
 Result<int> undo_command(const Arguments& arguments);
+Result<int> redo_command(const Arguments& arguments);
 
 // provenance_commands.cpp
 Result<int> provenance_wrap_command(const Arguments& arguments);

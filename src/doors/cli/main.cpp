@@ -66,24 +66,43 @@ Example:
      "A kill is final.\n"},
     {"run end", "End a run normally", kId, run_end_command,
      "Its processes are ended, and its private folders removed. Pending changes still wait for a commit.\n"},
-    {"diff", "Show a transaction's pending changes", kId | kStat | kJson, diff_command,
-     R"(Example:
-  run=$(blastwall run start --transaction)
-  blastwall exec --run "$run" -c 'make format'
-  blastwall diff "$run" && blastwall commit "$run"
+    {"diff", "Show what a run or a call has changed", kLastRun | kCall | kStat | kJson, diff_command,
+     R"(Calls that were undone are left out. For a run with a transaction it shows the pending changes.
+
+Examples:
+  blastwall diff --stat
+  blastwall diff 3f2a --call 7
 )"},
+    {"undo", "Take back what a call has changed", kLastRun | kCall | kForce, undo_command,
+     R"(By default it is the last call that changed anything; repeat it to go further back. For a run with a
+transaction it is the last commit. What other people have changed is left alone.
+
+Examples:
+  blastwall undo
+  blastwall undo 3f2a --all
+
+Exit status: 0 done; 1 a conflict or nothing to undo, and nothing changed.
+)"},
+    {"redo", "Take back the last undo", kLastRun | kForce, redo_command,
+     "Exit status: 0 done; 1 a conflict or nothing to redo, and nothing changed.\n"},
     {"commit", "Apply a transaction's pending changes to the workspace", kId, commit_command,
      "It ends the run's background processes. Exit status: 0 done; 1 a conflict or a killed run, and nothing "
      "changed.\n"},
     {"rollback", "Discard a transaction's pending changes", kId, rollback_command,
      "It ends the run's background processes.\n"},
-    {"undo", "Revert a run's last commit", kId, undo_command,
-     "`blastwall run list` has the ids. Exit status: 0 done; 1 a conflict or no commit, and nothing "
-     "changed.\n"},
+    {"log", "Show what a run's calls did", kLog | kJson, log_command,
+     R"(It starts with the files changed, the hosts reached, the denials, and what runs or waits for you.
+
+Examples:
+  blastwall log
+  blastwall log 3f2a --follow
+
+Exit status: 0 shown; 1 no run has a log in this workspace.
+)"},
     {"audit verify", "Check the hash chain over the audit rows", kHead | kJson, audit_verify_command,
      "Names each row that was edited, removed, inserted or moved. Exit status: 0 intact; 1 broken.\n"},
     {"audit", "List what was denied, stopped or set aside", kRun | kJson | kCsv | kSelection, audit_command,
-     "Allowed calls are only counted. --json gives every column of sandbox_violations.\n"},
+     "Allowed calls are in `blastwall log`. --json gives every column of sandbox_violations.\n"},
     {"report", "Count violations by rule, tool, tenant and day", kRun | kJson | kSelection, report_command,
      "A rate is among all calls, allowed ones too. It also says what shadow mode would have stopped.\n"},
     {"learn", "Print the narrowest policy that a run needed", kRun, learn_command,
@@ -184,73 +203,74 @@ Example:
      "Runs a real command in a sandbox. Exit status: 0 sandboxes work; 1 they don't.\n"},
 });
 
-std::string overview() {
-  std::string text =
-      "blastwall judges an AI agent's tool calls, and runs them in a sandbox.\n\n"
-      "Usage: blastwall COMMAND [OPTIONS]\n\nCommands:\n";
-  for (const Command& command : kCommands)
-    text += concat("  ", padded(command.name, 20), command.summary, "\n");
-  return text + "\n`blastwall COMMAND --help` says more. Try: blastwall exec -c 'make test'\n";
-}
+    std::string overview() {
+      std::string text =
+          "blastwall judges an AI agent's tool calls, and runs them in a sandbox.\n\n"
+          "Usage: blastwall COMMAND [OPTIONS]\n\nCommands:\n";
+      for (const Command& command : kCommands)
+        text += concat("  ", padded(command.name, 20), command.summary, "\n");
+      return text + "\n`blastwall COMMAND --help` says more. Try: blastwall exec -c 'make test'\n";
+    }
 
-Result<int> run_command(const Command& command, std::span<const std::string> words) {
-  try {
-    BW_TRY(const Arguments arguments, parse_arguments(command, words));
-    if (!arguments.help.empty()) return print(arguments.help).map([] { return 0; });
-    for (const std::string& note : recover_from_crashes()) say(note);
-    return command.run(arguments);
-  } catch (const std::exception& error) {
-    return fail(concat("internal error: ", error.what()));
-  }
-}
+    Result<int> run_command(const Command& command, std::span<const std::string> words) {
+      try {
+        BW_TRY(const Arguments arguments, parse_arguments(command, words));
+        if (!arguments.help.empty()) return print(arguments.help).map([] { return 0; });
+        for (const std::string& note : recover_from_crashes()) say(note);
+        return command.run(arguments);
+      } catch (const std::exception& error) {
+        return fail(concat("internal error: ", error.what()));
+      }
+    }
 
-int answer_without_command(const Strings& words) {
-  if (!words.empty() && words[0] == "--version")
-    return print("blastwall " BLASTWALL_VERSION "\n") ? 0 : kUsageError;
-  if (!words.empty() && is_one_of(words.back(), {"--help", "-h", "help"}))
-    return print(overview()) ? 0 : kUsageError;
-  Strings names;
-  Strings in_group;
-  for (const Command& command : kCommands) {
-    names.emplace_back(command.name);
-    if (!words.empty() && command.name.starts_with(words[0] + " ")) in_group.emplace_back(command.name);
-  }
-  if (words.empty()) {
-    say("name a command: " + join(names, ", ") + "; see `blastwall --help`");
-  } else if (!in_group.empty()) {
-    say("expected one of: " + join(in_group, ", "));
-  } else {
-    const std::string close = suggestion(words[0], names);
-    say(concat("there is no command \"", shorten(words[0], 80), "\"",
-               close.empty() ? "; see `blastwall --help`" : close));
-  }
-  return kUsageError;
-}
+    int answer_without_command(const Strings& words) {
+      if (!words.empty() && words[0] == "--version")
+        return print("blastwall " BLASTWALL_VERSION "\n") ? 0 : kUsageError;
+      if (!words.empty() && is_one_of(words.back(), {"--help", "-h", "help"}))
+        return print(overview()) ? 0 : kUsageError;
+      Strings names;
+      Strings in_group;
+      for (const Command& command : kCommands) {
+        names.emplace_back(command.name);
+        if (!words.empty() && command.name.starts_with(words[0] + " ")) in_group.emplace_back(command.name);
+      }
+      if (words.empty()) {
+        say("name a command: " + join(names, ", ") + "; see `blastwall --help`");
+      } else if (!in_group.empty()) {
+        say("expected one of: " + join(in_group, ", "));
+      } else {
+        const std::string close = suggestion(words[0], names);
+        say(concat("there is no command \"", shorten(words[0], 80), "\"",
+                   close.empty() ? "; see `blastwall --help`" : close));
+      }
+      return kUsageError;
+    }
 
-int dispatch(Strings words) {
-  if (const auto status = answer_agent(*std::ranges::find(kCommands, "hook", &Command::name), words))
-    return *status;
-  if (words.size() == 1 && words[0] == service::kHelperCommand) return service::run_helper();
-  if (words.size() > 1 && words[0] == "help") {
-    words.erase(words.begin());
-    words.emplace_back("--help");
-  }
-  for (const Command& command : kCommands) {
-    const std::vector<std::string_view> name = split(command.name, ' ');
-    if (words.size() < name.size() || !std::equal(name.begin(), name.end(), words.begin())) continue;
-    const Result<int> status = run_command(command, std::span{words}.subspan(name.size()));
-    if (!status) say(status.error().message);
-    return status.value_or(command.error_status);
-  }
-  return answer_without_command(words);
-}
+    int dispatch(Strings words) {
+      if (const auto status = answer_agent(*std::ranges::find(kCommands, "hook", &Command::name), words))
+        return *status;
+      if (words.size() == 1 && words[0] == service::kHelperCommand) return service::run_helper();
+      if (words.size() > 1 && words[0] == "help") {
+        words.erase(words.begin());
+        words.emplace_back("--help");
+      }
+      for (const Command& command : kCommands) {
+        const std::vector<std::string_view> name = split(command.name, ' ');
+        if (words.size() < name.size() || !std::equal(name.begin(), name.end(), words.begin())) continue;
+        const Result<int> status = run_command(command, std::span{words}.subspan(name.size()));
+        if (!status) say(status.error().message);
+        return status.value_or(command.error_status);
+      }
+      return answer_without_command(words);
+    }
 
-/// Otherwise the first file opened would become a standard stream, and a sandbox would be handed it.
-void fill_closed_streams() {
-  for (int stream = 0; stream < 3; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) _exit(engine::kOwnFailureStatus);
-  }
-}
+    /// Otherwise the first file opened would become a standard stream, and a sandbox would be handed it.
+    void fill_closed_streams() {
+      for (int stream = 0; stream < 3; ++stream) {
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream)
+          _exit(engine::kOwnFailureStatus);
+      }
+    }
 
 }  // namespace
 }  // namespace blastwall::cli

@@ -28,7 +28,7 @@ Result<Fd> reach_run_daemon(const Launch& launch, bool has_namespaces) {
       [&](Fd listener) { return start_run_daemon(launch, has_namespaces, std::move(listener)); });
 }
 
-Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec) {
+Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec, CallContext& context) {
   BW_TRY(const Fd daemon, reach_run_daemon(launch, spec.has_namespaces));
   if (!daemon) return Stopped{Limit::run_ended};
   BW_TRY(StreamRelay streams, StreamRelay::plan(launch.streams, spec));
@@ -40,16 +40,23 @@ Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec) {
                                   std::string{launch.script.text},
                                   spec.has_namespaces ? wall::plan_guards(spec) : std::vector<wall::Mount>{},
                                   spec.read_only,
-                                  spec.layers};
+                                  spec.layers,
+                                  spec.kept_roots,
+                                  launch.call};
   BW_TRY(const Fd file, wall::write_request(request));
   const auto stream = [&](std::size_t place) {
     return streams.sources()[place].fd >= 0 ? streams.sources()[place].fd : file.get();
   };
-  const bool is_sent =
-      wall::send_message(daemon.get(), {Message::Kind::call}, {file.get(), stream(0), stream(1), stream(2)});
+  const auto number = static_cast<std::int64_t>(launch.call);
+  const bool is_sent = wall::send_message(daemon.get(), {Message::Kind::call, 0, number},
+                                          {file.get(), stream(0), stream(1), stream(2)});
   streams.on_started();
 
   const std::optional<Message> last = is_sent ? supervisor.serve(daemon) : std::nullopt;
+  if (!spec.kept_roots.empty()) {
+    const Message over{Message::Kind::call_over, !last || last->leaves_processes ? 1 : 0, number};
+    for (std::string& note : tell_brokers(launch.run, over)) context.note(std::move(note));
+  }
   if (last && last->kind == Message::Kind::refused) return read_refusal(*last, supervisor.last_attached());
   if (last && last->kind == Message::Kind::failed) return wall::no_wall(*last, {}, launch.cwd);
   Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);

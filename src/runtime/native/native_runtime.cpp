@@ -2,6 +2,7 @@
 //
 // Where the host refuses namespaces or an overlay and the policy allows, it lowers itself to what the host
 // has.
+#include "base/path.hpp"
 #include "policy/scratch_folder.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/host_probe.hpp"
@@ -39,15 +40,20 @@ Result<Ending> run_with(const Launch& launch, CallContext& context, bool has_nam
                         const std::string& note_on_copy) {
   const Policy& policy = launch.run.policy;
   const bool lasts = launch.monitor != nullptr;
+  const bool has_broker = wall::can_trap_changes(has_namespaces);
   BW_TRY(WorkspaceView view, context.open_workspace({.sealing = sealing_of(has_namespaces),
-                                                     .has_overlays = note_on_copy.empty(),
+                                                     .has_overlays = note_on_copy.empty() && has_broker,
                                                      .note_on_copy = note_on_copy,
-                                                     .removes_scratch = !lasts && !has_namespaces}));
-  const wall::Spec spec{policy,       launch.run.counters,       has_namespaces,
-                        lasts,        std::move(view.read_only), std::move(view.layers),
-                        launch.script};
-  return lasts ? run_lasting_call(launch, spec)
-               : run_one_call(launch, spec, [&] { context.close_workspace(); });
+                                                     .removes_scratch = !lasts && !has_namespaces,
+                                                     .announces_changes = has_broker}));
+  Strings kept_roots = launch.history != nullptr && has_broker ? launch.history->roots() : Strings{};
+  std::erase_if(kept_roots, [&](const std::string& root) {
+    return std::ranges::any_of(view.layers, [&](const Layer& layer) { return is_within(root, layer.root); });
+  });
+  const wall::Spec spec{policy,        launch.run.counters,       has_namespaces,
+                        lasts,         std::move(view.read_only), std::move(view.layers),
+                        launch.script, std::move(kept_roots)};
+  return lasts ? run_lasting_call(launch, spec, context) : run_one_call(launch, spec, &context);
 }
 
 Result<Ending> run_at(Isolation level, const Launch& launch, CallContext& context) {
@@ -112,9 +118,17 @@ class NativeRuntime final : public Runtime {
     return DaemonClient{run, RuntimeName::native}.has_sandbox();
   }
 
+  Strings cut_history(const LiveRun& run, std::optional<std::uint64_t> next_call) const override {
+    using wall::Message;
+    return tell_brokers(run, next_call
+                                 ? Message{Message::Kind::call, 1, static_cast<std::int64_t>(*next_call)}
+                                 : Message{Message::Kind::ask});
+  }
+
   void end_processes(const LiveRun& run) const override {
     DaemonClient{run, RuntimeName::native}.end_processes(
         [&] { static_cast<void>(remove_scratch_folder(wall::PrivateFolder::path_for(run.policy))); });
+    if (run.counters.status != Status::running) remove_broker_sockets(run.policy);
   }
 };
 

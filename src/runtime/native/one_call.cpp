@@ -37,9 +37,7 @@ struct FoldersOnDisk {
 
 }  // namespace
 
-Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec,
-                            const std::function<void()>& when_over) {
-  BW_TRY(wall::Plan plan, wall::make_plan(spec));
+Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec, CallContext* context) {
   BW_TRY(StreamRelay streams, StreamRelay::plan(launch.streams, spec));
   BW_TRY(Publisher publisher, Publisher::open(spec.policy, spec.has_namespaces));
   Supervisor supervisor{launch, streams, publisher};
@@ -49,15 +47,20 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec,
   if (const Result<> made = spec.has_namespaces ? Result<>{} : on_disk.make(launch.script, task); !made)
     return wall::with_remedy(made.error());
   const wall::ReadyTask ready{task};
-  BW_TRY(Sandbox sandbox, start_sandbox(plan, launch, spec, {&account, streams.input_file()},
-                                        on_disk.private_folder ? &*on_disk.private_folder : nullptr,
-                                        [&](int channel) { wall::run_init(plan, ready, channel); }));
+  BW_TRY(Sandbox sandbox,
+         start_sandbox(launch, spec, {&account, streams.input_file()},
+                       on_disk.private_folder ? &*on_disk.private_folder : nullptr,
+                       [&](wall::Plan& plan, int channel) { wall::run_init(plan, ready, channel); }));
   streams.on_started();
 
-  const std::optional<wall::Message> last = supervisor.serve(sandbox.channel);
-  if (last && last->kind == wall::Message::Kind::failed) return wall::no_wall(*last, plan.view, launch.cwd);
+  const std::optional<wall::Message> last = supervisor.serve(sandbox.channel, sandbox.files.get());
+  if (last && last->kind == wall::Message::Kind::failed)
+    return wall::no_wall(*last, sandbox.plan->view, launch.cwd);
+  if (context != nullptr && sandbox.files) {
+    for (std::string& note : sandbox.files->finish()) context->note(std::move(note));
+  }
   Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);
-  if (last && when_over) when_over();
+  if (last && context != nullptr) context->close_workspace();
   return ending;
 }
 
@@ -68,7 +71,7 @@ Result<Ending> run_trial(const Policy& policy, Strings argv, bool has_namespaces
   Counters counters;
   const LiveRun run{offline, counters, ProcessMarks{}};
   return run_one_call({run, std::move(argv), policy.workspace, {null.get(), null.get(), null.get()}},
-                      {offline, counters, has_namespaces}, {});
+                      {offline, counters, has_namespaces}, nullptr);
 }
 
 }  // namespace blastwall::native

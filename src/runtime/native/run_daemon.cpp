@@ -52,6 +52,7 @@ void shut_down(Sandbox& sandbox) {
   sandbox.channel.reset();
   sandbox.init.signal(SIGCONT);
   sandbox.init.wait();
+  sandbox.files.reset();
 }
 
 /// A sandbox whose folders were replaced while it had calls. It takes no more, and ends with the last of
@@ -135,7 +136,8 @@ class RunDaemon {
     const auto message = wall::receive_message(client.get(), &attached);
     if (!message) return client.reset();
     if (message->kind == Message::Kind::call) {
-      if (const Result<> passed = pass_call(attached, client); !passed) send_refusal(client, passed.error());
+      if (const Result<> passed = pass_call(*message, attached, client); !passed)
+        send_refusal(client, passed.error());
       return client.reset();
     }
     if (message->kind == Message::Kind::end_processes) end_all_sandboxes();
@@ -186,11 +188,12 @@ class RunDaemon {
     return {};
   }
 
-  Result<> pass_call(const Attachments& attached, const Fd& client) {
+  Result<> pass_call(const Message& call, const Attachments& attached, const Fd& client) {
     last_call_ = Clock::now();
     while (sandbox_ && is_readable(*sandbox_)) hear_init();
     BW_CHECK(drop_outdated_sandbox());
     if (!sandbox_) BW_CHECK(make_sandbox(attached[0]));
+    if (sandbox_->files) sandbox_->files->begin_call(static_cast<std::uint64_t>(call.detail));
     if (!wall::send_message(
             channel(), {Message::Kind::call},
             {attached[0].get(), attached[1].get(), attached[2].get(), attached[3].get(), client.get()}))
@@ -204,25 +207,30 @@ class RunDaemon {
     wall::Spec spec = spec_;
     spec.read_only = std::move(request.read_only);
     spec.layers = std::move(request.layers);
+    spec.kept_roots = std::move(request.kept_roots);
     if (private_folder_) {
       BW_CHECK(private_folder_->renew());
     } else {
       BW_TRY(wall::PrivateFolder folder, wall::PrivateFolder::hold(spec.policy));
       private_folder_.emplace(std::move(folder));
     }
-    BW_TRY(wall::Plan plan, wall::make_plan(spec));
     const Account account = current_account();
-    BW_TRY(Sandbox sandbox, start_sandbox(plan, launch_, spec, {&account}, &*private_folder_,
-                                          [&](int channel) { wall::run_lasting_init(plan, channel); }));
-    const auto first = wall::receive_message(sandbox.channel.get());
+    BW_TRY(Sandbox sandbox,
+           start_sandbox(launch_, spec, {&account}, &*private_folder_, wall::run_lasting_init));
+    Attachments attached;
+    auto first = wall::receive_message(sandbox.channel.get(), &attached);
+    if (first && first->kind == Message::Kind::listener) {
+      sandbox.files->listen_on(attached);
+      first = wall::receive_message(sandbox.channel.get());
+    }
     if (!first) return fail("the run's sandbox was killed as it started");
-    if (first->kind == Message::Kind::failed) return wall::no_wall(*first, plan.view, "");
+    if (first->kind == Message::Kind::failed) return wall::no_wall(*first, sandbox.plan->view, "");
     sandbox_.emplace(std::move(sandbox));
     own_paths_ = {spec.policy.workspace, spec.policy.scratch};
     for (const wall::PrivatePlace& place : wall::private_places(spec.policy))
       own_paths_.push_back(join_path(wall::PrivateFolder::path_for(spec.policy), place.name));
     own_identities_ = identities_of(own_paths_);
-    has_overlay_ = plan.filtering.has_overlay;
+    has_overlay_ = sandbox_->plan->filtering.has_overlay;
     return {};
   }
 

@@ -45,21 +45,32 @@ wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account
   return task;
 }
 
-Result<Sandbox> start_sandbox(wall::Plan& plan, const Launch& launch, const wall::Spec& spec,
-                              wall::ViewOptions options, const wall::PrivateFolder* private_folder,
-                              const std::function<void(int)>& become_init) {
+Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall::ViewOptions options,
+                              const wall::PrivateFolder* private_folder,
+                              const std::function<void(wall::Plan&, int)>& become_init) {
+  BW_TRY(wall::Plan planned, wall::make_plan(spec));
+  auto plan = std::make_unique<wall::Plan>(std::move(planned));
   std::unique_ptr<ProxyProcess> proxy;
   if (launch.gateway != nullptr) {
-    auto started = start_proxy(plan, launch, spec, options);
+    auto started = start_proxy(*plan, launch, spec, options);
     if (!started) return fail(concat(started.error().message, ". Nothing was run"));
     proxy = std::move(*started);
   }
-  BW_TRY(wall::InitProcess init,
-         wall::start_init(plan, spec, std::move(options), private_folder, become_init));
+  BW_TRY(wall::InitProcess init, wall::start_init(*plan, spec, std::move(options), private_folder,
+                                                  [&](int channel) { become_init(*plan, channel); }));
   auto mark =
       launch.run.marks.mark(init.process.pid(), spec.has_namespaces ? ProcessMarks::Role::pid_namespace
                                                                     : ProcessMarks::Role::subreaper);
-  return Sandbox{std::move(proxy), std::move(init.process), std::move(mark), std::move(init.channel)};
+  std::unique_ptr<BrokerSocket> socket;
+  std::unique_ptr<wall::FileBroker> files;
+  if (!spec.kept_roots.empty()) {
+    // A server has no call of its own, and is told of each that it serves.
+    if (spec.lasts || launch.call == 0) socket = std::make_unique<BrokerSocket>(spec.policy);
+    files = std::make_unique<wall::FileBroker>(*plan, *launch.history, socket ? 0 : launch.call,
+                                               socket ? socket->listen() : Fd{});
+  }
+  return Sandbox{std::move(proxy),        std::move(plan), std::move(socket),      std::move(files),
+                 std::move(init.process), std::move(mark), std::move(init.channel)};
 }
 
 Result<Ending> ending_of(const std::optional<wall::Message>& last, const LiveRun& run, StreamRelay& streams,

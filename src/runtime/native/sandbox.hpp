@@ -2,18 +2,23 @@
 
 #include <functional>
 
+#include "runtime/native/broker_sockets.hpp"
 #include "runtime/native/stream_relay.hpp"
 #include "runtime/native/supervisor.hpp"
 #include "runtime/proxy_process.hpp"
+#include "wall/broker/file_broker.hpp"
 #include "wall/enter/start.hpp"
 
 // The steps that a sandbox for one call and that of a lasting run share.
 namespace blastwall::native {
 
 /// The members end from the last to the first: the mark goes before init is reaped, and the proxy outlives
-/// the programs.
+/// the programs, as does the file broker.
 struct Sandbox {
   std::unique_ptr<ProxyProcess> proxy;
+  std::unique_ptr<wall::Plan> plan;
+  std::unique_ptr<BrokerSocket> files_socket;
+  std::unique_ptr<wall::FileBroker> files;
   Child init;
   ProcessMarks::Mark mark;
   Fd channel;
@@ -26,11 +31,12 @@ struct Sandbox {
 [[nodiscard]] wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account& account,
                                    const StreamRelay& streams, const Supervisor& supervisor);
 
-/// Starts the proxy, if the launch has a gateway, and then init.
-[[nodiscard]] Result<Sandbox> start_sandbox(wall::Plan& plan, const Launch& launch, const wall::Spec& spec,
+/// Starts the proxy, if the launch has a gateway, then init, and then the file broker, if there are roots to
+/// keep.
+[[nodiscard]] Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec,
                                             wall::ViewOptions options,
                                             const wall::PrivateFolder* private_folder,
-                                            const std::function<void(int)>& become_init);
+                                            const std::function<void(wall::Plan&, int)>& become_init);
 
 /// What a call's last message, if it is no failure, means. There is none if init was killed.
 [[nodiscard]] Result<Ending> ending_of(const std::optional<wall::Message>& last, const LiveRun& run,

@@ -17,7 +17,7 @@ Supervisor::Supervisor(const Launch& launch, StreamRelay& streams, Publisher& pu
                  streams.sources()[2].is_terminal}},
       wants_keys_{stands_in_ && terminal_.is_interactive() && terminal_.is_foreground()} {}
 
-std::optional<Message> Supervisor::serve(const Fd& channel) {
+std::optional<Message> Supervisor::serve(const Fd& channel, const wall::FileBroker* files) {
   channel_ = channel.get();
   std::vector<pollfd> events;
   while (true) {
@@ -37,6 +37,8 @@ std::optional<Message> Supervisor::serve(const Fd& channel) {
     if (message && message->kind == Message::Kind::terminal) {
       terminal_.connect(std::move(attached[0]));
       if (wants_keys_) terminal_.attach();
+    } else if (message && message->kind == Message::Kind::listener && files != nullptr) {
+      files->listen_on(attached);
     } else if (message && message->kind == Message::Kind::suspended) {
       on_suspended(message->value);
     } else if (message && message->kind == Message::Kind::connected) {

@@ -39,7 +39,8 @@ void Broker::listen_on(Fd listener, int parent) noexcept {
   if (!listener_ || !plan_.filtering.traps_changes) return;
   SocketPair channel = make_channel();
   require(parent, Step::seccomp,
-          channel.ours && send_message(parent, {Message::Kind::listener}, {listener_.get(), channel.theirs.get()}));
+          channel.ours &&
+              send_message(parent, {Message::Kind::listener}, {listener_.get(), channel.theirs.get()}));
   passed_on_ = std::move(channel.ours);
 }
 
@@ -47,7 +48,8 @@ bool Broker::on_event(int events) noexcept {
   if (events == 0) return true;
   seccomp_notif notice{};
   if (passed_on_) {
-    if (!receive_packet(passed_on_.get(), std::as_writable_bytes(std::span{&notice, 1}), nullptr)) return false;
+    if (!receive_packet(passed_on_.get(), std::as_writable_bytes(std::span{&notice, 1}), nullptr))
+      return false;
   } else if ((events & POLLIN) == 0) {
     listener_.reset();  // The filter's last process has gone.
     return true;
@@ -70,7 +72,9 @@ std::optional<Answer> Broker::change_metadata(const TrappedCall& call) const noe
   const auto change = MetadataChange::of(call);
   if (!change) return std::nullopt;
   MetadataChange::Subject subject;
-  const Fd file = change->read(subject) ? call.find(subject.folder, subject.path.view(), subject.follows ? 0 : O_NOFOLLOW) : Fd{};
+  const Fd file = change->read(subject)
+                      ? call.find(subject.folder, subject.path.view(), subject.follows ? 0 : O_NOFOLLOW)
+                      : Fd{};
   return file && call.is_waiting() ? change->make(plan_, file) : Answer::failure(errno);
 }
 

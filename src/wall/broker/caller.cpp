@@ -106,7 +106,8 @@ int Callers::interruption() {
 /// No program can change its root.
 const Fd& Callers::root() {
   if (root_) return root_;
-  root_ = with_thread([](Thread& thread) { return Fd{openat(thread.folder.get(), "root", O_PATH | O_CLOEXEC)}; });
+  root_ =
+      with_thread([](Thread& thread) { return Fd{openat(thread.folder.get(), "root", O_PATH | O_CLOEXEC)}; });
   own_descriptors_ = Fd{open("/proc/thread-self/fd", O_PATH | O_CLOEXEC)};
   root_path_ = link_text(own_descriptors_, std::to_string(root_.get()).c_str()).value_or("");
   if (root_path_ == "/") root_path_.clear();
@@ -136,7 +137,8 @@ Fd Callers::find_folder(Fd start, std::string_view path, int& links_left) {
   const bool is_absolute = path.starts_with('/');
   if (path.find("..") == kNowhere) {
     const std::string beneath = concat(is_absolute ? "." : "", path);
-    Fd folder = open_without_links((is_absolute ? root() : start).get(), beneath.c_str(), O_PATH | O_DIRECTORY);
+    Fd folder =
+        open_without_links((is_absolute ? root() : start).get(), beneath.c_str(), O_PATH | O_DIRECTORY);
     if (folder || errno != ELOOP) return folder;
   }
   Fd folder = is_absolute ? copy_of(root()) : std::move(start);
@@ -237,7 +239,8 @@ std::optional<std::string> Callers::path_of_deep(const Fd& folder) {
     });
     if (name.empty()) break;
     tail.insert(0, "/" + name);
-    if (link_text(own_descriptors_, ShortText{}.add(parent.get()).c_str())) return path_of(parent).value_or("") + tail;
+    if (link_text(own_descriptors_, ShortText{}.add(parent.get()).c_str()))
+      return path_of(parent).value_or("") + tail;
     inner = std::move(parent);
   }
   return failing(ENAMETOOLONG);

@@ -12,9 +12,9 @@ namespace blastwall::wall {
 
 /// Where a path leads, as the program sees it.
 struct Place {
-  Fd folder;         ///< Not open if only the file is known, as by a descriptor.
-  std::string name;  ///< With a slash at its end, if the path had one.
-  Fd file;           ///< With O_PATH. Only `find_file` opens it.
+  Fd folder;                           ///< Not open if only the file is known, as by a descriptor.
+  std::string name;                    ///< With a slash at its end, if the path had one.
+  Fd file;                             ///< With O_PATH. Only `find_file` opens it.
   std::optional<struct statx> status;  ///< Nothing if there is no such file.
 
   bool is(mode_t type) const { return status && (status->stx_mode & S_IFMT) == type; }

@@ -38,8 +38,9 @@ class Loop {
   }
 
   Strings run(std::uint64_t call) {
-    if (!rights_.is_in_force()) return {"the file broker can't give up root's rights, so the sandbox was ended"};
-    begin_call(call);
+    if (!rights_.is_in_force())
+      return {"the file broker can't give up root's rights, so the sandbox was ended"};
+    if (call != 0) begin_call(call);
     while (clients_[0]) turn();
     Strings notes = rights_.as_user([&] { return keeper_->finish(); });
     charge();
@@ -76,7 +77,8 @@ class Loop {
       seccomp_notif notice{};
       if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) break;
       received_.push_back(notice);
-      crowded_ = std::exchange(last_thread_, notice.pid) != notice.pid ? kCrowdedFor : crowded_ - (crowded_ > 0 ? 1 : 0);
+      crowded_ = std::exchange(last_thread_, notice.pid) != notice.pid ? kCrowdedFor
+                                                                       : crowded_ - (crowded_ > 0 ? 1 : 0);
     } while (crowded_ > 0 && poll(&event, 1, 0) > 0);
     return true;
   }
@@ -88,7 +90,8 @@ class Loop {
     std::deque<seccomp_notif> received;
     std::jthread receiver{[&](const std::stop_token& stop) {
       const std::stop_callback wake{stop, [&] { eventfd_write(done.get(), 1); }};
-      while (done && poll(events.data(), events.size(), -1) > 0 && events[1].revents == 0 && (events[0].revents & POLLIN) != 0) {
+      while (done && poll(events.data(), events.size(), -1) > 0 && events[1].revents == 0 &&
+             (events[0].revents & POLLIN) != 0) {
         seccomp_notif notice{};
         if (ioctl(events[0].fd, SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0) received.push_back(notice);
       }
@@ -147,11 +150,12 @@ class Loop {
     }
     const auto call = static_cast<std::uint64_t>(order->detail);
     Strings notes;
-    if (order->kind == Message::Kind::call) {
-      begin_call(call);
-    } else if (order->kind == Message::Kind::ask) {
-      rights_.as_user([&] { keeper_->cut(); });
-    } else if (open_calls_.erase(call) > 0) {
+    if (order->kind == Message::Kind::call) begin_call(call);
+    if (order->kind == Message::Kind::ask) rights_.as_user([&] { keeper_->cut(); });
+    const bool ends_call =
+        order->kind == Message::Kind::call_over || (order->kind == Message::Kind::call && order->value != 0);
+    if (ends_call && open_calls_.erase(call) > 0) {
+      if (order->value == 0) open_calls_.clear();
       notes = rights_.as_user([&] { return keeper_->end_call(call, order->value != 0); });
     }
     charge();

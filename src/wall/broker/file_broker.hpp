@@ -9,17 +9,18 @@
 
 namespace blastwall::wall {
 
-/// A thread that receives a sandbox's trapped calls, and makes those that change files. It is in init's parent
-/// because history must be out of the sandbox's reach, and because Yama lets only an ancestor read a program's
-/// memory.
+/// A thread that receives a sandbox's trapped calls, and makes those that change files. It is in init's
+/// parent because history must be out of the sandbox's reach, and because Yama lets only an ancestor read a
+/// program's memory.
 ///
 /// It takes these orders, and answers each with `go`, or with `note`:
-/// - `call`: the call with the number in `detail` is about to start;
+/// - `call`: the call with the number in `detail` is about to start. With a `value`, no `call_over` follows;
 /// - `call_over`: it has ended, and `value` says whether processes are left;
 /// - `ask`: someone is about to read the history.
 class FileBroker {
  public:
-  /// The plan must outlive it. Other processes can give orders at `socket`, if that is open.
+  /// The plan must outlive it. `call` is the one that is about to start, or 0. Other processes can give
+  /// orders at `socket`, if that is open.
   FileBroker(const Plan& plan, const ChangeKeepers& history, std::uint64_t call, Fd socket);
   FileBroker(const FileBroker&) = delete;
   FileBroker& operator=(const FileBroker&) = delete;

@@ -103,7 +103,8 @@ std::optional<FileCalls::Site> FileCalls::file_at(Argument where, bool follows) 
   if (!call_->read_text(where.path_at, path) || is_one_of(path.view(), {"", "/dev/null", "/dev/tty"}))
     return std::nullopt;
   auto site = site_of(callers_.find_file(where.folder, path.view(), follows));
-  return site && site->mount != nullptr && (site->status || !is_fixed(*site)) ? std::move(site) : std::nullopt;
+  return site && site->mount != nullptr && (site->status || !is_fixed(*site)) ? std::move(site)
+                                                                              : std::nullopt;
 }
 
 /// Whether this name must be neither made nor moved. A mount must stay at the path by which it is known here.
@@ -154,11 +155,14 @@ Answer FileCalls::make(const Site& site, Intent intent, const Change& change) {
 template <class Create>
 Answer FileCalls::create(const Site& site, const Fd& folder, mode_t mode, const Create& make_with) {
   const mode_t wanted = mode & ~callers_.umask();
-  const bool needs_no_help = wanted == (mode & ~own_umask_) ||
-                             getxattr(path_through_proc(folder).c_str(), "system.posix_acl_default", nullptr, 0) > 0;
+  const bool needs_no_help =
+      wanted == (mode & ~own_umask_) ||
+      getxattr(path_through_proc(folder).c_str(), "system.posix_acl_default", nullptr, 0) > 0;
   Answer answer = make_with(needs_no_help ? mode : wanted);
   if (answer.error != 0 || needs_no_help || (wanted & own_umask_) == 0) return answer;
-  const Fd named{answer.descriptor ? -1 : openat(folder.get(), std::string{file_name(site.path)}.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+  const Fd named{answer.descriptor ? -1
+                                   : openat(folder.get(), std::string{file_name(site.path)}.c_str(),
+                                            O_PATH | O_NOFOLLOW | O_CLOEXEC)};
   const Fd& made = answer.descriptor ? answer.descriptor : named;
   if (const auto status = status_at(made, ""); status && !S_ISLNK(status->stx_mode))
     chmod(path_through_proc(made).c_str(), (status->stx_mode & ALLPERMS) | (wanted & own_umask_));
@@ -169,12 +173,14 @@ Answer FileCalls::open(Argument where, int flags, mode_t mode) {
   constexpr int kAttempts = 8;
   const bool must_create = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
   for (int attempt = 1;; ++attempt) {
-    const auto site = (flags & O_PATH) != 0 ? std::nullopt : file_at(where, !must_create && (flags & O_NOFOLLOW) == 0);
+    const auto site =
+        (flags & O_PATH) != 0 ? std::nullopt : file_at(where, !must_create && (flags & O_NOFOLLOW) == 0);
     if (!site) return Answer::proceed();
     if ((flags & kUnnamed) != 0) {
       if (!site->is(S_IFDIR)) return Answer::proceed();
       return create(*site, site->file, mode, [&](mode_t masked) {
-        return Answer::handing(Fd{openat(site->file.get(), ".", flags | kOwnFlags, masked)}, (flags & O_CLOEXEC) != 0);
+        return Answer::handing(Fd{openat(site->file.get(), ".", flags | kOwnFlags, masked)},
+                               (flags & O_CLOEXEC) != 0);
       });
     }
     if (site->status) return must_create ? Answer::proceed() : open_existing(*site, flags);
@@ -188,8 +194,9 @@ Answer FileCalls::open(Argument where, int flags, mode_t mode) {
 Answer FileCalls::open_new(const Site& site, int flags, mode_t mode) {
   Answer answer = make(site, Intent::make, [&] {
     return create(site, site.folder, mode, [&](mode_t masked) {
-      return Answer::handing(Fd{openat(site.folder.get(), site.name.c_str(), flags | O_EXCL | kOwnFlags, masked)},
-                             (flags & O_CLOEXEC) != 0);
+      return Answer::handing(
+          Fd{openat(site.folder.get(), site.name.c_str(), flags | O_EXCL | kOwnFlags, masked)},
+          (flags & O_CLOEXEC) != 0);
     });
   });
   answer.closes_first = (mode & kRunnable) != 0;
@@ -210,8 +217,8 @@ Answer FileCalls::open_existing(const Site& site, int flags) {
   const bool has_name = site.status->stx_nlink > 0;
   if (const int error = has_name ? announce(site, Intent::write) : 0) return Answer::failure(error);
   if (has_name && site.is_kept()) keeper_.opened(FileId::of(*site.status));
-  if ((flags & O_TRUNC) != 0 &&
-      (writes ? ftruncate(answer.descriptor.get(), 0) : ::truncate(path_through_proc(site.file).c_str(), 0)) != 0)
+  if ((flags & O_TRUNC) != 0 && (writes ? ftruncate(answer.descriptor.get(), 0)
+                                        : ::truncate(path_through_proc(site.file).c_str(), 0)) != 0)
     return Answer::failure(errno);
   answer.closes_first = (site.status->stx_mode & kRunnable) != 0;
   return answer;
@@ -221,7 +228,8 @@ Answer FileCalls::truncate(off_t size) {
   const auto site = file_at({AT_FDCWD, 0}, true);
   if (!site || !site->is(S_IFREG) || size < 0) return Answer::proceed();
   const Answer opened = open_existing(*site, O_WRONLY);
-  return opened.descriptor ? Answer::of(::truncate(path_through_proc(site->file).c_str(), size)) : Answer::failure(opened.error);
+  return opened.descriptor ? Answer::of(::truncate(path_through_proc(site->file).c_str(), size))
+                           : Answer::failure(opened.error);
 }
 
 Answer FileCalls::make_node(Argument where, mode_t mode, bool is_folder) {
@@ -230,7 +238,8 @@ Answer FileCalls::make_node(Argument where, mode_t mode, bool is_folder) {
   return make(*site, Intent::make, [&] {
     return create(*site, site->folder, mode, [&](mode_t masked) {
       const int folder = site->folder.get();
-      return Answer::of(is_folder ? mkdirat(folder, site->name.c_str(), masked) : mknodat(folder, site->name.c_str(), masked, 0));
+      return Answer::of(is_folder ? mkdirat(folder, site->name.c_str(), masked)
+                                  : mknodat(folder, site->name.c_str(), masked, 0));
     });
   });
 }
@@ -257,19 +266,24 @@ Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags)
   if (from->mount == nullptr && to->mount == nullptr)
     return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
   // What came from a folder that only the kernel guards could still be open for writing.
-  if (from->mount == nullptr || to->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
+  if (from->mount == nullptr || to->mount == nullptr || from->is_kept() != to->is_kept())
+    return Answer::failure(EXDEV);
   if (is_fixed(*from) || is_fixed(*to)) return Answer::failure(EBUSY);
   const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
   if (to->status && (flags & RENAME_NOREPLACE) != 0) return Answer::proceed();
   // History is not told of a folder's whole tree for a call that can only fail.
-  const bool is_hopeless = (exchanges && !to->status) || is_within(to->path, from->path) || is_within(from->path, to->path);
+  const bool is_hopeless =
+      (exchanges && !to->status) || is_within(to->path, from->path) || is_within(from->path, to->path);
   if (from->is_kept() && !is_hopeless) {
     const Target source = target_of(*from);
     const Target destination = target_of(*to);
-    const Result<> kept = rights_.as_user([&] { return keeper_.before_move(source, destination, exchanges); });
-    if (const int error = error_of(kept, *from)) return Answer::failure(error == ESTALE ? error_of(kept, *to) : error);
+    const Result<> kept =
+        rights_.as_user([&] { return keeper_.before_move(source, destination, exchanges); });
+    if (const int error = error_of(kept, *from))
+      return Answer::failure(error == ESTALE ? error_of(kept, *to) : error);
   }
-  Answer answer = Answer::of(renameat2(from->folder.get(), from->name.c_str(), to->folder.get(), to->name.c_str(), flags));
+  Answer answer = Answer::of(
+      renameat2(from->folder.get(), from->name.c_str(), to->folder.get(), to->name.c_str(), flags));
   if (answer.error != 0 && from->is_kept() && !is_hopeless) rights_.as_user([&] { keeper_.cancel(); });
   return answer;
 }
@@ -278,18 +292,21 @@ Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
   const auto to = name_at(to_where);
   if (!to) return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
   PathText path;
-  if (to->status || (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0 || !call_->read_text(from_where.path_at, path) ||
-      (path.view().empty() && (flags & AT_EMPTY_PATH) == 0))
+  if (to->status || (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0 ||
+      !call_->read_text(from_where.path_at, path) || (path.view().empty() && (flags & AT_EMPTY_PATH) == 0))
     return Answer::proceed();
-  const auto from = site_of(callers_.find_file(from_where.folder, path.view(), (flags & AT_SYMLINK_FOLLOW) != 0));
+  const auto from =
+      site_of(callers_.find_file(from_where.folder, path.view(), (flags & AT_SYMLINK_FOLLOW) != 0));
   if (!from || !from->status) return Answer::proceed();
   if (from->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
   if (from->is(S_IFDIR)) return Answer::failure(EPERM);
   const bool has_name = from->status->stx_nlink > 0;
   // A file that has lost its name may still have one in history.
-  if (const int error = has_name ? announce(*from, Intent::make) : 0) return Answer::failure(error == ESTALE ? ENOENT : error);
+  if (const int error = has_name ? announce(*from, Intent::make) : 0)
+    return Answer::failure(error == ESTALE ? ENOENT : error);
   Answer answer = make(*to, Intent::make, [&] {
-    return Answer::of(linkat(AT_FDCWD, path_through_proc(from->file).c_str(), to->folder.get(), to->name.c_str(), AT_SYMLINK_FOLLOW));
+    return Answer::of(linkat(AT_FDCWD, path_through_proc(from->file).c_str(), to->folder.get(),
+                             to->name.c_str(), AT_SYMLINK_FOLLOW));
   });
   if (answer.error == 0 && !has_name && to->is_kept()) keeper_.opened(FileId::of(*from->status));
   return answer;
@@ -298,7 +315,8 @@ Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
 /// The kernel makes the socket's name. History hears of it, so that an undo takes it away.
 Answer FileCalls::bind() {
   sockaddr_un address{};
-  const std::size_t size = std::min<std::size_t>(static_cast<unsigned>(call_->integer(2)), sizeof address - 1);
+  const std::size_t size =
+      std::min<std::size_t>(static_cast<unsigned>(call_->integer(2)), sizeof address - 1);
   if (!call_->read(1, &address, size) || address.sun_family != AF_UNIX) return Answer::proceed();
   const auto site = site_of(callers_.find_name(AT_FDCWD, address.sun_path));
   const int error = site && !site->status ? announce(*site, Intent::make) : 0;
@@ -307,7 +325,8 @@ Answer FileCalls::bind() {
 
 Answer FileCalls::change_metadata(const MetadataChange& change) {
   MetadataChange::Subject subject;
-  auto place = change.read(subject) ? callers_.find_file(subject.folder, subject.path.view(), subject.follows) : std::nullopt;
+  auto place = change.read(subject) ? callers_.find_file(subject.folder, subject.path.view(), subject.follows)
+                                    : std::nullopt;
   if (!place || !place->status) return Answer::failure(place ? ENOENT : errno);
   const Intent intent = change.is_of_attributes() ? Intent::write : Intent::make;
   if (place->status->stx_nlink == 0 || keeper_.is_covered(FileId::of(*place->status), intent))

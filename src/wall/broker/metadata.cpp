@@ -47,23 +47,12 @@ constexpr auto kForms = std::to_array<MetadataChange::Form>({
 #endif
 });
 
-bool is_changeable(const Plan& plan, const Fd& file) {
-  if (plan.has_namespaces) return true;  // Read-only mounts refuse the change.
-  std::array<char, PATH_MAX> buffer;
-  const ssize_t size = readlink(path_through_proc(file).c_str(), buffer.data(), buffer.size());
-  struct stat status{};
-  if (size <= 0 || size == PATH_MAX || fstat(file.get(), &status) != 0) return false;
-  const std::string_view path{buffer.data(), static_cast<std::size_t>(size)};
-  if (!path.starts_with('/') || status.st_nlink == 0) return true;  // A pipe, or a file with no name.
-  const Mount* mount = plan.view.mount_at(path);
-  return mount != nullptr && mount->is_writable && !mount->is_device;
-}
-
 Answer change_owner(const Plan& plan, const Fd& file, uid_t owner, gid_t group) {
   // The file broker is outside the user namespace, where the sandbox's ids may be others.
   const bool is_outside = plan.filtering.traps_changes;
   return Answer::of(fchownat(file.get(), "", is_outside && owner == plan.uid ? plan.identity.host_uid : owner,
-                             is_outside && group == plan.gid ? plan.identity.host_gid : group, AT_EMPTY_PATH));
+                             is_outside && group == plan.gid ? plan.identity.host_gid : group,
+                             AT_EMPTY_PATH));
 }
 
 Answer change_mode(const Fd& file, mode_t mode, bool is_root) {
@@ -87,6 +76,18 @@ Answer change_attribute(const TrappedCall& call, const Fd& file, bool removes) {
 }
 
 }  // namespace
+
+bool is_changeable(const Plan& plan, const Fd& file) noexcept {
+  if (plan.has_namespaces) return true;  // Read-only mounts refuse the change.
+  std::array<char, PATH_MAX> buffer;
+  const ssize_t size = readlink(path_through_proc(file).c_str(), buffer.data(), buffer.size());
+  struct stat status{};
+  if (size <= 0 || size == PATH_MAX || fstat(file.get(), &status) != 0) return false;
+  const std::string_view path{buffer.data(), static_cast<std::size_t>(size)};
+  if (!path.starts_with('/') || status.st_nlink == 0) return true;  // A pipe, or a file with no name.
+  const Mount* mount = plan.view.mount_at(path);
+  return mount != nullptr && mount->is_writable && !mount->is_device;
+}
 
 std::optional<MetadataChange> MetadataChange::of(const TrappedCall& call) noexcept {
   const auto* form = std::ranges::find(kForms, call.number(), &Form::number);

@@ -8,6 +8,9 @@
 // Nothing here allocates.
 namespace blastwall::wall {
 
+/// Whether the sandbox may change this file.
+[[nodiscard]] bool is_changeable(const Plan& plan, const Fd& file) noexcept;
+
 /// A call that changes a mode, an owner, times or attributes. Landlock doesn't control those, so a broker
 /// always makes it.
 class MetadataChange {

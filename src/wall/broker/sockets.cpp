@@ -15,6 +15,7 @@
 #include "base/socket_address.hpp"
 #include "wall/broker/broker.hpp"
 #include "wall/enter/landlock.hpp"
+#include "wall/broker/metadata.hpp"
 
 namespace blastwall::wall {
 namespace {
@@ -208,7 +209,7 @@ Answer Broker::connect(const TrappedCall& call, const Fd& socket, int family) no
                                           : Answer::failure(ECONNREFUSED);
   const Fd file = call.find(AT_FDCWD, name.substr(0, name.find('\0')), 0);
   if (!file) return Answer::failure(errno);
-  if (!is_changeable(file)) return Answer::failure(EACCES);
+  if (!is_changeable(plan_, file)) return Answer::failure(EACCES);
   sockaddr_un found{.sun_family = AF_UNIX};
   path_through_proc(file).view().copy(found.sun_path, sizeof found.sun_path - 1);
   return connect_patiently(call, socket, &found, sizeof found);

@@ -87,10 +87,11 @@ void TrappedCall::give(Answer answer) const noexcept {
   seccomp_notif_resp response{.id = notice_.id, .error = -answer.error};
   if (answer.kind == Answer::Kind::proceed) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   if (answer.kind == Answer::Kind::descriptor) {
-    seccomp_notif_addfd addition{.id = notice_.id,
-                                 .flags = answer.closes_first ? 0U : static_cast<__u32>(SECCOMP_ADDFD_FLAG_SEND),
-                                 .srcfd = static_cast<__u32>(answer.descriptor.get()),
-                                 .newfd_flags = answer.closes_on_exec ? O_CLOEXEC : 0U};
+    seccomp_notif_addfd addition{
+        .id = notice_.id,
+        .flags = answer.closes_first ? 0U : static_cast<__u32>(SECCOMP_ADDFD_FLAG_SEND),
+        .srcfd = static_cast<__u32>(answer.descriptor.get()),
+        .newfd_flags = answer.closes_on_exec ? O_CLOEXEC : 0U};
     response.val = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
     if (response.val >= 0 && !answer.closes_first) return;
     if (response.val < 0) response.error = -errno;

@@ -53,7 +53,8 @@ class TrappedCall {
 
   /// Copies what an argument points to.
   [[nodiscard]] bool read(std::size_t index, void* into, std::size_t size) const noexcept {
- return read_at_address(raw(index), into, size); }
+    return read_at_address(raw(index), into, size);
+  }
   [[nodiscard]] bool read_text(std::size_t index, PathText& text) const noexcept;
   /// Opens, with O_PATH, what the thread means by this path. An empty path means `folder` itself.
   [[nodiscard]] Fd find(int folder, std::string_view path, int flags) const noexcept;

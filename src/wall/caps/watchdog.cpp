@@ -68,8 +68,8 @@ Watchdog::Watchdog(const Plan& plan, ProcessList& processes) noexcept
       charged_until_{Clock::now()},
       due_{charged_until_ + kShortestPause},
       trusts_estimate_until_{charged_until_ + kLongestTrust},
- charged_at_start_{writes_.charged} {
- writes_.earlier = left_of(charged_at_start_, writes_.file_growth);
+      charged_at_start_{writes_.charged} {
+  writes_.earlier = left_of(charged_at_start_, writes_.file_growth);
 }
 
 void Watchdog::set_open_calls(std::size_t count) noexcept {
@@ -172,7 +172,8 @@ void Watchdog::charge(std::uint64_t written_by_living, bool is_final) noexcept {
   const std::uint64_t counted = written_by_living + bytes_written_by_reaped() - reaped_bytes_at_start_;
   const std::uint64_t left = left_of(caps_.bytes_written, counters_.bytes_written);
   writes_.raise_to(charged_at_start_ + counted, counters_);
-  writes_.raise_to(writes_.earlier + writes_.file_growth + disk_growth_.measure(counted, left, is_final), counters_);
+  writes_.raise_to(writes_.earlier + writes_.file_growth + disk_growth_.measure(counted, left, is_final),
+                   counters_);
   const std::uint64_t in_memory = left_of(own_files_bytes(), own_files_at_start_);
   counters_.bytes_written += left_of(in_memory, most_own_files_);
   most_own_files_ = std::max(most_own_files_, in_memory);

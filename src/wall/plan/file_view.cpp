@@ -310,14 +310,6 @@ class Planner {
 
 }  // namespace
 
-const Mount* FileView::mount_at(std::string_view path) const noexcept {
-  for (const Mount& mount : std::views::reverse(mounts)) {
-    const bool is_bind = mount.kind == Mount::Kind::bind || mount.kind == Mount::Kind::read_only_bind;
-    if (!is_bind && is_within(path, mount.target)) return &mount;
-  }
-  return nullptr;
-}
-
 void FileView::mark_kept(const Spec& spec) {
   for (Mount& mount : mounts) {
     mount.is_kept = mount.kind == Mount::Kind::host && mount.is_writable && mount.is_users &&

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <ranges>
 #include <string>
 #include <vector>
 
 #include "base/fd.hpp"
 #include "wall/plan/environment.hpp"
 #include "wall/plan/spec.hpp"
+#include "base/path.hpp"
 
 namespace blastwall::wall {
 
@@ -59,7 +61,13 @@ struct FileView {
   std::string shared_memory;     ///< With no namespaces: the folder that stands for /dev/shm.
 
   /// The mount that decides what may be done at a path, if there is one. Allocates nothing.
-  [[nodiscard]] const Mount* mount_at(std::string_view path) const noexcept;
+  [[nodiscard]] const Mount* mount_at(std::string_view path) const noexcept {
+  for (const Mount& mount : std::views::reverse(mounts)) {
+    const bool is_bind = mount.kind == Mount::Kind::bind || mount.kind == Mount::Kind::read_only_bind;
+    if (!is_bind && is_within(path, mount.target)) return &mount;
+  }
+  return nullptr;
+}
   void mark_kept(const Spec& spec);
 };
 

@@ -12,6 +12,7 @@
 #include "wall/plan/identity.hpp"
 #include "wall/plan/proxy_ports.hpp"
 #include "wall/plan/seccomp.hpp"
+#include "base/shared_memory.hpp"
 
 namespace blastwall::wall {
 
@@ -58,7 +59,7 @@ struct Plan {
   /// files.
   bool overrides_owners = false;
   Caps caps;  ///< The policy's, or none if they are switched off.
-  std::shared_ptr<WriteAccount> writes;
+  std::shared_ptr<WriteAccount> writes = shared_with_children<WriteAccount>();
   FilterOptions filtering;
   SyscallFilter filter;
   ProxyPorts proxy_ports;

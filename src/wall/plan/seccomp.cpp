@@ -63,7 +63,8 @@ void trap_changes(SyscallFilter& filter) {
                      SYS_truncate, SYS_bind},
                     filter, kAskBroker);
 #ifdef __x86_64__
-  Checks{}.apply_to({SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link, SYS_symlink}, filter, kAskBroker);
+  Checks{}.apply_to({SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link, SYS_symlink}, filter,
+                    kAskBroker);
 #endif
   // The broker can't read the arguments of a process that is not dumpable.
   Checks{}.argument(0).is({PR_SET_DUMPABLE}, refuse(0)).apply_to({SYS_prctl}, filter);

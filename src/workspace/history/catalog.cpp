@@ -55,7 +55,9 @@ std::vector<SpanName> Catalog::spans() const {
 }
 
 Result<SpanName> Catalog::make(const std::string& run_id, SpanName::Kind kind, std::uint64_t call) const {
-  const std::string what = kind == SpanName::Kind::call ? std::to_string(call) : kind == SpanName::Kind::undo ? "undo" : "redo";
+  const std::string what = kind == SpanName::Kind::call   ? std::to_string(call)
+                           : kind == SpanName::Kind::undo ? "undo"
+                                                          : "redo";
   while (true) {
     SpanName span{"", time_of(timestamp_now()), run_id, kind, call};
     span.folder = concat(folder_, "/", span.time, "_", run_id, "_", what);

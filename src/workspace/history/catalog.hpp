@@ -20,7 +20,9 @@ struct Setup {
   std::uint64_t most_days = 0;
   std::function<bool(const std::string& run_id)> is_open;
   /// Takes the paths that a call has changed, and those of them whose earlier version was not kept.
-  std::function<void(const std::string& run_id, std::uint64_t call, const Strings& changed, const Strings& unkept)> report;
+  std::function<void(const std::string& run_id, std::uint64_t call, const Strings& changed,
+                     const Strings& unkept)>
+      report;
 };
 
 /// A span's folder is named TIME_RUN_WHAT, so that the names alone say which spans a command needs.
@@ -48,7 +50,8 @@ class Catalog {
   /// The oldest first.
   [[nodiscard]] std::vector<SpanName> spans() const;
   [[nodiscard]] std::optional<SpanName> named(std::string_view name) const;
-  [[nodiscard]] Result<SpanName> make(const std::string& run_id, SpanName::Kind kind, std::uint64_t call = 0) const;
+  [[nodiscard]] Result<SpanName> make(const std::string& run_id, SpanName::Kind kind,
+                                      std::uint64_t call = 0) const;
 
   /// Notes which spans an undo or a redo takes back. That counts once its plan is done.
   [[nodiscard]] static Result<> set_reverted(const SpanName& span, const std::vector<SpanName>& reverted);

@@ -16,7 +16,9 @@ constexpr std::int64_t kLongestWait = 24 * 3600 * kNanosPerSecond;
 
 /// It has an empty file for each span that awaits its tool, and for each run whose agent says when tools end.
 std::string marks_of(std::string_view catalog) { return concat(catalog, "/tools-1"); }
-std::string mark_of(const SpanName& span) { return join_path(marks_of(parent_path(span.folder)), file_name(span.folder)); }
+std::string mark_of(const SpanName& span) {
+  return join_path(marks_of(parent_path(span.folder)), file_name(span.folder));
+}
 
 Result<> set_mark(const std::string& path) {
   BW_CHECK(make_folders(std::string{parent_path(path)}));
@@ -28,9 +30,11 @@ Strings targets_of(const Strings& paths) {
   Strings targets;
   for (const std::string& path : paths) {
     const std::string normal = normalize_path(path);
-    for (const std::string& target : {join_path(resolve_path(parent_path(normal)), file_name(normal)), resolve_path(path)}) {
+    for (const std::string& target :
+         {join_path(resolve_path(parent_path(normal)), file_name(normal)), resolve_path(path)}) {
       Strings missing;
-      for (std::string above{parent_path(target)}; !link_status(above); above = parent_path(above)) missing.push_back(above);
+      for (std::string above{parent_path(target)}; !link_status(above); above = parent_path(above))
+        missing.push_back(above);
       targets.insert(targets.end(), missing.rbegin(), missing.rend());
       targets.push_back(target);
     }
@@ -39,7 +43,8 @@ Strings targets_of(const Strings& paths) {
 }
 
 bool touches_any(const Span& span, const Strings& targets) {
-  return std::ranges::any_of(span.entries(), [&](const Entry& entry) { return contains(targets, entry.path); });
+  return std::ranges::any_of(span.entries(),
+                             [&](const Entry& entry) { return contains(targets, entry.path); });
 }
 
 bool has_changed(const Span& span) {
@@ -49,7 +54,8 @@ bool has_changed(const Span& span) {
   });
 }
 
-void complete(const Setup& setup, const SpanName& name, Span span, const std::function<void(SpanWriter&)>& prepare) {
+void complete(const Setup& setup, const SpanName& name, Span span,
+              const std::function<void(SpanWriter&)>& prepare) {
   Result<Space> space = Space::open(setup);
   if (!space) return;
   Workbench bench{setup, {setup.workspace}, std::move(*space)};
@@ -62,7 +68,8 @@ void complete(const Setup& setup, const SpanName& name, Span span, const std::fu
 enum class Verdict { waits, has_run, never_ran };
 
 /// `judge` is also told whether the run's agent says when tools end.
-void end_tools(const Setup& setup, const Catalog& catalog, const std::function<Verdict(const Span&, bool)>& judge) {
+void end_tools(const Setup& setup, const Catalog& catalog,
+               const std::function<Verdict(const Span&, bool)>& judge) {
   const std::string marks = marks_of(catalog.folder());
   for (const FolderEntry& entry : list_folder(marks)) {
     const std::optional<SpanName> name = catalog.named(entry.name);
@@ -100,7 +107,8 @@ Result<> keep_targets(Workbench& bench, const SpanName& name, const Strings& tar
 
 Result<> before_tool(const Setup& setup, const Strings& roots, std::uint64_t call, const Strings& paths) {
   Strings targets = targets_of(paths);
-  std::erase_if(targets, [&](const std::string& path) { return !is_within_any(path, roots) || is_folder(path); });
+  std::erase_if(targets,
+                [&](const std::string& path) { return !is_within_any(path, roots) || is_folder(path); });
   const Catalog catalog{setup.state_dir, setup.workspace};
   end_tools(setup, catalog, [&](const Span& span, bool says_when_tools_end) {
     const Verdict verdict = without_word(span, says_when_tools_end);
@@ -125,17 +133,20 @@ void after_tool(const Setup& setup, const Strings& paths) {
   static_cast<void>(set_mark(join_path(marks_of(catalog.folder()), setup.run_id)));
 }
 
-void notice_ended_tools(const Setup& setup) { end_tools(setup, {setup.state_dir, setup.workspace}, without_word); }
+void notice_ended_tools(const Setup& setup) {
+  end_tools(setup, {setup.state_dir, setup.workspace}, without_word);
+}
 
 bool awaits_tool(const SpanName& span) { return exists(mark_of(span)); }
 
 void settle_abandoned(const Setup& setup, const std::vector<SpanName>& spans) {
-  const auto is_unsettled = [](const Entry& entry) { return !entry.after || entry.after->is_open; };
+  const auto is_unsettled = [](const Entry& entry) { return !entry.after || entry.after->is_provisional; };
   for (const SpanName& name : spans) {
     std::optional<Span> span = Span::take_over(name.folder).value_or(std::nullopt);
     if (!span || std::ranges::none_of(span->entries(), is_unsettled)) continue;
     const std::int64_t trusted_until = span->written_at() + kLongestLag;
-    complete(setup, name, std::move(*span), [&](SpanWriter& writer) { writer.distrust_after(trusted_until); });
+    complete(setup, name, std::move(*span),
+             [&](SpanWriter& writer) { writer.distrust_after(trusted_until); });
   }
 }
 

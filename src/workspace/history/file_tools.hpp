@@ -7,7 +7,8 @@
 namespace blastwall::history {
 
 /// Before a tool that may write these absolute paths. Those outside `roots` are skipped.
-[[nodiscard]] Result<> before_tool(const Setup& setup, const Strings& roots, std::uint64_t call, const Strings& paths);
+[[nodiscard]] Result<> before_tool(const Setup& setup, const Strings& roots, std::uint64_t call,
+                                   const Strings& paths);
 /// The agent says that the tool has ended.
 void after_tool(const Setup& setup, const Strings& paths);
 /// For an agent that doesn't say so: a tool whose targets have changed has ended. With no run in `setup`, it

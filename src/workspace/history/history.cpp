@@ -22,8 +22,8 @@ bool has_changes(const SpanName& name) {
   const Result<std::optional<Span>> span = Span::read(name.folder);
   // One that can't be read is chosen, so that the reason is told.
   return !span || (*span && std::ranges::any_of((*span)->entries(), [](const Entry& entry) {
-           return !entry.after || entry.after->effect == Effect::changed;
-         }));
+    return !entry.after || entry.after->effect == Effect::changed;
+  }));
 }
 
 std::vector<SpanName> standing_in(const Catalog& catalog, Kind kind, const std::string& run_id) {
@@ -40,8 +40,12 @@ std::vector<SpanName> standing_in(const Catalog& catalog, Kind kind, const std::
 Plan plan_of(Reversal& reversal, const SpanName& span) {
   std::vector<Change> swapped = reversal.changes;
   std::erase_if(swapped, [](const Change& change) { return change.source == change.path; });
-  Plan plan{.id = new_uuid(), .run_id = span.run_id, .undo_folder = span.folder, .changes = reversal.count,
-            .swaps = swaps_for(swapped, span.folder), .folders = reversal.edits};
+  Plan plan{.id = new_uuid(),
+            .run_id = span.run_id,
+            .undo_folder = span.folder,
+            .changes = reversal.count,
+            .swaps = swaps_for(swapped, span.folder),
+            .folders = reversal.edits};
   for (Swap& swap : plan.swaps) {
     for (auto& [inside, node] : swap.incoming) node.origin = reversal.origins[swap.path + inside];
   }
@@ -56,7 +60,9 @@ Strings record(Span& span, const Reversal& reversal, const Plan& plan, Space& sp
     Attributes before{change.before};
     if (change.before.is_folder()) {
       Disk disk;
-      before.xattrs = edit != reversal.edits.end() ? edit->second.before.xattrs : read_attributes(disk, change.path).value_or(before).xattrs;
+      before.xattrs = edit != reversal.edits.end()
+                          ? edit->second.before.xattrs
+                          : read_attributes(disk, change.path).value_or(before).xattrs;
     }
     const std::size_t index = span.add(Entry{change.path, next_moment(), std::move(before)});
     span.settle(index, {next_moment(), change.after, Effect::changed});
@@ -69,7 +75,8 @@ Strings record(Span& span, const Reversal& reversal, const Plan& plan, Space& sp
   for (const Swap& swap : plan.swaps) {
     for (const auto& [inside, node] : swap.outgoing) {
       if (!has_content(node.stamp)) continue;
-      span.add(Version{next_moment(), node.stamp, Version::Kind::kept, concat(file_name(swap.stored), inside)});
+      span.add(
+          Version{next_moment(), node.stamp, Version::Kind::kept, concat(file_name(swap.stored), inside)});
       if (moving.contains(swap.path + inside)) aliases.push_back(swap.stored + inside);
       if (!moving.contains(swap.path + inside)) space.count(node.stamp.bytes_used);
     }
@@ -77,7 +84,8 @@ Strings record(Span& span, const Reversal& reversal, const Plan& plan, Space& sp
   return aliases;
 }
 
-Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, Reversal& reversal, const ApplyHooks& hooks) {
+Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, Reversal& reversal,
+                          const ApplyHooks& hooks) {
   BW_TRY(Space space, Space::open(setup));
   BW_TRY(Span span, Span::create(name.folder));
   Plan plan = plan_of(reversal, name);
@@ -89,7 +97,8 @@ Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, 
     if (disk.stamp(alias).value_or(Stamp{}).links > 1) static_cast<void>(disk.remove(alias));
   }
   for (std::size_t index = 0; index < span.entries().size(); ++index) {
-    if (const Result<Stamp> left = disk.stamp(span.entries()[index].path)) span.settle(index, {next_moment(), *left, Effect::changed});
+    if (const Result<Stamp> left = disk.stamp(span.entries()[index].path))
+      span.settle(index, {next_moment(), *left, Effect::changed});
   }
   static_cast<void>(span.save());  // The results that were foreseen will do.
   return applied;
@@ -103,10 +112,12 @@ std::optional<SpanName> last_standing(const Catalog& catalog, Kind kind, const s
   return last == spans.rend() ? std::nullopt : std::optional{*last};
 }
 
-Result<std::vector<Change>> History::changes(std::optional<std::uint64_t> call, const Progress& progress) const {
+Result<std::vector<Change>> History::changes(std::optional<std::uint64_t> call,
+                                             const Progress& progress) const {
   std::vector<SpanName> spans = call ? catalog_.spans() : standing_in(catalog_, Kind::call, setup_.run_id);
   std::erase_if(spans, [&](const SpanName& span) {
-    return span.run_id != setup_.run_id || span.kind != Kind::call || span.call != call.value_or(span.call) || awaits_tool(span);
+    return span.run_id != setup_.run_id || span.kind != Kind::call || span.call != call.value_or(span.call) ||
+           awaits_tool(span);
   });
   settle_abandoned(setup_, spans);
   Disk disk;
@@ -116,13 +127,18 @@ Result<std::vector<Change>> History::changes(std::optional<std::uint64_t> call, 
   for (const auto& [path, chain] : chains) {
     if (progress) progress("comparing", changes.size() + 1, chains.size());
     const Content earlier = timeline.before(*chain.first);
-    Change change{path, timeline.after(chain.last).path, chain.first->before.stamp, chain.last.stamp, "", earlier.path};
-    const Stamp present = has_content(change.after) && change.source.empty() ? disk.stamp(path).value_or(Stamp{}) : Stamp{};
-    if (present.exists() && timeline.is_as_left(path, chain.last, present, [&] { return path; })) change.source = path;
+    Change change{
+        path, timeline.after(chain.last).path, chain.first->before.stamp, chain.last.stamp, "", earlier.path};
+    const Stamp present =
+        has_content(change.after) && change.source.empty() ? disk.stamp(path).value_or(Stamp{}) : Stamp{};
+    if (present.exists() && timeline.is_as_left(path, chain.last, present, [&] { return path; }))
+      change.source = path;
     const bool is_back = change.before.mode == change.after.mode &&
-                         (!change.after.exists() || (!earlier.path.empty() && !change.source.empty() && have_same_content(disk, earlier.path, change.source)));
+                         (!change.after.exists() || (!earlier.path.empty() && !change.source.empty() &&
+                                                     have_same_content(disk, earlier.path, change.source)));
     if (!chain.is_changed || is_back) continue;
-    if (has_content(change.after) && change.source.empty()) change.conflict = "was changed meanwhile, and the call's version is gone";
+    if (has_content(change.after) && change.source.empty())
+      change.conflict = "was changed meanwhile, and the call's version is gone";
     if (chain.has_gap) change.conflict = "was also changed by someone else between the calls";
     changes.push_back(std::move(change));
   }
@@ -157,8 +173,15 @@ Result<Reverted> History::revert(const Chooser& choose, Kind kind, const Manner&
   BW_CHECK(make_folders(shelf.folder()));
   BW_TRY(const Lock turn, Lock::take(shelf.folder(), LOCK_EX));
   BW_TRY(Strings notes, recover(shelf, manner.hooks));
-  const std::vector<SpanName> spans = choose();
+  std::vector<SpanName> spans = choose();
   Reverted done;
+  // What its writer adds later could never be undone.
+  std::erase_if(spans, [&](const SpanName& span) {
+    const bool is_live = Span::has_writer(span.folder);
+    done.waits_for_writers |= is_live && has_changes(span);
+    return is_live;
+  });
+  if (done.waits_for_writers) return done;
   std::set<std::uint64_t> calls;
   for (const SpanName& span : kind == Kind::redo && !spans.empty() ? catalog_.reverted_by(spans[0]) : spans) {
     if (has_changes(span)) calls.insert(span.call);
@@ -172,13 +195,20 @@ Result<Reverted> History::revert(const Chooser& choose, Kind kind, const Manner&
   done.applied.conflicts = std::move(reversal.conflicts);
   if (!calls.empty() && !done.waits_for_writers && done.applied.conflicts.empty()) {
     BW_TRY(const SpanName name, catalog_.make(setup_.run_id, kind));
-    Result<Applied> applied = Catalog::set_reverted(name, spans).and_then([&] { return carry_out(disk, setup_, name, reversal, manner.hooks); });
+    Result<Applied> applied = Catalog::set_reverted(name, spans).and_then([&] {
+      return carry_out(disk, setup_, name, reversal, manner.hooks);
+    });
     // While the journal stands, what lies in the span may be the only copy.
     if (!exists(name.folder + "/record") && !exists(shelf.journal())) Span::remove(name.folder);
     shelf.empty_trash();
     BW_TRY(done.applied, std::move(applied));
     done.changes = std::move(reversal.changes);
-    std::ranges::move(first_few(reversal.left_out, [](const std::string& path) { return concat(path, " stays as it is, because its earlier version was not kept"); }), std::back_inserter(notes));
+    std::ranges::move(first_few(reversal.left_out,
+                                [](const std::string& path) {
+                                  return concat(path,
+                                                " stays as it is, because its earlier version was not kept");
+                                }),
+                      std::back_inserter(notes));
   }
   done.applied.notes.insert(done.applied.notes.begin(), notes.begin(), notes.end());
   return done;

@@ -22,7 +22,8 @@ struct Reverted {
 };
 
 struct Manner {
-  bool overrides = false;  ///< Other people's changes are replaced too. They are kept, so a redo brings them back.
+  bool overrides =
+      false;  ///< Other people's changes are replaced too. They are kept, so a redo brings them back.
   bool has_no_writers = false;
   ApplyHooks hooks;
 };
@@ -33,7 +34,8 @@ class History {
   explicit History(const Setup& setup) : setup_{setup}, catalog_{setup.state_dir, setup.workspace} {}
 
   /// That call's changes, or else those of all calls that have not been undone.
-  [[nodiscard]] Result<std::vector<Change>> changes(std::optional<std::uint64_t> call, const Progress& progress) const;
+  [[nodiscard]] Result<std::vector<Change>> changes(std::optional<std::uint64_t> call,
+                                                    const Progress& progress) const;
   [[nodiscard]] Result<Reverted> undo(const Choice& choice, const Manner& manner) const;
   /// Takes back the last undo that stands.
   [[nodiscard]] Result<Reverted> redo(const Manner& manner) const;
@@ -48,6 +50,7 @@ class History {
 };
 
 /// The workspace's latest call that changed anything, or its latest undo, that has not been taken back.
-[[nodiscard]] std::optional<SpanName> last_standing(const Catalog& catalog, SpanName::Kind kind, const std::string& run_id = "");
+[[nodiscard]] std::optional<SpanName> last_standing(const Catalog& catalog, SpanName::Kind kind,
+                                                    const std::string& run_id = "");
 
 }  // namespace blastwall::history

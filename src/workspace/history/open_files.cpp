@@ -8,13 +8,22 @@
 
 namespace blastwall::history {
 
+/// The kernel grants a lease for reading only while there is no writer.
+bool may_have_writers(const Fd& file) {
+  // Whoever opens it meanwhile causes a signal. The usual one would end this process.
+  if (fcntl(file.get(), F_SETSIG, SIGURG) != 0 || fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0) return true;
+  fcntl(file.get(), F_SETLEASE, F_UNLCK);
+  return false;
+}
+
 void OpenFiles::move(FileId file, const std::string& path) {
   if (const auto known = files_.find(file); known != files_.end()) known->second.path = path;
 }
 
 void OpenFiles::measure(const Stamp& stamp) {
   const auto known = files_.find(id_of(stamp));
-  if (known != files_.end()) growth_ += left_of(stamp.bytes_used, std::exchange(known->second.bytes_used, stamp.bytes_used));
+  if (known != files_.end())
+    growth_ += left_of(stamp.bytes_used, std::exchange(known->second.bytes_used, stamp.bytes_used));
 }
 
 void OpenFiles::measure_some(Stamper& stamper) {
@@ -29,20 +38,18 @@ void OpenFiles::measure_some(Stamper& stamper) {
   stamper.disk.relock();
 }
 
-/// The kernel grants a lease for reading only while nothing has the file open or mapped for writing.
 bool OpenFiles::is_still_open(Stamper& stamper, const std::string& path, Stamp& stamp) {
   if (!has(id_of(stamp))) return false;
-  Fd file{openat(stamper.folder().get(), &path[path.rfind('/') + 1], O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)};
+  Fd file{openat(stamper.folder().get(), &path[path.rfind('/') + 1],
+                 O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)};
   if (!file) file = stamper.disk.open(path).value_or(Fd{});
-  // Whoever opens it meanwhile causes a signal. The usual one would end this process.
-  const bool is_closed = fcntl(file.get(), F_SETSIG, SIGURG) == 0 && fcntl(file.get(), F_SETLEASE, F_RDLCK) == 0;
+  const bool is_open = may_have_writers(file);
   // The last write may have come just before the file was closed.
-  if (const Stamp now = stamper.disk.stamp(file, path).value_or(stamp); id_of(now) == id_of(stamp)) stamp = now;
+  if (const Stamp now = stamper.disk.stamp(file, path).value_or(stamp); id_of(now) == id_of(stamp))
+    stamp = now;
   measure(stamp);
-  if (!is_closed) return true;
-  fcntl(file.get(), F_SETLEASE, F_UNLCK);
-  remove(id_of(stamp));
-  return false;
+  if (!is_open) remove(id_of(stamp));
+  return is_open;
 }
 
 Strings OpenFiles::paths() const {

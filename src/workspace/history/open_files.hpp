@@ -8,10 +8,15 @@
 
 namespace blastwall::history {
 
+/// Whether any process may have this file open or mapped for writing.
+[[nodiscard]] bool may_have_writers(const Fd& file);
+
 /// The files that a sandbox has opened for writing and may not have closed, and how much they have grown.
 class OpenFiles {
  public:
-  void add(FileId file, const std::string& path, std::uint64_t bytes_used) { files_.insert_or_assign(file, File{path, bytes_used}); }
+  void add(FileId file, const std::string& path, std::uint64_t bytes_used) {
+    files_.insert_or_assign(file, File{path, bytes_used});
+  }
   bool has(FileId file) const { return files_.contains(file); }
   void move(FileId file, const std::string& path);
   /// Counts what it has grown by, if it is one of these.

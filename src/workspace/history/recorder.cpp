@@ -22,17 +22,18 @@ constexpr std::size_t kMostNotes = 5;
 
 bool is_in_output_folder(std::string_view path) {
   return std::ranges::any_of(split(parent_path(path), '/'), [](std::string_view name) {
-    return is_one_of(name, {"node_modules", "target", "build", "dist", "out", "obj", "__pycache__", ".venv", ".tox",
-                            ".gradle", ".next", ".cache", ".mypy_cache", "CMakeFiles"});
+    return is_one_of(name, {"node_modules", "target", "build", "dist", "out", "obj", "__pycache__", ".venv",
+                            ".tox", ".gradle", ".next", ".cache", ".mypy_cache", "CMakeFiles"});
   });
 }
 
 class Recorder final : public ChangeKeeper {
  public:
-  Recorder(const Recorders& run, ChangeKeepers::Patience patience) : run_{run}, patience_{std::move(patience)} {}
+  Recorder(const Recorders& run, ChangeKeepers::Patience patience)
+      : run_{run}, patience_{std::move(patience)} {}
 
   void charge_to(std::uint64_t call) override {
-    if (latest_call_ == 0) latest_call_ = call;
+    if (open_calls_.empty()) latest_call_ = std::max(latest_call_, call);
     charged_ = open_calls_.contains(call) ? call : 0;
   }
 
@@ -43,7 +44,8 @@ class Recorder final : public ChangeKeeper {
       last_ = {target.path, stamp};
       if (intent == Intent::remove) return keep_last_name(span, target.path, stamp);
       span.expect_change(id_of(stamp));
-      return intent == Intent::write && !stamp.is_folder() ? keep_in_place(span, target.path, stamp, "") : span.save();
+      return intent == Intent::write && !stamp.is_folder() ? keep_in_place(span, target.path, stamp, "")
+                                                           : span.save();
     });
   }
 
@@ -64,7 +66,8 @@ class Recorder final : public ChangeKeeper {
 
   void cancel() override {
     for (SpanWriter& span : spans_) span.drop_link(id_of(last_.stamp));
-    for (const auto& [file, path] : std::exchange(moved_open_files_, {})) open_files_.add(file, path.path, path.stamp.bytes_used);
+    for (const auto& [file, path] : std::exchange(moved_open_files_, {}))
+      open_files_.add(file, path.path, path.stamp.bytes_used);
   }
 
   void opened(FileId file) override {
@@ -118,8 +121,9 @@ class Recorder final : public ChangeKeeper {
     const bool watches = std::ranges::any_of(spans_, &SpanWriter::has_watched);
     if (watches && now >= next_look_) {
       for (SpanWriter& span : spans_) span.look_at_watched(open_test_);
-      next_look_ = now + std::max<Clock::duration>(open_calls_.empty() ? kPauseInBackground : kPauseWhileCallsRun,
-                                                   (Clock::now() - now) * kPausePerWork);
+      next_look_ =
+          now + std::max<Clock::duration>(open_calls_.empty() ? kPauseInBackground : kPauseWhileCallsRun,
+                                          (Clock::now() - now) * kPausePerWork);
     }
     if (next_report_ && now >= *next_report_) flush_ended();
     if (!watches && !next_report_) return -1;
@@ -143,7 +147,8 @@ class Recorder final : public ChangeKeeper {
   }
 
   SpanWriter* span_of(std::uint64_t number) {
-    const auto found = std::ranges::find(spans_, number, [](const SpanWriter& span) { return span.name().call; });
+    const auto found =
+        std::ranges::find(spans_, number, [](const SpanWriter& span) { return span.name().call; });
     return found == spans_.end() ? nullptr : &*found;
   }
 
@@ -174,7 +179,8 @@ class Recorder final : public ChangeKeeper {
     if (done) return done;
     cancel();
     if (done.error().error_number() != ESTALE)
-      add_note(concat("a change to ", path, " was refused, because it couldn't be made undoable: ", done.error().message));
+      add_note(concat("a change to ", path,
+                      " was refused, because it couldn't be made undoable: ", done.error().message));
     return done;
   }
 
@@ -192,7 +198,8 @@ class Recorder final : public ChangeKeeper {
   Result<> keep_last_name(SpanWriter& span, const std::string& path, const Stamp& stamp) {
     if (stamp.is_folder()) bench_->stamper.forget();
     const FileId file = id_of(stamp);
-    BW_CHECK(span.keep(path, stamp, {.may_link = !open_files_.has(file), .is_output = outputs_.contains(file)}));
+    BW_CHECK(
+        span.keep(path, stamp, {.may_link = !open_files_.has(file), .is_output = outputs_.contains(file)}));
     if (stamp.links != 1 || !open_files_.has(file)) return {};
     open_files_.measure(stamp);
     open_files_.remove(file);
@@ -202,7 +209,8 @@ class Recorder final : public ChangeKeeper {
 
   Result<> keep_in_place(SpanWriter& span, const std::string& path, const Stamp& stamp, std::string same_as) {
     if (stamp.bytes_used > kLargestCopy) span.give_up_on(stamp);
-    return span.keep(path, stamp, {.is_output = outputs_.contains(id_of(stamp)), .same_as = std::move(same_as)});
+    return span.keep(path, stamp,
+                     {.is_output = outputs_.contains(id_of(stamp)), .same_as = std::move(same_as)});
   }
 
   /// Only names are recorded, whatever the files hold.
@@ -245,7 +253,8 @@ class Recorder final : public ChangeKeeper {
     }
   }
 
-  /// A file that is still open can be written without a word to the broker, so the next span keeps it at once.
+  /// A file that is still open can be written without a word to the broker, so the next span keeps it at
+  /// once.
   void close_spans(bool also_of_open_calls) {
     std::list<SpanWriter> closing;
     for (auto span = spans_.begin(); span != spans_.end();) {
@@ -258,7 +267,8 @@ class Recorder final : public ChangeKeeper {
     }
     if (!has_processes_) open_files_.clear();
     charged_ = 0;
-    for (const std::string& path : closing.empty() ? Strings{} : open_files_.paths()) keep_open_file(path, closing);
+    for (const std::string& path : closing.empty() ? Strings{} : open_files_.paths())
+      keep_open_file(path, closing);
     for (SpanWriter& span : closing) span.close();
   }
 
@@ -266,14 +276,18 @@ class Recorder final : public ChangeKeeper {
     bench_->stamper.forget();
     const Stamp stamp = bench_->stamper.stamp(path).value_or(Stamp{});
     const FileId file = id_of(stamp);
-    if (!open_files_.has(file) || std::ranges::any_of(spans_, [&](SpanWriter& span) { return span.renew(file, true); })) return;
+    if (!open_files_.has(file) ||
+        std::ranges::any_of(spans_, [&](SpanWriter& span) { return span.renew(file, true); }))
+      return;
     std::string same_as;
     for (const SpanWriter& span : closing) {
       if (stamp.size > kLargestRecopied && span.is_as_kept(stamp)) same_as = span.version_of(stamp);
     }
     const Result<SpanWriter*> span = current_span();
     const Result<> kept = span.and_then([&](SpanWriter* writer) {
-      return note(*writer, path, stamp).and_then([&] { return keep_in_place(*writer, path, stamp, same_as); });
+      return note(*writer, path, stamp).and_then([&] {
+        return keep_in_place(*writer, path, stamp, same_as);
+      });
     });
     bench_->stamper.disk.relock();
     if (kept) return;
@@ -291,7 +305,9 @@ class Recorder final : public ChangeKeeper {
   std::uint64_t charged_ = 0;
   bool has_processes_ = true;
   OpenFiles open_files_;
-  const SpanWriter::OpenTest open_test_ = [this](const std::string& path, Stamp& stamp) { return is_open(path, stamp); };
+  const SpanWriter::OpenTest open_test_ = [this](const std::string& path, Stamp& stamp) {
+    return is_open(path, stamp);
+  };
   std::set<FileId> outputs_;  ///< Only what the sandbox itself has made can count as a build's output.
   Named last_;
   std::vector<std::pair<FileId, Named>> moved_open_files_;  ///< As they were before the last change.

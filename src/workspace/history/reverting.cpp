@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/path.hpp"
+#include "workspace/history/open_files.hpp"
 #include "workspace/transaction/comparison.hpp"
 #include "workspace/transaction/content.hpp"
 #include "workspace/transaction/file_pair.hpp"
@@ -20,7 +21,8 @@ bool looks_like_text(Disk& disk, const std::string& path) {
 
 class Planner {
  public:
-  Planner(Disk& disk, Timeline& timeline, bool overrides) : disk_{disk}, timeline_{timeline}, overrides_{overrides} {}
+  Planner(Disk& disk, Timeline& timeline, bool overrides)
+      : disk_{disk}, timeline_{timeline}, overrides_{overrides} {}
 
   Result<Reversal> run(const Progress& progress) {
     const ByPath<Chain> chains = timeline_.chains();
@@ -41,7 +43,9 @@ class Planner {
   }
 
  private:
-  void object(const std::string& path, std::string reason) { result_.conflicts.push_back({path, std::move(reason)}); }
+  void object(const std::string& path, std::string reason) {
+    result_.conflicts.push_back({path, std::move(reason)});
+  }
 
   bool is_there_already(const Change& change) {
     if (change.before.mode != change.after.mode || change.before.is_folder()) return false;
@@ -56,11 +60,14 @@ class Planner {
     const Attributes& goal = chain.first->before;
     // A socket is of no use without its server.
     Change change{.path = path, .after = S_ISSOCK(goal.stamp.mode) ? Stamp{} : goal.stamp};
-    if (!change.after.exists() && (!chain.last.stamp.exists() || goal.stamp.has_type_of(chain.last.stamp))) return {};
+    if (!change.after.exists() && (!chain.last.stamp.exists() || goal.stamp.has_type_of(chain.last.stamp)))
+      return {};
     BW_TRY(change.before, disk_.stamp(path));
     if (!chain.is_changed && !change.before.is_still(chain.last.stamp)) return {};
     const Content content = timeline_.before(*chain.first);
-    change.source = content.path;
+    change.source = content.kind == Content::Kind::live && id_of(change.before) == id_of(goal.stamp)
+                        ? path
+                        : content.path;
     if (is_there_already(change)) return {};
     if (content.kind == Content::Kind::left_out) {
       result_.left_out.push_back(path);
@@ -68,8 +75,10 @@ class Planner {
     }
     const bool is_gone = has_content(change.after) && content.kind == Content::Kind::gone;
     if (!chain.is_changed && (is_gone || content.kind == Content::Kind::live)) return {};
-    result_.has_open_files |= chain.last.is_open;
-    if (change.before.is_folder() && change.after.is_folder()) return revert_folder(std::move(change), goal, chain);
+    result_.has_open_files |=
+        chain.last.stays_open && change.before.is_file() && may_have_writers(disk_.open(path).value_or(Fd{}));
+    if (change.before.is_folder() && change.after.is_folder())
+      return revert_folder(std::move(change), goal, chain);
     if (const std::string reason = overrides_ ? "" : objection(change, chain); !reason.empty()) {
       object(path, reason);
     } else if (is_gone && overrides_) {
@@ -80,7 +89,8 @@ class Planner {
       object(path, "is a mount point, which can't be replaced or removed");
     } else {
       silent_ += chain.is_changed ? 0 : 1;
-      if (change.after.exists()) result_.origins[path] = {content.path, goal.xattrs, content.kind == Content::Kind::live};
+      if (change.after.exists())
+        result_.origins[path] = {change.source, goal.xattrs, content.kind == Content::Kind::live};
       changes_.emplace(path, std::move(change));
     }
     return {};
@@ -89,7 +99,8 @@ class Planner {
   std::string objection(const Change& change, const Chain& chain) {
     if (chain.has_gap) return "was changed by someone else between the calls";
     if (chain.last.is_doubtful) return "may have been changed since blastwall was killed";
-    const bool is_as_left = timeline_.is_as_left(change.path, chain.last, change.before, [&] { return change.path; });
+    const bool is_as_left =
+        timeline_.is_as_left(change.path, chain.last, change.before, [&] { return change.path; });
     return is_as_left ? "" : what_happened(chain.last.stamp, change.before);
   }
 
@@ -125,7 +136,8 @@ class Planner {
     }
     for (const std::string& folder : folders) {
       BW_TRY(const Strings names, disk_.list(folder));
-      const auto staying = std::ranges::find_if(names, [&](const std::string& name) { return !is_leaving(join_path(folder, name)); });
+      const auto staying = std::ranges::find_if(
+          names, [&](const std::string& name) { return !is_leaving(join_path(folder, name)); });
       if (staying == names.end()) continue;
       if (changes_[folder].after.exists() && result_.conflicts.empty())
         object(join_path(folder, *staying), "was made meanwhile, in a folder that would be replaced");
@@ -162,9 +174,11 @@ class Planner {
         continue;
       }
       // Names share a copy only if they had the same content, which an inode's number alone doesn't say.
-      if (sources.try_emplace(id_of(change.after), origin.path).first->second != origin.path) change.after.links = 1;
+      if (sources.try_emplace(id_of(change.after), origin.path).first->second != origin.path)
+        change.after.links = 1;
       // With its old time, a source file would look older than what was built from the version that goes.
-      if (change.before.is_file() && change.after.is_file() && !is_git_data(path) && looks_like_text(disk_, origin.path))
+      if (change.before.is_file() && change.after.is_file() && !is_git_data(path) &&
+          looks_like_text(disk_, origin.path))
         change.after.modified = now;
     }
     return {};

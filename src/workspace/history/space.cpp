@@ -33,7 +33,8 @@ struct RunHistory {
 };
 
 std::string time_before(hours age) {
-  return Catalog::time_of(timestamp_of(std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()) - age));
+  return Catalog::time_of(
+      timestamp_of(std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()) - age));
 }
 
 /// The one that changed nothing for the longest comes first.
@@ -92,7 +93,8 @@ Result<Space> Space::open(const Setup& setup) {
   const std::string path = top + "/usage-1";
   BW_TRY(const Fd file, open_file(path, O_RDWR | O_CREAT));
   // On a full disk, a write to a page with no block would be a fatal signal.
-  if (const int error = lseek(file.get(), 0, SEEK_END) > 0 ? 0 : posix_fallocate(file.get(), 0, sizeof(Usage)))
+  if (const int error =
+          lseek(file.get(), 0, SEEK_END) > 0 ? 0 : posix_fallocate(file.get(), 0, sizeof(Usage)))
     return fail(error, "write", path);
   void* memory = mmap(nullptr, sizeof(Usage), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (memory == MAP_FAILED) return fail(errno, "map", path);
@@ -141,7 +143,8 @@ bool Space::make_room(std::uint64_t bytes, bool disk_is_full) {
 }
 
 bool Space::is_due_for_trimming() {
-  const std::int64_t hour = std::chrono::floor<hours>(std::chrono::system_clock::now()).time_since_epoch().count();
+  const std::int64_t hour =
+      std::chrono::floor<hours>(std::chrono::system_clock::now()).time_since_epoch().count();
   return usage_->trimmed_at != hour && usage_->trimmed_at.exchange(hour) != hour;
 }
 

@@ -11,9 +11,12 @@
 namespace blastwall::history {
 
 void fields(auto& codec, After& after) {
-  codec(after.time, after.stamp, after.stamp.born, after.effect, after.is_open, after.is_doubtful);
+  codec(after.time, after.stamp, after.stamp.born, after.effect, after.is_provisional, after.stays_open,
+        after.is_doubtful);
 }
-void fields(auto& codec, Entry& entry) { codec(entry.path, entry.time, entry.before, entry.before.stamp.born); }
+void fields(auto& codec, Entry& entry) {
+  codec(entry.path, entry.time, entry.before, entry.before.stamp.born);
+}
 void fields(auto& codec, Version& version) {
   codec(version.time, version.stamp, version.stamp.born, version.kind, version.name);
 }
@@ -59,7 +62,8 @@ Result<Span> Span::create(const std::string& folder) {
 
 Result<> Span::load(const Fd& journal) {
   struct statx status{};
-  if (statx(journal.get(), "", AT_EMPTY_PATH, STATX_MTIME, &status) == 0) written_at_ = nanos_of(status.stx_mtime);
+  if (statx(journal.get(), "", AT_EMPTY_PATH, STATX_MTIME, &status) == 0)
+    written_at_ = nanos_of(status.stx_mtime);
   BW_TRY(const std::string content, read_all(journal, folder_ + kJournal, SIZE_MAX - 1));
   if (!content.starts_with(kMagic)) {
     if (!content.starts_with(kFormat) || kMagic.starts_with(content)) return {};
@@ -135,7 +139,8 @@ void Span::settle(std::size_t entry, const After& after) {
 /// What a full disk cut short is written again from its start by the next try.
 Result<> Span::save() {
   for (std::size_t done = 0; done < unsaved_.size();) {
-    const ssize_t size = pwrite(journal_.get(), &unsaved_[done], unsaved_.size() - done, size_ + static_cast<off_t>(done));
+    const ssize_t size =
+        pwrite(journal_.get(), &unsaved_[done], unsaved_.size() - done, size_ + static_cast<off_t>(done));
     if (size < 0 && errno != EINTR) return fail(errno, "write", folder_ + kJournal);
     done += static_cast<std::size_t>(std::max<ssize_t>(size, 0));
   }

@@ -20,8 +20,9 @@ struct After {
   std::int64_t time = 0;
   Stamp stamp;
   Effect effect = Effect::none;
-  bool is_open = false;      ///< A program may still have been writing to it.
-  bool is_doubtful = false;  ///< Its recorder died, and someone else may have changed it since.
+  bool is_provisional = false;  ///< A program may still have been writing to it.
+  bool stays_open = false;      ///< It was still open when its span was closed.
+  bool is_doubtful = false;     ///< Its recorder died, and someone else may have changed it since.
 };
 
 /// One path, from its first change in a span to its last.

@@ -37,7 +37,8 @@ Effect SpanWriter::effect_on(const Entry& entry, const Stamp& now) {
   }
   const std::string version = version_of(then);
   const bool is_same_file = id_of(then) == id_of(now);
-  if (is_same_file && now.is_still(then) && (version.empty() || now.size > kLargestAlwaysCompared)) return Effect::none;
+  if (is_same_file && now.is_still(then) && (version.empty() || now.size > kLargestAlwaysCompared))
+    return Effect::none;
   if (version.empty()) {
     const auto file = files_.find(id_of(then));
     const bool was_written = file == files_.end() || file->second.version;
@@ -55,13 +56,14 @@ void SpanWriter::settle_one(std::size_t index, const OpenTest& is_open) {
   const Entry& entry = span_.entries()[index];
   Result<Stamp> now = bench_.stamper.stamp(entry.path);
   const bool is_watched = now && now->is_file() && is_open && is_open(entry.path, *now);
-  After after{next_moment(), now.value_or(Stamp{}), Effect::changed, is_watched, !now};
-  if (!is_watched && now) after.effect = effect_on(entry, *now);
-  if (is_watched && now->is_still(entry.before.stamp)) after.effect = Effect::none;
-  after.is_doubtful |= after.effect != Effect::none && after.stamp.changed > trusted_until_ && !after.stamp.is_folder();
+  After after{next_moment(), now.value_or(Stamp{}), Effect::changed, is_watched, false, !now};
+  if (now && (!is_watched || marks_[index].state != State::watched)) after.effect = effect_on(entry, *now);
+  after.is_doubtful |=
+      after.effect != Effect::none && after.stamp.changed > trusted_until_ && !after.stamp.is_folder();
   if (is_disowned_) after.effect = std::min(after.effect, Effect::silent);
 
-  const bool was_watched = std::exchange(marks_[index].state, is_watched ? State::watched : State::settled) == State::watched;
+  const bool was_watched =
+      std::exchange(marks_[index].state, is_watched ? State::watched : State::settled) == State::watched;
   if (is_watched && !was_watched) watched_.push_back(index);
   constexpr std::int64_t kPauseForOpenFile = kNanosPerSecond / 4;
   if (is_watched && was_watched && entry.after &&
@@ -95,7 +97,8 @@ void SpanWriter::add_other_names() {
   for (const std::size_t index : unreported_) {
     const Entry& entry = span_.entries()[index];
     const FileId id = id_of(entry.before.stamp);
-    const auto file = entry.before.stamp.is_file() && entry.before.stamp.links > 1 ? files_.find(id) : files_.end();
+    const auto file =
+        entry.before.stamp.is_file() && entry.before.stamp.links > 1 ? files_.find(id) : files_.end();
     if (file == files_.end() || file->second.is_linked || searched_.contains(id)) continue;
     const auto is_here = [&](std::size_t other) { return id_of(span_.entries()[other].before.stamp) == id; };
     const auto names = static_cast<std::size_t>(std::ranges::count_if(file->second.entries, is_here));
@@ -108,8 +111,10 @@ void SpanWriter::add_other_names() {
     for (const std::string& root : bench_.roots) {
       static_cast<void>(bench_.stamper.disk.walk(root, [&](const std::string& path, const Stamp& stamp) {
         const auto file = missing.find(id_of(stamp));
-        if (file != missing.end() && !by_path_.contains(path) && note(path, stamp) && --file->second == 0) missing.erase(file);
-        return !missing.empty() && path != bench_.setup.state_dir && (!stamp.is_folder() || access(path.c_str(), R_OK | X_OK) == 0);
+        if (file != missing.end() && !by_path_.contains(path) && note(path, stamp) && --file->second == 0)
+          missing.erase(file);
+        return !missing.empty() && path != bench_.setup.state_dir &&
+               (!stamp.is_folder() || access(path.c_str(), R_OK | X_OK) == 0);
       }));
     }
   });
@@ -118,13 +123,18 @@ void SpanWriter::add_other_names() {
 void SpanWriter::keep_result(const Entry& entry, const After& after) {
   const bool is_index = file_name(entry.path) == "index" && is_git_data(entry.path);
   const bool is_worth_it = is_index ? after.stamp.size <= kLargestAlwaysCompared
-                                    : after.stamp.size <= kLargestResult && !is_git_data(entry.path) && results_kept_ < kMostResults;
-  if (!has_content(after.stamp) || after.is_open || !is_worth_it || !bench_.space.take(after.stamp.bytes_used)) return;
+                                    : after.stamp.size <= kLargestResult && !is_git_data(entry.path) &&
+                                          results_kept_ < kMostResults;
+  if (!has_content(after.stamp) || after.is_provisional || !is_worth_it ||
+      !bench_.space.take(after.stamp.bytes_used))
+    return;
   ++results_kept_;
-  const Version version{next_moment(), after.stamp, Version::Kind::kept, std::to_string(span_.versions().size())};
+  const Version version{next_moment(), after.stamp, Version::Kind::kept,
+                        std::to_string(span_.versions().size())};
   const std::string to = span_.path_of(version);
   Disk& disk = bench_.stamper.disk;
-  if (Copier{disk}.copy(entry.path, after.stamp, to) && disk.stamp(entry.path).value_or(Stamp{}).is_still(after.stamp)) {
+  if (Copier{disk}.copy(entry.path, after.stamp, to) &&
+      disk.stamp(entry.path).value_or(Stamp{}).is_still(after.stamp)) {
     span_.add(version);
   } else {
     unlink(to.c_str());
@@ -151,16 +161,24 @@ Strings SpanWriter::flush(const OpenTest& is_open) {
     if (std::exchange(marks_[index].is_reported, true)) continue;
     changed.push_back(entry.path);
     const auto file = files_.find(id_of(entry.before.stamp));
-    if (file != files_.end() && file->second.version && version_of(entry.before.stamp).empty()) unkept.push_back(entry.path);
+    if (file != files_.end() && file->second.version && version_of(entry.before.stamp).empty())
+      unkept.push_back(entry.path);
   }
   settle(0, is_open);
   if (!changed.empty() && bench_.setup.report) bench_.setup.report(name_.run_id, name_.call, changed, unkept);
   return first_few(unkept, [](const std::string& path) {
-    return concat(path, " was changed in place, and its earlier version was not kept, so `undo` can't bring that back");
+    return concat(
+        path, " was changed in place, and its earlier version was not kept, so `undo` can't bring that back");
   });
 }
 
 void SpanWriter::close() {
+  for (const std::size_t index : watched_) {
+    After after = span_.entries()[index].after.value_or(After{});
+    after.stays_open = std::exchange(after.is_provisional, false);
+    span_.settle(index, after);
+  }
+  static_cast<void>(save());
   const auto has_effect = [&](std::size_t index) {
     const std::optional<After>& after = span_.entries()[index].after;
     return !after || after->effect != Effect::none;
@@ -169,7 +187,8 @@ void SpanWriter::close() {
     const std::string version = std::ranges::any_of(file.entries, has_effect) ? "" : version_of(file.first);
     if (!version.empty() && unlink(version.c_str()) == 0) bench_.space.give_back(file.first.bytes_used);
   }
-  if (std::ranges::none_of(std::views::iota(std::size_t{0}, marks_.size()), has_effect)) Span::remove(span_.folder());
+  if (std::ranges::none_of(std::views::iota(std::size_t{0}, marks_.size()), has_effect))
+    Span::remove(span_.folder());
 }
 
 }  // namespace blastwall::history

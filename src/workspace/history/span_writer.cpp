@@ -24,8 +24,9 @@ SpanWriter::SpanWriter(Workbench& bench, SpanName name, Span span)
     const Entry& entry = span_.entries()[index];
     by_path_[entry.path] = index;
     if (entry.before.stamp.exists())
-      files_.try_emplace(id_of(entry.before.stamp), File{entry.before.stamp, entry.time}).first->second.entries.push_back(index);
-    if (!entry.after || entry.after->is_open) {
+      files_.try_emplace(id_of(entry.before.stamp), File{entry.before.stamp, entry.time})
+          .first->second.entries.push_back(index);
+    if (!entry.after || entry.after->is_provisional) {
       marks_[index].state = State::unsettled;
       unsettled_.push_back(index);
     } else {
@@ -44,7 +45,7 @@ void SpanWriter::unsettle(std::size_t entry) {
   marks_[entry].state = State::unsettled;
   unsettled_.push_back(entry);
   if (std::optional<After> after = span_.entries()[entry].after) {
-    after->is_open = true;
+    after->is_provisional = true;
     span_.settle(entry, *after);
   }
 }
@@ -92,12 +93,14 @@ void SpanWriter::arrives(FileId file, const std::string& path, bool is_new) {
   const auto known = by_path_.find(path);
   if (known == by_path_.end() || (!is_new && !files_.contains(file))) return;
   if (is_new) files_[file] = {};
-  if (std::vector<std::size_t>& entries = files_[file].entries; !contains(entries, known->second)) entries.push_back(known->second);
+  if (std::vector<std::size_t>& entries = files_[file].entries; !contains(entries, known->second))
+    entries.push_back(known->second);
 }
 
 bool SpanWriter::renew(FileId file, bool needs_version) {
   const auto known = files_.find(file);
-  if (known == files_.end() || known->second.is_linked || (needs_version && !known->second.is_covered())) return false;
+  if (known == files_.end() || known->second.is_linked || (needs_version && !known->second.is_covered()))
+    return false;
   for (const std::size_t entry : known->second.entries) {
     // A name that the file has left keeps its result, which someone else may have overtaken since.
     const std::optional<After>& left = span_.entries()[entry].after;
@@ -130,13 +133,15 @@ std::string SpanWriter::version_of(const Stamp& stamp) const {
   return version.kind == Version::Kind::too_large ? "" : span_.path_of(version);
 }
 
-Result<> SpanWriter::store(const std::string& path, const Stamp& stamp, const std::string& to, const Keeping& how, File& file) {
+Result<> SpanWriter::store(const std::string& path, const Stamp& stamp, const std::string& to,
+                           const Keeping& how, File& file) {
   if (!how.same_as.empty() && link(how.same_as.c_str(), to.c_str()) == 0) return {};
   if (how.may_link) {
     if (!folder_) folder_ = open_file(span_.folder(), O_PATH | O_DIRECTORY).value_or(Fd{});
     // A name that another could still write to is no version, but better than none for a very large file.
     file.is_linked = (stamp.links == 1 || !stamp.is_file() || stamp.bytes_used > kLargestCopy) &&
-                     linkat(bench_.stamper.folder().get(), &path[path.rfind('/') + 1], folder_.get(), &to[to.rfind('/') + 1], 0) == 0;
+                     linkat(bench_.stamper.folder().get(), &path[path.rfind('/') + 1], folder_.get(),
+                            &to[to.rfind('/') + 1], 0) == 0;
     if (file.is_linked) return {};
   }
   Result<> copied;
@@ -164,12 +169,16 @@ Result<> SpanWriter::keep(const std::string& path, const Stamp& stamp, const Kee
                        ", and only that of live runs is left; start a new run, or raise history_max_bytes"),
                 Errno{EDQUOT});
   }
-  const Version version{next_moment(), file.first, how.is_output ? Version::Kind::output : Version::Kind::kept,
+  const Version version{next_moment(), file.first,
+                        how.is_output ? Version::Kind::output : Version::Kind::kept,
                         concat(how.is_output ? kOutputPrefix : "", std::to_string(span_.versions().size()))};
   span_.add(version);
-  const auto attempt = [&] { return save().and_then([&] { return store(path, stamp, span_.path_of(version), how, file); }); };
+  const auto attempt = [&] {
+    return save().and_then([&] { return store(path, stamp, span_.path_of(version), how, file); });
+  };
   Result<> stored = attempt();
-  if (!stored && contains(std::array{ENOSPC, EDQUOT}, stored.error().error_number()) && make_room(true)) stored = attempt();
+  if (!stored && contains(std::array{ENOSPC, EDQUOT}, stored.error().error_number()) && make_room(true))
+    stored = attempt();
   if (stored) {
     file.version = span_.versions().size() - 1;
   } else {
@@ -187,7 +196,8 @@ void SpanWriter::give_up_on(const Stamp& stamp) {
 
 void SpanWriter::drop_link(FileId file) {
   const auto known = files_.find(file);
-  if (known == files_.end() || !known->second.version || !std::exchange(known->second.is_linked, false)) return;
+  if (known == files_.end() || !known->second.version || !std::exchange(known->second.is_linked, false))
+    return;
   unlink(span_.path_of(span_.versions()[*known->second.version]).c_str());
   bench_.space.give_back(known->second.first.bytes_used);
   known->second.version.reset();

@@ -100,7 +100,8 @@ class SpanWriter {
   void add_entry(const std::string& path, std::int64_t time, Attributes before);
   void settle_one(std::size_t index, const OpenTest& is_open);
   Effect effect_on(const Entry& entry, const Stamp& now);
-  Result<> store(const std::string& path, const Stamp& stamp, const std::string& to, const Keeping& how, File& file);
+  Result<> store(const std::string& path, const Stamp& stamp, const std::string& to, const Keeping& how,
+                 File& file);
   void add_other_names();
   void keep_result(const Entry& entry, const After& after);
 

@@ -25,7 +25,8 @@ void Timeline::index(const Span& span) {
   for (const Version& version : span.versions())
     versions_.try_emplace({lasting_id(version.stamp), version.time}, Stored{version, span.path_of(version)});
   for (const Entry& entry : span.entries()) {
-    if (entry.after && has_content(entry.after->stamp)) names_.emplace(lasting_id(entry.after->stamp), entry.path);
+    if (entry.after && has_content(entry.after->stamp))
+      names_.emplace(lasting_id(entry.after->stamp), entry.path);
   }
 }
 
@@ -44,9 +45,11 @@ void Timeline::read_later_spans() {
 Content Timeline::find_in_index(const Stamp& stamp, std::int64_t time, bool needs_same_time) const {
   const FileId file = lasting_id(stamp);
   const auto fits = [&](const Stamp& other) {
-    return other.has_type_of(stamp) && other.size == stamp.size && (other.modified == stamp.modified || !needs_same_time);
+    return other.has_type_of(stamp) && other.size == stamp.size &&
+           (other.modified == stamp.modified || !needs_same_time);
   };
-  for (auto next = versions_.lower_bound({file, time}); next != versions_.end() && next->first.first == file; ++next) {
+  for (auto next = versions_.lower_bound({file, time}); next != versions_.end() && next->first.first == file;
+       ++next) {
     const auto& [version, path] = next->second;
     if (!fits(version.stamp)) continue;
     if (version.kind != Version::Kind::too_large && disk_->stamp(path).value_or(Stamp{}).exists())
@@ -57,7 +60,8 @@ Content Timeline::find_in_index(const Stamp& stamp, std::int64_t time, bool need
     const Stamp present = disk_->stamp(name->second).value_or(Stamp{});
     // After a write that put the time back, only the change time differs.
     const bool is_unwritten = !needs_same_time || present.changed == stamp.changed;
-    if (lasting_id(present) == file && fits(present) && is_unwritten && (present.modified == stamp.modified || has_later_spans_))
+    if (lasting_id(present) == file && fits(present) && is_unwritten &&
+        (present.modified == stamp.modified || has_later_spans_))
       return {Content::Kind::live, name->second};
   }
   return {};
@@ -91,7 +95,8 @@ ByPath<Chain> Timeline::chains() {
   ByPath<std::vector<Step>> steps;
   for (const Chosen& chosen : chosen_) {
     for (const Entry& entry : chosen.span.entries()) {
-      if (!entry.after || entry.after->effect != Effect::none) steps[entry.path].push_back({&entry, &chosen.name});
+      if (!entry.after || entry.after->effect != Effect::none)
+        steps[entry.path].push_back({&entry, &chosen.name});
     }
   }
   ByPath<Chain> chains;
@@ -102,11 +107,15 @@ ByPath<Chain> Timeline::chains() {
     for (const Step& step : all) {
       const Entry& entry = *step.entry;
       // With no result, its writer is still at work.
-      const After left = entry.after.value_or(After{entry.time, disk_->stamp(path).value_or(Stamp{}), Effect::changed, true});
-      const bool follows = chain.is_changed && is_as_left(path, chain.last, entry.before.stamp, [&] { return before(entry).path; });
+      const After left = entry.after.value_or(
+          After{entry.time, disk_->stamp(path).value_or(Stamp{}), Effect::changed, true});
+      const bool follows = chain.is_changed && is_as_left(path, chain.last, entry.before.stamp,
+                                                          [&] { return before(entry).path; });
       // Within one call, the version that someone else put there is the one to go back to.
       const bool is_same_call = first_span != nullptr && first_span->call == step.span->call;
-      const bool starts_anew = chain.first == nullptr || (chain.is_changed ? !follows && is_same_call : !entry.before.stamp.is_still(chain.last.stamp));
+      const bool starts_anew =
+          chain.first == nullptr ||
+          (chain.is_changed ? !follows && is_same_call : !entry.before.stamp.is_still(chain.last.stamp));
       if (starts_anew) {
         chain = {&entry};
         first_span = step.span;

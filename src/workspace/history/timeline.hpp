@@ -28,7 +28,8 @@ struct Content {
 /// workspace, and those are read only if need be.
 class Timeline {
  public:
-  [[nodiscard]] static Result<Timeline> read(Disk& disk, const Catalog& catalog, const std::vector<SpanName>& chosen);
+  [[nodiscard]] static Result<Timeline> read(Disk& disk, const Catalog& catalog,
+                                             const std::vector<SpanName>& chosen);
 
   [[nodiscard]] ByPath<Chain> chains();
   [[nodiscard]] Content before(const Entry& entry) { return find(entry.before.stamp, entry.time, false); }

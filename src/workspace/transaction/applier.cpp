@@ -71,7 +71,8 @@ class Applier {
     return {};
   }
 
-  static Result<> bring_back(Copier& copier, const Origin& origin, const Stamp& stamp, const std::string& to) {
+  static Result<> bring_back(Copier& copier, const Origin& origin, const Stamp& stamp,
+                             const std::string& to) {
     if (origin.path.empty()) return copier.make({stamp, origin.xattrs}, "", to);
     BW_TRY(const bool is_linked, origin.moves ? copier.link(origin.path, to) : false);
     return is_linked ? Result<>{} : copier.copy(origin.path, stamp, to);

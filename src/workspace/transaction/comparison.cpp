@@ -9,7 +9,7 @@
 namespace blastwall {
 namespace {
 
-using FileId = std::pair<std::uint64_t, std::uint64_t>;
+using Inode = std::pair<std::uint64_t, std::uint64_t>;
 
 class Comparer {
  public:
@@ -190,7 +190,7 @@ class Comparer {
   /// linked.
   void relink() {
     if (shared_.empty()) return;
-    std::set<FileId> changed;
+    std::set<Inode> changed;
     for (const auto& [path, change] : changes_) changed.emplace(change.after.device, change.after.inode);
     for (Change& change : shared_) {
       if (changed.contains({change.after.device, change.after.inode})) add(std::move(change), "");

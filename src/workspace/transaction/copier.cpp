@@ -63,7 +63,8 @@ Result<> Copier::create(const std::string& from, const Stamp& stamp, const std::
 
 Result<> Copier::copy(const std::string& from, const Stamp& stamp, const std::string& to) {
   const bool is_shared = stamp.links > 1 && !stamp.is_folder();
-  if (const auto earlier = first_copies_.find({stamp.device, stamp.inode}); is_shared && earlier != first_copies_.end()) {
+  if (const auto earlier = first_copies_.find({stamp.device, stamp.inode});
+      is_shared && earlier != first_copies_.end()) {
     BW_TRY(const bool is_linked, link(earlier->second, to));
     if (is_linked) return {};
   }

@@ -103,7 +103,8 @@ Result<Disk::Entry> Disk::writable_entry(const std::string& path) {
 
 Result<Stamp> Disk::stamp_at(int folder, const char* name, const std::string& path) const {
   struct statx status{};
-  if (statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
+  if (statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) !=
+      0) {
     if (errno == ENOENT) return Stamp{};
     return fail(errno, "look at", path);
   }
@@ -121,8 +122,8 @@ Result<Stamp> Disk::stamp_at(int folder, const char* name, const std::string& pa
                .modified = nanos_of(status.stx_mtime),
                .changed = nanos_of(status.stx_ctime),
                .is_mount = (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0,
- .born = FileId::of(status).born,
- .bytes_used = status.stx_blocks * 512};
+               .born = FileId::of(status).born,
+               .bytes_used = status.stx_blocks * 512};
 }
 
 Result<Stamp> Disk::stamp(const Fd& file, const std::string& path) const {

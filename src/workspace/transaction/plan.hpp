@@ -10,15 +10,15 @@ namespace blastwall {
 
 /// Where history has a name that comes back.
 struct Origin {
-  std::string path;  ///< Empty for what has no content, such as a folder.
-  Xattrs xattrs;     ///< Only with an empty path.
+  std::string path;    ///< Empty for what has no content, such as a folder.
+  Xattrs xattrs;       ///< Only with an empty path.
   bool moves = false;  ///< The plan removes `path`, so the file itself can take the new name.
 };
 
 /// One name in a tree that is swapped.
 struct Node {
   Stamp stamp;
-  std::string digest;  ///< Only in an undo record.
+  std::string digest;            ///< Only in an undo record.
   std::optional<Origin> origin;  ///< If it doesn't come from beneath its swap's source. Not in the journal.
 };
 

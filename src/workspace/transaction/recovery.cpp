@@ -35,7 +35,8 @@ class Settler {
     }
     BW_CHECK(edit_folders(&FolderEdit::after, &FolderEdit::after));
     // A plan that history has made keeps its record there.
-    if (!is_within(plan_.undo_folder, shelf_.folder())) return disk_.rename(shelf_.journal(), plan_.undo_folder + "/record", 0);
+    if (!is_within(plan_.undo_folder, shelf_.folder()))
+      return disk_.rename(shelf_.journal(), plan_.undo_folder + "/record", 0);
     BW_CHECK(shelf_.discard(plan_.is_undo ? plan_.undo_folder : shelf_.pending(plan_.run_id)));
     hooks_.step();
     if (plan_.is_undo) return disk_.remove(shelf_.journal());
@@ -227,8 +228,9 @@ Result<Strings> recover(const Shelf& shelf, const ApplyHooks& hooks) {
   Disk disk;
   BW_TRY(const std::optional<Plan> plan, Journal::read(shelf.journal()));
   if (!plan) return disk.remove(shelf.journal()).map([&] { return notes; });
-  const std::string what =
-      concat("the interrupted ", plan->is_undo || !is_within(plan->undo_folder, shelf.folder()) ? "undo" : "commit", " of run ", plan->run_id);
+  const std::string what = concat(
+      "the interrupted ", plan->is_undo || !is_within(plan->undo_folder, shelf.folder()) ? "undo" : "commit",
+      " of run ", plan->run_id);
   notes.push_back(concat(plan->phase == Phase::done ? "finished " : "took back ", what));
   if (const Result<> settled = finish_or_revert(disk, shelf, *plan, hooks, notes); !settled) {
     return fail(concat("can't settle ", what, ": ", settled.error().message, "; mend that, or remove ",

@@ -71,6 +71,16 @@ std::string Shelf::find_undo_folder(const std::string& run_id) const {
   return "";
 }
 
+std::optional<Shelf::Commit> Shelf::last_commit_in(const std::string& workspace) const {
+  const std::string sample{file_name(name_undo_folder("", workspace))};
+  std::string last;
+  for (const std::string& name : names_on_shelf(folder_ + "/undo")) {
+    if (workspace_of(name) == workspace_of(sample)) last = std::max(last, name);
+  }
+  if (last.empty()) return std::nullopt;
+  return Commit{last.substr(0, last.find('_')), std::string{run_of(last)}};
+}
+
 Result<> Shelf::make_room_for(const std::string& undo_folder) const {
   const std::string_view newest = file_name(undo_folder);
   Strings names = names_on_shelf(folder_ + "/undo");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/error.hpp"
@@ -46,6 +47,12 @@ class Shelf {
   std::string name_undo_folder(const std::string& run_id, const std::string& workspace) const;
   /// Empty if the run has none.
   std::string find_undo_folder(const std::string& run_id) const;
+  struct Commit {
+    std::string time;
+    std::string run_id;
+  };
+  /// The latest that can still be undone.
+  std::optional<Commit> last_commit_in(const std::string& workspace) const;
   /// Discards the records that this one supersedes or pushes past the limits.
   [[nodiscard]] Result<> make_room_for(const std::string& undo_folder) const;
 

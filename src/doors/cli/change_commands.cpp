@@ -1,0 +1,145 @@
+#include <unistd.h>
+
+#include "base/host.hpp"
+#include "base/path.hpp"
+#include "doors/cli/commands.hpp"
+#include "doors/cli/output.hpp"
+#include "doors/cli/progress_line.hpp"
+#include "engine/history.hpp"
+#include "engine/logging.hpp"
+#include "engine/run.hpp"
+#include "engine/transactions.hpp"
+#include "policy/settings.hpp"
+#include "workspace/transaction/diff.hpp"
+#include "workspace/transaction/file_pair.hpp"
+
+namespace blastwall::cli {
+namespace {
+
+/// Returns the exit status.
+int tell(const Applied& applied, std::string_view verb, std::string_view remedy) {
+  for (const std::string& note : applied.notes) say(note);
+  for (const std::string& conflict : conflicts_of(applied)) say("conflict: " + conflict);
+  if (applied.conflicts.empty()) {
+    say(concat(verb, " ", std::to_string(applied.changes), applied.changes == 1 ? " change" : " changes"));
+    return 0;
+  }
+  say(concat("nothing was changed; ", remedy));
+  return 1;
+}
+
+/// Null if no id is given and the workspace has no such run.
+Result<std::unique_ptr<engine::Run>> run_of(const Arguments& arguments, history::SpanName::Kind last) {
+  if (!arguments.operand.empty()) return engine::Run::open(arguments.operand);
+  BW_TRY(const std::string here, current_folder());
+  BW_TRY(const std::string id, engine::last_run_at(resolve_path(here), last));
+  return id.empty() ? nullptr : engine::Run::open(id);
+}
+
+int tell(const history::Reverted& done, const Policy& policy, std::string_view verb,
+           std::string_view way_back) {
+  const Applied& applied = done.applied;
+  if (!applied.conflicts.empty())
+    return tell(applied, "",
+                  concat("with --force those versions are replaced too, and `blastwall ", way_back,
+                         "` brings them back"));
+  Strings shown;
+  std::string_view folder;
+  for (const Change& change : done.changes) {
+    const std::string name = shown_path(change.path, policy.workspace);
+    if (is_git_data(name) || (!folder.empty() && is_within(change.path, folder))) continue;
+    const bool is_whole_folder = change.before.is_folder() != change.after.is_folder();
+    if (is_whole_folder) folder = change.path;
+    shown.push_back(
+        concat(change.after.exists() ? "restored " : "removed ", name, is_whole_folder ? "/" : ""));
+  }
+  for (const std::string& line : first_few(shown, std::identity{})) say(line);
+  for (const std::string& note : applied.notes) say(note);
+  const std::string calls =
+      done.calls.size() == 1 ? "call " + std::to_string(done.calls[0]) : counted(done.calls.size(), "call");
+  say(concat(verb, " ", calls, " of run ", policy.run_id.substr(0, 8), ", with ",
+             counted(applied.changes, "change"), "; `blastwall ", way_back, "` takes that back"));
+  return 0;
+}
+
+int nothing_to(std::string_view verb) {
+  say(concat("there is nothing to ", verb, " here; `blastwall log` shows what was changed"));
+  return 1;
+}
+
+}  // namespace
+
+Result<int> diff_command(const Arguments& arguments) {
+  if (arguments.json && arguments.stat) return fail("give --stat or --json, not both");
+  BW_TRY(const auto run, run_of(arguments, history::SpanName::Kind::call));
+  if (!run) return 0;
+  ProgressLine progress;
+  BW_TRY(const std::vector<Change> changes,
+         run->policy().switches.transaction && !arguments.call
+             ? engine::pending_changes(*run, progress.callback())
+             : engine::changes_of(*run, arguments.call, progress.callback()));
+  const bool is_terminal = isatty(STDOUT_FILENO) != 0;
+  const DiffStyle style{run->policy().workspace, is_terminal,
+                        is_terminal && variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+  auto* write = arguments.stat ? write_diff_stat : write_diff;
+  BW_CHECK((arguments.json ? write_diff_json : write)(changes, style, print));
+  return 0;
+}
+
+Result<int> commit_command(const Arguments& arguments) {
+  BW_TRY(const auto run, engine::Run::open(arguments.operand));
+  ProgressLine progress;
+  BW_TRY(const std::optional<Applied> applied, engine::commit(*run, progress.callback()));
+  if (applied) engine::log_applied(*run, LogEvent::commit, *applied);
+  if (applied)
+    return tell(*applied, "committed",
+                  "take what you want from `blastwall diff`, and then `blastwall rollback`");
+  say("the run was killed, so its changes are discarded");
+  return 1;
+}
+
+Result<int> rollback_command(const Arguments& arguments) {
+  BW_TRY(const auto run, engine::Run::open(arguments.operand));
+  ProgressLine progress;
+  BW_CHECK(engine::rollback(*run, progress.callback()));
+  engine::log_rollback(*run);
+  return 0;
+}
+
+Result<int> undo_command(const Arguments& arguments) {
+  if (arguments.call && arguments.all) return fail("give --call or --all, not both");
+  BW_TRY(const auto run, run_of(arguments, history::SpanName::Kind::call));
+  if (!run) return nothing_to("undo");
+  ProgressLine progress;
+  const bool has_commits = run->policy().switches.transaction && !arguments.call;
+  if (has_commits) {
+    BW_TRY(const Applied applied, engine::undo(*run, progress.callback()));
+    engine::log_applied(*run, LogEvent::undo, applied);
+    if (!applied.nothing_to_undo) {
+      const int status =
+          tell(applied, "undid", "move those files away, or put them back as the commit left them");
+      if (status != 0 || !arguments.all) return status;
+      BW_TRY(const history::Reverted rest,
+             engine::undo_calls(*run, {.all = true}, {.overrides = arguments.force}));
+      return rest.applied.nothing_to_undo ? 0 : tell(rest, run->policy(), "undid", "redo");
+    }
+  }
+  BW_TRY(const history::Reverted done,
+         engine::undo_calls(*run, {arguments.call, arguments.all},
+                            {.overrides = arguments.force, .hooks = {progress.callback()}}));
+  if (!done.applied.nothing_to_undo) return tell(done, run->policy(), "undid", "redo");
+  if (!has_commits) return nothing_to("undo");
+  say("the run has no commit to undo");
+  return 1;
+}
+
+Result<int> redo_command(const Arguments& arguments) {
+  BW_TRY(const auto run, run_of(arguments, history::SpanName::Kind::undo));
+  if (!run) return nothing_to("redo");
+  ProgressLine progress;
+  BW_TRY(const history::Reverted done,
+         engine::redo_calls(*run, {.overrides = arguments.force, .hooks = {progress.callback()}}));
+  return done.applied.nothing_to_undo ? nothing_to("redo") : tell(done, run->policy(), "redid", "undo");
+}
+
+}  // namespace blastwall::cli

@@ -1,0 +1,121 @@
+#include "engine/history.hpp"
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "engine/transactions.hpp"
+#include "policy/settings.hpp"
+#include "workspace/history/file_tools.hpp"
+
+namespace blastwall::engine {
+namespace {
+
+using history::Reverted;
+
+history::Setup setup_in(const std::string& state_dir, const std::string& workspace, const Tuning& limits) {
+  const auto is_open = [state_dir](const std::string& id) {
+    return RunFile::glance(state_dir, id, Reach::local).is_open ||
+           RunFile::glance(state_dir, id, Reach::shared).is_open;
+  };
+  const auto report = [state_dir](const std::string& id, std::uint64_t call, const Strings& changed,
+                                  const Strings& unkept) {
+    CallLog{state_dir, id}.add_changes(call, changed, unkept);
+  };
+  return {state_dir, workspace, "", limits.history_bytes, limits.history_days, is_open, report};
+}
+
+history::Setup setup_of(const Policy& policy) {
+  history::Setup setup = setup_in(policy.state_dir, policy.workspace, policy.tuning);
+  setup.run_id = policy.run_id;
+  return setup;
+}
+
+Strings cut(const Run& run, std::optional<std::uint64_t> next_call) {
+  Strings notes;
+  for (const RuntimeName name : run.file() != nullptr ? run.policy().runtimes : std::vector<RuntimeName>{})
+    std::ranges::move(run.runtime(name).cut_history(run.live(), next_call), std::back_inserter(notes));
+  return notes;
+}
+
+history::Setup brought_up_to_date(const Run& run) {
+  cut(run, std::nullopt);
+  history::Setup setup = setup_of(run.policy());
+  history::notice_ended_tools(setup);
+  return setup;
+}
+
+Result<Reverted> revert(
+    Run& run, LogEvent kind, history::Manner manner,
+    const std::function<Result<Reverted>(const history::History&, const history::Manner&)>& work) {
+  const history::Setup setup = brought_up_to_date(run);
+  const history::History past{setup};
+  BW_TRY(Reverted done, work(past, manner));
+  if (done.waits_for_writers) {
+    BW_TRY(const Fd alone, stop_all_writers(run));
+    manner.has_no_writers = true;
+    BW_TRY(done, work(past, manner));
+    if (done.waits_for_writers) return fail("a call of this run is still running; wait for it, or end it");
+    done.applied.notes.emplace_back(
+        "the run's background processes were ended, because they were writing to those files");
+  }
+  if (!done.calls.empty() && done.applied.conflicts.empty())
+    run.log().add_event(kind,
+                        concat(kind == LogEvent::undo ? "took back " : "made again ",
+                               counted(done.applied.changes, "change")),
+                        done.calls);
+  return done;
+}
+
+}  // namespace
+
+history::Recorders recorders_for(const Policy& policy) {
+  Strings roots = policy.write_roots;
+  std::erase(roots, policy.scratch);
+  return {setup_of(policy), std::move(roots)};
+}
+
+Result<> before_agents_call(const Run& run, const Strings& written_paths, std::uint64_t number) {
+  if (!run.policy().switches.enabled) return {};
+  const history::Recorders recorders = recorders_for(run.policy());
+  const Result<> kept = history::before_tool(recorders.setup(), recorders.roots(), number, written_paths);
+  return kept ? kept : fail("the change can't be made undoable: " + kept.error().message);
+}
+
+void after_agents_call(const Run& run, const Call& call) {
+  const Strings written = run.examine(call, Venue::elsewhere).written_paths;
+  if (!written.empty()) history::after_tool(setup_of(run.policy()), written);
+}
+
+Strings before_served_call(const Run& run, std::uint64_t number) { return cut(run, number); }
+
+Result<std::string> last_run_at(std::string_view folder, history::SpanName::Kind kind) {
+  BW_TRY(const std::string state_dir, state_folder());
+  for (;; folder = parent_path(folder)) {
+    const std::string workspace{folder};
+    const history::Catalog catalog{state_dir, workspace};
+    history::notice_ended_tools(setup_in(state_dir, workspace, {}));
+    const auto span = history::last_standing(catalog, kind);
+    const auto commit = Shelf{state_dir}.last_commit_in(workspace);
+    if (commit && kind == history::SpanName::Kind::call && (!span || span->time < commit->time))
+      return commit->run_id;
+    if (span) return span->run_id;
+    if (exists(catalog.folder()) || folder == "/") return "";
+  }
+}
+
+Result<std::vector<Change>> changes_of(const Run& run, std::optional<std::uint64_t> call,
+                                       const Progress& progress) {
+  const history::Setup setup = brought_up_to_date(run);
+  return history::History{setup}.changes(call, progress);
+}
+
+Result<Reverted> undo_calls(Run& run, const history::Choice& choice, history::Manner manner) {
+  return revert(
+      run, LogEvent::undo, std::move(manner),
+      [&](const history::History& past, const history::Manner& how) { return past.undo(choice, how); });
+}
+
+Result<Reverted> redo_calls(Run& run, history::Manner manner) {
+  return revert(run, LogEvent::redo, std::move(manner), &history::History::redo);
+}
+
+}  // namespace blastwall::engine
