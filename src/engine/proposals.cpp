@@ -11,8 +11,8 @@ namespace blastwall {
 Result<> each_proposal(const ProposalFilter& filter, const std::function<void(Proposal)>& visit) {
   BW_TRY(const std::string state_dir, state_folder());
   Store store{state_dir};
-  if (!filter.run_id.empty()) BW_CHECK(store.find_run(filter.run_id));
-  return store.each_proposal(filter, visit);
+  BW_TRY(const RunRecord run, filter.run_id.empty() ? RunRecord{} : store.find_run(filter.run_id));
+  return store.each_proposal({run.id, filter.all}, visit);
 }
 
 Result<Ruling> answer_proposal(const std::string& id, Answer answer) {
@@ -26,7 +26,8 @@ Result<Ruling> answer_proposal(const std::string& id, Answer answer) {
                        ". No sandbox can see proposals: a person must answer from outside it, with the run's "
                        "BLASTWALL_STATE_DIR"));
   }
-  BW_TRY(auto ruling, store.decide(lowercase(trim(id)), answer == Answer::approve));
+  BW_TRY(const std::string whole, store.whole_id(IdKind::proposal, lowercase(trim(id))));
+  BW_TRY(auto ruling, store.decide(whole, answer == Answer::approve));
   if (!ruling) return fail(missing + "; `blastwall proposal list`, outside any sandbox, shows the ids");
   return std::move(*ruling);
 }

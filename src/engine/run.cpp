@@ -71,9 +71,10 @@ Result<> Run::prepare_runtimes() {
   return {};
 }
 
-Result<std::unique_ptr<Run>> Run::open(const std::string& id) {
+Result<std::unique_ptr<Run>> Run::open(const std::string& given) {
   BW_TRY(const std::string state_dir, state_folder());
   Store store{state_dir};
+  BW_TRY(const std::string id, store.whole_id(IdKind::run, given));
   auto file = is_uuid(id) ? RunFile::open(state_dir, id, store.reach()) : fail(ENOENT, "open", id);
   if (!file && file.error().error_number() != ENOENT) return tl::unexpected(file.error());
   BW_TRY(RunRecord record, file ? RunRecord{} : store.find_run(id));

@@ -27,7 +27,8 @@ class Run {
   /// Each call is judged as if it were the first of a run, and nothing is stored. No program can be run.
   [[nodiscard]] static Result<std::unique_ptr<Run>> unrecorded(const Options& options, RunSetup setup = {});
   [[nodiscard]] static Result<std::unique_ptr<Run>> start(const Options& options, RunSetup setup = {});
-  [[nodiscard]] static Result<std::unique_ptr<Run>> open(const std::string& id);
+  /// The id may be cut short.
+  [[nodiscard]] static Result<std::unique_ptr<Run>> open(const std::string& given);
 
   const Policy& policy() const { return policy_; }
   /// For the user: what was asked for and is not in force.

@@ -38,6 +38,12 @@ Result<Json> Service::start_run(const Caller& caller, const ServerPolicy::Wish& 
   return run;
 }
 
+Result<std::string> Service::whole_id(const Caller& caller, IdKind kind, const std::string& id) {
+  if (caller.role == Role::server_operator) return store_.whole_id(kind, id);
+  if (caller.role == Role::tenant) return store_.whole_id(kind, id, {.tenant = caller.tenant});
+  return store_.whole_id(kind, id, {.run = caller.run_id});
+}
+
 Result<std::shared_ptr<engine::Run>> Service::open_run(const Caller& caller, const std::string& id) {
   std::shared_ptr<engine::Run> run = open_runs_.find(id).value_or(nullptr);
   // A run that is over may have been pruned since.
@@ -88,6 +94,7 @@ Result<Ruling> Service::answer(const Caller& caller, const std::string& id, bool
 }
 
 Result<Filter> Service::limit(const Caller& caller, Filter filter) {
+  BW_TRY(filter.run, whole_id(caller, IdKind::run, filter.run));
   if (!filter.run.empty()) BW_CHECK(open_run(caller, filter.run));
   if (caller.role == Role::server_operator) return filter;
   if (caller.role != Role::tenant) return fail("this token can't list anything", Fault::forbidden);

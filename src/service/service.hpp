@@ -21,6 +21,8 @@ class Service {
 
   /// The run, with its `token` and `notices`.
   [[nodiscard]] Result<Json> start_run(const Caller& caller, const ServerPolicy::Wish& wish);
+  /// Completes an id that is cut short, from among what the caller may see. The rest take only whole ids.
+  [[nodiscard]] Result<std::string> whole_id(const Caller& caller, IdKind kind, const std::string& id);
   /// It must not be used to exec: see worker.hpp.
   [[nodiscard]] Result<std::shared_ptr<engine::Run>> open_run(const Caller& caller, const std::string& id);
   /// For what reads or changes the run's workspace.

@@ -69,7 +69,9 @@ Result<Json> Tokens::create(const Caller& holder, const std::string& name) {
   if (holder.role == Role::run) {
     const auto run = store_.find_run(holder.run_id);
     if (!run)
-      return fail(run.error().message, run.error().error_number() == ENOENT ? Fault::missing : Fault::other);
+      return fail(run.error().message,
+                  run.error().error_number() == ENOENT ? Fault::missing : run.error().fault());
+    token.run_id = run->id;
     token.tenant_id = run->policy.value("tenant_id", "");
   }
   const std::string secret = "bw_" + sha256_hex(new_uuid() + new_uuid());
@@ -80,14 +82,16 @@ Result<Json> Tokens::create(const Caller& holder, const std::string& name) {
 }
 
 Result<Json> Tokens::list(const std::string& run_id) {
-  BW_TRY(const std::vector<Token> tokens, store_.tokens(run_id));
+  BW_TRY(const std::string whole, store_.whole_id(IdKind::run, run_id));
+  BW_TRY(const std::vector<Token> tokens, store_.tokens(whole));
   Json listed = Json::array();
   for (const Token& token : tokens) listed.push_back(to_json(token));
   return listed;
 }
 
 Result<> Tokens::revoke(const std::string& id) {
-  BW_TRY(const bool is_known, is_uuid(id) ? store_.revoke_token(id) : false);
+  BW_TRY(const std::string whole, store_.whole_id(IdKind::token, id));
+  BW_TRY(const bool is_known, is_uuid(whole) ? store_.revoke_token(whole) : false);
   if (!is_known)
     return fail("there is no token with that id; `blastwall token list` shows the ids", Fault::missing);
   last_revocation_ = Clock::now();

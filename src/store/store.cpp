@@ -160,7 +160,8 @@ Result<std::string> Store::pruned_before() {
   return before;
 }
 
-Result<RunRecord> Store::find_run(const std::string& id) {
+Result<RunRecord> Store::find_run(const std::string& given) {
+  BW_TRY(const std::string id, whole_id(IdKind::run, given));
   std::optional<RunRecord> found;
   if (is_uuid(id)) {
     const auto live = RunFile::open(state_dir_, id, reach());

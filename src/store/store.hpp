@@ -10,6 +10,7 @@
 #include "store/listing.hpp"
 #include "store/records.hpp"
 #include "store/run_file.hpp"
+#include "store/short_ids.hpp"
 #include "store/tokens.hpp"
 
 namespace blastwall {
@@ -49,8 +50,11 @@ class Store {
   /// Tells the other replicas whether this one holds a transaction of the run, so that none prunes it.
   [[nodiscard]] Result<> note_layers(const std::string& run_id, bool has_layers);
 
-  /// The failure's errno is ENOENT if there is no such run.
-  [[nodiscard]] Result<RunRecord> find_run(const std::string& id);
+  /// The one id that starts so. A text that is whole, or starts none, comes back as it is. If it starts
+  /// several, the failure names them.
+  [[nodiscard]] Result<std::string> whole_id(IdKind kind, const std::string& id, const IdScope& scope = {});
+  /// The id may be cut short. The failure's errno is ENOENT if there is no such run.
+  [[nodiscard]] Result<RunRecord> find_run(const std::string& given);
   /// The oldest first.
   [[nodiscard]] Result<> each_run(const std::function<void(const RunRecord&)>& visit, Filter filter = {});
   /// The rows of sandbox_violations, the oldest first. All runs' if `run_id` is empty.

@@ -9,8 +9,9 @@
 namespace blastwall::cli {
 namespace {
 
-Result<AuditSelection> selection_of(const Arguments& arguments) {
-  AuditSelection selection{arguments.run.value_or(""), arguments.options.tenant};
+Result<AuditSelection> selection_of(const Arguments& arguments, Store& store) {
+  BW_TRY(const std::string run, store.whole_id(IdKind::run, arguments.run.value_or("")));
+  AuditSelection selection{run, arguments.options.tenant};
   if (arguments.since.empty()) return selection;
   const Result<std::string> since = read_since(arguments.since);
   if (!since) return fail("--" + since.error().message);
@@ -23,9 +24,9 @@ Result<AuditSelection> selection_of(const Arguments& arguments) {
 Result<int> audit_command(const Arguments& arguments) {
   constexpr std::size_t kBatchBytes = 65'536;
   if (arguments.csv && arguments.json) return fail("--csv can't be combined with --json; choose one");
-  BW_TRY(const AuditSelection selection, selection_of(arguments));
   BW_TRY(const std::string state_dir, state_folder());
   Store store{state_dir};
+  BW_TRY(const AuditSelection selection, selection_of(arguments, store));
   std::string batch = arguments.csv ? csv_header() : "";
   Result<> printed;
   BW_CHECK(each_selected_row(store, selection, [&](const Json& row) {
@@ -39,9 +40,9 @@ Result<int> audit_command(const Arguments& arguments) {
 }
 
 Result<int> report_command(const Arguments& arguments) {
-  BW_TRY(const AuditSelection selection, selection_of(arguments));
   BW_TRY(const std::string state_dir, state_folder());
   Store store{state_dir};
+  BW_TRY(const AuditSelection selection, selection_of(arguments, store));
   BW_TRY(const Json figures, violation_report(store, selection));
   BW_CHECK(print(arguments.json ? json_line(figures) + "\n" : report_text(figures)));
   return 0;

@@ -65,7 +65,8 @@ Result<> reply_with(Request& request, const Applied& applied) {
 
 /// Without a run, as the library's free functions: always on.
 Result<bool> is_provenance_on(const Request& request, const std::string& named) {
-  const std::string& run = named.empty() ? request.caller.run_id : named;
+  BW_TRY(const std::string run, request.service.whole_id(request.caller, IdKind::run,
+                                                         named.empty() ? request.caller.run_id : named));
   if (run.empty()) return true;
   BW_TRY(const auto opened_run, request.service.open_run(request.caller, run));
   return uses_provenance(opened_run->policy());

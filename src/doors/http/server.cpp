@@ -74,6 +74,11 @@ std::optional<std::string_view> match(std::string_view pattern, std::string_view
   return id;
 }
 
+IdKind kind_of_id(const Route& route) {
+  if (route.path.starts_with("/v1/proposals/")) return IdKind::proposal;
+  return route.path.starts_with("/v1/tokens/") ? IdKind::token : IdKind::run;
+}
+
 class Router {
  public:
   Router(service::Service& service, bool is_on_loopback)
@@ -127,6 +132,7 @@ class Router {
       BW_TRY(request.caller, identify(head));
       if (request.caller.role < route.least)
         return fail(concat("a ", name_of(request.caller.role), "'s token can't do this"), Fault::forbidden);
+      BW_TRY(request.id, service_.whole_id(request.caller, kind_of_id(route), request.id));
     }
     const std::string_view type = head.value("content-type");
     if (!request.exchange.body.empty() &&
