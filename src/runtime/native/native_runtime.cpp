@@ -46,8 +46,11 @@ Result<Ending> run_with(const Launch& launch, CallContext& context, bool has_nam
   const wall::Spec spec{policy,       launch.run.counters,       has_namespaces,
                         lasts,        std::move(view.read_only), std::move(view.layers),
                         launch.script};
-  return lasts ? run_lasting_call(launch, spec)
-               : run_one_call(launch, spec, [&] { context.close_workspace(); });
+  const NoteTaker note = [&](std::string text) { context.note(std::move(text)); };
+  if (!lasts) return run_one_call(launch, spec, [&] { context.close_workspace(); }, note);
+  Result<Ending> ending = run_lasting_call(launch, spec);
+  if (ending) note_stray_work_on_disk(spec, note);
+  return ending;
 }
 
 Result<Ending> run_at(Isolation level, const Launch& launch, CallContext& context) {

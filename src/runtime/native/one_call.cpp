@@ -38,8 +38,9 @@ struct FoldersOnDisk {
 }  // namespace
 
 Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec,
-                            const std::function<void()>& when_over) {
+                            const std::function<void()>& when_over, const NoteTaker& note) {
   BW_TRY(wall::Plan plan, wall::make_plan(spec));
+  if (spec.has_namespaces) plan.folders_to_hand_out = folders_for_stray_work(spec);
   BW_TRY(StreamRelay streams, StreamRelay::plan(launch.streams, spec));
   BW_TRY(Publisher publisher, Publisher::open(spec.policy, spec.has_namespaces));
   Supervisor supervisor{launch, streams, publisher};
@@ -57,6 +58,11 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec,
   const std::optional<wall::Message> last = supervisor.serve(sandbox.channel);
   if (last && last->kind == wall::Message::Kind::failed) return wall::no_wall(*last, plan.view, launch.cwd);
   Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);
+  if (spec.has_namespaces) {
+    note_stray_work(spec, supervisor.last_attached(), note);
+  } else {
+    note_stray_work_on_disk(spec, note);
+  }
   if (last && when_over) when_over();
   return ending;
 }

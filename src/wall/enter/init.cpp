@@ -1,11 +1,13 @@
 #include "wall/enter/init.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
 #include "base/child.hpp"
+#include "base/files.hpp"
 #include "wall/broker/broker.hpp"
 #include "wall/caps/watchdog.hpp"
 #include "wall/enter/job.hpp"
@@ -96,9 +98,17 @@ class Init final : public Broker::Owner {
     const std::optional<Limit> passed_at_the_end = watchdog_.final_account();
     if (!limit) limit = passed_at_the_end;
     const off_t offset = reads_input_file_ ? lseek(0, 0, SEEK_CUR) : 0;
-    send_message(kChannel, limit ? Message{Message::Kind::stopped, static_cast<int>(*limit), offset}
-                                 : Message{Message::Kind::ended, status_.value_or(SIGKILL), offset});
+    send_message(kChannel,
+                 limit ? Message{Message::Kind::stopped, static_cast<int>(*limit), offset}
+                       : Message{Message::Kind::ended, status_.value_or(SIGKILL), offset},
+                 {handed_out(0).get(), handed_out(1).get()});
     _exit(0);
+  }
+
+  Fd handed_out(std::size_t index) const {
+    const Strings& folders = plan_.folders_to_hand_out;
+    return index < folders.size() ? open_without_links(AT_FDCWD, folders[index].c_str(), O_PATH | O_DIRECTORY)
+                                  : Fd{};
   }
 
   const Plan& plan_;
