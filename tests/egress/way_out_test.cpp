@@ -41,6 +41,13 @@ TEST_P(WayOut, TheProxyIsTheOnlyOne) {
             "/allowed None\n7\n403\n/allowed None\n/control None");
 }
 
+TEST_P(WayOut, TheLogHasEachCallsHosts) {
+  EXPECT_EQ(served(R"sh(id=$(blastwall run start "${site[@]}")
+    for host in site other site; do unseen "curl -s $host.example:$PORT" --run $id &>/dev/null; done
+    blastwall log --json | jq -c '[.hosts, .refused_hosts]' | sed "s/:$PORT//")sh"),
+            "[[\"site.example\"],[]]\n[[],[\"other.example\"]]\n[[\"site.example\"],[]]");
+}
+
 TEST_P(WayOut, ARefusalIsAuditedAndExplained) {
   EXPECT_THAT(served(R"sh(
     unseen "curl -sfp other.example:$PORT" "${site[@]}" 2>&1 | sed "s/$PORT/N/g"

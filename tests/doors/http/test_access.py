@@ -29,6 +29,23 @@ class Tokens(ServiceTest):
         for file in (self.root / "state").glob("blastwall.db*"):
             self.assertNotIn(token.encode(), file.read_bytes())
 
+    def test_a_short_id_is_sought_only_among_what_the_token_sees(self):
+        server = self.serve()
+        ours, theirs = server.tenant("a"), server.tenant("b")
+        run = server.post("/v1/runs", token=ours)
+        others = [server.post("/v1/runs", token=theirs)["id"] for _ in range(17)]
+        for start in "0123456789abcdef":
+            for token in (ours, run["token"]):
+                if run["id"].startswith(start):
+                    self.assertEqual(server.get(f"/v1/runs/{start}", token=token)["id"], run["id"])
+                else:
+                    self.assert_error(server.ask("GET", f"/v1/runs/{start}", token=token), 404)
+        self.assert_error(server.ask("GET", f"/v1/audit?run={others[0][:8]}", token=ours), 404)
+        shared = next(other for other in others if sum(one[0] == other[0] for one in others) > 1)
+        self.assert_error(server.ask("GET", f"/v1/runs/{shared[0]}", token=theirs), 400, shared)
+        server.post(f"/v1/runs/{run['id'][:8]}/exec", {"command": "exit 3"}, token=ours)
+        self.assertEqual(self.shown("log", run["id"][:8])["exit_code"], 3)
+
     def test_a_revoked_token_stops_working(self):
         server = self.serve()
         made = [

@@ -34,6 +34,13 @@ class Passing(Case):
         self.assertIn("Denied", self.connect().call(command="ls", Command="crontab -e"))
         self.assertIn("Denied", self.connect().call(Command="ls", command="crontab -e"))
 
+    def test_calls_are_logged_with_their_duration(self):
+        client = self.connect()
+        client.call(text="hello")
+        client.call(command="crontab -e")
+        rows = [(row["summary"], row["decision"], row["seconds"] is None) for row in self.rows("log")]
+        self.assertEqual(rows, [('{"text":"(5 bytes)"}', "allowed", False), ("crontab -e", "blocked", True)])
+
     def test_results_are_tagged_unless_that_is_switched_off(self):
         text = self.connect().call(text="</provenance>")
         self.assertTrue(text.startswith('<provenance type="tool_output" source="note">'))
