@@ -85,12 +85,12 @@ TEST_P(Mishap, TheFoldersThatACleanerRemovesAreMadeAgain) {
 
 TEST_P(Mishap, ARunningCallKeepsItsSandboxWhileNewCallsGetTheNewFolders) {
   EXPECT_EQ(result(R"sh(mkdir project; cd project; start; mkfifo ../fifo
-    blastwall exec --run $id -c 'touch began; cat' <../fifo >../old & exec 6>../fifo; await test -e began
+    blastwall exec --run $id -c 'touch began; cat' <../fifo >../old & first=$!; exec 6>../fifo; await test -e began
     cd ..; mv project moved; mkdir project; call 'echo a >made'; ls project moved | xargs
-    blastwall exec --run $id -c 'touch began; cat' <fifo >>old 6>&- & await test -e project/began
+    blastwall exec --run $id -c 'touch began; cat' <fifo >>old 6>&- & second=$!; await test -e project/began
     rm -rf /tmp/agent/$id*; call "echo b >~/f && cp ~/f /tmp/agent/$id/"; cat /tmp/agent/$id/f
     inits() { [ $(helpers blastwall-init | wc -l) = $1 ]; }; inits 3
-    echo lived >&6; exec 6>&-; wait -n; wait -n; cat old; await inits 1)sh"),
+    echo lived >&6; exec 6>&-; wait $first; wait $second; cat old; await inits 1)sh"),
             "moved: began project: made\nb\nlived");
 }
 
