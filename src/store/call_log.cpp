@@ -1,6 +1,7 @@
 #include "store/call_log.hpp"
 
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include <cerrno>
@@ -28,11 +29,18 @@ std::uint64_t in_micros(Duration duration) {
   return static_cast<std::uint64_t>(std::chrono::duration_cast<std::chrono::microseconds>(duration).count());
 }
 
+/// A write past `ulimit -f` would kill the process.
+std::uint64_t largest_file() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
+}
+
 /// One write, so that no other process's record can land inside it.
 Result<> append_line(const Fd& file, std::string_view line, const std::string& path) {
   const iovec whole{const_cast<char*>(line.data()), line.size()};
   const ssize_t written = pwritev2(file.get(), &whole, 1, 0, RWF_APPEND);
-  if (written == static_cast<ssize_t>(line.size())) return {};
+  if (std::cmp_equal(written, line.size())) return {};
   return fail(written < 0 ? errno : ENOSPC, "write", path);
 }
 
@@ -45,6 +53,7 @@ Result<Fd> open_or_create_log(const std::string& path) {
 
 /// Returns the latest call's number, raised by `step`. It also gives a new file its header.
 Result<std::uint64_t> advance_header(const Fd& file, const std::string& path, std::uint64_t step) {
+  if (largest_file() < kLogHeaderSize) return fail(EFBIG, "write", path);
   while (flock(file.get(), LOCK_EX) != 0) {
     if (errno != EINTR) return fail(errno, "lock", path);
   }
@@ -61,7 +70,8 @@ Result<std::uint64_t> advance_header(const Fd& file, const std::string& path, st
 }
 
 bool has_room(const Fd& file, std::size_t bytes, std::uint64_t limit) {
-  return static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_END)) + bytes <= limit;
+  return static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_END)) + bytes <=
+         std::min(limit, largest_file());
 }
 
 void redact_and_sort(Strings& paths, const Redactor& redactor) {
@@ -76,7 +86,8 @@ void RunningCall::end(std::optional<int> exit_code, const std::string& why) {
   if (!file_) return;
   const CallEnded ended{call_, in_micros(Clock::now() - started_at_), exit_code.has_value(),
                         exit_code.value_or(0), shorten(why, kLongestRemark)};
-  [[maybe_unused]] const auto written = append_line(file_, log_line(ended), "the log");
+  const std::string line = log_line(ended);
+  if (has_room(file_, line.size(), kRoomForEvents)) static_cast<void>(append_line(file_, line, "the log"));
   file_.reset();
 }
 
@@ -111,8 +122,7 @@ std::uint64_t CallLog::add_call(CallDecided call) const {
   if (call.call == 0) call.call = *latest;
   // A call without a record keeps its number, by which a reader knows that it is missing.
   const std::string line = log_line(call);
-  if (has_room(*file, line.size(), kRoomForCalls)) [[maybe_unused]]
-    const auto written = append_line(*file, line, path_);
+  if (has_room(*file, line.size(), kRoomForCalls)) static_cast<void>(append_line(*file, line, path_));
   return call.call;
 }
 

@@ -96,6 +96,14 @@ TEST_P(Log, OneThatCantBeWrittenChangesNoDecisionAndIsNamed) {
       AllOf(HasSubstr("ran\nblastwall: this call is missing from the log"), testing::EndsWith("\n126")));
 }
 
+TEST_P(Log, ALimitOnTheSizeOfFilesChangesNoDecision) {
+  EXPECT_EQ(
+      logged(
+          R"sh(id=$(blastwall run start); call="{\"tool\": \"bash\", \"args\": {\"command\": \": $(printf %01500d 1)\"}}"
+    for blocks in 0 1; do (ulimit -f $blocks; judge "$call") | field decision; done)sh"),
+      "allowed\nallowed");
+}
+
 TEST_P(Log, APruneTakesItWithItsRun) {
   EXPECT_EQ(logged(R"sh(id=$(blastwall run start); blastwall exec -c true
     blastwall prune --older-than 0s --json | field logs; [ "$(cd "$BLASTWALL_STATE_DIR/logs"; echo *-*-*)" = $id ]; echo $?)sh"),

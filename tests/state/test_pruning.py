@@ -70,7 +70,7 @@ class Pruning:
         before = self.runs()
 
         expected = {"runs": 4, "abandoned_runs": 1, "audit_rows": 2, "proposals": 1, "tokens": 2, "conversations": 1}
-        expected |= {"undo_records": 1, "set_aside_folders": 1, "scratch_folders": 2}
+        expected |= {"undo_records": 1, "set_aside_folders": 1, "scratch_folders": 2, "logs": 4}
         for words in (["--abandoned-runs", "--dry-run"], ["--abandoned-runs"]):
             self.assertEqual(self.runs(), before)
             self.assertEqual(counts(self.prune(*words, age=cutoff) | {"leftovers": 0}), expected)
@@ -127,7 +127,7 @@ class Pruning:
         self.assertEqual(self.prune()["kept_for_changes"], [changed])
         self.assertEqual(self.runs(), [changed])
         self.assertIn("+new", self.cli("diff", changed)[1])
-        self.assertEqual(counts(self.prune("--pending-changes")), {"runs": 1, "pending_transactions": 1})
+        self.assertEqual(counts(self.prune("--pending-changes")), {"runs": 1, "logs": 1, "pending_transactions": 1})
         self.assertEqual([*self.state.glob("transactions/*/*"), *self.ws.iterdir()], [])
 
     def test_a_young_commit_keeps_its_old_run(self):
@@ -274,9 +274,9 @@ class Postgres(Pruning, WithDatabase):
         self.leave_for_years(abandoned)
         pruned = json.loads(self.cli("prune", "--older-than", "0s", "--abandoned-runs", "--json", **other)[1])
         self.assertEqual((pruned["runs"], pruned["kept_for_changes"]), (2, [held]))
-        for folder in self.state.glob("conversations/*"):
-            os.utime(folder, LONG_AGO)
-        self.assertEqual(counts(self.prune()), {"conversations": 1, "leftovers": 1})
+        for path in (*self.state.glob("conversations/*"), self.state / "logs" / abandoned):
+            os.utime(path, LONG_AGO)
+        self.assertEqual(counts(self.prune()), {"conversations": 1, "leftovers": 1, "logs": 1})
         self.assertEqual(self.cli("commit", held)[0], 0)
 
 

@@ -123,8 +123,8 @@ Result<Conversation::Pass> Conversation::take_pass(std::string_view command) con
   BW_TRY(Record record, Record::lock(folder_, 0));
   const std::string wanted = digest(command);
   // The latest, because an earlier one may be left from a time when the user refused this command.
-  const auto found = std::find_if(record.passes.rbegin(), record.passes.rend(),
-                                  [&](const std::string& pass) { return pass.starts_with(wanted); });
+  const auto found = std::ranges::find_if(record.passes.rbegin(), record.passes.rend(),
+                                          [&](const std::string& pass) { return pass.starts_with(wanted); });
   if (found == record.passes.rend()) return Pass{record.run_id};
   Pass pass{record.run_id};
   pass.cwd = std::from_chars(found->data() + kDigestLength, found->data() + found->size(), pass.call).ptr;

@@ -69,6 +69,14 @@ class Replicas(WithDatabase):
         for mishap in (lambda: (self.crash_database(), self.start_database()), self.replicas[0].process.kill):
             self.assertIn(self.storm(mishap), range(CAP - 128, CAP + 1))
 
+    def test_a_short_id_serves_on_every_replica_and_only_for_its_tenant(self):
+        first, second = self.replicas
+        ours, theirs = first.tenant("a"), first.tenant("b")
+        run = first.post("/v1/runs", token=ours)
+        for token in (ours, run["token"]):
+            self.assertEqual(second.get("/v1/runs/" + run["id"][:10], token=token)["id"], run["id"])
+        self.assert_error(second.ask("GET", "/v1/runs/" + run["id"][:10], token=theirs), 404)
+
     def test_a_kill_crosses_replicas_and_calls_wait_for_the_database(self):
         first, second = self.replicas
         run, mark = first.start(), f"50.{os.getpid()}"
