@@ -37,12 +37,12 @@ Result<std::unique_ptr<engine::Run>> run_of(const Arguments& arguments, history:
 }
 
 int tell(const history::Reverted& done, const Policy& policy, std::string_view verb,
-           std::string_view way_back) {
+         std::string_view way_back) {
   const Applied& applied = done.applied;
   if (!applied.conflicts.empty())
     return tell(applied, "",
-                  concat("with --force those versions are replaced too, and `blastwall ", way_back,
-                         "` brings them back"));
+                concat("with --force those versions are replaced too, and `blastwall ", way_back,
+                       "` brings them back"));
   Strings shown;
   std::string_view folder;
   for (const Change& change : done.changes) {
@@ -93,7 +93,7 @@ Result<int> commit_command(const Arguments& arguments) {
   if (applied) engine::log_applied(*run, LogEvent::commit, *applied);
   if (applied)
     return tell(*applied, "committed",
-                  "take what you want from `blastwall diff`, and then `blastwall rollback`");
+                "take what you want from `blastwall diff`, and then `blastwall rollback`");
   say("the run was killed, so its changes are discarded");
   return 1;
 }

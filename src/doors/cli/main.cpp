@@ -203,74 +203,73 @@ Example:
      "Runs a real command in a sandbox. Exit status: 0 sandboxes work; 1 they don't.\n"},
 });
 
-    std::string overview() {
-      std::string text =
-          "blastwall judges an AI agent's tool calls, and runs them in a sandbox.\n\n"
-          "Usage: blastwall COMMAND [OPTIONS]\n\nCommands:\n";
-      for (const Command& command : kCommands)
-        text += concat("  ", padded(command.name, 20), command.summary, "\n");
-      return text + "\n`blastwall COMMAND --help` says more. Try: blastwall exec -c 'make test'\n";
-    }
+std::string overview() {
+  std::string text =
+      "blastwall judges an AI agent's tool calls, and runs them in a sandbox.\n\n"
+      "Usage: blastwall COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const Command& command : kCommands)
+    text += concat("  ", padded(command.name, 20), command.summary, "\n");
+  return text + "\n`blastwall COMMAND --help` says more. Try: blastwall exec -c 'make test'\n";
+}
 
-    Result<int> run_command(const Command& command, std::span<const std::string> words) {
-      try {
-        BW_TRY(const Arguments arguments, parse_arguments(command, words));
-        if (!arguments.help.empty()) return print(arguments.help).map([] { return 0; });
-        for (const std::string& note : recover_from_crashes()) say(note);
-        return command.run(arguments);
-      } catch (const std::exception& error) {
-        return fail(concat("internal error: ", error.what()));
-      }
-    }
+Result<int> run_command(const Command& command, std::span<const std::string> words) {
+  try {
+    BW_TRY(const Arguments arguments, parse_arguments(command, words));
+    if (!arguments.help.empty()) return print(arguments.help).map([] { return 0; });
+    for (const std::string& note : recover_from_crashes()) say(note);
+    return command.run(arguments);
+  } catch (const std::exception& error) {
+    return fail(concat("internal error: ", error.what()));
+  }
+}
 
-    int answer_without_command(const Strings& words) {
-      if (!words.empty() && words[0] == "--version")
-        return print("blastwall " BLASTWALL_VERSION "\n") ? 0 : kUsageError;
-      if (!words.empty() && is_one_of(words.back(), {"--help", "-h", "help"}))
-        return print(overview()) ? 0 : kUsageError;
-      Strings names;
-      Strings in_group;
-      for (const Command& command : kCommands) {
-        names.emplace_back(command.name);
-        if (!words.empty() && command.name.starts_with(words[0] + " ")) in_group.emplace_back(command.name);
-      }
-      if (words.empty()) {
-        say("name a command: " + join(names, ", ") + "; see `blastwall --help`");
-      } else if (!in_group.empty()) {
-        say("expected one of: " + join(in_group, ", "));
-      } else {
-        const std::string close = suggestion(words[0], names);
-        say(concat("there is no command \"", shorten(words[0], 80), "\"",
-                   close.empty() ? "; see `blastwall --help`" : close));
-      }
-      return kUsageError;
-    }
+int answer_without_command(const Strings& words) {
+  if (!words.empty() && words[0] == "--version")
+    return print("blastwall " BLASTWALL_VERSION "\n") ? 0 : kUsageError;
+  if (!words.empty() && is_one_of(words.back(), {"--help", "-h", "help"}))
+    return print(overview()) ? 0 : kUsageError;
+  Strings names;
+  Strings in_group;
+  for (const Command& command : kCommands) {
+    names.emplace_back(command.name);
+    if (!words.empty() && command.name.starts_with(words[0] + " ")) in_group.emplace_back(command.name);
+  }
+  if (words.empty()) {
+    say("name a command: " + join(names, ", ") + "; see `blastwall --help`");
+  } else if (!in_group.empty()) {
+    say("expected one of: " + join(in_group, ", "));
+  } else {
+    const std::string close = suggestion(words[0], names);
+    say(concat("there is no command \"", shorten(words[0], 80), "\"",
+               close.empty() ? "; see `blastwall --help`" : close));
+  }
+  return kUsageError;
+}
 
-    int dispatch(Strings words) {
-      if (const auto status = answer_agent(*std::ranges::find(kCommands, "hook", &Command::name), words))
-        return *status;
-      if (words.size() == 1 && words[0] == service::kHelperCommand) return service::run_helper();
-      if (words.size() > 1 && words[0] == "help") {
-        words.erase(words.begin());
-        words.emplace_back("--help");
-      }
-      for (const Command& command : kCommands) {
-        const std::vector<std::string_view> name = split(command.name, ' ');
-        if (words.size() < name.size() || !std::equal(name.begin(), name.end(), words.begin())) continue;
-        const Result<int> status = run_command(command, std::span{words}.subspan(name.size()));
-        if (!status) say(status.error().message);
-        return status.value_or(command.error_status);
-      }
-      return answer_without_command(words);
-    }
+int dispatch(Strings words) {
+  if (const auto status = answer_agent(*std::ranges::find(kCommands, "hook", &Command::name), words))
+    return *status;
+  if (words.size() == 1 && words[0] == service::kHelperCommand) return service::run_helper();
+  if (words.size() > 1 && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  for (const Command& command : kCommands) {
+    const std::vector<std::string_view> name = split(command.name, ' ');
+    if (words.size() < name.size() || !std::equal(name.begin(), name.end(), words.begin())) continue;
+    const Result<int> status = run_command(command, std::span{words}.subspan(name.size()));
+    if (!status) say(status.error().message);
+    return status.value_or(command.error_status);
+  }
+  return answer_without_command(words);
+}
 
-    /// Otherwise the first file opened would become a standard stream, and a sandbox would be handed it.
-    void fill_closed_streams() {
-      for (int stream = 0; stream < 3; ++stream) {
-        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream)
-          _exit(engine::kOwnFailureStatus);
-      }
-    }
+/// Otherwise the first file opened would become a standard stream, and a sandbox would be handed it.
+void fill_closed_streams() {
+  for (int stream = 0; stream < 3; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) _exit(engine::kOwnFailureStatus);
+  }
+}
 
 }  // namespace
 }  // namespace blastwall::cli

@@ -3,6 +3,7 @@
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/run_daemon.hpp"
 #include "runtime/native/sandbox.hpp"
+#include "runtime/native/stray_work.hpp"
 #include "wall/enter/call_request.hpp"
 #include "wall/enter/failures.hpp"
 
@@ -61,6 +62,7 @@ Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec, Ca
   if (last && last->kind == Message::Kind::failed) return wall::no_wall(*last, {}, launch.cwd);
   Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);
   if (last && last->leaves_processes) hand_over(launch.run, supervisor.take_leftovers());
+  if (ending) note_stray_work_on_disk(spec, [&](std::string text) { context.note(std::move(text)); });
   return ending;
 }
 

@@ -5,6 +5,7 @@
 #include "base/path.hpp"
 #include "policy/scratch_folder.hpp"
 #include "runtime/native/sandbox.hpp"
+#include "runtime/native/stray_work.hpp"
 #include "wall/enter/failures.hpp"
 #include "wall/enter/init.hpp"
 
@@ -60,7 +61,14 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec, CallCo
     for (std::string& note : sandbox.files->finish()) context->note(std::move(note));
   }
   Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);
-  if (last && context != nullptr) context->close_workspace();
+  if (context == nullptr) return ending;
+  const NoteTaker note = [&](std::string text) { context->note(std::move(text)); };
+  if (spec.has_namespaces) {
+    note_stray_work(spec, supervisor.last_attached(), note);
+  } else {
+    note_stray_work_on_disk(spec, note);
+  }
+  if (last) context->close_workspace();
   return ending;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "runtime/native/stray_work.hpp"
 #include "wall/plan/proxy_settings.hpp"
 #include "wall/plan/shared_host.hpp"
 
@@ -50,6 +51,7 @@ Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall
                               const std::function<void(wall::Plan&, int)>& become_init) {
   BW_TRY(wall::Plan planned, wall::make_plan(spec));
   auto plan = std::make_unique<wall::Plan>(std::move(planned));
+  if (spec.has_namespaces && !spec.lasts) plan->folders_to_hand_out = folders_for_stray_work(spec);
   std::unique_ptr<ProxyProcess> proxy;
   if (launch.gateway != nullptr) {
     auto started = start_proxy(*plan, launch, spec, options);

@@ -14,8 +14,8 @@
 #include "base/clock.hpp"
 #include "base/socket_address.hpp"
 #include "wall/broker/broker.hpp"
-#include "wall/enter/landlock.hpp"
 #include "wall/broker/metadata.hpp"
+#include "wall/enter/landlock.hpp"
 
 namespace blastwall::wall {
 namespace {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "base/path.hpp"
 #include "wall/plan/environment.hpp"
 #include "wall/plan/spec.hpp"
-#include "base/path.hpp"
 
 namespace blastwall::wall {
 
@@ -62,12 +62,12 @@ struct FileView {
 
   /// The mount that decides what may be done at a path, if there is one. Allocates nothing.
   [[nodiscard]] const Mount* mount_at(std::string_view path) const noexcept {
-  for (const Mount& mount : std::views::reverse(mounts)) {
-    const bool is_bind = mount.kind == Mount::Kind::bind || mount.kind == Mount::Kind::read_only_bind;
-    if (!is_bind && is_within(path, mount.target)) return &mount;
+    for (const Mount& mount : std::views::reverse(mounts)) {
+      const bool is_bind = mount.kind == Mount::Kind::bind || mount.kind == Mount::Kind::read_only_bind;
+      if (!is_bind && is_within(path, mount.target)) return &mount;
+    }
+    return nullptr;
   }
-  return nullptr;
-}
   void mark_kept(const Spec& spec);
 };
 

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "base/shared_memory.hpp"
 #include "base/terminal_setup.hpp"
 #include "wall/caps/write_account.hpp"
 #include "wall/plan/file_view.hpp"
 #include "wall/plan/identity.hpp"
 #include "wall/plan/proxy_ports.hpp"
 #include "wall/plan/seccomp.hpp"
-#include "base/shared_memory.hpp"
 
 namespace blastwall::wall {
 
@@ -63,6 +63,7 @@ struct Plan {
   FilterOptions filtering;
   SyscallFilter filter;
   ProxyPorts proxy_ports;
+  Strings folders_to_hand_out;  ///< At most two, which the init of one call attaches to its last message.
   Fd landlock;  ///< The rules, where there are no namespaces. Otherwise init makes them inside the view.
 };
 
