@@ -99,7 +99,7 @@ void SpanWriter::arrives(FileId file, const std::string& path, bool is_new) {
 
 bool SpanWriter::renew(FileId file, bool needs_version) {
   const auto known = files_.find(file);
-  if (known == files_.end() || known->second.is_linked || (needs_version && !known->second.is_covered()))
+  if (known == files_.end() || (needs_version && (known->second.is_linked || !known->second.is_covered())))
     return false;
   for (const std::size_t entry : known->second.entries) {
     // A name that the file has left keeps its result, which someone else may have overtaken since.
@@ -188,6 +188,7 @@ Result<> SpanWriter::keep(const std::string& path, const Stamp& stamp, const Kee
 }
 
 void SpanWriter::give_up_on(const Stamp& stamp) {
+  drop_link(id_of(stamp));
   const auto known = files_.find(id_of(stamp));
   if (known == files_.end() || known->second.is_covered()) return;
   known->second.version = span_.versions().size();

@@ -7,9 +7,10 @@ import stat
 
 def describe(path):
     mode = os.lstat(path).st_mode
-    is_locked = (stat.S_ISDIR(mode) or stat.S_ISREG(mode)) and mode & 0o500 != (0o500 if stat.S_ISDIR(mode) else mode & 0o100 | 0o400)
+    needed = 0o500 if stat.S_ISDIR(mode) else 0o400 if stat.S_ISREG(mode) else 0
+    is_locked = mode & needed != needed
     if is_locked:
-        os.chmod(path, mode | 0o500)
+        os.chmod(path, mode | needed)
     content = os.readlink(path) if stat.S_ISLNK(mode) else ""
     if stat.S_ISREG(mode):
         with open(path, "rb") as file:

@@ -10,18 +10,16 @@ namespace blastwall {
 class HistorySession : public WalledSession {
  protected:
   std::string result(const std::string& script) const {
-    std::string start = R"sh(set -e
-      tree() { python3 -c "$describe_tree"; }
+    for (const std::string name : {"describe_tree.py", "random_calls.py"}) {
+      const std::string code = read_file(concat(BLASTWALL_HISTORY_TESTS, "/", name), 1U << 16U).value();
+      EXPECT_TRUE(replace_file(scratch.path("outside/" + name), code, 0644));
+    }
+    return output(R"sh(set -e
+      tree() { python3 $OUTSIDE/describe_tree.py; }
       same_as() { tree | diff "$1" - >&2; }
       inside() { blastwall exec "${@:2}" -c "$1"; }
       status() { "$@" >&2 && echo 0 || echo $?; }
-    )sh";
-    for (const std::string name : {"describe_tree", "random_calls"}) {
-      const std::string code =
-          read_file(concat(BLASTWALL_HISTORY_TESTS, "/", name, ".py"), 1U << 16U).value();
-      start += concat(name, "=$(cat <<'CODE'\n", code, "CODE\n)\n");
-    }
-    return output(start + script);
+    )sh" + script);
   }
 };
 

@@ -9,9 +9,9 @@ BEHIND_EACH_WALL(RandomCalls);
 // A sandbox has no capabilities, so outside root gives up its own.
 const std::string kRandom = R"sh(
 plain() { if [[ $EUID == 0 ]]; then setpriv --bounding-set=-all "$@"; else "$@"; fi; }
-echo "$random_calls" >calls.py
+cp $OUTSIDE/random_calls.py calls.py
 start() {
-  chmod -R u+rwx . $OUTSIDE; rm -rf t? $OUTSIDE/twin; mkdir t{0..3}
+  chmod -Rf u+rwx t? $OUTSIDE/twin || true; rm -rf t? $OUTSIDE/twin; mkdir t{0..3}
   plain python3 calls.py $((1000 + $1)) 300 apart >/dev/null; tree >$OUTSIDE/start
 }
 there_and_back() {
