@@ -3,13 +3,12 @@
 #include <set>
 
 #include "base/path.hpp"
+#include "policy/change_keeper.hpp"
 #include "workspace/transaction/content.hpp"
 #include "workspace/transaction/overlay.hpp"
 
 namespace blastwall {
 namespace {
-
-using FileId = std::pair<std::uint64_t, std::uint64_t>;
 
 class Comparer {
  public:
@@ -24,7 +23,7 @@ class Comparer {
       BW_CHECK(compare_path(path, after));
     }
     relink();
-    Comparison result{.folders = std::move(folders_)};
+    Comparison result{.folders = std::move(folders_), .in_layer = std::move(layer_)};
     for (auto& [path, change] : changes_) result.changes.push_back(std::move(change));
     return result;
   }
@@ -35,17 +34,22 @@ class Comparer {
     for (const std::string& root : ledger_.roots) {
       const std::string top = ledger_.in_layer(root);
       BW_TRY(const Stamp found, disk_.stamp(top));
-      if (!found.is_folder()) return fail(concat("the copy ", top, " is gone; roll the transaction back"));
+      if (!found.exists()) return fail(concat("the copy ", top, " is gone; roll the transaction back"));
       BW_CHECK(disk_.walk(top, [&](const std::string& source, const Stamp& stamp) {
         const std::string path = root + source.substr(top.size());
         if (is_within_any(path, ledger_.left_out)) return false;
         // What a live process has changed since the survey waits for the next one.
-        if (ledger_.method == Method::overlay && !layer_.contains(path)) return false;
+        if (!layer_.contains(path) && needs_base(path)) return false;
         layer_[path] = is_whiteout(stamp) ? Stamp{} : stamp;
         return true;
       }));
     }
     return {};
+  }
+
+  bool needs_base(const std::string& path) const {
+    const auto parent = ledger_.open_folders.find(parent_path(path));
+    return parent != ledger_.open_folders.end() && !parent->second.is_new;
   }
 
   Result<> find_untouchable() {
@@ -88,10 +92,9 @@ class Comparer {
     }
     if (S_ISSOCK(after.mode)) change.after = {};  // Its server doesn't outlive the run.
     if (!change.before.exists() && !change.after.exists()) return {};
-    if (!base.index_digest.empty()) {
-      if (after.is_file() && index_digest(disk_, change.source) == base.index_digest) return {};
-      is_contested = is_contested && index_digest(disk_, path) != base.index_digest;
-    }
+    const bool is_index = !base.index_digest.empty();
+    if ((is_contested || is_index) && is_mere_copy(disk_, change.source, after, base)) return {};
+    if (is_index) is_contested = is_contested && index_digest(disk_, path) != base.index_digest;
     if (is_contested && do_both_sides_agree(change)) return {};
     const std::string conflict = is_contested ? what_happened(base.in_root, change.before) : "";
     return add_swap(std::move(change), conflict);
@@ -191,7 +194,7 @@ class Comparer {
   void relink() {
     if (shared_.empty()) return;
     std::set<FileId> changed;
-    for (const auto& [path, change] : changes_) changed.emplace(change.after.device, change.after.inode);
+    for (const auto& [path, change] : changes_) changed.insert({change.after.device, change.after.inode});
     for (Change& change : shared_) {
       if (changed.contains({change.after.device, change.after.inode})) add(std::move(change), "");
     }
@@ -228,7 +231,7 @@ Result<Comparison> compare(Disk& disk, const Ledger& ledger, const Progress& pro
 std::vector<Swap> swaps_for(const std::vector<Change>& changes, const std::string& undo_folder) {
   std::vector<Swap> swaps;
   for (const Change& change : changes) {
-    if (change.before.is_folder() && change.after.is_folder()) continue;
+    if (edits_folder(change)) continue;
     if (swaps.empty() || !is_within(change.path, swaps.back().path)) {
       swaps.push_back({.path = change.path,
                        .stored = concat(undo_folder, "/", std::to_string(swaps.size())),

@@ -10,10 +10,16 @@ namespace blastwall {
 struct Comparison {
   std::vector<Change> changes;
   ByPath<FolderEdit> folders;  ///< Those that stay, and whose attributes or times the agent changed.
+  ByPath<Stamp> in_layer;      ///< The agent's version of each path that was compared.
 };
 
 /// Compares three versions of each path: its base, the agent's, and the one in the root now.
 [[nodiscard]] Result<Comparison> compare(Disk& disk, const Ledger& ledger, const Progress& progress);
+
+/// Whether the folder stays, and only its attributes change.
+[[nodiscard]] inline bool edits_folder(const Change& change) {
+  return change.before.is_folder() && change.after.is_folder();
+}
 
 /// The swaps that make these changes, none of which may be a conflict.
 [[nodiscard]] std::vector<Swap> swaps_for(const std::vector<Change>& changes, const std::string& undo_folder);

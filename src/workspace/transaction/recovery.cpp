@@ -34,9 +34,10 @@ class Settler {
       hooks_.step();
     }
     BW_CHECK(edit_folders(&FolderEdit::after, &FolderEdit::after));
-    BW_CHECK(shelf_.discard(plan_.is_undo ? plan_.undo_folder : shelf_.pending(plan_.run_id)));
+    const bool keeps_record = !plan_.is_undo && !is_from_working_copy();
+    BW_CHECK(shelf_.discard(keeps_record ? shelf_.pending(plan_.run_id) : plan_.undo_folder));
     hooks_.step();
-    if (plan_.is_undo) return disk_.remove(shelf_.journal());
+    if (!keeps_record) return disk_.remove(shelf_.journal());
     BW_CHECK(shelf_.make_room_for(plan_.undo_folder));
     hooks_.step();
     BW_CHECK(make_folders(plan_.undo_folder));
@@ -63,6 +64,8 @@ class Settler {
   }
 
  private:
+  bool is_from_working_copy() const { return is_within(plan_.undo_folder, shelf_.copies()); }
+
   Result<> edit_folders(Attributes FolderEdit::* from, Attributes FolderEdit::* to) {
     disk_.relock();
     for (auto edit = plan_.folders.rbegin(); edit != plan_.folders.rend(); ++edit) {
@@ -162,7 +165,9 @@ class Settler {
 
   /// The renames have moved change times, which the next commit would take for a person's edits.
   void forgive_renames() {
-    auto ledger = load_ledger(shelf_.pending(plan_.run_id)).value_or(std::nullopt);
+    const std::string layers =
+        is_from_working_copy() ? std::string{parent_path(plan_.undo_folder)} : shelf_.pending(plan_.run_id);
+    auto ledger = load_ledger(layers).value_or(std::nullopt);
     if (!ledger) return;
     std::set<std::uint64_t> renamed;
     for (const Swap& swap : plan_.swaps) renamed.insert(disk_.stamp(swap.path).value_or(Stamp{}).inode);

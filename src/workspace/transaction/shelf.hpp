@@ -41,6 +41,8 @@ class Shelf {
   /// Locked for as long as the layers' owner lives, if they end with it.
   std::string lifeline(const std::string& run_id) const { return pending(run_id) + "/lifeline"; }
   Strings pending_runs() const;
+  /// Holds the working copies, whose changes are applied with no undo record.
+  std::string copies() const { return folder_ + "/copies"; }
 
   /// A name for a new undo folder.
   std::string name_undo_folder(const std::string& run_id, const std::string& workspace) const;

@@ -11,9 +11,9 @@
 #include "workspace/transaction/comparison.hpp"
 #include "workspace/transaction/file_clock.hpp"
 #include "workspace/transaction/journal.hpp"
+#include "workspace/transaction/layers.hpp"
 #include "workspace/transaction/overlay.hpp"
 #include "workspace/transaction/recovery.hpp"
-#include "workspace/transaction/snapshot.hpp"
 #include "workspace/transaction/undo.hpp"
 
 namespace blastwall {
@@ -60,14 +60,20 @@ class Turn {
 
   Result<> discard_layers() const { return run_lock_ ? shelf.discard(folder) : Result<>{}; }
 
-  /// The ledger, brought up to date, if there are layers.
+  /// The ledger, brought up to date, if there are layers. `now` is that of survey_overlay().
   Result<std::optional<Ledger>> surveyed_ledger(std::int64_t now, const ByPath<Fd>& held,
                                                 const Progress& progress) {
     if (!run_lock_) return std::nullopt;
-    BW_TRY(auto ledger, load_ledger(folder));
-    if (!ledger || ledger->method != Method::overlay) return ledger;
-    BW_CHECK(survey_overlay(disk, *ledger, held, progress));
-    ledger->surveyed = std::max(ledger->surveyed, now);
+    BW_TRY(auto ledger, open_ledger(folder));
+    if (ledger && ledger->method == Method::overlay)
+      BW_CHECK(survey_overlay(disk, *ledger, now, held, progress));
+    return ledger;
+  }
+
+  /// The same, with all its bases.
+  Result<std::optional<Ledger>> whole_ledger(const ByPath<Fd>& held, const Progress& progress) {
+    BW_TRY(auto ledger, surveyed_ledger(0, held, progress));
+    if (ledger) BW_CHECK(ledger->read_all_bases());
     return ledger;
   }
 
@@ -82,30 +88,14 @@ class Turn {
   Lock run_lock_;
 };
 
-Result<Ledger> make_layers(Turn& turn, const TransactionPlace& place, Method method,
-                           const Progress& progress) {
-  if (place.roots.empty()) return fail("a transaction needs a folder that may be written");
-  for (const std::string& root : place.roots) {
-    BW_TRY(const Stamp stamp, turn.disk.stamp(root));
+Result<> check_roots(Disk& disk, const Strings& roots) {
+  if (roots.empty()) return fail("a transaction needs a folder that may be written");
+  for (const std::string& root : roots) {
+    BW_TRY(const Stamp stamp, disk.stamp(root));
     if (!stamp.is_folder() || root == "/")
       return fail(concat("a transaction can't cover ", root, ": it is not a project's folder"));
   }
-  // A process that died may have made some of them.
-  BW_TRY(const Strings remains, turn.disk.list(turn.folder));
-  for (const std::string& name : remains) {
-    if (name != "lifeline") BW_CHECK(turn.disk.remove(concat(turn.folder, "/", name)));
-  }
-  Ledger ledger{turn.folder, method, place.roots, place.left_out};
-  ledger.left_out.push_back(turn.shelf.state_dir());
-  BW_TRY(ledger.began, next_file_time(turn.folder));
-  ledger.surveyed = ledger.began;
-  BW_CHECK(method == Method::overlay ? make_overlay(turn.disk, ledger)
-                                     : make_snapshot(turn.disk, ledger, progress));
-  turn.disk.relock();
-  // From here on, a write to the copy moves its change time.
-  if (method == Method::snapshot) BW_CHECK(next_file_time(turn.folder));
-  BW_CHECK(save_ledger(ledger));
-  return ledger;
+  return {};
 }
 
 }  // namespace
@@ -122,9 +112,14 @@ Result<std::vector<Layer>> Transaction::begin_call(Method method, bool is_still_
   ByPath<Fd> held = hold_git_indexes(place_.roots);
   if (pending) {
     BW_TRY(const std::int64_t now, next_file_time(turn.folder));
-    BW_TRY(const auto ledger, turn.surveyed_ledger(is_still_mounted ? 0 : now, git_indexes_, progress_));
+    BW_TRY(auto ledger, turn.surveyed_ledger(now, git_indexes_, progress_));
     git_indexes_ = std::move(held);
-    if (pending == Method::overlay) BW_CHECK(save_ledger(*ledger));
+    if (pending != Method::overlay) return ledger->layers();
+    if (!is_still_mounted) {
+      BW_CHECK(drop_outdated_copies(turn.disk, *ledger));
+      ledger->surveyed = std::max(ledger->surveyed, now);
+    }
+    BW_CHECK(save_ledger(*ledger));
     return ledger->layers();
   }
   git_indexes_ = std::move(held);
@@ -133,7 +128,9 @@ Result<std::vector<Layer>> Transaction::begin_call(Method method, bool is_still_
     BW_TRY(lifeline_, open_file(turn.shelf.lifeline(place_.run_id), O_RDONLY | O_CREAT));
     if (flock(lifeline_.get(), LOCK_SH) != 0) return fail(errno, "lock", turn.folder);
   }
-  const Result<Ledger> ledger = make_layers(turn, place_, method, progress_);
+  const Result<Ledger> ledger = check_roots(turn.disk, place_.roots).and_then([&] {
+    return make_layers(turn.disk, turn.folder, place_, method, progress_);
+  });
   if (!ledger) static_cast<void>(turn.discard_layers());
   return ledger.map(&Ledger::layers);
 }
@@ -142,7 +139,9 @@ Result<> Transaction::end_call() {
   if (method() != Method::overlay) return {};
   Turn turn{place_};
   BW_CHECK(turn.take(LOCK_SH));
-  BW_TRY(const auto ledger, turn.surveyed_ledger(0, git_indexes_, progress_));
+  // Reading the clock may take a tick, which pays only if more calls follow.
+  const std::int64_t now = place_.ends_with_handle ? 0 : next_file_time(turn.folder).value_or(0);
+  BW_TRY(auto ledger, turn.surveyed_ledger(now, git_indexes_, progress_));
   return ledger ? save_ledger(*ledger) : Result<>{};
 }
 
@@ -153,17 +152,31 @@ std::optional<Method> Transaction::method() const {
 Result<std::vector<Change>> Transaction::changes() {
   Turn turn{place_};
   BW_CHECK(turn.take(LOCK_SH));
-  BW_TRY(const auto ledger, turn.surveyed_ledger(0, git_indexes_, progress_));
+  BW_TRY(const auto ledger, turn.whole_ledger(git_indexes_, progress_));
   if (!ledger) return std::vector<Change>{};
   BW_TRY(Comparison comparison, compare(turn.disk, *ledger, progress_));
   return std::move(comparison.changes);
+}
+
+Result<std::string> Transaction::version_of(const std::string& path) {
+  Turn turn{place_};
+  BW_CHECK(turn.take(LOCK_SH));
+  BW_TRY(auto ledger, turn.surveyed_ledger(0, git_indexes_, progress_));
+  if (!ledger || !is_within_any(path, ledger->roots)) return path;
+  BW_CHECK(ledger->read_bases_in(parent_path(path)));
+  const Base& base = ledger->bases[path];
+  std::string source = ledger->in_layer(path);
+  BW_TRY(const Stamp after, turn.disk.stamp(source));
+  if (!after.exists()) return base.in_layer.exists() ? "" : path;
+  if (is_mere_copy(turn.disk, source, after, base)) return path;
+  return after.is_file() ? source : "";
 }
 
 Result<Applied> Transaction::commit(const std::function<void()>& after_applying) {
   const ApplyHooks hooks{progress_, after_applying, on_step_};
   Turn turn{place_};
   BW_CHECK(turn.take(LOCK_EX, hooks));
-  BW_TRY(const auto ledger, turn.surveyed_ledger(0, git_indexes_, progress_));
+  BW_TRY(auto ledger, turn.whole_ledger(git_indexes_, progress_));
   Comparison comparison;
   if (ledger) {
     BW_TRY(comparison, compare(turn.disk, *ledger, progress_));

@@ -52,6 +52,9 @@ class Transaction {
   [[nodiscard]] std::optional<Method> method() const;
   /// In the order of a walk, with conflicts marked.
   [[nodiscard]] Result<std::vector<Change>> changes();
+  /// Where the run's version of a file is: at `path` itself if the run hasn't changed it, and nowhere if it
+  /// has left no plain file there.
+  [[nodiscard]] Result<std::string> version_of(const std::string& path);
 
   /// Applies all the changes and drops the layers, or leaves both the roots and the layers as they were.
   /// Nothing may be writing to the layers. `after_applying` runs once the changes are in place, also if there
@@ -61,7 +64,7 @@ class Transaction {
   [[nodiscard]] Result<> rollback();
   /// Reverts the run's last commit that changed anything.
   [[nodiscard]] Result<Applied> undo();
-  /// Cancels `ends_with_handle`, so that a person can still look at changes that met a conflict.
+  /// Cancels `ends_with_handle`, so that a person can still look at changes that met a conflict or a kill.
   void keep();
 
   /// For tests: called between each two steps of a commit or an undo.

@@ -177,6 +177,53 @@ WORLD_TEST(GitStatusOnEitherSideIsNoConflict) {
   EXPECT_THAT(world.commit(), ElementsAre(".git/index was changed meanwhile"));
 }
 
+WORLD_TEST(WhatWasOnlyOpenedTouchedOrRefreshedHidesNoLaterVersion) {
+  if (world.variant.method != Method::overlay) return;
+  for (const char* agent : {": >>a; : >>d/e/c", "touch a d/e/c", "sed -i s/x/y/ a d/e/c"}) {
+    SCOPED_TRACE(agent);
+    start_afresh(world);
+    world.agent(agent);
+    world.agent("touch a");
+    world.person("echo person >>a; rm -r d");
+    EXPECT_THAT(world.changed(), IsEmpty());
+    world.agent("[ ! -e d ]; echo agent >>a");
+    EXPECT_THAT(world.commit(), IsEmpty());
+    EXPECT_EQ(world.read("a"), "base\nperson\nagent\n");
+  }
+  world.person("git init -q; git add .");
+  for (const char* agent : {"touch -d @5 a; git status >/dev/null", "touch t; git add t; git rm -qf t"}) {
+    world.agent(agent);
+    world.person("name=$(mktemp -p .); git add $name");
+    const std::size_t files = list_folder(world.workspace).size();
+    world.agent("git restore .; git clean -qfd");
+    EXPECT_THAT(world.commit(), IsEmpty());
+    EXPECT_EQ(list_folder(world.workspace).size(), files);
+  }
+}
+
+WORLD_TEST(AFolderThatBothSidesMadeIsSharedFromThenOn) {
+  if (world.variant.method != Method::overlay) return;
+  world.agent("mkdir -p n/in; echo agent | tee n/in/both >n/own");
+  world.person("mkdir -p n/in; echo person | tee n/in/both >n/in/theirs");
+  world.agent("echo agent >>n/in/theirs");
+  EXPECT_THAT(world.commit(), ElementsAre("n/in/both was made meanwhile"));
+  world.person("rm n/in/both");
+  EXPECT_THAT(world.commit(), IsEmpty());
+  EXPECT_EQ(world.read("n/in/theirs") + world.read("n/own"), "person\nagent\nagent\n");
+}
+
+WORLD_TEST(ACallLooksOnlyAtTheFoldersThatItChanges) {
+  world.person("mkdir old gone; touch old/{1..200} gone/{1..200}");
+  world.agent("mkdir new; touch new/{1..200}; echo agent | tee old/* >/dev/null; rm -r gone");
+  int looks = 0;
+  world.transaction = Transaction{world.place("run"), [&](auto...) { ++looks; }};
+  world.agent("true");
+  EXPECT_EQ(looks, 0);
+  world.agent("touch one new/more");
+  EXPECT_LT(looks, 5);
+  EXPECT_EQ(world.changed().size(), 604);
+}
+
 WORLD_TEST(UndoRefusesWhatAPersonHasChangedSince) {
   const std::vector<Case> cases{
       {"echo agent >a", "echo person >a", "a was changed meanwhile"},
