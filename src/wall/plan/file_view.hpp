@@ -42,7 +42,7 @@ struct Mount {
   bool is_scaffold = false;  ///< Needed only while the view is built.
   std::string upper;
   std::string work;
-  Fd tree;  ///< The detached copy of a host source, once made.
+  Fd tree;  ///< The detached copy of a host source, or of an overlay's upper folder, once made.
 
   bool is_from_host() const { return kind == Kind::host || kind == Kind::on_disk; }
 };
