@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "runtime/link/mirror.hpp"
 #include "runtime/link/multiplexer.hpp"
+#include "support/fake_history.hpp"
 #include "support/scratch.hpp"
 
 namespace blastwall::link {
@@ -74,6 +75,39 @@ class FromGuest : public Test {
                {Access::none, "/w/hidden", scratch.path("ws/hidden"), true, false},
                {Access::read, "/w/sealed", scratch.path("ws/sealed"), true, false}}};
 };
+
+TEST_F(FromGuest, HistoryHearsOfEachChangeAndMayRefuseIt) {
+  const std::string ws = scratch.path("ws");
+  for (const char* file : {"ws/gone", "ws/stays", "ws/refused", "ws/both"}) scratch.write(file, "old");
+  Mirror mirror{Mirror::Side::host, {{Access::write, ws, ws}}};
+  ASSERT_TRUE(mirror.send(empty_file().get(), 1000));
+  scratch.write("ws/both", "person");
+  FakeHistory history{{ws}};
+  history.refused = {"stays", "refused", "folder", "link"};
+  history.notes = {"from history"};
+  Announcer announcer{history, 7, scratch.path("aside")};
+  const Fd transfer =
+      transfer_of({{Type::removed, ws + "/gone"},
+                   {Type::removed, ws + "/stays"},
+                   {Type::file, ws + "/plain", 0644},
+                   {Type::file, ws + "/both", 0644},
+                   {Type::file, ws + "/refused", 0644},
+                   {Type::folder, ws + "/folder", 0755},
+                   {Type::file, ws + "/folder/inner", 0644},
+                   {.type = Type::link, .path = ws + "/link", .target = scratch.path("outside")},
+                   {Type::file, ws + "/link/escaped", 0644},
+                   {Type::file, ws + "/made", 0644}});
+  Inbox inbox{kLargestPayload};
+  EXPECT_THAT(mirror.receive(inbox, transfer.get(), &announcer).value(), ElementsAre(ws + "/link/escaped"));
+  EXPECT_THAT(history.told, ElementsAre("7 remove gone old", "7 remove plain old", "7 remove both person",
+                                        "7 make both.yours -", "7 make made -"));
+  EXPECT_THAT(announcer.finish(),
+              AllOf(Contains(HasSubstr("No space left")), Contains(HasSubstr(scratch.path("aside"))),
+                    Contains("from history")));
+  EXPECT_EQ(scratch.read("ws/stays") + scratch.read("ws/refused") + scratch.read("ws/made"), "oldoldnew");
+  EXPECT_EQ(scratch.read("aside" + ws + "/refused") + scratch.read("aside" + ws + "/folder/inner"), "newnew");
+  EXPECT_FALSE(exists(ws + "/folder") || exists(scratch.path("outside/escaped")));
+}
 
 TEST_F(FromGuest, FilesLandOnlyWhereTheyMay) {
   const std::string outside = scratch.path("outside");

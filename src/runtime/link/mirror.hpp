@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/fd.hpp"
+#include "runtime/link/announcer.hpp"
 #include "runtime/link/frames.hpp"
 #include "runtime/link/messages.hpp"
 
@@ -37,8 +38,9 @@ class Mirror {
   /// Sends what has changed here, and `done`. Fails at once if the files would then hold more than
   /// `capacity`.
   [[nodiscard]] Result<> send(int stream, std::uint64_t capacity);
-  /// Applies frames up to `done`. Returns the paths that it left alone, as they may not be changed.
-  [[nodiscard]] Result<Strings> receive(Inbox& inbox, int stream);
+  /// Applies frames up to `done`. Returns the paths that it left alone, as they may not be changed. The
+  /// host's side may give an announcer, which is asked before each change.
+  [[nodiscard]] Result<Strings> receive(Inbox& inbox, int stream, Announcer* announcer = nullptr);
   /// The host's files that had changed too when the guest's came, under the names that they have now.
   [[nodiscard]] Strings take_kept() { return std::exchange(kept_, {}); }
 
@@ -59,9 +61,12 @@ class Mirror {
   std::string local_path(const Share& share, std::string_view path) const;
   Result<> scan(int parent, const char* name, const std::string& path, Stamps& found) const;
   Result<> send_entry(const std::string& path, const Stamp& stamp, Outbox& outbox, int stream) const;
-  Result<> apply(const Entry& entry, const Share& share, Inbox& inbox, int stream);
+  Result<> apply(const Entry& entry, const Share& share, Inbox& inbox, int stream, Announcer* announcer);
+  Result<struct stat> write_entry(const Entry& entry, const Share& share, const std::string& local,
+                                  Inbox& inbox, int stream) const;
+  Result<> set_aside(const Entry& entry, Announcer& announcer, Inbox& inbox, int stream);
   bool has_own_change(const std::string& path, const struct stat& status) const;
-  Result<> keep_beside(int parent, const std::string& path);
+  Result<> keep_beside(const std::string& local, const std::string& beside, const std::string& path);
   bool finish(const Entry& entry, const Share& share, const Fd& made, const struct stat& model) const;
 
   Side side_;

@@ -61,6 +61,24 @@ Result<> skip_content(const Entry& entry, Inbox& inbox, int stream) {
   return read_content(entry, inbox, stream, [](std::string_view) { return Result<>{}; });
 }
 
+/// An unused name for the host's version of a file, or nothing.
+std::string name_beside(const std::string& local) {
+  constexpr int kMostVersions = 1000;
+  constexpr std::size_t kLongestStem = 240;
+  for (int count = 1; count <= kMostVersions; ++count) {
+    std::string beside = concat(file_name(local).substr(0, kLongestStem), ".yours",
+                                count > 1 ? "-" + std::to_string(count) : "");
+    if (!link_status(join_path(parent_path(local), beside))) return beside;
+  }
+  return "";
+}
+
+Intent intent_of(const Entry& entry, const struct stat& present, bool is_root) {
+  if (present.st_mode == 0 || (entry.type == Entry::Type::folder && S_ISDIR(present.st_mode)))
+    return Intent::make;
+  return is_root ? Intent::write : Intent::remove;
+}
+
 /// Something is in the way of one entry, and the others can still arrive.
 bool is_obstacle(int error) {
   return contains(std::array{ELOOP, ENOTDIR, ENOENT, EISDIR, ENOTEMPTY, EEXIST, EACCES, EPERM, EROFS, EBUSY,
@@ -96,23 +114,58 @@ bool Mirror::has_own_change(const std::string& path, const struct stat& status) 
          known->second.modified != now.modified;
 }
 
-Result<> Mirror::keep_beside(int parent, const std::string& path) {
-  constexpr int kMostVersions = 1000;
-  constexpr std::size_t kLongestStem = 240;
-  const std::string name{file_name(path)};
-  for (int count = 1; count <= kMostVersions; ++count) {
-    const std::string beside =
-        concat(name.substr(0, kLongestStem), ".yours", count > 1 ? "-" + std::to_string(count) : "");
-    if (struct stat taken{}; fstatat(parent, beside.c_str(), &taken, AT_SYMLINK_NOFOLLOW) == 0) continue;
-    if (renameat(parent, name.c_str(), parent, beside.c_str()) != 0) return fail(errno, "keep", path);
-    kept_.push_back(join_path(parent_path(path), beside));
-    return {};
-  }
-  return fail(EEXIST, "keep", path);
+Result<> Mirror::keep_beside(const std::string& local, const std::string& beside, const std::string& path) {
+  if (beside.empty()) return fail(EEXIST, "keep", path);
+  const Parent parent{std::string{parent_path(local)}, true};
+  if (renameat(parent.fd(), std::string{file_name(local)}.c_str(), parent.fd(), beside.c_str()) != 0)
+    return fail(errno, "keep", path);
+  kept_.push_back(join_path(parent_path(path), beside));
+  return {};
 }
 
-Result<> Mirror::apply(const Entry& entry, const Share& share, Inbox& inbox, int stream) {
+/// The guest gets the host's version with the next call, because no file has an empty stamp.
+Result<> Mirror::set_aside(const Entry& entry, Announcer& announcer, Inbox& inbox, int stream) {
+  known_[entry.path] = {};
+  if (entry.type == Entry::Type::removed) return {};
+  const Result<std::string> place = announcer.place_for(entry.path);
+  if (!place) return skip_content(entry, inbox, stream).and_then([&] { return place.map([](auto&) {}); });
+  return write_entry(entry, {.is_root = false}, *place, inbox, stream).map([](const struct stat&) {});
+}
+
+Result<> Mirror::apply(const Entry& entry, const Share& share, Inbox& inbox, int stream,
+                       Announcer* announcer) {
   const std::string local = local_path(share, entry.path);
+  const std::string folder{parent_path(local)};
+  const std::string name{file_name(local)};
+  const bool is_root = side_ == Side::host && share.is_root && share.path == entry.path;
+  const bool removes = entry.type == Entry::Type::removed;
+  const Fd parent = open_without_links(AT_FDCWD, folder.c_str(), O_PATH | O_DIRECTORY);
+  struct stat present{};
+  const bool exists = fstatat(parent.get(), name.c_str(), &present, AT_SYMLINK_NOFOLLOW) == 0;
+  const bool is_contested = side_ == Side::host && exists && !is_root && has_own_change(entry.path, present);
+  const std::string beside = is_contested ? name_beside(local) : "";
+  if (announcer != nullptr) {
+    // With no folder to hold it, or nothing to remove, nothing will change.
+    const bool changes = parent && (exists || !removes);
+    if (announcer->is_blocked(local, entry.type == Entry::Type::folder) ||
+        (changes && !announcer->allows(local, intent_of(entry, present, is_root))) ||
+        (!beside.empty() && !announcer->allows(join_path(folder, beside), Intent::make)))
+      return set_aside(entry, *announcer, inbox, stream);
+  }
+  if (Result<> kept = is_contested ? keep_beside(local, beside, entry.path) : Result<>{}; !kept)
+    return skip_content(entry, inbox, stream).and_then([&] { return kept; });
+  if (removes) {
+    known_.erase(entry.path);
+    remove_at(Parent{folder, !is_root}.fd(), name.c_str());
+    return {};
+  }
+  BW_TRY(const struct stat written, write_entry(entry, share, local, inbox, stream));
+  known_[entry.path] = Stamp::of(written);
+  return {};
+}
+
+Result<struct stat> Mirror::write_entry(const Entry& entry, const Share& share, const std::string& local,
+                                        Inbox& inbox, int stream) const {
   const std::string name{file_name(local)};
   // A root stays what and where it is: its parent is not the guest's.
   const bool is_root = side_ == Side::host && share.is_root && share.path == entry.path;
@@ -120,15 +173,6 @@ Result<> Mirror::apply(const Entry& entry, const Share& share, Inbox& inbox, int
   struct stat model = parent.status();
   const bool exists = fstatat(parent.fd(), name.c_str(), &model, AT_SYMLINK_NOFOLLOW) == 0;
   const std::string temporary = ".blastwall-arriving-" + std::to_string(getpid());
-  if (side_ == Side::host && exists && !is_root && has_own_change(entry.path, model)) {
-    Result<> kept = keep_beside(parent.fd(), entry.path);
-    if (!kept) return skip_content(entry, inbox, stream).and_then([&] { return kept; });
-  }
-  if (entry.type == Entry::Type::removed) {
-    known_.erase(entry.path);
-    remove_at(parent.fd(), name.c_str());
-    return {};
-  }
   if (entry.type == Entry::Type::folder && exists && !S_ISDIR(model.st_mode))
     unlinkat(parent.fd(), name.c_str(), 0);
   const Fd made = begin_entry(entry, parent.fd(), name, is_root ? "" : temporary);
@@ -144,13 +188,12 @@ Result<> Mirror::apply(const Entry& entry, const Share& share, Inbox& inbox, int
       error = errno;
     if (!read || error != 0) unlinkat(parent.fd(), temporary.c_str(), 0);
   }
-  if (!read) return read;
+  BW_CHECK(read);
   if (error != 0 || fstat(made.get(), &model) != 0) return fail(error, "write", entry.path);
-  known_[entry.path] = Stamp::of(model);
-  return {};
+  return model;
 }
 
-Result<Strings> Mirror::receive(Inbox& inbox, int stream) {
+Result<Strings> Mirror::receive(Inbox& inbox, int stream, Announcer* announcer) {
   Strings left_alone;
   while (true) {
     BW_TRY(const std::optional<Entry> entry, read_entry(inbox, stream));
@@ -159,8 +202,10 @@ Result<Strings> Mirror::receive(Inbox& inbox, int stream) {
     bool is_allowed = share != nullptr && (side_ == Side::guest || share->access == Share::Access::write);
     if (is_allowed && side_ == Side::host && share->path == entry->path)
       is_allowed = entry->type == (share->is_folder ? Entry::Type::folder : Entry::Type::file);
+    // A share with another source is a transaction's copy, which history doesn't cover.
+    Announcer* const told = is_allowed && share->source == share->path ? announcer : nullptr;
     const Result<> applied =
-        is_allowed ? apply(*entry, *share, inbox, stream) : skip_content(*entry, inbox, stream);
+        is_allowed ? apply(*entry, *share, inbox, stream, told) : skip_content(*entry, inbox, stream);
     if (!applied && !is_obstacle(applied.error().error_number())) return tl::unexpected(applied.error());
     if (applied && is_allowed) continue;
     left_alone.push_back(entry->path);

@@ -137,8 +137,8 @@ Result<> Guest::push_or_fail() {
   return sent;
 }
 
-Result<Strings> Guest::pull() {
-  Result<Strings> pulled = mirror_ ? pull_or_fail() : Strings{};
+Result<Strings> Guest::pull(const ChangeKeepers* history, std::uint64_t call) {
+  Result<Strings> pulled = mirror_ ? pull_or_fail(history, call) : Strings{};
   if (!pulled)
     connection_->declare(
         {pulled.error().error_number() == EDQUOT ? std::optional{Limit::bytes} : std::nullopt,
@@ -146,7 +146,7 @@ Result<Strings> Guest::pull() {
   return pulled;
 }
 
-Result<Strings> Guest::pull_or_fail() {
+Result<Strings> Guest::pull_or_fail(const ChangeKeepers* history, std::uint64_t call) {
   const std::string path = concat(policy_.state_dir, "/arriving-", new_uuid());
   BW_TRY(const Fd staged, open_file(path, O_RDWR | O_CREAT | O_EXCL));
   unlink(path.c_str());
@@ -160,10 +160,17 @@ Result<Strings> Guest::pull_or_fail() {
   if (counters_.status != Status::running) return fail("the run is over");
   lseek(staged.get(), 0, SEEK_SET);
   link::Inbox checked{link::kLargestPayload};
-  BW_TRY(Strings left_alone, mirror_->receive(checked, staged.get()));
-  Strings notes;
+  std::optional<link::Announcer> announcer;
+  if (history != nullptr)
+    announcer.emplace(*history, call, concat(policy_.state_dir, "/set-aside/", new_uuid()));
+  Result<Strings> left_alone = mirror_->receive(checked, staged.get(), announcer ? &*announcer : nullptr);
+  Strings notes = announcer ? announcer->finish() : Strings{};
+  if (!left_alone) {
+    notes.insert(notes.begin(), left_alone.error().message);
+    return fail(join(notes, "; "), left_alone.error().kind);
+  }
   add_note(notes,
-           "changes to paths that are read-only or blocked were not brought back: ", std::move(left_alone));
+           "changes to paths that are read-only or blocked were not brought back: ", std::move(*left_alone));
   add_note(notes, "files that the call changed had changed here meanwhile; those versions are now ",
            mirror_->take_kept());
   return notes;

@@ -21,7 +21,8 @@ class Guest {
   /// Brings the guest's files up to date. A failure is also a breach.
   [[nodiscard]] Result<> push(std::vector<link::Share> shares);
   /// Takes the guest's changes: all of them, or none after a breach. Returns notes for the user.
-  [[nodiscard]] Result<Strings> pull();
+  /// `history` may be null.
+  [[nodiscard]] Result<Strings> pull(const ChangeKeepers* history, std::uint64_t call);
   /// In words for the user.
   [[nodiscard]] std::string explain(const Breach& breach) const;
   [[nodiscard]] bool ran_out_of_memory() const { return machine_->ran_out_of_memory(); }
@@ -31,7 +32,7 @@ class Guest {
       : policy_{order.policy}, counters_{order.counters}, caps_{order.caps}, traits_{traits} {}
   Result<GuestConnection::Ports> open_ports(const Launch& launch);
   Result<> push_or_fail();
-  Result<Strings> pull_or_fail();
+  Result<Strings> pull_or_fail(const ChangeKeepers* history, std::uint64_t call);
 
   const Policy& policy_;
   Counters& counters_;

@@ -39,6 +39,7 @@ struct Caller {
   Fd socket;
   bool has_call = false;  ///< It waits for the call's final message.
   bool is_running = false;
+  std::uint64_t call = 0;  ///< Its number in the run's log.
 };
 
 class MachineDaemon {
@@ -181,6 +182,7 @@ class MachineDaemon {
       if (guest_) guest_->connection().set_open_calls(running_calls());
     } else if (message->kind == Message::Kind::call) {
       caller.has_call = true;
+      caller.call = static_cast<std::uint64_t>(message->detail);
       begin_call(caller, attached[0]);
     } else if (message->kind == Message::Kind::call_over && caller.is_running) {
       finish_call(caller);
@@ -260,7 +262,8 @@ class MachineDaemon {
     guest_->connection().watch([&] {
       return !lasts_ && has_gone(caller.socket) ? std::optional{Breach{Limit::run_ended}} : std::nullopt;
     });
-    const Result<Strings> notes = guest_->connection().await_report(!lasts_) ? guest_->pull() : fail("");
+    const Result<Strings> notes =
+        guest_->connection().await_report(!lasts_) ? guest_->pull(launch_.history, caller.call) : fail("");
     guest_->connection().watch({});
     if (!notes) return static_cast<void>(handle_breach());
     caller.is_running = false;

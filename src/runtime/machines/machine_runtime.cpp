@@ -42,7 +42,8 @@ Ending accounted(const Ending& ending, const std::string& notes, const MachineCa
 Result<std::optional<Ending>> call_through(const Fd& daemon, const MachineCall& call) {
   const Launch& launch = call.launch;
   BW_TRY(const Fd shares, write_shares(call.shares));
-  wall::send_message(daemon.get(), {Message::Kind::call}, {shares.get()});
+  wall::send_message(daemon.get(), {Message::Kind::call, 0, static_cast<std::int64_t>(launch.call)},
+                     {shares.get()});
   std::optional<Ending> ending;
   bool has_started = false;
   while (true) {
@@ -92,7 +93,8 @@ Result<Fd> MachineRuntime::reach_daemon(const Launch& launch) const {
 
 Result<Ending> MachineRuntime::run(const Launch& launch, CallContext& context) const {
   const Traits traits = backend_.traits(launch.run.policy);
-  BW_TRY(const WorkspaceView workspace, context.open_workspace({.sealing = traits.sealing()}));
+  BW_TRY(const WorkspaceView workspace,
+         context.open_workspace({.sealing = traits.sealing(), .announces_changes = traits.copies_files}));
   const MachineCall call{launch, context, shares_of(launch.run, workspace)};
   const bool lasts = launch.monitor != nullptr && traits.lasts;
   for (int attempt = 0; attempt < (lasts ? kAttempts : 1); ++attempt) {
