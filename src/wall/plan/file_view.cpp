@@ -195,7 +195,11 @@ class Planner {
 
   void add_layer(const Layer& layer) {
     if (layer.upper.empty()) {
-      wanted_.push_back({.target = layer.root, .source = layer.copy, .is_writable = true, .is_users = true});
+      wanted_.push_back({.target = layer.root,
+                         .source = layer.copy,
+                         .is_writable = true,
+                         .is_folder = is_folder(layer.copy),
+                         .is_users = true});
       return;
     }
     // An overlay's upper and work folders must be on one mount.
