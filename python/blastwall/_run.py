@@ -89,7 +89,7 @@ class Run(Guarding):
             return
         if shown["status"] == "killed_sandbox":
             if has_succeeded:
-                log.warning("blastwall: the run %s was killed, so its changes are discarded", self.id)
+                log.warning("blastwall: the run %s was killed, so its changes are only kept for diff()", self.id)
         elif has_succeeded:
             self.commit()
         else:
@@ -210,7 +210,7 @@ class Run(Guarding):
         self._backend.answer(checked_word("the proposal's id", proposal), "deny")
 
     def kill(self) -> None:
-        """Ends the run's processes, and discards its pending changes. Later calls raise KillRunAborted."""
+        """Ends the run's processes, and keeps its changes only for diff(). Later calls raise KillRunAborted."""
         self._backend.act(self.id, "kill")
 
     def end(self) -> None:

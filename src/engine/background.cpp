@@ -2,6 +2,7 @@
 
 #include "engine/decisions.hpp"
 #include "engine/sweep_audit.hpp"
+#include "engine/working_copies.hpp"
 #include "inspect/languages.hpp"
 
 // Each row gets a store of its own, so that an idle run holds no connection.
@@ -15,9 +16,22 @@ void BackgroundGuard::follow(bool has_processes) {
     following_.emplace(policy_.state_dir, std::move(*file));
 }
 
+/// False if the run has no working copy.
+bool BackgroundGuard::tend_copy(bool has_processes) {
+  if (history_ == nullptr) return false;
+  WorkingCopy copy{policy_, *history_, 0};
+  if (!copy.exists()) return false;
+  if (has_processes) return true;
+  copy.bring_out();
+  Store store{policy_.state_dir};
+  leave_notes(policy_, account_for_copy(copy, run_.record(), store));
+  return true;
+}
+
 void BackgroundGuard::look(Sealing sealing, bool has_processes) {
   follow(has_processes);
-  if (sealing == Sealing::by_copy) return;  // Programs that work on a copy of the host's files need no guard.
+  // Programs that work on a copy of the host's files need no guard.
+  if (sealing == Sealing::by_copy || (!guard_ && tend_copy(has_processes))) return;
   if (guard_) {
     audit(has_processes ? guard_->sweep_meanwhile() : guard_->finish());
     if (!has_processes) guard_.reset();

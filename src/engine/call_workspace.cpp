@@ -4,6 +4,7 @@
 
 #include "engine/sweep_audit.hpp"
 #include "engine/transactions.hpp"
+#include "engine/working_copies.hpp"
 
 namespace blastwall::engine {
 namespace {
@@ -18,10 +19,19 @@ bool is_nearly_full(const std::string& folder) {
          (disk.f_files > 0 && disk.f_favail < kFewFiles);
 }
 
+void keep_pending(Run& run, Transaction& pending) {
+  pending.keep();
+  static_cast<void>(run.store().note_layers(run.policy().run_id, true));
+}
+
 void commit_or_roll_back(Run& run, Transaction& pending, Outcome& outcome) {
   const auto add = [&](const Strings& notes) {
     outcome.notes.insert(outcome.notes.end(), notes.begin(), notes.end());
   };
+  if (run.status() == Status::killed_sandbox) {
+    keep_pending(run, pending);
+    return add({note_on_killed(run)});
+  }
   if (outcome.exit_code != 0 || run.status() != Status::running) {
     const Result<> dropped = pending.rollback();
     return add({dropped ? "rolled back: the workspace is as it was" : dropped.error().message});
@@ -31,8 +41,7 @@ void commit_or_roll_back(Run& run, Transaction& pending, Outcome& outcome) {
   });
   if (applied) add(applied->notes);
   if (applied && applied->conflicts.empty()) return;
-  pending.keep();
-  static_cast<void>(run.store().note_layers(run.policy().run_id, true));
+  keep_pending(run, pending);
   add(applied ? conflicts_of(*applied) : Strings{applied.error().message});
   add({concat("nothing was committed; `blastwall diff ", run.policy().run_id,
               "` shows the changes, which wait for `commit` or `rollback`")});
@@ -44,10 +53,13 @@ void commit_or_roll_back(Run& run, Transaction& pending, Outcome& outcome) {
 
 Result<Ending> CallWorkspace::run_in(const Runtime& runtime, const Launch& launch) {
   runtime_ = &runtime;
+  launch_ = &launch;
   Result<Ending> ending = runtime.run(launch, *this);
   close_workspace();
+  const bool is_unserved = !ending && ran_nothing(ending.error()) && !live_.counters.wall();
+  leave_copy(is_unserved || !run_.is_lasting() || run_.status() != Status::running);
   if (ending && pending_) BW_CHECK(pending_->end_call());
-  if (!ending && ran_nothing(ending.error()) && !live_.counters.wall()) BW_CHECK(drop_unused_overlay());
+  if (is_unserved) BW_CHECK(drop_unused_overlay());
   return ending;
 }
 
@@ -59,9 +71,38 @@ Result<> CallWorkspace::drop_unused_overlay() {
              : Result<>{};
 }
 
+Result<std::vector<Layer>> CallWorkspace::open_copy(const WallAbilities& abilities) {
+  if (abilities.announces_changes || launch_->history == nullptr) {
+    leave_copy(true);  // An earlier attempt at the call may have made one.
+    return {};
+  }
+  BW_TRY(const TransactionPlace place,
+         copy_place(run_.policy(), launch_->history->roots(), !run_.is_lasting()));
+  if (place.roots.empty()) return {};
+  const std::scoped_lock lock{guard_mutex_};
+  if (!copy_) copy_.emplace(run_.policy(), *launch_->history, launch_->call, request_.progress);
+  Result<std::vector<Layer>> layers = copy_->open(place);
+  report_on_copy();
+  return layers;
+}
+
+void CallWorkspace::leave_copy(bool is_last) {
+  const std::scoped_lock lock{guard_mutex_};
+  if (!copy_) return;
+  is_last ? copy_->close() : copy_->bring_out();
+  report_on_copy();
+  copy_.reset();
+}
+
+void CallWorkspace::report_on_copy() {
+  const Policy& policy = run_.policy();
+  for (std::string& text : take_leftover_notes(policy.state_dir, policy.workspace)) note(std::move(text));
+  for (std::string& text : account_for_copy(*copy_, run_.record(), run_.store())) note(std::move(text));
+}
+
 Result<std::vector<Layer>> CallWorkspace::open_layers(const WallAbilities& abilities) {
   const Policy& policy = live_.policy;
-  if (!policy.switches.transaction) return {};
+  if (!policy.switches.transaction) return open_copy(abilities);
   BW_CHECK(drop_unused_overlay());
   if (!pending_) {
     BW_TRY(TransactionPlace place, transaction_place(policy, !run_.is_lasting()));
@@ -81,14 +122,17 @@ Result<std::vector<Layer>> CallWorkspace::open_layers(const WallAbilities& abili
 
 Result<WorkspaceView> CallWorkspace::open_workspace(const WallAbilities& abilities) {
   close_workspace();
-  BW_TRY(std::vector<Layer> layers, open_layers(abilities));
-  // In a transaction nothing reaches the host's files before the commit, which has a guard of its own.
-  const Sealing sealing = layers.empty() ? abilities.sealing : Sealing::by_copy;
+  const bool gets_copy = !abilities.announces_changes && launch_->history != nullptr;
   Strings also_sealed;
   if (request_.server) {
-    if (sealing != Sealing::none) also_sealed = agent_folders_.emplace(live_.policy).paths();
+    // This may make folders, which a copy must have too.
+    if (gets_copy || abilities.sealing != Sealing::none)
+      also_sealed = agent_folders_.emplace(live_.policy).paths();
     also_sealed.push_back(request_.server->config);
   }
+  BW_TRY(std::vector<Layer> layers, open_layers(abilities));
+  // What is written to a layer reaches the host's files through a guard of its own.
+  const Sealing sealing = layers.empty() ? abilities.sealing : Sealing::by_copy;
   const std::scoped_lock lock{guard_mutex_};
   BW_TRY(guard_, HostGuard::begin(live_.policy, sealing, also_sealed, abilities.removes_scratch));
   if (!run_.is_lasting() && request_.stands_in) guard_->share_with_children();
@@ -106,6 +150,12 @@ void CallWorkspace::close_workspace() {
 void CallWorkspace::sweep_meanwhile() {
   const std::scoped_lock lock{guard_mutex_};
   if (guard_) account_for(guard_->sweep_meanwhile());
+  const auto began = Clock::now();
+  if (!copy_ || began < next_exchange_) return;
+  copy_->exchange();
+  report_on_copy();
+  // An exchange walks both trees, and may take a tenth of the time at most.
+  next_exchange_ = Clock::now() + 9 * (Clock::now() - began);
 }
 
 void CallWorkspace::account_for(const Sweep& sweep) {
@@ -135,7 +185,12 @@ void CallWorkspace::finish(Outcome& outcome) {
 }
 
 tl::unexpected<Failure> CallWorkspace::abandon(Failure failure) {
-  if (pending_ && !run_.is_lasting()) static_cast<void>(pending_->rollback());
+  if (pending_ && run_.status() == Status::killed_sandbox) {
+    keep_pending(run_, *pending_);
+    notes_.push_back(note_on_killed(run_));
+  } else if (pending_ && !run_.is_lasting()) {
+    static_cast<void>(pending_->rollback());
+  }
   for (const std::string& text : notes_) failure.message += ". " + text;
   return tl::unexpected(std::move(failure));
 }

@@ -3,14 +3,17 @@
 #include <mutex>
 #include <optional>
 
+#include "base/clock.hpp"
 #include "engine/execute.hpp"
 #include "workspace/guard/host_guard.hpp"
 #include "workspace/guard/sealed_folder.hpp"
 #include "workspace/transaction/transaction.hpp"
+#include "workspace/working_copy/working_copy.hpp"
 
 namespace blastwall::engine {
 
-/// The workspace for the length of one call: its guard, its transaction, and the notes for the user.
+/// The workspace for the length of one call: its guard, its transaction or working copy, and the notes for
+/// the user.
 class CallWorkspace final : public CallContext {
  public:
   CallWorkspace(Run& run, const LiveRun& live, const ExecRequest& request)
@@ -32,6 +35,9 @@ class CallWorkspace final : public CallContext {
 
  private:
   Result<std::vector<Layer>> open_layers(const WallAbilities& abilities);
+  Result<std::vector<Layer>> open_copy(const WallAbilities& abilities);
+  void leave_copy(bool is_last);
+  void report_on_copy();
   Result<> drop_unused_overlay();
   void account_for(const Sweep& sweep);
 
@@ -39,10 +45,13 @@ class CallWorkspace final : public CallContext {
   const LiveRun& live_;
   const ExecRequest& request_;
   const Runtime* runtime_ = nullptr;
+  const Launch* launch_ = nullptr;
   std::optional<Transaction> pending_;
   bool has_made_overlay_ = false;
   std::optional<AgentFolders> agent_folders_;
-  std::mutex guard_mutex_;
+  std::mutex guard_mutex_;  ///< For the next three.
+  std::optional<WorkingCopy> copy_;
+  Clock::time_point next_exchange_;
   std::optional<HostGuard> guard_;
   Strings notes_;
 };

@@ -121,7 +121,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   std::optional<ServerSandbox> own;
   const LiveRun live = server != nullptr ? own.emplace(run.live(), *server).live() : run.live();
   CallWorkspace workspace{run, live, request};
-  BackgroundGuard monitor{live.policy, file};
+  BackgroundGuard monitor{live.policy, file, run.history()};
   const auto proxy = live.policy.has_proxy() ? make_proxy(live.policy, file) : nullptr;
   Launch launch{.run = live,
                 .argv = std::move(argv),
@@ -129,7 +129,8 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
                 .streams = request.streams,
                 .stands_in = request.stands_in,
                 .monitor = run.is_lasting() && server == nullptr ? &monitor : nullptr,
-                .gateway = proxy.get()};
+                .gateway = proxy.get(),
+                .history = run.history()};
   Fd code_as_input;
   if (const auto* code = std::get_if<Code>(&request.program); code != nullptr && code->path.empty()) {
     BW_TRY(code_as_input, memory_file(code->text));
@@ -188,7 +189,7 @@ Result<Outcome> execute(Run& run, const ExecRequest& request) {
   BW_TRY(Outcome outcome, run_allowed(run, request, *call, std::move(argv), start));
   if (run.store().is_shared()) {
     if (run.counters().wall() != known) static_cast<void>(run.store().save(run.record()));
-    // Whoever killed it under another replica could not discard the changes that are pending here.
+    // Whoever killed it under another replica could not end the processes that are left here.
     if (run.is_lasting() && run.status() == Status::killed_sandbox) run.end_processes();
   }
   if (!outcome.decision.enforced) outcome.decision = std::move(decision);

@@ -9,6 +9,7 @@
 #include "engine/background.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
+#include "engine/working_copies.hpp"
 #include "judge/endpoint.hpp"
 #include "policy/issuer.hpp"
 #include "policy/policy_json.hpp"
@@ -28,8 +29,15 @@ Run::Run(Policy policy, RuntimeFinder runtimes)
 
 Result<std::unique_ptr<Run>> Run::unrecorded(const Options& options, RunSetup setup) {
   BW_TRY(Policy policy, issue_policy(options, tripwire_rule_ids, std::move(setup.agent)));
+  if (policy.switches.transaction && !policy.agent.hook_program.empty())
+    return fail(
+        "a transaction can't cover an agent's own file tools, so it is refused under a hook; leave out "
+        "--transaction or turn off the setting `transaction`, and take changes back from history with "
+        "`blastwall undo`");
   BW_CHECK(judge::resolve_settings(policy));
-  return std::unique_ptr<Run>{new Run{std::move(policy), std::move(setup.runtimes)}};
+  std::unique_ptr<Run> run{new Run{std::move(policy), std::move(setup.runtimes)}};
+  run->history_ = setup.history;
+  return run;
 }
 
 Result<> Run::create_file(Lifetime lifetime) {
@@ -56,11 +64,12 @@ Result<> Run::prepare_runtimes() {
   const bool keeps_secrets = !policy_.secrets.empty() && policy_.has_proxy() && policy_.switches.enabled;
   if (keeps_secrets) BW_CHECK(egress::check_environment(policy_));
   const LiveRun run = live();
-  BackgroundGuard monitor{policy_, *file_};
+  BackgroundGuard monitor{policy_, *file_, history()};
   const auto proxy = keeps_secrets ? make_proxy(policy_, *file_) : nullptr;
   for (const RuntimeName name : policy_.runtimes) {
     BW_TRY(Strings notices,
-           runtime(name).begin_run({.run = run, .monitor = &monitor, .gateway = proxy.get()}));
+           runtime(name).begin_run(
+               {.run = run, .monitor = &monitor, .gateway = proxy.get(), .history = history()}));
     std::ranges::move(notices, std::back_inserter(notices_));
   }
   return {};
@@ -143,7 +152,12 @@ void Run::end_processes() {
   }
   if (file_ && status() != Status::running) await_live_calls();
   if (status() == Status::killed_sandbox && policy_.switches.transaction)
-    static_cast<void>(Transaction{{policy_.state_dir, policy_.run_id}}.rollback());
+    Transaction{{policy_.state_dir, policy_.run_id}}.keep();
+  if (is_lasting() && status() != Status::running && history() != nullptr) {
+    WorkingCopy copy{policy_, *history(), 0};
+    copy.close();
+    leave_notes(policy_, account_for_copy(copy, record(), store_));
+  }
 }
 
 /// A sandbox ends itself when it sees the status, and is killed if it doesn't. The wait has an end, because a

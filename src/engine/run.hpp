@@ -17,6 +17,7 @@ using RuntimeFinder = std::function<const Runtime&(RuntimeName, const Policy&)>;
 struct RunSetup {
   AgentPaths agent;
   RuntimeFinder runtimes = find_runtime;
+  const ChangeKeepers* history = nullptr;
 };
 
 /// A frozen policy, with the counters, the status and the audit that its calls share. Calls reach it through
@@ -55,12 +56,14 @@ class Run {
   /// The run must have a file.
   LiveRun live() const { return {policy_, file_->counters(), ProcessMarks{file_->path()}}; }
   const Runtime& runtime(RuntimeName name) const { return runtimes_(name, policy_); }
+  /// Null if no earlier versions are kept.
+  const ChangeKeepers* history() const { return history_; }
   /// Turns an unrecorded run into one that has a file.
   [[nodiscard]] Result<> create_file(Lifetime lifetime);
   /// A row that can't be written changes no decision; the decision says that it is missing.
   void audit(const Call& call, Decision& decision, Json metadata = Json::object());
-  /// Ends what runs in the background and, if the run is over, its live calls. After a kill it also discards
-  /// what the run has not committed.
+  /// Ends what runs in the background and, if the run is over, its live calls. After a kill, what the run
+  /// has not committed stays for `diff`.
   void end_processes();
 
  private:
@@ -72,6 +75,7 @@ class Run {
 
   const Policy policy_;
   RuntimeFinder runtimes_;
+  const ChangeKeepers* history_ = nullptr;
   Strings notices_;
   Gate gate_;
   Store store_;

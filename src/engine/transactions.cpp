@@ -41,6 +41,24 @@ Result<TransactionPlace> transaction_place(const Policy& policy, bool ends_with_
                           ends_with_handle};
 }
 
+Result<TransactionPlace> copy_place(const Policy& policy, Strings roots, bool ends_with_handle) {
+  const std::string scratch_folders{parent_path(policy.scratch)};
+  std::ranges::sort(roots);
+  TransactionPlace place{
+      .state_dir = policy.state_dir, .run_id = policy.run_id, .ends_with_handle = ends_with_handle};
+  for (const std::string& root : roots) {
+    if (root == "/")
+      return fail("this wall works in a copy, and can't copy /; grant the folders that are needed");
+    const auto status = link_status(root);
+    if (status && (S_ISDIR(status->st_mode) || S_ISREG(status->st_mode)) && root != policy.scratch &&
+        !is_within_any(root, place.roots))
+      place.roots.push_back(root);
+  }
+  place.left_out = secrets_beneath(place.roots, policy);
+  if (is_within_any(scratch_folders, place.roots)) place.left_out.push_back(scratch_folders);
+  return place;
+}
+
 Result<Applied> commit_guarded(Transaction& transaction, const Policy& policy,
                                const std::function<Strings(const Sweep&)>& report) {
   BW_TRY(HostGuard guard, HostGuard::begin(policy, Sealing::none));
@@ -135,11 +153,14 @@ Result<Applied> undo(Run& run, const Progress& progress) {
 
 std::string pending_version_of(const Run& run, const std::string& path) {
   const std::string resolved = resolve_path(path);
-  for (const Change& change : pending_changes(run, {}).value_or(std::vector<Change>{})) {
-    // A link there is the agent's, and is not followed on the host.
-    if (change.path == resolved) return change.after.is_file() ? change.source : "";
-  }
-  return path;
+  const auto found =
+      transaction_of(run, {}).and_then([&](Transaction pending) { return pending.version_of(resolved); });
+  return !found || *found == resolved ? path : *found;
+}
+
+std::string note_on_killed(const Run& run) {
+  return concat("the run was killed, so its changes can't be committed; `blastwall diff ",
+                run.policy().run_id, "` shows them, and `rollback` drops them");
 }
 
 bool has_pending_changes(const Run& run) {

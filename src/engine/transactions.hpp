@@ -10,6 +10,8 @@ namespace blastwall {
 
 /// A run's transaction covers what it may write of the workspace and of its git data.
 [[nodiscard]] Result<TransactionPlace> transaction_place(const Policy& policy, bool ends_with_handle);
+/// A working copy covers all the `roots` that are files or folders.
+[[nodiscard]] Result<TransactionPlace> copy_place(const Policy& policy, Strings roots, bool ends_with_handle);
 /// Commits, and sets aside what the changes would have the host run. `report` turns each sweep into notes.
 [[nodiscard]] Result<Applied> commit_guarded(Transaction& transaction, const Policy& policy,
                                              const std::function<Strings(const Sweep&)>& report);
@@ -28,6 +30,8 @@ namespace blastwall::engine {
 [[nodiscard]] Result<std::optional<Applied>> commit(Run& run, const Progress& progress);
 [[nodiscard]] Result<> rollback(Run& run, const Progress& progress);
 [[nodiscard]] Result<Applied> undo(Run& run, const Progress& progress);
+/// What has become of a killed run's changes.
+[[nodiscard]] std::string note_on_killed(const Run& run);
 [[nodiscard]] bool has_pending_changes(const Run& run);
 /// Where the host can read what the run has at this path. Empty if the run has left no plain file there.
 [[nodiscard]] std::string pending_version_of(const Run& run, const std::string& path);

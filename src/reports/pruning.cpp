@@ -167,7 +167,7 @@ class Pruner {
       ++done_.kept_open;
       return true;
     }
-    return !drop_layers(run.id, run.has_layers && run.status != Status::killed_sandbox);
+    return !drop_layers(run.id, run.has_layers);
   }
 
   /// Removes all that the run has on this machine. False if it couldn't be ended.

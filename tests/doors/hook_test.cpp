@@ -168,6 +168,13 @@ TEST_P(HookEvents, ShadowModeAuditsAndDeniesNothing) {
             "ran\nfalse");
 }
 
+TEST_P(HookEvents, ATransactionIsRefusedInFavourOfHistory) {
+  EXPECT_EQ(as_agent(R"sh(verdict claude Bash "$(input true)" --transaction
+    ATOM_DMM_LEVEL5_ENABLED=true call claude Bash "$(input true)" 2>&1 >/dev/null | grep -c 'blastwall undo'
+    blastwall install claude --transaction 2>&1 | grep -c 'blastwall undo'; [ ! -e ~/.claude/settings.json ])sh"),
+            "deny\n1\n1");
+}
+
 TEST_P(HookEvents, EveryFailureBlocks) {
   EXPECT_EQ(as_agent(R"sh(
     blocks() { "$@" >/dev/null 2>$OUTSIDE/why; [[ $? == 2 && -s $OUTSIDE/why ]] || echo "passed: $*"; }

@@ -46,11 +46,29 @@ TEST_P(Transactional, ChangesPileUpForDiffCommitAndRollback) {
             "unchanged\n1\n1\n3\nsrc\nkept\ntwo\nunchanged\n1");
 }
 
-TEST_P(Transactional, AKillDiscardsAndAnEndKeeps) {
+TEST_P(Transactional, AKillSetsAsideAndAnEndKeeps) {
   EXPECT_EQ(result(R"sh(id=$(blastwall run start --transaction); blastwall exec --run $id -c "$mess"
-    blastwall exec --run $id -c 'cat ~/.ssh/id_rsa'; blastwall diff $id; blastwall commit $id; echo $? $(unchanged)
+    blastwall exec --run $id -c 'cat ~/.ssh/id_rsa'; blastwall commit $id; echo $? $(unchanged)
+    blastwall diff $id | grep -c '^+two'; blastwall rollback $id; blastwall diff $id
     id=$(blastwall run start --transaction); blastwall exec --run $id -c 'echo new >f'; blastwall run end $id; blastwall commit $id; cat f)sh"),
-            "1 unchanged\nnew");
+            "1 unchanged\n2\nnew");
+}
+
+TEST_P(Transactional, AKilledRunOfOneCallKeepsItsChangesToo) {
+  EXPECT_EQ(
+      result(R"sh(blastwall exec --transaction -c 'echo new >f; echo ready; sleep 30' >$OUTSIDE/log 2>&1 &
+    await grep -q ready $OUTSIDE/log; id=$(blastwall run list --json | field id); blastwall run kill $id; wait
+    grep -c "blastwall diff $id" $OUTSIDE/log; blastwall exec --transaction -- true
+    blastwall diff $id | grep '^+new'; blastwall commit $id; echo $? $(unchanged))sh"),
+      "1\n+new\n1 unchanged");
+}
+
+TEST_P(Transactional, OnlyTheRunsOwnWritesCountAgainstItsCap) {
+  EXPECT_EQ(
+      output(R"sh(blastwall exec --transaction --max-bytes-written 8M -c 'echo ready; read -r _; sleep 0.5' \
+      < <(await grep -q ready $OUTSIDE/log; fallocate -l 64M data; echo) >$OUTSIDE/log; echo $?; rm data
+    unseen 'for n in {1..16}; do fallocate -l 4M $n; done; sleep 1' --transaction --max-bytes-written 8M; echo $?)sh"),
+      "0\n126");
 }
 
 TEST_P(Transactional, APersonsEditIsNamedAndKept) {

@@ -5,6 +5,8 @@
 #include "engine/decide.hpp"
 #include "engine/execute.hpp"
 #include "engine/transactions.hpp"
+#include "engine/working_copies.hpp"
+#include "support/fake_history.hpp"
 #include "support/session.hpp"
 
 namespace blastwall {
@@ -56,8 +58,9 @@ class Engine : public testing::Test {
   }
   engine::RunSetup setup() {
     return {.runtimes = [this](RuntimeName name, const Policy&) -> const Runtime& {
-      return name == first.name ? first : second;
-    }};
+              return name == first.name ? first : second;
+            },
+            .history = &history};
   }
   engine::Run& start(std::map<std::string, std::string> settings = {}) {
     return *runs.emplace_back(engine::Run::start(options(std::move(settings)), setup()).value());
@@ -73,6 +76,7 @@ class Engine : public testing::Test {
   Scratch scratch;
   ScopedVariable home{"HOME", scratch.path("home")};
   ScopedVariable state{"BLASTWALL_STATE_DIR", scratch.path("state")};
+  FakeHistory history{{scratch.path("ws")}};
   FakeRuntime first{RuntimeName::docker};
   FakeRuntime second{RuntimeName::e2b};
   std::vector<std::unique_ptr<engine::Run>> runs;
@@ -153,6 +157,55 @@ TEST_F(Engine, ARunOfOneCallCommitsOnlyASuccess) {
     EXPECT_EQ(scratch.read("ws/made"), code == 0 ? "text" : "(missing)");
   }
   EXPECT_FALSE(first.shares_sandbox);
+}
+
+TEST_F(Engine, AWallThatCannotAnnounceWorksInACopyWhateverItsEnding) {
+  first.abilities.announces_changes = false;
+  for (const Result<Ending>& ending :
+       std::vector<Result<Ending>>{Exited{1}, Stopped{Limit::time}, fail("died")}) {
+    const std::string name = std::to_string(history.told.size());
+    first.act = [&](const Launch&, const WorkspaceView& view) {
+      EXPECT_TRUE(replace_file(join_path(view.layers.at(0).copy, name), "text"));
+      EXPECT_EQ(scratch.read("ws/" + name), "(missing)");
+      return ending;
+    };
+    EXPECT_EQ(engine::execute_once(options(), {Strings{"make"}}, setup()).has_value(), ending.has_value());
+    EXPECT_EQ(scratch.read("ws/" + name), "text");
+  }
+  EXPECT_EQ(history.told.size(), 3U);
+  EXPECT_THAT(list_folder(scratch.path("state/transactions/copies")), IsEmpty());
+}
+
+TEST_F(Engine, BackgroundWorkLeavesTheCopyWhenItsProcessesOrTheRunEnd) {
+  first.abilities.announces_changes = false;
+  engine::Run& run = start();
+  std::string copy;
+  first.act = [&](const Launch& launch, const WorkspaceView& view) -> Result<Ending> {
+    copy = view.layers.at(0).copy;
+    launch.monitor->look(Sealing::none, true);
+    BW_CHECK(replace_file(copy + "/early", "text"));
+    launch.monitor->look(Sealing::none, false);
+    EXPECT_EQ(scratch.read("ws/early"), "text");
+    return Exited{0};
+  };
+  EXPECT_THAT(make(run)->notes, IsEmpty());
+  ASSERT_TRUE(replace_file(copy + "/late", "text") && replace_file(copy + "/both", "agent"));
+  scratch.write("ws/both", "person");
+  ASSERT_TRUE(run.kill());
+  EXPECT_EQ(scratch.read("ws/late") + scratch.read("ws/both"), "textperson");
+  EXPECT_THAT(notes_left_by_copies(), ElementsAre(HasSubstr("ws/both was made meanwhile")));
+  EXPECT_FALSE(exists(copy));
+}
+
+TEST_F(Engine, ACopyThatWasNeverUsedGivesWayToTheWorkspace) {
+  first.abilities.announces_changes = false;
+  first.ends_with(nothing_run("no engine", "Start one"));
+  second.act = [&](const Launch&, const WorkspaceView& view) -> Result<Ending> {
+    EXPECT_THAT(view.layers, IsEmpty());
+    EXPECT_THAT(list_folder(scratch.path("state/transactions/copies")), IsEmpty());
+    return Exited{0};
+  };
+  EXPECT_EQ(make(start({{"runtime", "docker,e2b"}}))->exit_code, 0);
 }
 
 TEST_F(Engine, AnAttackKillsTheRunAndItsProcesses) {

@@ -41,12 +41,12 @@ def test_an_exception_rolls_back(options, ws, kind):
     assert ((ws / "file").read_text(), run.diff().changes, run.status()) == ("old\n", [], "completed")
 
 
-def test_a_kill_discards_and_says_so(options, ws, caplog):
+def test_a_kill_commits_nothing_and_says_so(options, ws, caplog):
     with Run(**options) as run:
         run.exec("echo new >file")
         run.exec(KILLER)
     assert (ws / "file").read_text() == "old\n"
-    assert "discarded" in caplog.text
+    assert "kept for diff()" in caplog.text
 
 
 def test_a_conflict_loses_neither_side(options, ws):

@@ -174,7 +174,7 @@ export class Run implements AsyncDisposable {
     await this.#backend.answer(identifier("the proposal's id", proposal), "deny");
   }
 
-  /** Ends the run's processes, and discards its pending changes. Later calls throw KillRunAborted. */
+  /** Ends the run's processes, and keeps its changes only for diff(). Later calls throw KillRunAborted. */
   kill(): Promise<void> {
     return this.#backend.act(this.id, "kill");
   }

@@ -54,8 +54,7 @@ Result<> prepare(Json& fields, Event& event) {
 /// Claude Code makes .claude/settings.local.json when its user chooses "always allow", which may be while a
 /// command still runs. This seals the folder before a command that could last so long.
 Result<> spare_local_settings(const Event& event, const Policy& policy) {
-  if (policy.is_strict() || policy.isolation == Isolation::landlock || policy.switches.transaction ||
-      policy.workspace == policy.home)
+  if (policy.is_strict() || policy.isolation == Isolation::landlock || policy.workspace == policy.home)
     return {};
   const std::string folder = join_path(policy.workspace, event.agent->folder);
   // Claude Code keeps its worktrees there, and commands must be able to work in them.

@@ -52,7 +52,8 @@ Result<int> install_command(const Arguments& arguments) {
   // A mistake in the options would block every call. The current folder need not be a workspace.
   Options trial = arguments.options;
   if (trial.workspace.empty() && !arguments.project) trial.workspace = "/usr";
-  if (!arguments.policy_words.empty()) BW_CHECK(engine::Run::unrecorded(trial));
+  if (!arguments.policy_words.empty())
+    BW_CHECK(engine::Run::unrecorded(trial, {{.hook_program = agents::own_program()}}));
   BW_TRY(agents::Settings settings, agents::Settings::load(*agent, reach_of(arguments)));
   BW_CHECK(settings.install(arguments.policy_words));
   BW_CHECK(finish(*agent, settings, arguments, "Added the hook to", "The hook is already in"));

@@ -8,6 +8,7 @@
 #include "engine/execute.hpp"
 #include "engine/run.hpp"
 #include "engine/transactions.hpp"
+#include "engine/working_copies.hpp"
 #include "policy/settings.hpp"
 #include "service/helper.hpp"
 
@@ -198,7 +199,9 @@ Result<int> run_command(const Command& command, std::span<const std::string> wor
     BW_TRY(const Arguments arguments, parse_arguments(command, words));
     if (!arguments.help.empty()) return print(arguments.help).map([] { return 0; });
     for (const std::string& note : recover_from_crashes()) say(note);
-    return command.run(arguments);
+    Result<int> status = command.run(arguments);
+    for (const std::string& note : notes_left_by_copies()) say(note);
+    return status;
   } catch (const std::exception& error) {
     return fail(concat("internal error: ", error.what()));
   }

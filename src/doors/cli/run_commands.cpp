@@ -71,7 +71,9 @@ Result<int> run_end_command(const Arguments& arguments) {
   BW_TRY(const auto run, engine::Run::open(arguments.operand));
   BW_CHECK(run->end());
   if (engine::has_pending_changes(*run))
-    say("its changes still wait for `blastwall commit` or `blastwall rollback`");
+    say(run->status() == Status::killed_sandbox
+            ? engine::note_on_killed(*run)
+            : "its changes still wait for `blastwall commit` or `blastwall rollback`");
   return 0;
 }
 

@@ -45,7 +45,7 @@ Result<int> commit_command(const Arguments& arguments) {
   if (applied)
     return report(*applied, "committed",
                   "take what you want from `blastwall diff`, and then `blastwall rollback`");
-  say("the run was killed, so its changes are discarded");
+  say(engine::note_on_killed(*run));
   return 1;
 }
 

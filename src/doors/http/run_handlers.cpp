@@ -122,7 +122,7 @@ Result<> diff(Request& request) {
 Result<> commit(Request& request) {
   BW_TRY(const auto run, open_transaction(request));
   BW_TRY(const std::optional<Applied> applied, blame(Fault::conflict, engine::commit(*run, {})));
-  if (!applied) return fail("the run was killed, so its changes are discarded", Fault::conflict);
+  if (!applied) return fail(engine::note_on_killed(*run), Fault::conflict);
   return reply_with(request, *applied);
 }
 

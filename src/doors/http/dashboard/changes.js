@@ -20,8 +20,6 @@ import { inline } from "./text.js";
 
 /** @param {Run} run */
 const progressOf = (run) => JSON.stringify(run.usage);
-/** @param {Run} run */
-const mayHaveChanges = (run) => run.policy.transaction && run.status !== "killed_sandbox";
 /** @param {Run} run @returns {Promise<Diff>} */
 const fetchDiff = (run) => get(`runs/${run.id}/diff`, {}, new AbortController().signal);
 
@@ -41,7 +39,7 @@ async function reload(run, changes) {
 export function loadChanges(run, changes = {}) {
   const isRefused = changes.failure?.status === 403;
   const isDue = changes.failure ? !isRefused : changes.progress !== progressOf(run);
-  if (mayHaveChanges(run) && isDue && !changes.isLoading && !changes.reading?.files.length) reload(run, changes);
+  if (run.policy.transaction && isDue && !changes.isLoading && !changes.reading?.files.length) reload(run, changes);
   return changes;
 }
 
@@ -62,7 +60,7 @@ function buttons(run, changes, reading) {
     await reload(run, changes);
     return answer;
   };
-  return [
+  const [rollBack, commit] = [
     actionButton({
       label: "Roll back",
       tone: "danger",
@@ -91,6 +89,7 @@ function buttons(run, changes, reading) {
       perform: () => settle("commit").then((applied) => `Committed ${plural(applied.changes, "change")}.`),
     }),
   ];
+  return run.status === "killed_sandbox" ? [rollBack] : [rollBack, commit];
 }
 
 /** @param {Run} run @param {Changes} changes */
@@ -98,7 +97,6 @@ export function changesCard(run, changes) {
   const title = "Pending changes";
   if (!run.policy.transaction)
     return card(title, null, empty("No transaction", "This run changes its workspace directly."));
-  if (!mayHaveChanges(run)) return card(title, null, empty("Nothing is pending", "A kill discards a run's changes."));
 
   const { reading, failure, notes, isLoading } = changes;
   const onclick = () => {

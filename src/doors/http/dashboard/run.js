@@ -20,7 +20,7 @@ const killButton = ({ id, policy }) =>
         "p",
         {},
         "Its programs are stopped, and every later call is denied. ",
-        policy.transaction && "Its pending changes are discarded. ",
+        policy.transaction && "Its pending changes can be read, but no longer committed. ",
         "This can't be undone.",
       ),
       facts([
