@@ -61,7 +61,7 @@ std::uint64_t DiskGrowth::measure(std::uint64_t accounted, std::uint64_t left, b
   for (const Mount& mount : view_.mounts) {
     if (!is_write_root(mount) || is_within(mount.target, searched)) continue;
     // An overlay shows a person's writes too, and its upper folder only the run's.
-    changed += changed_bytes(mount.tree, mount.kind == Mount::Kind::overlay ? "." : mount.target.c_str(), 0);
+    changed += changed_bytes(Fd{}, (mount.changes.empty() ? mount.target : mount.changes).c_str(), 0);
     searched = mount.target;
   }
   growth_at_last_search_ = growth;

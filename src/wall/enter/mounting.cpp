@@ -58,8 +58,6 @@ Fd tree_for(const Fd& root, const Fd& target, Mount& mount) {
     case Mount::Kind::on_disk:
       return std::move(mount.tree);
     case Mount::Kind::overlay:
-      mount.tree = copy_tree(open_without_links(root.get(), relative(mount.upper), O_PATH), mount);
-      if (!mount.tree) return {};
       // Unless it is volatile, unmounting it syncs the whole disk. A commit syncs what it applies.
       return new_file_system("overlay",
                              {{"lowerdir", relative(mount.source)},

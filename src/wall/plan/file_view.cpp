@@ -204,12 +204,15 @@ class Planner {
     }
     // An overlay's upper and work folders must be on one mount.
     const std::string both = add_scaffold(std::string{parent_path(layer.upper)}, true);
+    const std::string changes = staging_node(Node::Kind::folder, 0755);
+    view_.mounts.push_back({.target = changes, .source = layer.upper, .is_users = true});
     wanted_.push_back({.kind = Mount::Kind::overlay,
                        .target = layer.root,
                        .source = add_scaffold(layer.root, false),
                        .is_writable = true,
                        .upper = join_path(both, file_name(layer.upper)),
-                       .work = join_path(both, file_name(layer.work))});
+                       .work = join_path(both, file_name(layer.work)),
+                       .changes = changes});
   }
 
   std::string staging_node(Node::Kind kind, mode_t mode, std::string_view content = {}) {

@@ -42,7 +42,8 @@ struct Mount {
   bool is_scaffold = false;  ///< Needed only while the view is built.
   std::string upper;
   std::string work;
-  Fd tree;  ///< The detached copy of a host source, or of an overlay's upper folder, once made.
+  std::string changes;  ///< Where an overlay's upper folder stays to be seen, read-only.
+  Fd tree;              ///< The detached copy of a host source, once made.
 
   bool is_from_host() const { return kind == Kind::host || kind == Kind::on_disk; }
 };
