@@ -57,7 +57,7 @@ Result<Ending> CallWorkspace::run_in(const Runtime& runtime, const Launch& launc
   Result<Ending> ending = runtime.run(launch, *this);
   close_workspace();
   const bool is_unserved = !ending && ran_nothing(ending.error()) && !live_.counters.wall();
-  leave_copy(is_unserved || !run_.is_lasting() || run_.status() != Status::running);
+  leave_copy(is_unserved);
   if (ending && pending_) BW_CHECK(pending_->end_call());
   if (is_unserved) BW_CHECK(drop_unused_overlay());
   return ending;
@@ -86,10 +86,11 @@ Result<std::vector<Layer>> CallWorkspace::open_copy(const WallAbilities& abiliti
   return layers;
 }
 
-void CallWorkspace::leave_copy(bool is_last) {
+void CallWorkspace::leave_copy(bool is_unused) {
   const std::scoped_lock lock{guard_mutex_};
   if (!copy_) return;
-  is_last ? copy_->close() : copy_->bring_out();
+  const bool is_run_over = !run_.is_lasting() || run_.status() != Status::running;
+  is_unused || is_run_over ? copy_->close(is_run_over) : copy_->bring_out();
   report_on_copy();
   copy_.reset();
 }

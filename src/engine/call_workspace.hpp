@@ -36,7 +36,7 @@ class CallWorkspace final : public CallContext {
  private:
   Result<std::vector<Layer>> open_layers(const WallAbilities& abilities);
   Result<std::vector<Layer>> open_copy(const WallAbilities& abilities);
-  void leave_copy(bool is_last);
+  void leave_copy(bool is_unused);
   void report_on_copy();
   Result<> drop_unused_overlay();
   void account_for(const Sweep& sweep);

@@ -155,7 +155,7 @@ void Run::end_processes() {
     Transaction{{policy_.state_dir, policy_.run_id}}.keep();
   if (is_lasting() && status() != Status::running && history() != nullptr) {
     WorkingCopy copy{policy_, *history(), 0};
-    copy.close();
+    copy.close(true);
     leave_notes(policy_, account_for_copy(copy, record(), store_));
   }
 }

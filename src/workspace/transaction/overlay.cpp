@@ -268,8 +268,15 @@ Result<> drop_outdated_copies(Disk& disk, Ledger& ledger) {
     BW_CHECK(ledger.read_bases_in(parent_path(path)));
     const std::string source = ledger.in_layer(path);
     BW_TRY(const Stamp upper, disk.stamp(source));
-    // It stays listed, because the agent may yet take its change back.
-    if (upper.links > 1 || !is_mere_copy(disk, source, upper, ledger.bases[path])) continue;
+    Base& base = ledger.bases[path];
+    if (upper.links > 1 || !is_mere_copy(disk, source, upper, base)) {
+      if (!base.index_digest.empty() && index_digest(disk, path) == base.index_digest) continue;
+      // The next call won't see the other side's version, so this stays a conflict even if it is taken back.
+      base.index_digest.clear();
+      base.twin = {};
+      ledger.mere_copies.erase(path);
+      continue;
+    }
     BW_CHECK(disk.remove(source));
     BW_CHECK(forget_tree(ledger, path));
     BW_CHECK(drop_emptied_folders(disk, ledger, path));

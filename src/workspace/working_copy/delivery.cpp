@@ -201,24 +201,29 @@ class Courier {
     take_as_unchanged(base, change.source, change.after);
   }
 
-  /// A path without a base is copied in afresh.
   Result<> set_aside_held() {
+    if (held_.empty()) return {};
+    delivered_.has_set_aside = true;
     std::vector<Change> held;
     for (const auto& [path, reason] : held_) {
       Change change = *by_path_.at(path);
       change.conflict = reason;
       if (!has_no_place(change)) held.push_back(std::move(change));
     }
-    delivered_.has_set_aside = !held.empty();
+    const auto stays = [&](const Change& change) {
+      return edits_folder(change) || contains(ledger_.roots, change.path);
+    };
+    // The bases go first. With its base, a version that has been moved away would read as a removal.
+    for (const Change& change : held) {
+      auto at = stays(change) ? ledger_.bases.end() : ledger_.bases.lower_bound(change.path);
+      while (at != ledger_.bases.end() && is_within(at->first, change.path)) at = ledger_.bases.erase(at);
+    }
+    BW_CHECK(save_ledger(ledger_));
     BW_CHECK(set_aside_versions(disk_, shelf_, ledger_, held, news_.notes));
     for (const Change& change : held) {
-      if (edits_folder(change) || contains(ledger_.roots, change.path)) {
-        Base& base = ledger_.bases[change.path] = {.in_root = change.before, .is_unknown = true};
-        take_as_unchanged(base, change.source, change.after);
-        continue;
-      }
-      auto at = ledger_.bases.lower_bound(change.path);
-      while (at != ledger_.bases.end() && is_within(at->first, change.path)) at = ledger_.bases.erase(at);
+      if (!stays(change)) continue;
+      Base& base = ledger_.bases[change.path] = {.in_root = change.before, .is_unknown = true};
+      take_as_unchanged(base, change.source, change.after);
     }
     return {};
   }

@@ -76,10 +76,10 @@ void WorkingCopy::exchange() {
                kNotBroughtIn);
 }
 
-void WorkingCopy::close() {
+void WorkingCopy::close(bool is_run_over) {
   note_failure(with_ledger([&](Disk& disk, Ledger& ledger) -> Result<> {
                  // On a full disk there may be no mark, and the removal below needs none.
-                 static_cast<void>(make_empty_file(concat(folder_, kEndsWithUsersFile)));
+                 if (is_run_over) static_cast<void>(make_empty_file(concat(folder_, kEndsWithUsersFile)));
                  const bool is_all_out = send(disk, ledger);
                  in_use_.reset();
                  BW_TRY(const Lock alone, Lock::take(concat(folder_, kUsersFile), LOCK_EX | LOCK_NB));

@@ -23,8 +23,9 @@ class WorkingCopy {
   void bring_out();
   /// The same, and then brings a person's changes in.
   void exchange();
-  /// Brings the changes out, and removes the copy unless another handle has it open.
-  void close();
+  /// Brings the changes out, and removes the copy unless another handle has it open. If the run is
+  /// over, the copy is then salvaged should that handle's process be killed.
+  void close(bool is_run_over);
   [[nodiscard]] CopyNews take_news() { return std::exchange(news_, {}); }
 
  private:

@@ -199,6 +199,10 @@ WORLD_TEST(WhatWasOnlyOpenedTouchedOrRefreshedHidesNoLaterVersion) {
     EXPECT_THAT(world.commit(), IsEmpty());
     EXPECT_EQ(list_folder(world.workspace).size(), files);
   }
+  world.agent("cp .git/index kept; git rm -q --cached a");
+  world.person("touch late; git add late");
+  world.agent("mv kept .git/index; git clean -qfd");
+  EXPECT_THAT(world.commit(), ElementsAre(".git/index was changed meanwhile"));
 }
 
 WORLD_TEST(AFolderThatBothSidesMadeIsSharedFromThenOn) {

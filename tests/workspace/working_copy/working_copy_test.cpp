@@ -42,7 +42,7 @@ struct CopiedRun {
     layers = *opened;
     in_layers(layers, script);
     if (!meanwhile.empty()) world.person(meanwhile);
-    place.ends_with_handle ? copy.close() : copy.bring_out();
+    place.ends_with_handle ? copy.close(true) : copy.bring_out();
     CopyNews news = copy.take_news();
     for (const Sweep& sweep : news.sweeps) {
       for (const Planted& planted : sweep.planted) news.notes.push_back("planted " + planted.what);
