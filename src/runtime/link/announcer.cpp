@@ -9,7 +9,7 @@
 
 namespace blastwall::link {
 
-Announcer::Announcer(const ChangeKeepers& history, std::uint64_t call, std::string set_aside)
+Announcer::Announcer(const ChangeKeepers& history, std::uint64_t call, const std::string& set_aside)
     : roots_{history.roots()}, keeper_{history.open(false)}, set_aside_{resolve_path(set_aside)} {
   keeper_->charge_to(call);
 }

@@ -12,7 +12,7 @@ namespace blastwall::link {
 class Announcer {
  public:
   /// The guest's versions of refused changes go beneath `set_aside`.
-  Announcer(const ChangeKeepers& history, std::uint64_t call, std::string set_aside);
+  Announcer(const ChangeKeepers& history, std::uint64_t call, const std::string& set_aside);
 
   /// False if the change must not be made.
   [[nodiscard]] bool allows(const std::string& path, Intent intent);

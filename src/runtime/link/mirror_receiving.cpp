@@ -188,7 +188,7 @@ Result<struct stat> Mirror::write_entry(const Entry& entry, const Share& share, 
       error = errno;
     if (!read || error != 0) unlinkat(parent.fd(), temporary.c_str(), 0);
   }
-  BW_CHECK(read);
+  if (!read) return tl::unexpected(read.error());
   if (error != 0 || fstat(made.get(), &model) != 0) return fail(error, "write", entry.path);
   return model;
 }

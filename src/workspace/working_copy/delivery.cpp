@@ -82,8 +82,8 @@ class Courier {
   }
 
   /// A folder that holds such a path can't be removed either.
-  void hold(const std::string& path, std::string reason) {
-    held_.try_emplace(path, std::move(reason));
+  void hold(const std::string& path, const std::string& reason) {
+    held_.try_emplace(path, reason);
     for (auto above = by_path_.find(parent_path(path));
          above != by_path_.end() && !above->second->after.is_folder();
          above = by_path_.find(parent_path(above->first)))
