@@ -10,7 +10,6 @@
 #include "engine/decide.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
-#include "engine/history.hpp"
 #include "engine/logging.hpp"
 #include "policy/scratch_folder.hpp"
 #include "store/log_shelf.hpp"
@@ -124,9 +123,8 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   std::optional<ServerSandbox> own;
   const LiveRun live = server != nullptr ? own.emplace(run.live(), *server).live() : run.live();
   CallWorkspace workspace{run, live, request};
-  BackgroundGuard monitor{live.policy, file};
+  BackgroundGuard monitor{live.policy, file, run.history()};
   const auto proxy = live.policy.has_proxy() ? make_proxy(live.policy, file) : nullptr;
-  const history::Recorders recorders = recorders_for(live.policy);
   Launch launch{.run = live,
                 .argv = std::move(argv),
                 .cwd = cwd,
@@ -134,7 +132,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
                 .stands_in = request.stands_in,
                 .monitor = run.is_lasting() && server == nullptr ? &monitor : nullptr,
                 .gateway = proxy.get(),
-                .history = &recorders,
+                .history = run.history(),
                 .call = number};
   Fd code_as_input;
   if (const auto* code = std::get_if<Code>(&request.program); code != nullptr && code->path.empty()) {
@@ -208,7 +206,7 @@ Result<Outcome> execute(Run& run, const ExecRequest& request) {
          }));
   if (run.store().is_shared()) {
     if (run.counters().wall() != known) static_cast<void>(run.store().save(run.record()));
-    // Whoever killed it under another replica could not discard the changes that are pending here.
+    // Whoever killed it under another replica could not end the processes that are left here.
     if (run.is_lasting() && run.status() == Status::killed_sandbox) run.end_processes();
   }
   if (!outcome.decision.enforced) outcome.decision = std::move(decision);

@@ -94,7 +94,7 @@ Result<int> commit_command(const Arguments& arguments) {
   if (applied)
     return tell(*applied, "committed",
                 "take what you want from `blastwall diff`, and then `blastwall rollback`");
-  say("the run was killed, so its changes are discarded");
+  say(engine::note_on_killed(*run));
   return 1;
 }
 

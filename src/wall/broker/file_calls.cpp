@@ -299,7 +299,6 @@ Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
       site_of(callers_.find_file(from_where.folder, path.view(), (flags & AT_SYMLINK_FOLLOW) != 0));
   if (!from || !from->status) return Answer::proceed();
   if (from->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
-  if (from->is(S_IFDIR)) return Answer::failure(EPERM);
   const bool has_name = from->status->stx_nlink > 0;
   // A file that has lost its name may still have one in history.
   if (const int error = has_name ? announce(*from, Intent::make) : 0)

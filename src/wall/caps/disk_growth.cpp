@@ -60,7 +60,10 @@ std::uint64_t DiskGrowth::measure(std::uint64_t accounted, std::uint64_t left, b
   for (const Mount& mount : view_.mounts) {
     // A search stops at each mount, so a folder that is bound onto itself needs one of its own.
     const Mount* shown = mount.kind == Mount::Kind::bind ? view_.mount_at(mount.target) : &mount;
-    if (shown != nullptr && is_write_root(*shown)) changed += changed_bytes(Fd{}, mount.target.c_str(), 0);
+    if (shown == nullptr || !is_write_root(*shown)) continue;
+    // An overlay shows a person's writes too, and its upper folder only the run's.
+    if (shown->changes.empty() || shown == &mount)
+      changed += changed_bytes(Fd{}, (mount.changes.empty() ? mount.target : mount.changes).c_str(), 0);
   }
   growth_at_last_search_ = growth;
   next_search_ = Clock::now() + 10 * (Clock::now() - now);

@@ -48,7 +48,8 @@ struct Mount {
   bool is_brokered = false;
   std::string upper;
   std::string work;
-  Fd tree;  ///< The detached copy of a host source, once made.
+  std::string changes;  ///< Where an overlay's upper folder stays to be seen, read-only.
+  Fd tree;              ///< The detached copy of a host source, once made.
 
   bool is_from_host() const { return kind == Kind::host || kind == Kind::on_disk; }
 };

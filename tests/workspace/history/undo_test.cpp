@@ -71,7 +71,7 @@ TEST_P(Undo, CoversWriteGrants) {
 TEST_P(Undo, HoldsInAStrictTier) {
   EXPECT_EQ(
       result(
-          R"sh(run=$(blastwall run start --tier autonomous); root=$(blastwall policy show --run $run --json | jq -r '.write[0]')
+          R"sh(run=$(blastwall run start --tier autonomous); root=$(blastwall policy show --run $run --json | jq -r 'first(.write[] | select(startswith(env.PWD)))')
     mkdir -p $root; echo old >$root/a; inside "echo new >$root/a" --run $run; cat $root/a; blastwall undo; cat $root/a)sh"),
       "new\nold");
 }
