@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 POLICY_SECTION = "policy options"
 # A help text that is a list of the values, such as "auto (default); full demands namespaces; landlock does without".
 LISTED = re.compile(r"(\w+(?: \(default\))?(?:, \w+)* or \w+)(?:;.*)?")
+ONE_OF = re.compile(r"One of ((?:\w+ )+)\(default: the first\).*")
 DESCRIBED = re.compile(r"\w+ \(default\)(?:; \w+ [^;]+)+")
 KINDS = {"DIR": "folder", "FILE": "file", "PATH": "file", "SOURCE": "file"}
 
@@ -25,6 +26,8 @@ class Option:
     def choices(self) -> list[str]:
         if listed := LISTED.fullmatch(self.listing):
             return re.split(", | or ", listed[1].replace(" (default)", ""))
+        if one_of := ONE_OF.fullmatch(self.help):
+            return one_of[1].split()
         if DESCRIBED.fullmatch(self.help):
             return [part.split()[0] for part in self.help.split("; ")]
         return []
@@ -32,7 +35,7 @@ class Option:
     @property
     def kind(self) -> str:
         """What a shell can look up for its value: file, folder, run, variable, or nothing."""
-        if self.flags == ("--run",) or self.help == "The run's id":
+        if self.flags == ("--run",) or self.help.startswith("The run's id"):
             return "run"
         return "variable" if self.flags == ("--env",) else KINDS.get(self.value, "")
 

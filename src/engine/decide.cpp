@@ -4,8 +4,8 @@
 
 #include "engine/decisions.hpp"
 #include "engine/logging.hpp"
-#include "engine/recorded_needs.hpp"
 #include "engine/review.hpp"
+#include "gate/recorded_needs.hpp"
 
 namespace blastwall::engine {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/json.hpp"
-#include "engine/recorded_needs.hpp"
+#include "gate/recorded_needs.hpp"
 #include "policy/policy.hpp"
 #include "policy/protected_paths.hpp"
 

@@ -18,6 +18,7 @@
 #include "store/log_records.hpp"
 #include "store/log_shelf.hpp"
 #include "store/postgres.hpp"
+#include "workspace/history/file_tools.hpp"
 #include "workspace/transaction/shelf.hpp"
 #include "workspace/transaction/transaction.hpp"
 
@@ -130,11 +131,17 @@ class Pruner {
       find_in(all, Belonging::Kind::scratch_folder);
     for (const char* folder : {"/live", "/sealed-1"}) find_in(state_dir_ + folder, Belonging::Kind::leftover);
     find_in(log_folder(state_dir_), Belonging::Kind::log);
+    for (const history::Catalog& catalog : history::Catalog::all_in(state_dir_)) {
+      for (const history::SpanName& span : catalog.spans())
+        belongings_[span.run_id].push_back({Belonging::Kind::history, span.run_id, span.folder});
+      find_in(history::marks_of(catalog.folder()), Belonging::Kind::leftover);
+    }
     if (store_.is_shared()) find_in(RunFile::folder(state_dir_, Reach::shared), Belonging::Kind::leftover);
   }
 
   void remove_belongings(const std::string& id, Belonging::Kind kind) {
-    const std::array counts{&done_.conversations, &done_.scratch_folders, &done_.leftovers, &done_.logs};
+    const std::array counts{&done_.conversations, &done_.scratch_folders, &done_.leftovers, &done_.logs,
+                            &done_.history_records};
     const auto found = belongings_.find(id);
     if (found == belongings_.end()) return;
     for (const Belonging& belonging : found->second) {
@@ -185,6 +192,7 @@ class Pruner {
     remove_belongings(run.id, Belonging::Kind::scratch_folder);
     remove_belongings(run.id, Belonging::Kind::leftover);
     remove_belongings(run.id, Belonging::Kind::log);
+    remove_belongings(run.id, Belonging::Kind::history);
     belongings_.erase(run.id);
     ++done_.runs;
     done_.abandoned_runs += is_open;
@@ -205,7 +213,7 @@ class Pruner {
       BW_TRY(const bool has_row, history_.has_run(id));
       if (has_row || (!id.empty() && exists(join_path(other_store, id))) || is_in_use(id)) continue;
       for (const auto kind : {Belonging::Kind::conversation, Belonging::Kind::scratch_folder,
-                              Belonging::Kind::leftover, Belonging::Kind::log})
+                              Belonging::Kind::leftover, Belonging::Kind::log, Belonging::Kind::history})
         remove_belongings(id, kind);
     }
     for (const std::string& id : order_.drops_pending_changes ? shelf_.pending_runs() : Strings{}) {

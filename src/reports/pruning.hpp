@@ -14,7 +14,7 @@ inline constexpr std::string_view kIdleOfAbandonedRun = "7d";
 
 /// Something on this machine that goes when its run goes.
 struct Belonging {
-  enum class Kind { conversation, scratch_folder, leftover, log };
+  enum class Kind { conversation, scratch_folder, leftover, log, history };
   Kind kind;
   std::string run_id;
   std::string path;
@@ -37,6 +37,7 @@ struct Pruned {
   std::uint64_t runs = 0;
   std::uint64_t abandoned_runs = 0;  ///< Those of them that were still open.
   std::uint64_t logs = 0;
+  std::uint64_t history_records = 0;
   std::uint64_t proposals = 0;
   std::uint64_t tokens = 0;
   std::uint64_t conversations = 0;

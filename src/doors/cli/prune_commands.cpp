@@ -31,6 +31,7 @@ constexpr auto kCounts = std::to_array<Count>({
     {"runs", &Pruned::runs},
     {"abandoned_runs", &Pruned::abandoned_runs},
     {"logs", &Pruned::logs},
+    {"history_records", &Pruned::history_records},
     {"proposals", &Pruned::proposals},
     {"tokens", &Pruned::tokens},
     {"conversations", &Pruned::conversations},

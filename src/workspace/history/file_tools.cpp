@@ -14,8 +14,6 @@ constexpr std::int64_t kLongestLag = kNanosPerSecond;
 /// So long may a person take to allow a tool.
 constexpr std::int64_t kLongestWait = 24 * 3600 * kNanosPerSecond;
 
-/// It has an empty file for each span that awaits its tool, and for each run whose agent says when tools end.
-std::string marks_of(std::string_view catalog) { return concat(catalog, "/tools-1"); }
 std::string mark_of(const SpanName& span) {
   return join_path(marks_of(parent_path(span.folder)), file_name(span.folder));
 }
@@ -136,6 +134,8 @@ void after_tool(const Setup& setup, const Strings& paths) {
 void notice_ended_tools(const Setup& setup) {
   end_tools(setup, {setup.state_dir, setup.workspace}, without_word);
 }
+
+std::string marks_of(std::string_view catalog) { return concat(catalog, "/tools-1"); }
 
 bool awaits_tool(const SpanName& span) { return exists(mark_of(span)); }
 

@@ -15,6 +15,8 @@ void after_tool(const Setup& setup, const Strings& paths);
 /// looks at every run's.
 void notice_ended_tools(const Setup& setup);
 [[nodiscard]] bool awaits_tool(const SpanName& span);
+/// It has an empty file for each span that awaits its tool, and for each run whose agent says when tools end.
+[[nodiscard]] std::string marks_of(std::string_view catalog);
 
 /// Completes those spans whose writer was killed.
 void settle_abandoned(const Setup& setup, const std::vector<SpanName>& spans);

@@ -158,10 +158,4 @@ void Space::drop_what_is_too_old() {
   }
 }
 
-void forget_runs(const std::string& state_dir, const std::function<bool(const std::string&)>& is_gone) {
-  for (const RunHistory& run : runs_in(state_dir)) {
-    if (is_gone(run.id)) drop(run);
-  }
-}
-
 }  // namespace blastwall::history

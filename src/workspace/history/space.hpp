@@ -42,7 +42,4 @@ class Space {
   Clock::time_point next_search_;
 };
 
-/// Removes all history of the runs that are gone.
-void forget_runs(const std::string& state_dir, const std::function<bool(const std::string& run_id)>& is_gone);
-
 }  // namespace blastwall::history

@@ -1,4 +1,4 @@
-#include "engine/recorded_needs.hpp"
+#include "gate/recorded_needs.hpp"
 
 #include <array>
 
