@@ -40,7 +40,7 @@ void commit_or_roll_back(Run& run, Transaction& pending, Outcome& outcome) {
     return audit_sweep(sweep, run.record(), run.store());
   });
   if (applied) add(applied->notes);
-  if (applied && applied->conflicts.empty()) return;
+  if (applied && applied->conflicts.empty()) return run.log().add_changes(0, applied->paths);
   keep_pending(run, pending);
   add(applied ? conflicts_of(*applied) : Strings{applied.error().message});
   add({concat("nothing was committed; `blastwall diff ", run.policy().run_id,

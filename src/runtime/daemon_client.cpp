@@ -39,7 +39,11 @@ std::optional<Message> await_message(const LiveRun& run, const Fd& helper, Attac
 Result<Fd> DaemonClient::reach(const std::function<Result<>(Fd)>& start_daemon) const {
   constexpr int kAttempts = 4;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    if (Fd daemon = connect()) return daemon;
+    Fd daemon = socket_.connect();
+    if (const auto greeting = await_message(run_, daemon)) {
+      if (greeting->value == kGreeting.value) return daemon;
+      return nothing_run("the run's sandbox was made by another release of blastwall", "Start a new run");
+    }
     BW_TRY(const Fd lock, socket_.lock([&] {
       run_.marks.resume();
       return true;

@@ -8,6 +8,9 @@
 
 namespace blastwall {
 
+/// What a daemon says first. The value is the version of what it does for a call: since 1, it keeps history.
+inline constexpr wall::Message kGreeting{wall::Message::Kind::go, 1};
+
 /// Where the daemon that keeps a lasting run's sandbox in this runtime listens.
 [[nodiscard]] ControlSocket control_socket(const Policy& policy, RuntimeName runtime);
 

@@ -106,7 +106,7 @@ class MachineDaemon {
   bool admit_next() {
     Fd socket{accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
     if (!socket) return false;
-    if (wall::send_message(socket.get(), {Message::Kind::go})) admit(std::move(socket));
+    if (wall::send_message(socket.get(), kGreeting)) admit(std::move(socket));
     return true;
   }
 

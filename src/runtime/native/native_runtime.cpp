@@ -41,6 +41,8 @@ Result<Ending> run_with(const Launch& launch, CallContext& context, bool has_nam
   const Policy& policy = launch.run.policy;
   const bool lasts = launch.monitor != nullptr;
   const bool has_broker = wall::can_trap_changes(has_namespaces);
+  // A copy of the workspace is not worth making for a wall that can't be raised.
+  if (!has_broker && !lasts) BW_CHECK(run_trial(policy, {"/bin/true"}, has_namespaces));
   BW_TRY(WorkspaceView view, context.open_workspace({.sealing = sealing_of(has_namespaces),
                                                      .has_overlays = note_on_copy.empty() && has_broker,
                                                      .note_on_copy = note_on_copy,

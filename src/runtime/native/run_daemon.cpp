@@ -105,7 +105,7 @@ class RunDaemon {
     }
     std::erase_if(clients_, std::logical_not{});
     if (Fd client{events[1].revents != 0 ? accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC) : -1}) {
-      if (wall::send_message(client.get(), {Message::Kind::go})) clients_.push_back(std::move(client));
+      if (wall::send_message(client.get(), kGreeting)) clients_.push_back(std::move(client));
     }
     has_served_ |= events[1].revents != 0 || Clock::now() - last_call_ > kPauseBetweenLooks;
     publisher_.pump(channel());

@@ -17,6 +17,11 @@ constexpr int kUnnamed = O_TMPFILE & ~O_DIRECTORY;
 constexpr int kOwnFlags = O_CLOEXEC | O_NOCTTY;
 constexpr mode_t kRunnable = S_IXUSR | S_IXGRP | S_IXOTH;
 
+/// The kernel keeps it in place only against callers in the sandbox's own mount namespace.
+bool is_mount_point(const Place& place) {
+  return place.status && (place.status->stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+}
+
 /// It also reaches a file that was opened with O_PATH.
 Fd reopen(const Fd& file, int flags) {
   return Fd{::open(path_through_proc(file).c_str(), (flags & ~(O_CREAT | O_TRUNC | O_NOFOLLOW)) | kOwnFlags)};
@@ -138,8 +143,7 @@ int FileCalls::error_of(const Result<>& kept, const Site& site) const {
   if (error != ESTALE) return error != 0 ? error : EIO;
   const Fd& nearest = site.file ? site.file : site.folder;
   if (faccessat(nearest.get(), "", W_OK, AT_EACCESS | AT_EMPTY_PATH) != 0 && errno == EROFS) return EROFS;
-  if (site.status) return (site.status->stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0 ? EBUSY : ESTALE;
-  return ENOENT;
+  return site.status ? ESTALE : ENOENT;
 }
 
 template <class Change>
@@ -255,6 +259,7 @@ Answer FileCalls::make_symlink(Argument where) {
 Answer FileCalls::remove(Argument where, int flags) {
   const auto site = name_at(where);
   if (!site || !site->status) return Answer::proceed();
+  if (is_mount_point(*site)) return Answer::failure(EBUSY);
   return make(*site, Intent::remove,
               [&] { return Answer::of(unlinkat(site->folder.get(), site->name.c_str(), flags)); });
 }
@@ -268,7 +273,8 @@ Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags)
   // What came from a folder that only the kernel guards could still be open for writing.
   if (from->mount == nullptr || to->mount == nullptr || from->is_kept() != to->is_kept())
     return Answer::failure(EXDEV);
-  if (is_fixed(*from) || is_fixed(*to)) return Answer::failure(EBUSY);
+  if (is_fixed(*from) || is_fixed(*to) || is_mount_point(*from) || is_mount_point(*to))
+    return Answer::failure(EBUSY);
   const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
   if (to->status && (flags & RENAME_NOREPLACE) != 0) return Answer::proceed();
   // History is not told of a folder's whole tree for a call that can only fail.

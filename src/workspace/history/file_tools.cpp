@@ -137,7 +137,12 @@ void notice_ended_tools(const Setup& setup) {
 
 std::string marks_of(std::string_view catalog) { return concat(catalog, "/tools-1"); }
 
-bool awaits_tool(const SpanName& span) { return exists(mark_of(span)); }
+void drop_awaited(const Catalog& catalog, std::vector<SpanName>& spans) {
+  std::set<std::string> awaited;
+  for (const FolderEntry& entry : list_folder(marks_of(catalog.folder())))
+    awaited.insert(join_path(catalog.folder(), entry.name));
+  std::erase_if(spans, [&](const SpanName& span) { return awaited.contains(span.folder); });
+}
 
 void settle_abandoned(const Setup& setup, const std::vector<SpanName>& spans) {
   const auto is_unsettled = [](const Entry& entry) { return !entry.after || entry.after->is_provisional; };

@@ -14,7 +14,8 @@ void after_tool(const Setup& setup, const Strings& paths);
 /// For an agent that doesn't say so: a tool whose targets have changed has ended. With no run in `setup`, it
 /// looks at every run's.
 void notice_ended_tools(const Setup& setup);
-[[nodiscard]] bool awaits_tool(const SpanName& span);
+/// Leaves out the spans whose tool has yet to end.
+void drop_awaited(const Catalog& catalog, std::vector<SpanName>& spans);
 /// It has an empty file for each span that awaits its tool, and for each run whose agent says when tools end.
 [[nodiscard]] std::string marks_of(std::string_view catalog);
 

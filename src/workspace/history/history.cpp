@@ -31,9 +31,10 @@ std::vector<SpanName> standing_in(const Catalog& catalog, Kind kind, const std::
   if (!run_id.empty()) std::erase_if(spans, [&](const SpanName& span) { return span.run_id != run_id; });
   const std::set<std::string> taken_back = catalog.taken_back(spans);
   std::erase_if(spans, [&](const SpanName& span) {
-    if (span.kind != kind || taken_back.contains(span.folder)) return true;
-    return kind == Kind::call ? awaits_tool(span) : catalog.reverted_by(span).empty();
+    return span.kind != kind || taken_back.contains(span.folder) ||
+           (kind != Kind::call && catalog.reverted_by(span).empty());
   });
+  drop_awaited(catalog, spans);
   return spans;
 }
 
@@ -116,9 +117,9 @@ Result<std::vector<Change>> History::changes(std::optional<std::uint64_t> call,
                                              const Progress& progress) const {
   std::vector<SpanName> spans = call ? catalog_.spans() : standing_in(catalog_, Kind::call, setup_.run_id);
   std::erase_if(spans, [&](const SpanName& span) {
-    return span.run_id != setup_.run_id || span.kind != Kind::call || span.call != call.value_or(span.call) ||
-           awaits_tool(span);
+    return span.run_id != setup_.run_id || span.kind != Kind::call || span.call != call.value_or(span.call);
   });
+  drop_awaited(catalog_, spans);
   settle_abandoned(setup_, spans);
   Disk disk;
   BW_TRY(Timeline timeline, Timeline::read(disk, catalog_, spans));

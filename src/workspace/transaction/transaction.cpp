@@ -199,6 +199,7 @@ Result<Applied> Transaction::commit(const std::function<void()>& after_applying)
               .folders = std::move(comparison.folders)};
     plan.swaps = swaps_for(comparison.changes, plan.undo_folder);
     BW_TRY(applied, apply(turn.disk, turn.shelf, std::move(plan), hooks));
+    for (Change& change : comparison.changes) applied.paths.push_back(std::move(change.path));
   }
   applied.notes.insert(applied.notes.begin(), turn.notes.begin(), turn.notes.end());
   return applied;

@@ -33,6 +33,7 @@ struct Applied {
   std::vector<Conflict> conflicts;  ///< If there are any, nothing was changed.
   bool nothing_to_undo = false;
   Strings notes;  ///< For the user.
+  Strings paths;  ///< Those that a commit has changed.
 };
 
 /// A run's pending changes, and the record that undoes its last commit. This is a cheap handle: the state is
