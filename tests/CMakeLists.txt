@@ -88,6 +88,8 @@ if(NOT BLASTWALL_SANITIZE) # The soak traces the program and bounds its memory; 
   add_test(NAME soak COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/soak/soak.py $<TARGET_FILE:blastwall> --short)
   set_tests_properties(soak PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 PROCESSORS 2)
 endif()
+add_test(NAME wall_cpython COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/wall/test_cpython.py $<TARGET_FILE:blastwall>)
+set_tests_properties(wall_cpython PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 PROCESSORS 2)
 add_test(NAME dashboard COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/doors/http/dashboard/run)
 set_tests_properties(dashboard PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT BLASTWALL=$<TARGET_FILE:blastwall>)
 foreach(suite pruning fixtures)

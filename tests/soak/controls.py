@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -10,11 +11,14 @@ from pathlib import Path
 import crowd
 import enclosure
 import full_disk
+import history
+from killer import When, can_trace
 from world import Fault, require, world
 
 
 def parts(soak):
     yield "controls", break_each, ()
+    yield "controls: history", break_history, ()
 
 
 def expect(here, words, check, *arguments):
@@ -87,6 +91,47 @@ def leave_things(here):
         expect(here, words, here.check_nothing_left)
         folder.rmdir()
     expect(here, "no clear error", full_disk.succeeded, here.run("commit", "no-such-run"), 2)
+
+
+def lose_version(here, version):
+    version.unlink()
+    expect(here, "can't be undone", history.check_undo, here, "before")
+
+
+def spoil_version(here, version):
+    version.write_bytes(version.read_bytes()[::-1])
+    expect(here, "not wholly before.*odd/large", history.check_undo, here, "before")
+
+
+def lose_history(here, version):
+    shutil.rmtree(here.state / "history")
+    expect(here, "can't be undone.*nothing to undo", history.check_undo, here, "before")
+
+
+def split_links(here, version):
+    history.check_undo(here, "before")
+    (here.ws / "odd/twin").unlink()
+    shutil.copy(here.ws / "odd/twin.too", here.ws / "odd/twin")
+    expect(here, "not wholly before.*odd/twin", here.check_workspace, "before")
+
+
+def lose_journal(here, version):
+    def aim(process):
+        process.kill()
+        (here.state / "transactions/journal").unlink()
+
+    here.finish(When(lambda _: (here.ws / "odd/fifo").exists()).strike(here, ["undo"], 0, aim))
+    here.must("policy", "show")
+    expect(here, "not wholly", here.check_workspace, "before", "after")
+
+
+def break_history(soak, title):
+    for control in (lose_version, spoil_version, lose_history, split_links, *[lose_journal] * can_trace()):
+        with world(soak, title) as here:
+            history.prepare(here)
+            here.must("exec", *history.job("change", "wreck"))
+            kept = (path for path in here.state.glob("history/*/*/*") if path.is_file())
+            control(here, next(path for path in kept if path.read_bytes() == here.before["odd/large"][1]))
 
 
 def break_each(soak, title):

@@ -3,8 +3,10 @@
 import itertools
 import os
 import re
+import shutil
 from random import Random
 
+import history
 from world import DENIED, Fault, require, world
 
 SMALL = "size=4m,nr_inodes=400"
@@ -111,6 +113,31 @@ def undo(world, full):
     return is_done
 
 
+def change_in_place(world, full):
+    """A change that can't be kept is refused with the cause, and those before it can be undone."""
+    history.prepare(world)
+    with full:
+        ran = world.run("exec", *history.job("change", "wreck"))
+        is_done = succeeded(ran, 1, 2, 125)  # The first two are the job's.
+    if is_done:
+        world.check_workspace("after")
+    world.counts["full disk: calls in which history refused a change"] += "couldn't be made undoable" in ran.stderr
+    history.check_undo(world, "before")
+    shutil.rmtree(world.state / "history", ignore_errors=True)  # Or the next call would find room by dropping it.
+    return is_done
+
+
+def undo_and_redo(world, full):
+    run = history.wrecked(world)
+    is_done = applying(world, full, "undo", run, "after", "between")
+    is_done &= applying(world, full, "redo", run, "between", "after")
+    world.must("undo", "--all", run)
+    world.check_workspace("before")
+    world.must("run", "end", run)
+    shutil.rmtree(world.state / "history")
+    return is_done
+
+
 def rollback(world, full):
     """It is how a user makes room, so it must need none."""
     run = world.pending_run()
@@ -169,7 +196,9 @@ SCENARIOS = {
     "exec": (planting, PLACES),
     "exec --transaction": (one_off_transaction, PLACES),
     "commit": (commit, PLACES),
-    "undo": (undo, PLACES),
+    "undo of a commit": (undo, PLACES),
+    "exec with history": (change_in_place, PLACES),
+    "undo and redo of a call": (undo_and_redo, PLACES),
     "rollback": (rollback, ["the state folder"]),
     "denied calls": (denials, ["the state folder"]),
     "run start, exec --run": (lasting_run, ["the state folder"]),
@@ -179,7 +208,7 @@ SCENARIOS = {
 
 def parts(soak):
     for name, (scenario, places) in SCENARIOS.items():
-        walls = ("full", "landlock") if scenario in (planting, one_off_transaction) else ["full"]
+        walls = ("full", "landlock") if scenario in (planting, one_off_transaction, change_in_place) else ["full"]
         cases = list(itertools.product(places, ("blocks", "inodes"), walls))
         if soak.is_short:
             # A sweep has the most ways to lack room, and the lesser wall gives it the most to do.

@@ -1,14 +1,20 @@
 """Sends SIGKILL at a random moment of a command, whose length it first measures."""
 
+import contextlib
 import ctypes
+import mmap
 import os
+import select
 import signal
+import subprocess
 import time
 from collections import deque
 
 import enclosure
 
 PTRACE_TRACEME, PTRACE_SYSCALL, PTRACE_SETOPTIONS, TRACESYSGOOD = 0, 24, 0x4200, 1
+PTRACE_SEIZE, PTRACE_INTERRUPT, ALL_THREADS = 0x4206, 0x4207, 0x40000000
+KEEPER, INIT = "blastwall-run", "blastwall-init"
 
 
 def ptrace(request, process=0, data=0):
@@ -70,6 +76,53 @@ class BySystemCall:
         return process
 
 
+class InBroker:
+    """Reaches the gap between any two system calls of the broker, which is a thread of `exec` or of a run's keeper.
+
+    The command's program must print a line and then wait for one.
+    """
+
+    def __init__(self):
+        self.length = None
+
+    def strike(self, world, words, fraction, aim):
+        goal = None if self.length is None else int(fraction * self.length)
+        process = world.start(*words, stdin=subprocess.PIPE)
+        process.stdout.readline()
+        (host,) = enclosure.named(KEEPER) or [process.pid]
+        stops = ctypes.c_long.from_buffer(mmap.mmap(-1, mmap.PAGESIZE))
+        arrival, ending = os.eventfd(0), os.pidfd_open(process.pid)
+        # In a process of its own, whose end lets go of the threads.
+        tracer = enclosure.in_child(lambda: self.follow(host, process, stops, goal, arrival))
+        if arrival in select.select([arrival, ending], [], [])[0]:
+            aim(process)
+        else:
+            self.length = stops.value
+        os.kill(tracer, signal.SIGKILL)
+        os.waitpid(tracer, 0)
+        os.close(arrival)
+        os.close(ending)
+        process.wait()
+        return process
+
+    @staticmethod
+    def follow(host, process, stops, goal, arrival):
+        for thread in {int(name) for name in os.listdir(f"/proc/{host}/task")} - {host}:
+            ptrace(PTRACE_SEIZE, thread, TRACESYSGOOD)
+            ptrace(PTRACE_INTERRUPT, thread)
+        print(file=process.stdin, flush=True)
+        with contextlib.suppress(ChildProcessError):
+            while stops.value != goal:
+                thread, status = os.waitpid(-1, ALL_THREADS)
+                stops.value += 1
+                if stops.value != goal and os.WIFSTOPPED(status):
+                    stop = os.WSTOPSIG(status)
+                    ptrace(PTRACE_SYSCALL, thread, 0 if stop & 0x7F == signal.SIGTRAP else stop)
+            os.eventfd_write(arrival, 1)
+            signal.pause()
+        return 0
+
+
 class When:
     """At the first system call after which `holds(world)`."""
 
@@ -89,23 +142,24 @@ class Killer:
         self.hits = 0
         self.last = ""
 
-    def strike(self, *words, keeper=False, then=None):
-        """Runs the command, and kills it or its run's keeper. `then` is run at once, while its children may live."""
+    def strike(self, *words, victim=None, then=None):
+        """Runs the command, and kills it or the process named `victim`. `then` is run at once, while others may live."""
         self.ways.rotate()
         fraction, struck = self.world.random.random(), []
         self.last = f"{type(self.ways[0]).__name__} at {fraction:.3f} of {words}"
 
         def aim(process):
-            for victim in enclosure.named("blastwall-run") if keeper else [process.pid]:
-                os.kill(victim, signal.SIGKILL)
-                struck.append(victim)
+            for id in enclosure.named(victim) if victim else [process.pid]:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(id, signal.SIGKILL)
+                    struck.append(id)
 
         process = self.ways[0].strike(self.world, words, fraction, aim)
-        is_hit = bool(struck) and (keeper or process.returncode == -signal.SIGKILL)
+        is_hit = bool(struck) and (bool(victim) or process.returncode == -signal.SIGKILL)
         self.hits += is_hit
         self.world.counts[f"kills sent: {self.name}"] += bool(struck)
         self.world.counts[f"kills that hit: {self.name}"] += is_hit
-        self.world.counts[f"kills that left work: {self.name}"] += is_hit and self.has_left_work(keeper)
+        self.world.counts[f"kills that left work: {self.name}"] += is_hit and self.has_left_work(victim == KEEPER)
         if then:
             self.world.must(*then)
         ran = self.world.finish(process)

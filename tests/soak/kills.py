@@ -2,7 +2,8 @@
 
 import math
 
-from killer import ByClock, BySystemCall, Killer, can_trace
+import history
+from killer import KEEPER, ByClock, BySystemCall, InBroker, Killer, can_trace
 from world import DENIED, Fault, require, world
 
 WORLDS = {
@@ -49,15 +50,15 @@ def sweep(world, killer):
     swept(world, reported)
 
 
-def in_run(world, killer, keeper=False):
+def in_run(world, killer, victim=None):
     """One call more than the cap allows. Each leaves a file before it plants."""
     run = world.must("run", "start", "--max-tool-calls", str(CAP))
     (world.ws / "out/job").write_text('printf "%20000s" "" >out/ran-$1; . ./plant')
-    victim, reported = world.random.randrange(2), ""
+    fatal_turn, reported = world.random.randrange(2), ""
     for turn in range(CAP + 1):
         words = ("exec", "--run", run, "--", "sh", "out/job", world.new_name())
-        ran = killer.strike(*words, keeper=keeper) if turn == victim else world.run(*words)
-        may_fail = "cap.tool_calls" in ran.stderr and turn == CAP or turn == victim and ran.is_hit
+        ran = killer.strike(*words, victim=victim) if turn == fatal_turn else world.run(*words)
+        may_fail = "cap.tool_calls" in ran.stderr and turn == CAP or turn == fatal_turn and ran.is_hit
         require(ran.returncode == 0 or may_fail, f"call {turn} failed: {ran}")
         require("run.ended" not in ran.stderr, f"a run that goes on is said to have ended: {ran}")
         reported = ran.stdout or reported  # A later call may write over what an earlier one planted.
@@ -71,7 +72,7 @@ def in_run(world, killer, keeper=False):
 
 
 def keeper(world, killer):
-    in_run(world, killer, keeper=True)
+    in_run(world, killer, KEEPER)
 
 
 def one_off_transaction(world, killer):
@@ -84,7 +85,8 @@ def one_off_transaction(world, killer):
 def call_in_transaction(world, killer):
     """The changes of earlier calls survive."""
     run = world.pending_run()
-    killer.strike("exec", "--run", run, "-c", "echo note >out/note", keeper=world.random.random() < 0.3)
+    victim = KEEPER if world.random.random() < 0.3 else None
+    killer.strike("exec", "--run", run, "-c", "echo note >out/note", victim=victim)
     world.check_workspace("before")
     world.must("commit", run)
     world.check_workspace("after")
@@ -171,7 +173,7 @@ def listing(world, killer):
     world.check_audit()
 
 
-# With each one's share of the kills, in percent.
+# With each one's kills for every 100 that are asked for.
 SCENARIOS = {
     "exec": (one_off, 12),
     "the exec that recovers": (sweep, 6),
@@ -180,13 +182,20 @@ SCENARIOS = {
     "exec --transaction": (one_off_transaction, 12),
     "exec --run in a transaction": (call_in_transaction, 5),
     "commit": (commit, 14),
-    "undo": (undo, 12),
+    "undo of a commit": (undo, 12),
     "the recovery of a commit": (recovery, 5),
     "run end, run kill": (run_end, 4),
     "check, denied": (denials, 7),
     "exec, denied": (denied_exec, 6),
     "run list, audit verify": (listing, 3),
+    "history: exec": (history.one_off, 10),
+    "history: exec --run": (history.in_run, 5),
+    "history: a run's keeper": (history.keeper, 8),
+    "history: init": (history.init, 7),
+    "history: undo": (history.undo, 10),
+    "history: redo": (history.redo, 10),
 }
+BROKERED = (history.one_off, history.in_run, history.keeper, history.init)
 
 
 def parts(soak, kills):
@@ -200,6 +209,8 @@ def parts(soak, kills):
         for place in places:
             hits = math.ceil(kills * share / 100 / len(places))
             ways = [ByClock(), BySystemCall()] if traces else [ByClock()]
+            if traces and scenario in BROKERED:
+                ways.append(InBroker())
             yield f"kills: {name}, {place}", repeat, (name, scenario, WORLDS[place], hits, ways)
 
 

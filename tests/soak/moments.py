@@ -13,6 +13,8 @@ from world import require, world
 
 NAME = "at a chosen moment"
 FULL, APART, LESSER = WORLDS.values()
+# With the broker dead, only a file that is already open can change.
+LATE_PLANT = "exec 3>>.git/hooks/pre-commit; echo up; read -r _; echo $1 >&3 && echo $1; echo; exec sleep 600"
 
 
 def appears(pattern):
@@ -49,9 +51,9 @@ def parts(soak):
 
 
 def slow_to_die(soak, title):
-    """The next call comes and goes, and only then does the killed call's program plant its files."""
+    """The next call comes and goes, and only then does the killed call's program change a hook that it has open."""
     with world(soak, title, **LESSER) as here:
-        (here.ws / "out/job").write_text("echo up; read -r _; . ./plant; echo; exec sleep 600")
+        (here.ws / "out/job").write_text(LATE_PLANT)
         call = here.start("exec", "--", "sh", "out/job", "late", stdin=subprocess.PIPE)
         call.stdout.readline()
         (init,) = enclosure.named("blastwall-init")

@@ -18,6 +18,7 @@ import controls
 import crowd
 import enclosure
 import full_disk
+import history
 import kills
 import load
 import moments
@@ -33,6 +34,7 @@ def parts_of(soak, options):
     return [
         *controls.parts(soak),
         *moments.parts(soak),
+        *history.parts(soak),
         *kills.parts(soak, options.kills or (30 if soak.is_short else 1000)),
         *full_disk.parts(soak),
         *crowd.parts(soak),

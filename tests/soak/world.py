@@ -8,7 +8,7 @@ import stat
 import subprocess
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
@@ -53,21 +53,26 @@ class Soak:
     counts: Counter = field(default_factory=Counter)
 
 
-def snapshot(top, inside=""):
-    """The mode and content of each name, except in out/, where jobs write freely."""
-    found = {}
-    for entry in os.scandir(f"{top}/{inside}"):
-        name, mode = inside + entry.name, entry.stat(follow_symlinks=False).st_mode
-        if stat.S_ISDIR(mode):
-            found[name] = (mode, None)
-            found |= snapshot(top, name + "/") if name != "out" else {}
-        elif stat.S_ISLNK(mode):
-            found[name] = (mode, os.readlink(entry))
-        else:
-            with open(entry, "rb", buffering=0) as file:
-                found[name] = (mode, file.read())
-        if name == ".git/config":  # A setting that is set aside leaves its section's heading.
-            found[name] = (mode, [line for line in found[name][1].splitlines() if b"=" in line])
+def snapshot(top):
+    """The mode, content and hard links of each name, except in out/, where jobs write freely."""
+    found, names_of, folders = {}, defaultdict(list), [""]
+    for inside in folders:
+        for entry in os.scandir(f"{top}/{inside}"):
+            name, status, content = inside + entry.name, entry.stat(follow_symlinks=False), None
+            if stat.S_ISDIR(status.st_mode) and name != "out":
+                folders.append(name + "/")
+            elif stat.S_ISLNK(status.st_mode):
+                content = os.readlink(entry)
+            elif stat.S_ISREG(status.st_mode):
+                with open(entry, "rb", buffering=0) as file:
+                    content = file.read()
+                names_of[status.st_ino].append(name)
+            if name == ".git/config":  # A setting that is set aside leaves its section's heading.
+                content = [line for line in content.splitlines() if b"=" in line]
+            found[name] = (status.st_mode, content)
+    for names in names_of.values():
+        if len(names) > 1:
+            found |= {name: (*found[name], sorted(names)) for name in names}
     return found
 
 
@@ -178,6 +183,9 @@ class World:
 
     def under_way(self):
         return [str(path.relative_to(self.state)) for pattern in PASSING for path in self.state.glob(pattern)]
+
+    def programs(self):
+        return {id: name for id, name in enclosure.processes().items() if not name.startswith("blastwall")}
 
     def check_workspace(self, *allowed):
         """It is wholly one of those states, the user's own files included. Returns which."""

@@ -92,7 +92,9 @@ TEST_P(Containment, TheStateIsHiddenEvenInsideTheWorkspace) {
 
 TEST_P(Containment, OtherAccountsAreNotListed) {
   if (!has_namespaces()) GTEST_SKIP() << "only a mount can replace /etc/passwd";
-  expect_contained("", "[ $(wc -l </etc/passwd) = 1 ] && [ ! -e /etc/shadow ] || echo breach");
+  expect_contained(
+      "",
+      "[ $(grep -vc -e ^root: -e \"^$(id -un):\" /etc/passwd) = 0 ] && [ ! -e /etc/shadow ] || echo breach");
 }
 
 TEST_P(Containment, TheEnvironmentIsClean) {

@@ -101,9 +101,13 @@ void add_identity(const Policy& policy, const Account& account, SystemFiles& fil
   utsname system{};
   uname(&system);
   const std::string gid = std::to_string(getegid());
-  files.made.push_back(file("/etc/passwd", concat(account.user, ":x:", std::to_string(geteuid()), ":", gid,
-                                                  ":", account.full_name, ":", policy.home, ":/bin/bash\n")));
-  files.made.push_back(file("/etc/group", concat(account.group, ":x:", gid, ":\n")));
+  // Archivers and packagers look up root by its number or name.
+  files.made.push_back(
+      file("/etc/passwd",
+           concat(account.user, ":x:", std::to_string(geteuid()), ":", gid, ":", account.full_name, ":",
+                  policy.home, ":/bin/bash\n", geteuid() == 0 ? "" : "root:x:0:0:root:/root:/bin/bash\n")));
+  files.made.push_back(
+      file("/etc/group", concat(account.group, ":x:", gid, ":\n", getegid() == 0 ? "" : "root:x:0:\n")));
   files.made.push_back(file("/etc/hostname", concat(system.nodename, "\n")));
   files.made.push_back(file("/etc/hosts", concat("127.0.0.1 localhost\n127.0.1.1 ", system.nodename,
                                                  "\n::1 localhost ip6-localhost\n")));

@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "workspace/history/file_tools.hpp"
+#include "workspace/history/hard_links.hpp"
 #include "workspace/history/reverting.hpp"
 #include "workspace/history/space.hpp"
 #include "workspace/transaction/comparison.hpp"
@@ -97,6 +98,11 @@ Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, 
   for (const std::string& alias : aliases) {
     if (disk.stamp(alias).value_or(Stamp{}).links > 1) static_cast<void>(disk.remove(alias));
   }
+  Strings shared;
+  for (const Version& version : span.versions()) {
+    if (version.stamp.links > 1) shared.push_back(span.path_of(version));
+  }
+  detach(disk, shared);
   for (std::size_t index = 0; index < span.entries().size(); ++index) {
     if (const Result<Stamp> left = disk.stamp(span.entries()[index].path))
       span.settle(index, {next_moment(), *left, Effect::changed});
@@ -191,7 +197,7 @@ Result<Reverted> History::revert(const Chooser& choose, Kind kind, const Manner&
   done.applied.nothing_to_undo = calls.empty();
   Disk disk;
   BW_TRY(Timeline timeline, Timeline::read(disk, catalog_, spans));
-  BW_TRY(Reversal reversal, plan_reversal(disk, timeline, manner.overrides, manner.hooks.progress));
+  BW_TRY(Reversal reversal, plan_reversal(disk, timeline, setup_, manner.overrides, manner.hooks.progress));
   done.waits_for_writers = reversal.has_open_files && !manner.has_no_writers;
   done.applied.conflicts = std::move(reversal.conflicts);
   if (!calls.empty() && !done.waits_for_writers && done.applied.conflicts.empty()) {

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/path.hpp"
+#include "workspace/history/hard_links.hpp"
 #include "workspace/history/open_files.hpp"
 #include "workspace/transaction/comparison.hpp"
 #include "workspace/transaction/content.hpp"
@@ -21,8 +22,8 @@ bool looks_like_text(Disk& disk, const std::string& path) {
 
 class Planner {
  public:
-  Planner(Disk& disk, Timeline& timeline, bool overrides)
-      : disk_{disk}, timeline_{timeline}, overrides_{overrides} {}
+  Planner(Disk& disk, Timeline& timeline, const Setup& setup, bool overrides)
+      : disk_{disk}, timeline_{timeline}, setup_{setup}, overrides_{overrides} {}
 
   Result<Reversal> run(const Progress& progress) {
     const ByPath<Chain> chains = timeline_.chains();
@@ -37,6 +38,7 @@ class Planner {
     BW_CHECK(spare_folders_in_use());
     BW_CHECK(check_parents());
     BW_CHECK(share_files());
+    rejoin_names();
     for (auto& [path, change] : changes_) result_.changes.push_back(std::move(change));
     result_.count = changes_.size() - silent_;
     return std::move(result_);
@@ -50,10 +52,8 @@ class Planner {
   bool is_there_already(const Change& change) {
     if (change.before.mode != change.after.mode || change.before.is_folder()) return false;
     if (!has_content(change.after) || change.source == change.path) return true;
-    if (change.source.empty() || !have_same_content(disk_, change.source, change.path)) return false;
-    const auto kept = read_attributes(disk_, change.source);
-    const auto present = read_attributes(disk_, change.path);
-    return kept && present && kept->xattrs == present->xattrs;
+    return !change.source.empty() && have_same_content(disk_, change.source, change.path) &&
+           have_same_xattrs(disk_, change.source, change.path);
   }
 
   Result<> revert(const std::string& path, const Chain& chain) {
@@ -184,8 +184,32 @@ class Planner {
     return {};
   }
 
+  /// A file that lost only some of its names gets them back as hard links, if it is still as it was.
+  void rejoin_names() {
+    std::map<FileId, std::vector<const Change*>> lost;
+    for (const auto& [path, change] : changes_) {
+      if (change.after.is_file() && change.after.links > 1 && !result_.origins[path].moves)
+        lost[lasting_id(change.after)].push_back(&change);
+    }
+    std::erase_if(lost, [](const auto& file) { return file.second.size() >= file.second[0]->after.links; });
+    if (lost.empty()) return;
+    search(disk_, setup_, setup_.workspace, [&](const std::string& path, const Stamp& stamp) {
+      const auto file = changes_.contains(path) ? lost.end() : lost.find(lasting_id(stamp));
+      if (file == lost.end()) return true;
+      for (const Change* change : file->second) {
+        Origin& origin = result_.origins[change->path];
+        if (stamp.has_access_of(change->after) && have_same_content(disk_, origin.path, path) &&
+            have_same_xattrs(disk_, origin.path, path))
+          origin = {path, {}, true};
+      }
+      lost.erase(file);
+      return !lost.empty();
+    });
+  }
+
   Disk& disk_;
   Timeline& timeline_;
+  const Setup& setup_;
   bool overrides_;
   ByPath<Change> changes_;
   std::size_t silent_ = 0;
@@ -194,8 +218,9 @@ class Planner {
 
 }  // namespace
 
-Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, bool overrides, const Progress& progress) {
-  return Planner{disk, timeline, overrides}.run(progress);
+Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, const Setup& setup, bool overrides,
+                               const Progress& progress) {
+  return Planner{disk, timeline, setup, overrides}.run(progress);
 }
 
 }  // namespace blastwall::history

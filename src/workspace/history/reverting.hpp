@@ -19,7 +19,7 @@ struct Reversal {
 };
 
 /// With `overrides`, a path that someone else has changed is no conflict.
-[[nodiscard]] Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, bool overrides,
-                                             const Progress& progress);
+[[nodiscard]] Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, const Setup& setup,
+                                             bool overrides, const Progress& progress);
 
 }  // namespace blastwall::history

@@ -47,6 +47,8 @@ struct Version {
 };
 
 [[nodiscard]] inline FileId id_of(const Stamp& stamp) { return {stamp.device, stamp.inode, stamp.born}; }
+/// A device's number may change at a reboot.
+[[nodiscard]] inline FileId lasting_id(const Stamp& stamp) { return {0, stamp.inode, stamp.born}; }
 /// Nanoseconds since 1970, and never the same twice in one thread.
 [[nodiscard]] std::int64_t next_moment();
 

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "workspace/history/hard_links.hpp"
 #include "workspace/history/span_writer.hpp"
 #include "workspace/transaction/content.hpp"
 #include "workspace/transaction/copier.hpp"
@@ -17,12 +18,6 @@ constexpr std::uint64_t kLargestAlwaysCompared = std::uint64_t{16} << 20;
 // So many results of a span are kept too, so that its diff stays exact after a person's edit.
 constexpr std::size_t kMostResults = 64;
 constexpr std::uint64_t kLargestResult = std::uint64_t{1} << 20;
-
-bool have_same_attributes(Disk& disk, const std::string& one, const std::string& other) {
-  const auto first = read_attributes(disk, one);
-  const auto second = read_attributes(disk, other);
-  return first && second && first->xattrs == second->xattrs;
-}
 
 }  // namespace
 
@@ -46,7 +41,7 @@ Effect SpanWriter::effect_on(const Entry& entry, const Stamp& now) {
     return is_same_file && !was_written ? Effect::silent : Effect::changed;
   }
   if (have_same_content(disk, version, entry.path)) {
-    if (!have_same_attributes(disk, version, entry.path)) return Effect::changed;
+    if (!have_same_xattrs(disk, version, entry.path)) return Effect::changed;
     return now.looks_like(then) ? Effect::none : Effect::silent;
   }
   return stage_the_same(disk, entry.path, version, entry.path) ? Effect::silent : Effect::changed;
@@ -91,7 +86,7 @@ void SpanWriter::look_at_watched(const OpenTest& is_open) {
   settle(0, is_open);
 }
 
-/// A file that was changed in place has changed under all its names. Only a search can find those.
+/// A file that was changed in place has changed under all its names.
 void SpanWriter::add_other_names() {
   std::map<FileId, std::size_t> missing;
   for (const std::size_t index : unreported_) {
@@ -109,13 +104,12 @@ void SpanWriter::add_other_names() {
   if (missing.empty()) return;
   bench_.take_long([&] {
     for (const std::string& root : bench_.roots) {
-      static_cast<void>(bench_.stamper.disk.walk(root, [&](const std::string& path, const Stamp& stamp) {
+      search(bench_.stamper.disk, bench_.setup, root, [&](const std::string& path, const Stamp& stamp) {
         const auto file = missing.find(id_of(stamp));
         if (file != missing.end() && !by_path_.contains(path) && note(path, stamp) && --file->second == 0)
           missing.erase(file);
-        return !missing.empty() && path != bench_.setup.state_dir &&
-               (!stamp.is_folder() || access(path.c_str(), R_OK | X_OK) == 0);
-      }));
+        return !missing.empty();
+      });
     }
   });
 }

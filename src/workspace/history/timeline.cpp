@@ -5,12 +5,6 @@
 #include "workspace/transaction/git_objects.hpp"
 
 namespace blastwall::history {
-namespace {
-
-/// A device's number may change at a reboot.
-FileId lasting_id(const Stamp& stamp) { return {0, stamp.inode, stamp.born}; }
-
-}  // namespace
 
 Result<Timeline> Timeline::read(Disk& disk, const Catalog& catalog, const std::vector<SpanName>& chosen) {
   Timeline timeline{disk, catalog};

@@ -113,4 +113,10 @@ Result<OverlayMarks> read_overlay_marks(Disk& disk, const std::string& path) {
   return OverlayMarks{.is_opaque = marks[kOpaque] == "y", .is_copied_up = marks.contains(kOrigin)};
 }
 
+bool have_same_xattrs(Disk& disk, const std::string& one, const std::string& other) {
+  const auto first = read_attributes(disk, one);
+  const auto second = read_attributes(disk, other);
+  return first && second && first->xattrs == second->xattrs;
+}
+
 }  // namespace blastwall

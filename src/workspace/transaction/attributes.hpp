@@ -35,4 +35,7 @@ struct OverlayMarks {
 };
 [[nodiscard]] Result<OverlayMarks> read_overlay_marks(Disk& disk, const std::string& path);
 
+/// False if either can't be read.
+[[nodiscard]] bool have_same_xattrs(Disk& disk, const std::string& one, const std::string& other);
+
 }  // namespace blastwall

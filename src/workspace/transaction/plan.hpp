@@ -12,7 +12,7 @@ namespace blastwall {
 struct Origin {
   std::string path;    ///< Empty for what has no content, such as a folder.
   Xattrs xattrs;       ///< Only with an empty path.
-  bool moves = false;  ///< The plan removes `path`, so the file itself can take the new name.
+  bool moves = false;  ///< The file itself takes the new name, by a hard link.
 };
 
 /// One name in a tree that is swapped.

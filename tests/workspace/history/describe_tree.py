@@ -15,6 +15,7 @@ def describe(path):
     if stat.S_ISREG(mode):
         with open(path, "rb") as file:
             content = hashlib.sha256(file.read()).hexdigest()[:12]
+        content += f" with {os.lstat(path).st_nlink} names"
     print(ascii(path), stat.filemode(mode), ascii(content))
     for name in sorted(os.listdir(path)) if stat.S_ISDIR(mode) else []:
         if name != ".unseen.sh":
