@@ -4,6 +4,7 @@
 #include "base/path.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
+#include "store/log_reader.hpp"
 #include "workspace/history/file_tools.hpp"
 
 namespace blastwall::engine {
@@ -11,22 +12,17 @@ namespace {
 
 using history::Reverted;
 
-history::Setup setup_in(const std::string& state_dir, const std::string& workspace, const Tuning& limits) {
-  const auto is_open = [state_dir](const std::string& id) {
+history::Setup setup_of(const Policy& policy) {
+  const auto is_open = [state_dir = policy.state_dir](const std::string& id) {
     return RunFile::glance(state_dir, id, Reach::local).is_open ||
            RunFile::glance(state_dir, id, Reach::shared).is_open;
   };
-  const auto report = [state_dir](const std::string& id, std::uint64_t call, const Strings& changed,
-                                  const Strings& unkept) {
+  const auto report = [state_dir = policy.state_dir](const std::string& id, std::uint64_t call,
+                                                     const Strings& changed, const Strings& unkept) {
     CallLog{state_dir, id}.add_changes(call, changed, unkept);
   };
-  return {state_dir, workspace, "", limits.history_bytes, limits.history_days, is_open, report};
-}
-
-history::Setup setup_of(const Policy& policy) {
-  history::Setup setup = setup_in(policy.state_dir, policy.workspace, policy.tuning);
-  setup.run_id = policy.run_id;
-  return setup;
+  return {policy.state_dir,           policy.workspace, policy.run_id, policy.tuning.history_bytes,
+          policy.tuning.history_days, is_open,          report};
 }
 
 Strings cut(const Run& run, std::optional<std::uint64_t> next_call) {
@@ -38,9 +34,17 @@ Strings cut(const Run& run, std::optional<std::uint64_t> next_call) {
 
 history::Setup brought_up_to_date(const Run& run) {
   cut(run, std::nullopt);
-  history::Setup setup = setup_of(run.policy());
-  history::notice_ended_tools(setup);
-  return setup;
+  return setup_of(run.policy());
+}
+
+std::vector<LoggedCall> logged_calls(const Run& run) {
+  LogReader reader{run.log().path()};
+  [[maybe_unused]] const auto read = reader.read_on();  // History works without a log.
+  std::vector<LoggedCall> calls;
+  for (const LogEntry& entry : reader.entries()) {
+    if (const auto* call = std::get_if<LoggedCall>(&entry)) calls.push_back(*call);
+  }
+  return calls;
 }
 
 Result<Reverted> revert(
@@ -48,6 +52,15 @@ Result<Reverted> revert(
     const std::function<Result<Reverted>(const history::History&, const history::Manner&)>& work) {
   const history::Setup setup = brought_up_to_date(run);
   const history::History past{setup};
+  bool has_changed = false;
+  for (const LoggedCall& call : logged_calls(run)) {
+    if (call.state == LoggedCall::State::running) manner.running_calls.insert(call.decided.call);
+    has_changed |= !call.traces.changed.empty();
+  }
+  if (has_changed && !run.policy().switches.transaction && past.is_empty())
+    return Reverted{
+        {.nothing_to_undo = true,
+         .notes = {"this run's history was dropped, to keep within history_max_bytes and history_max_days"}}};
   BW_TRY(Reverted done, work(past, manner));
   if (done.waits_for_writers) {
     BW_TRY(const Fd alone, stop_all_writers(run));
@@ -92,15 +105,17 @@ Result<std::string> last_run_at(std::string_view folder, history::SpanName::Kind
   for (;; folder = parent_path(folder)) {
     const std::string workspace{folder};
     const history::Catalog catalog{state_dir, workspace};
-    history::notice_ended_tools(setup_in(state_dir, workspace, {}));
     const auto span = history::last_standing(catalog, kind);
     const auto commit = Shelf{state_dir}.last_commit_in(workspace);
     if (commit && kind == history::SpanName::Kind::call && (!span || span->time < commit->time))
       return commit->run_id;
     if (span) return span->run_id;
-    if (exists(catalog.folder()) || folder == "/") return "";
+    if (exists(catalog.folder()) || folder == "/")
+      return kind == history::SpanName::Kind::call ? history::last_awaited_run(catalog) : "";
   }
 }
+
+void settle_killed_calls(const Run& run) { history::History{setup_of(run.policy())}.settle(); }
 
 Result<std::vector<Change>> changes_of(const Run& run, std::optional<std::uint64_t> call,
                                        const Progress& progress) {

@@ -13,6 +13,8 @@ namespace blastwall::engine {
 /// that it has ended.
 [[nodiscard]] Result<> before_agents_call(const Run& run, const Strings& written_paths, std::uint64_t number);
 void after_agents_call(const Run& run, const Call& call);
+/// Puts their changes on record, and into the log.
+void settle_killed_calls(const Run& run);
 /// Before a call goes to one of the run's servers. Returns notes for the user.
 [[nodiscard]] Strings before_served_call(const Run& run, std::uint64_t number);
 

@@ -51,7 +51,8 @@ class ChangeKeeper {
   virtual ~ChangeKeeper() = default;
 
   /// The changes that follow are this call's. With 0, or a call that is over, they are the latest call's.
-  virtual void charge_to(std::uint64_t call) = 0;
+  /// A background process is one that has outlived its call.
+  virtual void charge_to(std::uint64_t call, bool is_background) = 0;
   [[nodiscard]] virtual Result<> before(const Target& target, Intent intent) = 0;
   /// Before a rename. What stands at `to` is kept, unless the two are exchanged.
   [[nodiscard]] virtual Result<> before_move(const Target& from, const Target& to, bool exchanges) = 0;

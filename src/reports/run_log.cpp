@@ -1,6 +1,7 @@
 #include "reports/run_log.hpp"
 
 #include "base/path.hpp"
+#include "engine/history.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
 #include "store/log_shelf.hpp"
@@ -35,6 +36,12 @@ Result<RunLog> RunLog::open(const std::string& id) {
   BW_TRY(auto run, engine::Run::open(id));
   RunLog log{std::move(run)};
   BW_CHECK(log.read_on());
+  if (has_call(log.reader_, [](const LoggedCall& call) {
+        return call.state == LoggedCall::State::interrupted || (call.ended && !call.ended->why.empty());
+      })) {
+    engine::settle_killed_calls(*log.run_);
+    BW_CHECK(log.read_on());
+  }
   return log;
 }
 

@@ -29,7 +29,7 @@ class FakeHistory final : public ChangeKeepers {
    public:
     explicit Keeper(const FakeHistory& history) : history_{history} {}
 
-    void charge_to(std::uint64_t call) override { call_ = call; }
+    void charge_to(std::uint64_t call, bool /*is_background*/) override { call_ = call; }
     Result<> before(const Target& target, Intent intent) override {
       const std::string& root = history_.roots_.front();
       const std::string name =

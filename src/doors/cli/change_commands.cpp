@@ -128,6 +128,7 @@ Result<int> undo_command(const Arguments& arguments) {
          engine::undo_calls(*run, {arguments.call, arguments.all},
                             {.overrides = arguments.force, .hooks = {progress.callback()}}));
   if (!done.applied.nothing_to_undo) return tell(done, run->policy(), "undid", "redo");
+  for (const std::string& note : done.applied.notes) say(note);
   if (!has_commits) return nothing_to("undo");
   say("the run has no commit to undo");
   return 1;

@@ -4,6 +4,7 @@
 
 #include "base/escaping.hpp"
 #include "doors/cli/output.hpp"
+#include "workspace/transaction/file_pair.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -29,6 +30,14 @@ std::string some_of(const Names& names, std::uint64_t unnamed = 0, const Show& s
     first.push_back(shown(*name));
   const std::uint64_t more = names.size() - first.size() + unnamed;
   return concat(join(first, ", "), more > 0 ? concat(" and ", std::to_string(more), " more") : "");
+}
+
+/// A commit's dozen files in .git would crowd out the one that matters.
+template <class Show = std::identity>
+std::string some_changed(const Traces& traces, const Show& shown = {}) {
+  Strings paths{traces.changed.begin(), traces.changed.end()};
+  std::ranges::stable_partition(paths, [](const std::string& path) { return !is_git_data(path); });
+  return some_of(paths, traces.unnamed_changes, shown);
 }
 
 std::string count_and(std::uint64_t count, const std::string& names) {
@@ -71,8 +80,7 @@ std::string call_text(const RunLog& log, const LoggedCall& call) {
                 line(is_shadowed ? "would deny" : "rule",
                      decided.rule.empty() ? "" : concat(decided.rule, ": ", decided.detail)),
                 line("stopped", call.ended ? call.ended->why : ""),
-                line(call.is_undone ? "changed, undone" : "changed",
-                     some_of(traces.changed, traces.unnamed_changes, path)),
+                line(call.is_undone ? "changed, undone" : "changed", some_changed(traces, path)),
                 line("can't be undone", some_of(traces.unkept, 0, path)),
                 line("reached", some_of(traces.hosts)), line("refused", some_of(traces.refused_hosts)));
 }
@@ -108,16 +116,16 @@ std::string summary_text(const LogSummary& summary) {
     return concat("call ", std::to_string(call.decided.call), ", for ",
                   duration_text(seconds_of(call).value_or(0)), ": ", one_line_of(call.decided));
   };
-  return concat(line("Calls", calls),
-                line("Files changed", count_and(traces.changed.size() + traces.unnamed_changes,
-                                                some_of(traces.changed, traces.unnamed_changes))),
-                line("Can't be undone", some_of(traces.unkept)),
-                line("Hosts reached", count_and(traces.hosts.size(), some_of(traces.hosts))),
-                line("Hosts refused", some_of(traces.refused_hosts)),
-                line("Denials", count_and(denied, some_of(summary.denials, 0, rule_and_count))),
-                lines("Waits for you", summary.waiting.empty() ? Strings{"nothing"}
-                                                               : first_few(summary.waiting, std::identity{})),
-                lines("Running now", first_few(summary.running, running)));
+  return concat(
+      line("Calls", calls),
+      line("Files changed", count_and(traces.changed.size() + traces.unnamed_changes, some_changed(traces))),
+      line("Can't be undone", some_of(traces.unkept)),
+      line("Hosts reached", count_and(traces.hosts.size(), some_of(traces.hosts))),
+      line("Hosts refused", some_of(traces.refused_hosts)),
+      line("Denials", count_and(denied, some_of(summary.denials, 0, rule_and_count))),
+      lines("Waits for you",
+            summary.waiting.empty() ? Strings{"nothing"} : first_few(summary.waiting, std::identity{})),
+      lines("Running now", first_few(summary.running, running)));
 }
 
 std::string entry_text(const RunLog& log, const LogEntry& entry) {

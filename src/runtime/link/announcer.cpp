@@ -11,7 +11,7 @@ namespace blastwall::link {
 
 Announcer::Announcer(const ChangeKeepers& history, std::uint64_t call, const std::string& set_aside)
     : roots_{history.roots()}, keeper_{history.open()}, set_aside_{resolve_path(set_aside)} {
-  keeper_->charge_to(call);
+  keeper_->charge_to(call, false);
 }
 
 bool Announcer::allows(const std::string& path, Intent intent) {

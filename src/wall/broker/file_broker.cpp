@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 
 #include <csignal>
 #include <deque>
@@ -49,13 +50,16 @@ class Loop {
 
  private:
   void turn() {
-    events_ = {{listener_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
+    events_ = {{listener_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}, {ticker_.get(), POLLIN, 0}};
     for (const Fd& client : clients_) events_.push_back({client.get(), POLLIN, 0});
-    const int patience = !received_.empty() ? 0 : waiting_.empty() ? patience_ : kPauseMillis;
-    const bool is_idle = poll(events_.data(), events_.size(), patience) == 0 && received_.empty();
+    const int patience = !received_.empty() ? 0
+                         : is_ticking_      ? -1
+                         : waiting_.empty() ? patience_
+                                            : kPauseMillis;
+    bool is_idle = poll(events_.data(), events_.size(), patience) == 0 && received_.empty();
     if (events_[0].revents != 0 && !receive()) listener_.reset();
     for (std::size_t index = 0; index < clients_.size(); ++index) {
-      if (events_[index + 2].revents != 0) obey(clients_[index]);
+      if (events_[index + 3].revents != 0) obey(clients_[index]);
     }
     clients_.erase(std::remove_if(clients_.begin() + 1, clients_.end(), std::logical_not{}), clients_.end());
     if (Fd client{events_[1].revents != 0 ? accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC) : -1})
@@ -65,7 +69,19 @@ class Loop {
       received_.pop_front();
       serve(notice);
     }
+    if (std::uint64_t ticks = 0; events_[2].revents != 0 && read(ticker_.get(), &ticks, sizeof ticks) > 0) {
+      is_idle = !std::exchange(has_served_, false);
+      set_ticking(!is_idle);
+    }
     if (is_idle || Clock::now() >= tending_due_) tend(is_idle);
+  }
+
+  /// While calls come thick and fast, a time limit on each wait would cost as much as the call.
+  void set_ticking(bool ticks) {
+    if (ticks == is_ticking_) return;
+    const timespec pause{0, ticks ? kPauseMillis * 1'000'000L : 0};
+    const itimerspec times{pause, pause};
+    is_ticking_ = timerfd_settime(ticker_.get(), 0, &times, nullptr) == 0 && ticks;
   }
 
   /// False once the filter's last process has gone.
@@ -103,7 +119,9 @@ class Loop {
 
   void serve(const seccomp_notif& notice) {
     const TrappedCall call{listener_.get(), notice};
-    keeper_->charge_to(open_calls_.size() > 1 ? call_of(call) : 0);
+    const std::uint64_t number = open_calls_.size() > 1 || has_background_ ? call_of(call) : 0;
+    const bool is_background = has_background_ && !open_calls_.contains(number);
+    keeper_->charge_to(is_background ? 0 : number, is_background);
     Answer answer = calls_.answer(call);
     if (answer.kind == Answer::Kind::later) return waiting_.push_back(notice);
     if (answer.kind == Answer::Kind::for_init) {
@@ -112,6 +130,8 @@ class Loop {
     }
     call.give(std::move(answer));
     patience_ = kPauseMillis;
+    has_served_ = true;
+    set_ticking(true);
   }
 
   static std::uint64_t call_of(const TrappedCall& call) {
@@ -156,6 +176,7 @@ class Loop {
         order->kind == Message::Kind::call_over || (order->kind == Message::Kind::call && order->value != 0);
     if (ends_call && open_calls_.erase(call) > 0) {
       if (order->value == 0) open_calls_.clear();
+      if (order->kind == Message::Kind::call_over) has_background_ = order->value != 0;
       notes = rights_.as_user([&] { return keeper_->end_call(call, order->value != 0); });
     }
     charge();
@@ -174,6 +195,10 @@ class Loop {
   std::vector<Fd> clients_;  ///< The first is the thread's owner.
   Fd listener_;
   Fd init_;
+  Fd ticker_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+  bool is_ticking_ = false;
+  bool has_served_ = false;  ///< Since the last tick.
+  bool has_background_ = false;
   std::vector<pollfd> events_;
   std::deque<seccomp_notif> received_;
   std::vector<seccomp_notif> waiting_;

@@ -40,15 +40,18 @@ Answer open_fifo(const Fd& fifo, int flags) {
 Answer FileCalls::answer(const TrappedCall& call) {
   call_ = &call;
   callers_.turn_to(call);
+  lookup_error_ = 0;
   if (const auto change = MetadataChange::of(call)) return change_metadata(*change);
   std::optional<Answer> answer = change_files();
   if (!answer) return {Answer::Kind::for_init};
   if (answer->kind == Answer::Kind::later) {
     if (const int error = callers_.interruption()) return Answer::failure(error);
   }
-  if (answer->kind == Answer::Kind::proceed && !plan_.has_namespaces)
-    return use_shared_memory(plan_, call).value_or(Answer::proceed());
-  return std::move(*answer);
+  if (answer->kind != Answer::Kind::proceed) return std::move(*answer);
+  if (lookup_error_ == ENOENT || lookup_error_ == ENOTDIR || lookup_error_ == ELOOP)
+    return Answer::failure(lookup_error_);
+  return plan_.has_namespaces ? Answer::proceed()
+                              : use_shared_memory(plan_, call).value_or(Answer::proceed());
 }
 
 std::optional<Answer> FileCalls::change_files() {
@@ -84,6 +87,7 @@ std::optional<Answer> FileCalls::change_files() {
 }
 
 std::optional<FileCalls::Site> FileCalls::site_of(std::optional<Place> place) {
+  if (!place && lookup_error_ == 0) lookup_error_ = errno;
   if (!place) return std::nullopt;
   std::optional<std::string> path = callers_.path_of(*place);
   if (!path || !call_->is_waiting()) return std::nullopt;
@@ -108,6 +112,8 @@ std::optional<FileCalls::Site> FileCalls::file_at(Argument where, bool follows) 
   if (!call_->read_text(where.path_at, path) || is_one_of(path.view(), {"", "/dev/null", "/dev/tty"}))
     return std::nullopt;
   auto site = site_of(callers_.find_file(where.folder, path.view(), follows));
+  // The kernel has an error of its own for a file that is to be made under such a name.
+  if (path.view().ends_with('/')) lookup_error_ = 0;
   return site && site->mount != nullptr && (site->status || !is_fixed(*site)) ? std::move(site)
                                                                               : std::nullopt;
 }
@@ -177,18 +183,20 @@ Answer FileCalls::open(Argument where, int flags, mode_t mode) {
   constexpr int kAttempts = 8;
   const bool must_create = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
   for (int attempt = 1;; ++attempt) {
+    const bool changes_nothing =
+        (flags & O_PATH) != 0 || ((flags & O_CREAT) != 0 && (flags & O_DIRECTORY) != 0);
     const auto site =
-        (flags & O_PATH) != 0 ? std::nullopt : file_at(where, !must_create && (flags & O_NOFOLLOW) == 0);
+        changes_nothing ? std::nullopt : file_at(where, !must_create && (flags & O_NOFOLLOW) == 0);
     if (!site) return Answer::proceed();
     if ((flags & kUnnamed) != 0) {
-      if (!site->is(S_IFDIR)) return Answer::proceed();
+      if (!site->is(S_IFDIR)) return Answer::failure(site->status ? ENOTDIR : ENOENT);
       return create(*site, site->file, mode, [&](mode_t masked) {
         return Answer::handing(Fd{openat(site->file.get(), ".", flags | kOwnFlags, masked)},
                                (flags & O_CLOEXEC) != 0);
       });
     }
-    if (site->status) return must_create ? Answer::proceed() : open_existing(*site, flags);
-    if ((flags & O_CREAT) == 0) return Answer::proceed();
+    if (site->status) return must_create ? Answer::failure(EEXIST) : open_existing(*site, flags);
+    if ((flags & O_CREAT) == 0) return Answer::failure(ENOENT);
     Answer answer = open_new(*site, flags, mode);
     // Someone else has just made it.
     if (answer.error != EEXIST || must_create || attempt == kAttempts) return answer;
@@ -212,12 +220,13 @@ Answer FileCalls::open_new(const Site& site, int flags, mode_t mode) {
 
 Answer FileCalls::open_existing(const Site& site, int flags) {
   const bool writes = (flags & O_ACCMODE) != O_RDONLY;
-  if ((flags & O_DIRECTORY) != 0 || (!writes && (flags & O_TRUNC) == 0)) return Answer::proceed();
+  if (site.is(S_IFDIR)) return Answer::failure(EISDIR);
+  if ((flags & O_DIRECTORY) != 0) return Answer::failure(ENOTDIR);
   if (site.is(S_IFIFO) && writes) return open_fifo(site.file, flags);
-  if (!site.is(S_IFREG)) return Answer::proceed();
+  if (site.is(S_IFIFO) || site.is(S_IFCHR) || site.is(S_IFBLK)) return Answer::proceed();
   // It is opened first, so that a file which may not be written is not copied.
   Answer answer = Answer::handing(reopen(site.file, flags), (flags & O_CLOEXEC) != 0);
-  if (!answer.descriptor) return answer;
+  if (!answer.descriptor || (!writes && (flags & O_TRUNC) == 0)) return answer;
   const bool has_name = site.status->stx_nlink > 0;
   if (const int error = has_name ? announce(site, Intent::write) : 0) return Answer::failure(error);
   if (has_name && site.is_kept()) keeper_.opened(FileId::of(*site.status));
@@ -230,7 +239,10 @@ Answer FileCalls::open_existing(const Site& site, int flags) {
 
 Answer FileCalls::truncate(off_t size) {
   const auto site = file_at({AT_FDCWD, 0}, true);
-  if (!site || !site->is(S_IFREG) || size < 0) return Answer::proceed();
+  if (size < 0) return Answer::failure(EINVAL);
+  if (!site) return Answer::proceed();
+  if (!site->is(S_IFREG))
+    return Answer::failure(!site->status ? ENOENT : site->is(S_IFDIR) ? EISDIR : EINVAL);
   const Answer opened = open_existing(*site, O_WRONLY);
   return opened.descriptor ? Answer::of(::truncate(path_through_proc(site->file).c_str(), size))
                            : Answer::failure(opened.error);
@@ -238,7 +250,8 @@ Answer FileCalls::truncate(off_t size) {
 
 Answer FileCalls::make_node(Argument where, mode_t mode, bool is_folder) {
   const auto site = name_at(where);
-  if (!site || site->status || (!is_folder && (S_ISCHR(mode) || S_ISBLK(mode)))) return Answer::proceed();
+  if (!site || (!is_folder && (S_ISCHR(mode) || S_ISBLK(mode)))) return Answer::proceed();
+  if (site->status) return Answer::failure(EEXIST);
   return make(*site, Intent::make, [&] {
     return create(*site, site->folder, mode, [&](mode_t masked) {
       const int folder = site->folder.get();
@@ -251,14 +264,16 @@ Answer FileCalls::make_node(Argument where, mode_t mode, bool is_folder) {
 Answer FileCalls::make_symlink(Argument where) {
   PathText target;
   const auto site = call_->read_text(0, target) ? name_at(where) : std::nullopt;
-  if (!site || site->status) return Answer::proceed();
+  if (!site) return Answer::proceed();
+  if (site->status) return Answer::failure(target.view().empty() ? ENOENT : EEXIST);
   return make(*site, Intent::make,
               [&] { return Answer::of(symlinkat(target.c_str(), site->folder.get(), site->name.c_str())); });
 }
 
 Answer FileCalls::remove(Argument where, int flags) {
-  const auto site = name_at(where);
-  if (!site || !site->status) return Answer::proceed();
+  const auto site = (flags & ~AT_REMOVEDIR) == 0 ? name_at(where) : std::nullopt;
+  if (!site) return Answer::proceed();
+  if (!site->status) return Answer::failure(ENOENT);
   if (is_mount_point(*site)) return Answer::failure(EBUSY);
   return make(*site, Intent::remove,
               [&] { return Answer::of(unlinkat(site->folder.get(), site->name.c_str(), flags)); });
@@ -267,16 +282,17 @@ Answer FileCalls::remove(Argument where, int flags) {
 Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags) {
   const auto from = site_at(from_where);
   const auto to = site_at(to_where);
-  if (!from || !to || !from->status || (flags & RENAME_WHITEOUT) != 0) return Answer::proceed();
+  if (!from || !to || (flags & RENAME_WHITEOUT) != 0) return Answer::proceed();
   if (from->mount == nullptr && to->mount == nullptr)
     return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
+  if (!from->status) return Answer::failure(ENOENT);
   // What came from a folder that only the kernel guards could still be open for writing.
   if (from->mount == nullptr || to->mount == nullptr || from->is_kept() != to->is_kept())
     return Answer::failure(EXDEV);
   if (is_fixed(*from) || is_fixed(*to) || is_mount_point(*from) || is_mount_point(*to))
     return Answer::failure(EBUSY);
   const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
-  if (to->status && (flags & RENAME_NOREPLACE) != 0) return Answer::proceed();
+  if (to->status && (flags & RENAME_NOREPLACE) != 0) return Answer::failure(exchanges ? EINVAL : EEXIST);
   // History is not told of a folder's whole tree for a call that can only fail.
   const bool is_hopeless =
       (exchanges && !to->status) || is_within(to->path, from->path) || is_within(from->path, to->path);
@@ -295,15 +311,17 @@ Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags)
 }
 
 Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
-  const auto to = name_at(to_where);
-  if (!to) return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
   PathText path;
-  if (to->status || (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0 ||
-      !call_->read_text(from_where.path_at, path) || (path.view().empty() && (flags & AT_EMPTY_PATH) == 0))
+  if ((flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0 || !call_->read_text(from_where.path_at, path) ||
+      (path.view().empty() && (flags & AT_EMPTY_PATH) == 0))
     return Answer::proceed();
   const auto from =
       site_of(callers_.find_file(from_where.folder, path.view(), (flags & AT_SYMLINK_FOLLOW) != 0));
-  if (!from || !from->status) return Answer::proceed();
+  if (from && !from->status) return Answer::failure(ENOENT);
+  const auto to = name_at(to_where);
+  if (!to) return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
+  if (!from) return Answer::proceed();
+  if (to->status) return Answer::failure(EEXIST);
   if (from->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
   const bool has_name = from->status->stx_nlink > 0;
   // A file that has lost its name may still have one in history.
@@ -324,6 +342,7 @@ Answer FileCalls::bind() {
       std::min<std::size_t>(static_cast<unsigned>(call_->integer(2)), sizeof address - 1);
   if (!call_->read(1, &address, size) || address.sun_family != AF_UNIX) return Answer::proceed();
   const auto site = site_of(callers_.find_name(AT_FDCWD, address.sun_path));
+  lookup_error_ = 0;
   const int error = site && !site->status ? announce(*site, Intent::make) : 0;
   return error == 0 ? Answer::proceed() : Answer::failure(error);
 }

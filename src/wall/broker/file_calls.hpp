@@ -10,8 +10,9 @@
 namespace blastwall::wall {
 
 /// Makes the system calls that change files, in the program's place and with its rights, each after history
-/// has heard of it. A call that names no brokered mount, or that can only fail, is left to the kernel: if its
-/// path is swapped after that, Landlock refuses it.
+/// has heard of it. A call that names no brokered mount is left to the kernel: if its path is swapped after
+/// that, Landlock refuses it. One that must fail gets its error from here, because another thread may remove
+/// the cause before the kernel looks, and Landlock's error would then be a wrong one.
 class FileCalls {
  public:
   FileCalls(const Plan& plan, ChangeKeeper& keeper, ProgramRights& rights, mode_t own_umask)
@@ -66,6 +67,7 @@ class FileCalls {
   Callers callers_;
   mode_t own_umask_;
   const TrappedCall* call_ = nullptr;
+  int lookup_error_ = 0;  ///< Of the call's first path that led nowhere.
 };
 
 }  // namespace blastwall::wall

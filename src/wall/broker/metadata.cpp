@@ -60,7 +60,9 @@ Answer change_mode(const Fd& file, mode_t mode, bool is_root) {
   if (fstat(file.get(), &status) != 0) return Answer::failure(errno);
   if (S_ISLNK(status.st_mode)) return Answer::failure(EOPNOTSUPP);
   if (is_root && (mode & S_ISGID) != 0 && !S_ISDIR(status.st_mode)) return Answer::failure(EPERM);
-  return Answer::of(chmod(path_through_proc(file).c_str(), mode));
+  // The quick way doesn't take a descriptor that was opened with O_PATH.
+  const int result = fchmod(file.get(), mode);
+  return Answer::of(result != 0 && errno == EBADF ? chmod(path_through_proc(file).c_str(), mode) : result);
 }
 
 Answer change_attribute(const TrappedCall& call, const Fd& file, bool removes) {

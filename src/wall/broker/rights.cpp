@@ -48,7 +48,7 @@ void ProgramRights::switch_to(bool is_user) {
     is_in_force_ &= set_capabilities(is_user);
   } else {
     setfsuid(is_user ? 0 : sandbox);
-    is_in_force_ &= is_user || std::cmp_equal(setfsuid(sandbox), sandbox);
+    is_in_force_ &= is_user || std::cmp_equal(setfsuid(~uid_t{0}), sandbox);  // This only asks.
   }
   errno = error;
 }

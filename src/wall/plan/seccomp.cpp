@@ -50,6 +50,12 @@ std::uint32_t metadata_verdict(const FilterOptions& options) {
 
 void check_times_and_attributes(const FilterOptions& options, SyscallFilter& filter) {
   if (metadata_verdict(options) == kAllow) return;
+  if (options.has_namespaces) {
+    // History takes nothing back for a time alone, and archivers set one through each file's descriptor.
+    SyscallFilter by_descriptor;
+    Checks{}.high_half(1).is({0}, kAllow).append_to(by_descriptor, kAskBroker);
+    Checks{}.argument(1).branch(0, by_descriptor).apply_to({SYS_utimensat}, filter, kAskBroker);
+  }
   Checks{}.apply_to({SYS_utimensat, SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr,
                      SYS_lremovexattr, SYS_fremovexattr},
                     filter, kAskBroker);
@@ -121,10 +127,12 @@ void check_owners(const FilterOptions& options, SyscallFilter& filter) {
         .is_neither(0, ~0U, refuse(0));
   };
   ids_at(2).apply_to({SYS_fchownat}, filter, metadata_verdict(options));
+  // They also give each file that they have made to root, who has it already.
+  Checks by_descriptor = ids_at(1);
+  if (options.is_root) by_descriptor.argument(1).is({0}, refuse(0));
+  by_descriptor.apply_to({SYS_fchown}, filter, metadata_verdict(options));
 #ifdef __x86_64__
-  ids_at(1).apply_to({SYS_fchown, SYS_chown, SYS_lchown}, filter, metadata_verdict(options));
-#else
-  ids_at(1).apply_to({SYS_fchown}, filter, metadata_verdict(options));
+  ids_at(1).apply_to({SYS_chown, SYS_lchown}, filter, metadata_verdict(options));
 #endif
 }
 

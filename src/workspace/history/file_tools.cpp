@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "workspace/history/span_writer.hpp"
+#include "workspace/transaction/file_pair.hpp"
 
 namespace blastwall::history {
 namespace {
@@ -45,11 +46,13 @@ bool touches_any(const Span& span, const Strings& targets) {
                              [&](const Entry& entry) { return contains(targets, entry.path); });
 }
 
-bool has_changed(const Span& span) {
+Strings changed_in(const Span& span) {
   Disk disk;
-  return std::ranges::any_of(span.entries(), [&](const Entry& entry) {
-    return !disk.stamp(entry.path).value_or(Stamp{}).is_still(entry.before.stamp);
-  });
+  Strings paths;
+  for (const Entry& entry : span.entries()) {
+    if (!disk.stamp(entry.path).value_or(Stamp{}).is_still(entry.before.stamp)) paths.push_back(entry.path);
+  }
+  return paths;
 }
 
 void complete(const Setup& setup, const SpanName& name, Span span,
@@ -65,16 +68,13 @@ void complete(const Setup& setup, const SpanName& name, Span span,
 
 enum class Verdict { waits, has_run, never_ran };
 
-/// `judge` is also told whether the run's agent says when tools end.
-void end_tools(const Setup& setup, const Catalog& catalog,
-               const std::function<Verdict(const Span&, bool)>& judge) {
-  const std::string marks = marks_of(catalog.folder());
-  for (const FolderEntry& entry : list_folder(marks)) {
+void end_tools(const Setup& setup, const Catalog& catalog, const std::function<Verdict(const Span&)>& judge) {
+  for (const FolderEntry& entry : list_folder(marks_of(catalog.folder()))) {
     const std::optional<SpanName> name = catalog.named(entry.name);
-    if (!name || (!setup.run_id.empty() && name->run_id != setup.run_id)) continue;
+    if (!name || name->run_id != setup.run_id) continue;
     if (!exists(name->folder)) unlink(mark_of(*name).c_str());
     std::optional<Span> span = Span::take_over(name->folder).value_or(std::nullopt);
-    const Verdict verdict = span ? judge(*span, exists(join_path(marks, name->run_id))) : Verdict::waits;
+    const Verdict verdict = span ? judge(*span) : Verdict::waits;
     if (!span || verdict == Verdict::waits) continue;
     complete(setup, *name, std::move(*span), [&](SpanWriter& writer) {
       if (verdict == Verdict::never_ran) writer.disown();
@@ -83,8 +83,7 @@ void end_tools(const Setup& setup, const Catalog& catalog,
   }
 }
 
-Verdict without_word(const Span& span, bool says_when_tools_end) {
-  if (!says_when_tools_end && has_changed(span)) return Verdict::has_run;
+Verdict without_word(const Span& span) {
   return next_moment() - span.written_at() > kLongestWait ? Verdict::never_ran : Verdict::waits;
 }
 
@@ -108,9 +107,8 @@ Result<> before_tool(const Setup& setup, const Strings& roots, std::uint64_t cal
   std::erase_if(targets,
                 [&](const std::string& path) { return !is_within_any(path, roots) || is_folder(path); });
   const Catalog catalog{setup.state_dir, setup.workspace};
-  end_tools(setup, catalog, [&](const Span& span, bool says_when_tools_end) {
-    const Verdict verdict = without_word(span, says_when_tools_end);
-    return verdict == Verdict::waits && touches_any(span, targets) ? Verdict::never_ran : verdict;
+  end_tools(setup, catalog, [&](const Span& span) {
+    return touches_any(span, targets) ? Verdict::never_ran : without_word(span);
   });
   if (targets.empty()) return {};
   BW_TRY(Space space, Space::open(setup));
@@ -124,18 +122,36 @@ Result<> before_tool(const Setup& setup, const Strings& roots, std::uint64_t cal
 
 void after_tool(const Setup& setup, const Strings& paths) {
   const Strings targets = targets_of(paths);
-  const Catalog catalog{setup.state_dir, setup.workspace};
-  end_tools(setup, catalog, [&](const Span& span, bool says_when_tools_end) {
-    return touches_any(span, targets) ? Verdict::has_run : without_word(span, says_when_tools_end);
+  end_tools(setup, {setup.state_dir, setup.workspace}, [&](const Span& span) {
+    return touches_any(span, targets) ? Verdict::has_run : without_word(span);
   });
-  static_cast<void>(set_mark(join_path(marks_of(catalog.folder()), setup.run_id)));
 }
 
-void notice_ended_tools(const Setup& setup) {
-  end_tools(setup, {setup.state_dir, setup.workspace}, without_word);
+Strings unconfirmed_changes(const Setup& setup, const std::function<bool(std::uint64_t call)>& has_run) {
+  const Catalog catalog{setup.state_dir, setup.workspace};
+  Strings notes;
+  end_tools(setup, catalog, [&](const Span& span) {
+    const Strings changed = changed_in(span);
+    const std::uint64_t call = catalog.named(file_name(span.folder())).value_or(SpanName{}).call;
+    if (!changed.empty() && has_run(call)) return Verdict::has_run;
+    for (const std::string& path : changed) {
+      notes.push_back(concat(shown_path(path, setup.workspace),
+                             " has changed, but the agent never said that its file tool ran; if it did, use "
+                             "`blastwall undo --call ",
+                             std::to_string(call), " --force`"));
+    }
+    return Verdict::waits;
+  });
+  return first_few(notes, std::identity{});
 }
 
 std::string marks_of(std::string_view catalog) { return concat(catalog, "/tools-1"); }
+
+std::string last_awaited_run(const Catalog& catalog) {
+  std::string last;
+  for (const FolderEntry& entry : list_folder(marks_of(catalog.folder()))) last = std::max(last, entry.name);
+  return catalog.named(last).value_or(SpanName{}).run_id;
+}
 
 void drop_awaited(const Catalog& catalog, std::vector<SpanName>& spans) {
   std::set<std::string> awaited;

@@ -11,12 +11,15 @@ namespace blastwall::history {
                                    const Strings& paths);
 /// The agent says that the tool has ended.
 void after_tool(const Setup& setup, const Strings& paths);
-/// For an agent that doesn't say so: a tool whose targets have changed has ended. With no run in `setup`, it
-/// looks at every run's.
-void notice_ended_tools(const Setup& setup);
+/// Notes on the paths that have changed while the run's tools were awaited, with no word that those ran. For
+/// a call that `has_run`, the changes become the tool's instead.
+[[nodiscard]] Strings unconfirmed_changes(const Setup& setup,
+                                          const std::function<bool(std::uint64_t call)>& has_run);
+/// Empty if no tool is awaited.
+[[nodiscard]] std::string last_awaited_run(const Catalog& catalog);
 /// Leaves out the spans whose tool has yet to end.
 void drop_awaited(const Catalog& catalog, std::vector<SpanName>& spans);
-/// It has an empty file for each span that awaits its tool, and for each run whose agent says when tools end.
+/// It has an empty file for each span that awaits its tool.
 [[nodiscard]] std::string marks_of(std::string_view catalog);
 
 /// Completes those spans whose writer was killed.

@@ -19,17 +19,25 @@ namespace {
 
 using Kind = SpanName::Kind;
 
-bool has_changes(const SpanName& name) {
+bool has_effect(const SpanName& name, Effect least) {
   const Result<std::optional<Span>> span = Span::read(name.folder);
   // One that can't be read is chosen, so that the reason is told.
-  return !span || (*span && std::ranges::any_of((*span)->entries(), [](const Entry& entry) {
-    return !entry.after || entry.after->effect == Effect::changed;
+  return !span || (*span && std::ranges::any_of((*span)->entries(), [&](const Entry& entry) {
+    return !entry.after || entry.after->effect >= least;
   }));
 }
 
-std::vector<SpanName> standing_in(const Catalog& catalog, Kind kind, const std::string& run_id) {
+bool has_changes(const SpanName& name) { return has_effect(name, Effect::byproduct); }
+bool has_own_changes(const SpanName& name) { return has_effect(name, Effect::changed); }
+
+std::vector<SpanName> spans_of(const Catalog& catalog, const std::string& run_id) {
   std::vector<SpanName> spans = catalog.spans();
   if (!run_id.empty()) std::erase_if(spans, [&](const SpanName& span) { return span.run_id != run_id; });
+  return spans;
+}
+
+std::vector<SpanName> standing_in(const Catalog& catalog, Kind kind, const std::string& run_id) {
+  std::vector<SpanName> spans = spans_of(catalog, run_id);
   const std::set<std::string> taken_back = catalog.taken_back(spans);
   std::erase_if(spans, [&](const SpanName& span) {
     return span.kind != kind || taken_back.contains(span.folder) ||
@@ -115,7 +123,8 @@ Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, 
 
 std::optional<SpanName> last_standing(const Catalog& catalog, Kind kind, const std::string& run_id) {
   const std::vector<SpanName> spans = standing_in(catalog, kind, run_id);
-  const auto last = std::find_if(spans.rbegin(), spans.rend(), has_changes);
+  auto last = std::find_if(spans.rbegin(), spans.rend(), has_own_changes);
+  if (last == spans.rend()) last = std::find_if(spans.rbegin(), spans.rend(), has_changes);
   return last == spans.rend() ? std::nullopt : std::optional{*last};
 }
 
@@ -129,7 +138,7 @@ Result<std::vector<Change>> History::changes(std::optional<std::uint64_t> call,
   settle_abandoned(setup_, spans);
   Disk disk;
   BW_TRY(Timeline timeline, Timeline::read(disk, catalog_, spans));
-  const ByPath<Chain> chains = timeline.chains();
+  const ByPath<Chain> chains = timeline.chains(true);
   std::vector<Change> changes;
   for (const auto& [path, chain] : chains) {
     if (progress) progress("comparing", changes.size() + 1, chains.size());
@@ -156,26 +165,37 @@ Result<Reverted> History::undo(const Choice& choice, const Manner& manner) const
   const auto choose = [&] {
     std::vector<SpanName> spans = standing_in(catalog_, Kind::call, setup_.run_id);
     std::optional<std::uint64_t> call = choice.call;
-    for (auto span = spans.rbegin(); !call && !choice.all && span != spans.rend(); ++span) {
-      settle_abandoned(setup_, {*span});
-      if (has_changes(*span)) call = span->call;
+    for (const auto counts : {has_own_changes, has_changes}) {
+      for (auto span = spans.rbegin(); !call && !choice.all && span != spans.rend(); ++span) {
+        settle_abandoned(setup_, {*span});
+        if (counts(*span)) call = span->call;
+      }
     }
     if (!choice.all) std::erase_if(spans, [&](const SpanName& span) { return span.call != call; });
     settle_abandoned(setup_, spans);
     return spans;
   };
-  return revert(choose, Kind::undo, manner);
+  Strings unconfirmed = unconfirmed_changes(
+      setup_, [&](std::uint64_t call) { return manner.overrides && (choice.all || choice.call == call); });
+  BW_TRY(Reverted done, revert(choose, Kind::undo, manner, choice.all));
+  std::ranges::move(unconfirmed, std::back_inserter(done.applied.notes));
+  return done;
 }
+
+void History::settle() const { settle_abandoned(setup_, standing_in(catalog_, Kind::call, setup_.run_id)); }
+
+bool History::is_empty() const { return spans_of(catalog_, setup_.run_id).empty(); }
 
 Result<Reverted> History::redo(const Manner& manner) const {
   const auto choose = [&] {
     const std::optional<SpanName> last = last_standing(catalog_, Kind::undo, setup_.run_id);
     return last ? std::vector{*last} : std::vector<SpanName>{};
   };
-  return revert(choose, Kind::redo, manner);
+  return revert(choose, Kind::redo, manner, true);
 }
 
-Result<Reverted> History::revert(const Chooser& choose, Kind kind, const Manner& manner) const {
+Result<Reverted> History::revert(const Chooser& choose, Kind kind, const Manner& manner,
+                                 bool is_whole_run) const {
   const Shelf shelf{setup_.state_dir};
   BW_CHECK(make_folders(shelf.folder()));
   BW_TRY(const Lock turn, Lock::take(shelf.folder(), LOCK_EX));
@@ -191,14 +211,19 @@ Result<Reverted> History::revert(const Chooser& choose, Kind kind, const Manner&
   if (done.waits_for_writers) return done;
   std::set<std::uint64_t> calls;
   for (const SpanName& span : kind == Kind::redo && !spans.empty() ? catalog_.reverted_by(spans[0]) : spans) {
-    if (has_changes(span)) calls.insert(span.call);
+    if (!has_changes(span)) continue;
+    if (manner.running_calls.contains(span.call))
+      return fail(concat("call ", std::to_string(span.call), " is still running; wait for it, or end it"));
+    calls.insert(span.call);
   }
   done.calls.assign(calls.begin(), calls.end());
   done.applied.nothing_to_undo = calls.empty();
   Disk disk;
   BW_TRY(Timeline timeline, Timeline::read(disk, catalog_, spans));
-  BW_TRY(Reversal reversal, plan_reversal(disk, timeline, setup_, manner.overrides, manner.hooks.progress));
-  done.waits_for_writers = reversal.has_open_files && !manner.has_no_writers;
+  const Terms terms{manner.overrides, is_whole_run || std::ranges::none_of(spans, has_own_changes),
+                    manner.has_no_writers};
+  BW_TRY(Reversal reversal, plan_reversal(disk, timeline, setup_, terms, manner.hooks.progress));
+  done.waits_for_writers = reversal.has_open_files;
   done.applied.conflicts = std::move(reversal.conflicts);
   if (!calls.empty() && !done.waits_for_writers && done.applied.conflicts.empty()) {
     BW_TRY(const SpanName name, catalog_.make(setup_.run_id, kind));
@@ -210,12 +235,7 @@ Result<Reverted> History::revert(const Chooser& choose, Kind kind, const Manner&
     shelf.empty_trash();
     BW_TRY(done.applied, std::move(applied));
     done.changes = std::move(reversal.changes);
-    std::ranges::move(first_few(reversal.left_out,
-                                [](const std::string& path) {
-                                  return concat(path,
-                                                " stays as it is, because its earlier version was not kept");
-                                }),
-                      std::back_inserter(notes));
+    std::ranges::move(reversal.notes, std::back_inserter(notes));
   }
   done.applied.notes.insert(done.applied.notes.begin(), notes.begin(), notes.end());
   return done;

@@ -22,10 +22,11 @@ struct Reverted {
 };
 
 struct Manner {
-  bool overrides =
-      false;  ///< Other people's changes are replaced too. They are kept, so a redo brings them back.
+  /// Other people's changes are replaced too. They are kept, so a redo brings them back.
+  bool overrides = false;
   bool has_no_writers = false;
   ApplyHooks hooks;
+  std::set<std::uint64_t> running_calls;
 };
 
 /// What one run has changed. Its live sandboxes must have been asked to cut their records.
@@ -37,13 +38,18 @@ class History {
   [[nodiscard]] Result<std::vector<Change>> changes(std::optional<std::uint64_t> call,
                                                     const Progress& progress) const;
   [[nodiscard]] Result<Reverted> undo(const Choice& choice, const Manner& manner) const;
+  /// Completes the record of calls whose blastwall was killed.
+  void settle() const;
+  /// True also once it has been dropped.
+  [[nodiscard]] bool is_empty() const;
   /// Takes back the last undo that stands.
   [[nodiscard]] Result<Reverted> redo(const Manner& manner) const;
 
  private:
   using Chooser = std::function<std::vector<SpanName>()>;
 
-  Result<Reverted> revert(const Chooser& choose, SpanName::Kind kind, const Manner& manner) const;
+  Result<Reverted> revert(const Chooser& choose, SpanName::Kind kind, const Manner& manner,
+                          bool is_whole_run) const;
 
   const Setup& setup_;
   Catalog catalog_;

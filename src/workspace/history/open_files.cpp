@@ -1,19 +1,71 @@
 #include "workspace/history/open_files.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/inotify.h>
+#include <sys/statfs.h>
 
+#include <cerrno>
 #include <csignal>
+#include <span>
 
 #include "policy/counters.hpp"
 
 namespace blastwall::history {
 
 /// The kernel grants a lease for reading only while there is no writer.
-bool may_have_writers(const Fd& file) {
+std::optional<bool> has_writers(const Fd& file) {
   // Whoever opens it meanwhile causes a signal. The usual one would end this process.
-  if (fcntl(file.get(), F_SETSIG, SIGURG) != 0 || fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0) return true;
+  if (fcntl(file.get(), F_SETSIG, SIGURG) != 0 || fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0) {
+    // Network file systems give the same error for want of a delegation.
+    struct statfs system{};
+    const bool is_busy =
+        errno == EAGAIN && fstatfs(file.get(), &system) == 0 &&
+        !contains(std::array<decltype(system.f_type), 3>{NFS_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC},
+                  system.f_type);
+    return is_busy ? std::optional{true} : std::nullopt;
+  }
   fcntl(file.get(), F_SETLEASE, F_UNLCK);
   return false;
+}
+
+void OpenFiles::add(FileId file, const std::string& path, std::uint64_t bytes_used) {
+  // The kernel reports several closings in a row as one.
+  count_closings();
+  File& known = files_[file];
+  known.path = path;
+  known.bytes_used = bytes_used;
+  ++known.descriptors;
+}
+
+void OpenFiles::remove(FileId file) {
+  const auto known = files_.find(file);
+  if (known == files_.end()) return;
+  if (watches_.erase(known->second.watch) > 0) inotify_rm_watch(closings_.get(), known->second.watch);
+  files_.erase(known);
+}
+
+void OpenFiles::clear() {
+  while (!watches_.empty()) remove(watches_.begin()->second);
+  files_.clear();
+}
+
+void OpenFiles::watch_for_others() {
+  if (!closings_ && !files_.empty()) closings_ = Fd{inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+}
+
+void OpenFiles::count_closings() {
+  // An event on a file has no name after it.
+  alignas(inotify_event) std::array<char, 64 * sizeof(inotify_event)> buffer;
+  for (ssize_t size = 0;
+       !watches_.empty() && (size = read(closings_.get(), buffer.data(), buffer.size())) > 0;) {
+    for (const inotify_event& event :
+         std::span{reinterpret_cast<const inotify_event*>(buffer.data()), size / sizeof(inotify_event)}) {
+      const auto watched = watches_.find(event.wd);
+      if (watched != watches_.end() && (event.mask & IN_CLOSE_WRITE) != 0)
+        --files_[watched->second].descriptors;
+    }
+  }
 }
 
 void OpenFiles::move(FileId file, const std::string& path) {
@@ -38,18 +90,27 @@ void OpenFiles::measure_some(Stamper& stamper) {
   stamper.disk.relock();
 }
 
-bool OpenFiles::is_still_open(Stamper& stamper, const std::string& path, Stamp& stamp) {
-  if (!has(id_of(stamp))) return false;
+Writers OpenFiles::writers_of(Stamper& stamper, const std::string& path, Stamp& stamp) {
+  if (!has(id_of(stamp))) return {};
+  count_closings();
   Fd file{openat(stamper.folder().get(), &path[path.rfind('/') + 1],
                  O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)};
   if (!file) file = stamper.disk.open(path).value_or(Fd{});
-  const bool is_open = may_have_writers(file);
+  const bool is_open = has_writers(file).value_or(true);
   // The last write may have come just before the file was closed.
   if (const Stamp now = stamper.disk.stamp(file, path).value_or(stamp); id_of(now) == id_of(stamp))
     stamp = now;
   measure(stamp);
+  File& known = files_[id_of(stamp)];
+  const int fewest = is_open ? 1 : 0;
+  const Writers writers{is_open, known.descriptors < fewest};
+  known.descriptors = std::max(known.descriptors, fewest);
+  if (is_open && closings_ && known.watch < 0) {
+    known.watch = inotify_add_watch(closings_.get(), path_of(file).c_str(), IN_CLOSE_WRITE);
+    if (known.watch >= 0) watches_[known.watch] = id_of(stamp);
+  }
   if (!is_open) remove(id_of(stamp));
-  return is_open;
+  return writers;
 }
 
 Strings OpenFiles::paths() const {

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/path.hpp"
+#include "workspace/history/byproducts.hpp"
 #include "workspace/history/open_files.hpp"
 #include "workspace/history/span_writer.hpp"
 
@@ -20,19 +21,14 @@ constexpr int kPausePerWork = 20;
 constexpr std::uint64_t kLargestRecopied = std::uint64_t{16} << 20;
 constexpr std::size_t kMostNotes = 5;
 
-bool is_in_output_folder(std::string_view path) {
-  return std::ranges::any_of(split(parent_path(path), '/'), [](std::string_view name) {
-    return is_one_of(name, {"node_modules", "target", "build", "dist", "out", "obj", "__pycache__", ".venv",
-                            ".tox", ".gradle", ".next", ".cache", ".mypy_cache", "CMakeFiles"});
-  });
-}
-
 class Recorder final : public ChangeKeeper {
  public:
   Recorder(const Recorders& run, ChangeKeepers::Patience patience)
       : run_{run}, patience_{std::move(patience)} {}
 
-  void charge_to(std::uint64_t call) override {
+  void charge_to(std::uint64_t call, bool is_background) override {
+    if (bench_) bench_->is_background = is_background;
+    is_background_ = is_background;
     if (open_calls_.empty()) latest_call_ = std::max(latest_call_, call);
     charged_ = open_calls_.contains(call) ? call : 0;
   }
@@ -75,7 +71,7 @@ class Recorder final : public ChangeKeeper {
     if (span == nullptr) return;
     if (!last_.stamp.exists()) {
       span->arrives(file, last_.path, true);
-      if (is_in_output_folder(last_.path)) outputs_.insert(file);
+      if (is_in_output_folder(parent_path(last_.path), run_.setup().workspace)) bench_->outputs.insert(file);
     }
     open_files_.measure(last_.stamp);
     open_files_.add(file, last_.path, last_.stamp.bytes_used);
@@ -98,6 +94,7 @@ class Recorder final : public ChangeKeeper {
     open_calls_.erase(call);
     if (!leaves_processes) open_calls_.clear();
     has_processes_ = leaves_processes;
+    if (leaves_processes) open_files_.watch_for_others();
     flush_ended();
     if (!leaves_processes) close_spans(false);
     has_processes_ = true;
@@ -158,6 +155,7 @@ class Recorder final : public ChangeKeeper {
     if (!bench_) {
       BW_TRY(Space space, Space::open(setup));
       bench_.reset(new Workbench{setup, run_.roots(), std::move(space), patience_});
+      bench_->is_background = is_background_;
       catalog_.emplace(setup.state_dir, setup.workspace);
     }
     if (bench_->space.is_due_for_trimming()) bench_->take_long([&] { bench_->space.drop_what_is_too_old(); });
@@ -198,8 +196,8 @@ class Recorder final : public ChangeKeeper {
   Result<> keep_last_name(SpanWriter& span, const std::string& path, const Stamp& stamp) {
     if (stamp.is_folder()) bench_->stamper.forget();
     const FileId file = id_of(stamp);
-    BW_CHECK(
-        span.keep(path, stamp, {.may_link = !open_files_.has(file), .is_output = outputs_.contains(file)}));
+    BW_CHECK(span.keep(path, stamp,
+                       {.may_link = !open_files_.has(file), .is_output = bench_->outputs.contains(file)}));
     if (stamp.links != 1 || !open_files_.has(file)) return {};
     open_files_.measure(stamp);
     open_files_.remove(file);
@@ -210,7 +208,7 @@ class Recorder final : public ChangeKeeper {
   Result<> keep_in_place(SpanWriter& span, const std::string& path, const Stamp& stamp, std::string same_as) {
     if (stamp.bytes_used > kLargestCopy) span.give_up_on(stamp);
     return span.keep(path, stamp,
-                     {.is_output = outputs_.contains(id_of(stamp)), .same_as = std::move(same_as)});
+                     {.is_output = bench_->outputs.contains(id_of(stamp)), .same_as = std::move(same_as)});
   }
 
   /// Only names are recorded, whatever the files hold.
@@ -236,10 +234,11 @@ class Recorder final : public ChangeKeeper {
     return walked;
   }
 
-  bool is_open(const std::string& path, Stamp& stamp) {
-    if (has_processes_) return open_files_.is_still_open(bench_->stamper, path, stamp);
+  Writers writers_of(const std::string& path, Stamp& stamp) {
+    if (has_processes_ || open_files_.is_watched(id_of(stamp)))
+      return open_files_.writers_of(bench_->stamper, path, stamp);
     open_files_.measure(stamp);
-    return false;
+    return {};
   }
 
   void flush(SpanWriter& span) {
@@ -266,7 +265,7 @@ class Recorder final : public ChangeKeeper {
       span = next;
     }
     if (!has_processes_) open_files_.clear();
-    charged_ = 0;
+    charge_to(0, true);
     for (const std::string& path : closing.empty() ? Strings{} : open_files_.paths())
       keep_open_file(path, closing);
     for (SpanWriter& span : closing) span.close();
@@ -303,12 +302,12 @@ class Recorder final : public ChangeKeeper {
   std::set<std::uint64_t> open_calls_;
   std::uint64_t latest_call_ = 0;
   std::uint64_t charged_ = 0;
+  bool is_background_ = false;
   bool has_processes_ = true;
   OpenFiles open_files_;
   const SpanWriter::OpenTest open_test_ = [this](const std::string& path, Stamp& stamp) {
-    return is_open(path, stamp);
+    return writers_of(path, stamp);
   };
-  std::set<FileId> outputs_;  ///< Only what the sandbox itself has made can count as a build's output.
   Named last_;
   std::vector<std::pair<FileId, Named>> moved_open_files_;  ///< As they were before the last change.
   Clock::time_point next_look_;

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/path.hpp"
+#include "workspace/history/byproducts.hpp"
 #include "workspace/history/hard_links.hpp"
 #include "workspace/history/open_files.hpp"
 #include "workspace/transaction/comparison.hpp"
@@ -13,23 +14,22 @@
 namespace blastwall::history {
 namespace {
 
-bool looks_like_text(Disk& disk, const std::string& path) {
-  std::array<char, 4096> start;
-  const Result<Fd> file = disk.open(path);
-  const ssize_t size = file ? read(file->get(), start.data(), start.size()) : -1;
-  return size >= 0 && !contains(std::span{start}.first(static_cast<std::size_t>(size)), '\0');
-}
-
 class Planner {
  public:
-  Planner(Disk& disk, Timeline& timeline, const Setup& setup, bool overrides)
-      : disk_{disk}, timeline_{timeline}, setup_{setup}, overrides_{overrides} {}
+  Planner(Disk& disk, Timeline& timeline, const Setup& setup, Terms terms)
+      : disk_{disk}, timeline_{timeline}, setup_{setup}, terms_{terms} {}
 
   Result<Reversal> run(const Progress& progress) {
-    const ByPath<Chain> chains = timeline_.chains();
-    std::int64_t last_time = 0;
-    for (const auto& [path, chain] : chains) last_time = std::max(last_time, chain.last.time);
-    GitObjects objects{disk_, last_time};
+    const ByPath<Chain> chains = timeline_.chains(terms_.with_byproducts);
+    std::int64_t first_time = INT64_MAX;
+    for (const auto& [path, chain] : chains) first_time = std::min(first_time, chain.first->time);
+    GitObjects objects{disk_, first_time, [&](const std::string& path, const Stamp& stamp) {
+                         const auto chain = chains.find(path);
+                         const bool goes_back =
+                             chain != chains.end() &&
+                             timeline_.is_as_left(path, chain->second.last, stamp, [&] { return path; });
+                         return goes_back ? chain->second.first->before.stamp : stamp;
+                       }};
     std::uint64_t done = 0;
     for (const auto& [path, chain] : chains) {
       if (progress) progress("comparing", ++done, chains.size());
@@ -39,6 +39,15 @@ class Planner {
     BW_CHECK(check_parents());
     BW_CHECK(share_files());
     rejoin_names();
+    // It must not pass for an undo if someone else has left nothing to take back.
+    if (changes_.size() == silent_ && !terms_.overrides) {
+      for (const std::string& path : overtaken_) object(path, "was put back or removed meanwhile");
+    }
+    tell(overtaken_, " was put back or removed meanwhile");
+    tell(left_out_, " stays as it is, because its earlier version was not kept");
+    tell(timeline_.foreign_paths(), " stays as it is, because someone else has written to it");
+    tell(altered_, " comes back with the changes that were made at its new place");
+    tell(shared_, " has hard links outside the workspace, which keep the change");
     for (auto& [path, change] : changes_) result_.changes.push_back(std::move(change));
     result_.count = changes_.size() - silent_;
     return std::move(result_);
@@ -47,6 +56,13 @@ class Planner {
  private:
   void object(const std::string& path, std::string reason) {
     result_.conflicts.push_back({path, std::move(reason)});
+  }
+
+  void tell(const Strings& paths, std::string_view what) {
+    for (const std::string& line : first_few(paths, [&](const std::string& path) {
+           return concat(shown_path(path, setup_.workspace), what);
+         }))
+      result_.notes.push_back(line);
   }
 
   bool is_there_already(const Change& change) {
@@ -64,43 +80,63 @@ class Planner {
       return {};
     BW_TRY(change.before, disk_.stamp(path));
     if (!chain.is_changed && !change.before.is_still(chain.last.stamp)) return {};
-    const Content content = timeline_.before(*chain.first);
+    Content content = timeline_.before(*chain.first);
     change.source = content.kind == Content::Kind::live && id_of(change.before) == id_of(goal.stamp)
                         ? path
                         : content.path;
-    if (is_there_already(change)) return {};
-    if (content.kind == Content::Kind::left_out) {
-      result_.left_out.push_back(path);
+    if (is_there_already(change)) {
+      if (!chain.is_byproduct && !objection(change, chain).empty()) overtaken_.push_back(path);
       return {};
     }
     const bool is_gone = has_content(change.after) && content.kind == Content::Kind::gone;
+    if (content.kind == Content::Kind::left_out ||
+        (is_gone && terms_.overrides && chain.is_changed && !follow_move(change, content))) {
+      left_out_.push_back(path);
+      return {};
+    }
     if (!chain.is_changed && (is_gone || content.kind == Content::Kind::live)) return {};
-    result_.has_open_files |=
-        chain.last.stays_open && change.before.is_file() && may_have_writers(disk_.open(path).value_or(Fd{}));
     if (change.before.is_folder() && change.after.is_folder())
       return revert_folder(std::move(change), goal, chain);
-    if (const std::string reason = overrides_ ? "" : objection(change, chain); !reason.empty()) {
-      object(path, reason);
-    } else if (is_gone && overrides_) {
-      result_.left_out.push_back(path);
-    } else if (is_gone) {
-      object(path, "was moved, and has been changed or removed at its new place");
-    } else if (change.before.is_mount) {
-      object(path, "is a mount point, which can't be replaced or removed");
-    } else {
-      silent_ += chain.is_changed ? 0 : 1;
-      if (change.after.exists())
-        result_.origins[path] = {change.source, goal.xattrs, content.kind == Content::Kind::live};
-      changes_.emplace(path, std::move(change));
+    // A program would go on writing to the file that is taken out.
+    const bool is_open = change.before.is_file() && change.source != path &&
+                         has_writers(disk_.open(path).value_or(Fd{}))
+                             .value_or(chain.last.stays_open && !terms_.has_no_writers);
+    if (is_open && !chain.is_changed) return {};
+    result_.has_open_files |= is_open && chain.last.stays_open && !terms_.has_no_writers;
+    std::string reason = objection(change, chain);
+    if (reason.empty() && is_open) reason = "is open for writing in another program";
+    if (reason.empty() && is_gone) reason = "was moved, and has been changed or removed at its new place";
+    if (terms_.overrides) reason.clear();
+    if (change.before.is_mount) reason = "is a mount point, which can't be replaced or removed";
+    if (!reason.empty()) {
+      if (!chain.is_byproduct) object(path, reason);
+      return {};
     }
+    silent_ += chain.is_changed ? 0 : 1;
+    if (change.after.exists())
+      result_.origins[path] = {change.source, goal.xattrs, content.kind == Content::Kind::live};
+    changes_.emplace(path, std::move(change));
     return {};
+  }
+
+  /// For a moved file whose earlier content is gone: what stands at its new place comes back instead.
+  bool follow_move(Change& change, Content& content) {
+    const std::string place = timeline_.last_place(change.after);
+    const Stamp present = place.empty() ? Stamp{} : disk_.stamp(place).value_or(Stamp{});
+    if (place == change.path || !present.has_type_of(change.after)) return false;
+    content = {Content::Kind::live, place};
+    change.source = place;
+    change.after = present;
+    altered_.push_back(change.path);
+    return true;
   }
 
   std::string objection(const Change& change, const Chain& chain) {
     if (chain.has_gap) return "was changed by someone else between the calls";
-    if (chain.last.is_doubtful) return "may have been changed since blastwall was killed";
+    if (chain.last.is_doubtful) return "may also have been changed by someone else";
     const bool is_as_left =
-        timeline_.is_as_left(change.path, chain.last, change.before, [&] { return change.path; });
+        timeline_.is_as_left(change.path, chain.last, change.before, [&] { return change.path; }) ||
+        timeline_.is_byproduct(change.path, change.before);
     return is_as_left ? "" : what_happened(chain.last.stamp, change.before);
   }
 
@@ -109,7 +145,7 @@ class Planner {
     if (present.has_access_of(goal)) return {};
     // If the call removed it, this is someone else's folder, and it keeps its mode.
     if (!chain.last.stamp.is_folder()) return {};
-    if (!overrides_ && present.stamp.mode != chain.last.stamp.mode) {
+    if (!terms_.overrides && present.stamp.mode != chain.last.stamp.mode) {
       object(change.path, "was changed meanwhile");
       return {};
     }
@@ -192,6 +228,9 @@ class Planner {
         lost[lasting_id(change.after)].push_back(&change);
     }
     std::erase_if(lost, [](const auto& file) { return file.second.size() >= file.second[0]->after.links; });
+    for (const auto& [id, changes] : lost) {
+      if (lasting_id(changes[0]->before) == id) shared_.push_back(changes[0]->path);
+    }
     if (lost.empty()) return;
     search(disk_, setup_, setup_.workspace, [&](const std::string& path, const Stamp& stamp) {
       const auto file = changes_.contains(path) ? lost.end() : lost.find(lasting_id(stamp));
@@ -210,17 +249,21 @@ class Planner {
   Disk& disk_;
   Timeline& timeline_;
   const Setup& setup_;
-  bool overrides_;
+  Terms terms_;
   ByPath<Change> changes_;
   std::size_t silent_ = 0;
+  Strings overtaken_;
+  Strings left_out_;
+  Strings altered_;
+  Strings shared_;
   Reversal result_;
 };
 
 }  // namespace
 
-Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, const Setup& setup, bool overrides,
+Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, const Setup& setup, Terms terms,
                                const Progress& progress) {
-  return Planner{disk, timeline, setup, overrides}.run(progress);
+  return Planner{disk, timeline, setup, terms}.run(progress);
 }
 
 }  // namespace blastwall::history

@@ -14,12 +14,17 @@ struct Reversal {
   ByPath<FolderEdit> edits;
   std::size_t count = 0;  ///< Of the changes that a person would call so.
   std::vector<Conflict> conflicts;
-  Strings left_out;             ///< Their earlier versions were not kept.
+  Strings notes;                ///< On what it doesn't take back.
   bool has_open_files = false;  ///< A program may still be writing to some of them.
 };
 
-/// With `overrides`, a path that someone else has changed is no conflict.
-[[nodiscard]] Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, const Setup& setup,
-                                             bool overrides, const Progress& progress);
+struct Terms {
+  bool overrides = false;  ///< A path that someone else has changed is no conflict.
+  bool with_byproducts = false;
+  bool has_no_writers = false;  ///< None of the run's own processes is left.
+};
+
+[[nodiscard]] Result<Reversal> plan_reversal(Disk& disk, Timeline& timeline, const Setup& setup, Terms terms,
+                                             const Progress& progress);
 
 }  // namespace blastwall::history

@@ -11,7 +11,9 @@ namespace blastwall::history {
 
 enum class Effect {
   none,
-  silent,  ///< Nothing that a person would call a change, such as a new time or a refreshed git index.
+  foreign,    ///< Someone else has changed it.
+  silent,     ///< Nothing that a person would call a change, such as a new time or a refreshed git index.
+  byproduct,  ///< A background process has changed its log or its build output.
   changed,
 };
 
@@ -22,7 +24,7 @@ struct After {
   Effect effect = Effect::none;
   bool is_provisional = false;  ///< A program may still have been writing to it.
   bool stays_open = false;      ///< It was still open when its span was closed.
-  bool is_doubtful = false;     ///< Its recorder died, and someone else may have changed it since.
+  bool is_doubtful = false;     ///< Someone else may have changed it too, or after its recorder died.
 };
 
 /// One path, from its first change in a span to its last.

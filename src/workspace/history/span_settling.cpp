@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "workspace/history/byproducts.hpp"
 #include "workspace/history/hard_links.hpp"
 #include "workspace/history/span_writer.hpp"
 #include "workspace/transaction/content.hpp"
@@ -47,25 +48,49 @@ Effect SpanWriter::effect_on(const Entry& entry, const Stamp& now) {
   return stage_the_same(disk, entry.path, version, entry.path) ? Effect::silent : Effect::changed;
 }
 
+/// Nothing of a person's may be at stake.
+bool SpanWriter::is_byproduct(const Entry& entry, const Stamp& now) {
+  const Stamp& then = entry.before.stamp;
+  const bool is_folder = now.exists() ? now.is_folder() : then.is_folder();
+  if (is_in_output_folder(is_folder ? entry.path : parent_path(entry.path), bench_.setup.workspace) &&
+      (!has_content(then) || bench_.outputs.contains(id_of(then))))
+    return true;
+  const bool has_grown = !then.exists() || (id_of(then) == id_of(now) && now.size > then.size);
+  return now.is_file() && has_grown && is_log(bench_.stamper.disk, entry.path);
+}
+
 void SpanWriter::settle_one(std::size_t index, const OpenTest& is_open) {
   const Entry& entry = span_.entries()[index];
+  Mark& mark = marks_[index];
   Result<Stamp> now = bench_.stamper.stamp(entry.path);
-  const bool is_watched = now && now->is_file() && is_open && is_open(entry.path, *now);
+  if (mark.is_left_open && entry.after && now && id_of(*now) != id_of(entry.after->stamp)) {
+    // No change was announced, so someone else has replaced or removed it.
+    After last = *entry.after;
+    last.is_provisional = mark.is_left_open = false;
+    mark.state = State::settled;
+    return span_.settle(index, last);
+  }
+  const Writers writers = now && now->is_file() && is_open ? is_open(entry.path, *now) : Writers{};
+  const bool is_watched = mark.is_left_open = writers.remain;
+  mark.has_other_writers |= writers.include_others;
   After after{next_moment(), now.value_or(Stamp{}), Effect::changed, is_watched, false, !now};
-  if (now && (!is_watched || marks_[index].state != State::watched)) after.effect = effect_on(entry, *now);
-  after.is_doubtful |=
-      after.effect != Effect::none && after.stamp.changed > trusted_until_ && !after.stamp.is_folder();
-  if (is_disowned_) after.effect = std::min(after.effect, Effect::silent);
+  if (now && (!is_watched || mark.state != State::watched)) after.effect = effect_on(entry, *now);
+  if (now && after.effect == Effect::changed && !mark.is_by_call && is_byproduct(entry, *now))
+    after.effect = Effect::byproduct;
+  after.is_doubtful |= after.effect != Effect::none && !after.stamp.is_folder() &&
+                       (after.stamp.changed > trusted_until_ || mark.has_other_writers);
+  if (is_disowned_ || (mark.has_other_writers && !mark.is_by_call))
+    after.effect = std::min(after.effect, Effect::foreign);
 
   const bool was_watched =
-      std::exchange(marks_[index].state, is_watched ? State::watched : State::settled) == State::watched;
+      std::exchange(mark.state, is_watched ? State::watched : State::settled) == State::watched;
   if (is_watched && !was_watched) watched_.push_back(index);
   constexpr std::int64_t kPauseForOpenFile = kNanosPerSecond / 4;
-  if (is_watched && was_watched && entry.after &&
+  if (is_watched && was_watched && entry.after && !writers.include_others &&
       (after.stamp.is_still(entry.after->stamp) || after.time < entry.after->time + kPauseForOpenFile))
     return;
   span_.settle(index, after);
-  if (after.effect == Effect::changed) unreported_.push_back(index);
+  if (after.effect >= Effect::byproduct) unreported_.push_back(index);
 }
 
 void SpanWriter::settle(std::size_t count, const OpenTest& is_open) {
@@ -150,8 +175,8 @@ Strings SpanWriter::flush(const OpenTest& is_open) {
   Strings unkept;
   for (const std::size_t index : std::exchange(unreported_, {})) {
     const Entry& entry = span_.entries()[index];
-    if (!entry.after || entry.after->effect != Effect::changed) continue;
-    keep_result(entry, *entry.after);
+    if (!entry.after || entry.after->effect < Effect::byproduct) continue;
+    if (entry.after->effect == Effect::changed) keep_result(entry, *entry.after);
     if (std::exchange(marks_[index].is_reported, true)) continue;
     changed.push_back(entry.path);
     const auto file = files_.find(id_of(entry.before.stamp));

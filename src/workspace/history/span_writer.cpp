@@ -50,10 +50,16 @@ void SpanWriter::unsettle(std::size_t entry) {
   }
 }
 
+void SpanWriter::expect_more(std::size_t entry) {
+  unsettle(entry);
+  marks_[entry].is_by_call |= !bench_.is_background;
+  marks_[entry].is_left_open = false;
+}
+
 void SpanWriter::add_entry(const std::string& path, std::int64_t time, Attributes before) {
   const std::size_t index = by_path_[path] = span_.add(Entry{path, time, std::move(before)});
-  marks_.emplace_back();
-  unsettle(index);
+  marks_.push_back({.is_by_call = false});
+  expect_more(index);
   bench_.space.count(kBytesPerEntry);
 }
 
@@ -66,7 +72,7 @@ Result<> SpanWriter::note(const std::string& path, const Stamp& stamp) {
                              ? left && stamp.looks_like(left->stamp)
                              : !stamp.is_file() || file != files_.end();
     if (is_ours) {
-      unsettle(known->second);
+      expect_more(known->second);
       if (is_file && file == files_.end()) arrives(id_of(stamp), path, true);
       if (is_file) static_cast<void>(renew(id_of(stamp), false));
       return {};
@@ -104,7 +110,7 @@ bool SpanWriter::renew(FileId file, bool needs_version) {
   for (const std::size_t entry : known->second.entries) {
     // A name that the file has left keeps its result, which someone else may have overtaken since.
     const std::optional<After>& left = span_.entries()[entry].after;
-    if (left && id_of(left->stamp) == file) unsettle(entry);
+    if (left && id_of(left->stamp) == file) expect_more(entry);
   }
   return true;
 }
@@ -165,9 +171,12 @@ Result<> SpanWriter::keep(const std::string& path, const Stamp& stamp, const Kee
     return has_room;
   };
   if (!space.take(bytes) && !(make_room(false) && space.take(bytes))) {
-    return fail(concat("history has reached its limit of ", mebibytes(bench_.setup.most_bytes),
-                       ", and only that of live runs is left; start a new run, or raise history_max_bytes"),
-                Errno{EDQUOT});
+    return fail(
+        concat("history has reached its limit of ", mebibytes(bench_.setup.most_bytes),
+               bytes > bench_.setup.most_bytes ? ", which is less than this file holds; remove it yourself"
+                                               : ", and only that of live runs is left; start a new run",
+               ", or raise history_max_bytes"),
+        Errno{EDQUOT});
   }
   const Version version{next_moment(), file.first,
                         how.is_output ? Version::Kind::output : Version::Kind::kept,

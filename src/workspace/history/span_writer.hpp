@@ -2,9 +2,11 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "workspace/history/catalog.hpp"
+#include "workspace/history/open_files.hpp"
 #include "workspace/history/space.hpp"
 #include "workspace/history/span.hpp"
 #include "workspace/history/stamper.hpp"
@@ -21,6 +23,8 @@ struct Workbench {
   Space space;
   ChangeKeepers::Patience patience;
   Stamper stamper;
+  std::set<FileId> outputs;    ///< Only what the sandbox itself has made can count as a build's output.
+  bool is_background = false;  ///< Whether a background process makes the change at hand.
 
   void take_long(const std::function<void()>& work) const { patience ? patience(work) : work(); }
 };
@@ -29,8 +33,8 @@ struct Workbench {
 /// path was left.
 class SpanWriter {
  public:
-  /// Says whether a program may still write to the file at this path, and may bring its stamp up to date.
-  using OpenTest = std::function<bool(const std::string& path, Stamp& stamp)>;
+  /// Says who may have written to the file at this path, and may bring its stamp up to date.
+  using OpenTest = std::function<Writers(const std::string& path, Stamp& stamp)>;
   struct Keeping {
     bool may_link = false;  ///< Its name is about to go, and nothing can write to it afterwards.
     bool is_output = false;
@@ -84,6 +88,9 @@ class SpanWriter {
   struct Mark {
     State state = State::settled;
     bool is_reported = false;
+    bool is_by_call = true;     ///< Not by background processes alone.
+    bool is_left_open = false;  ///< At the last look, and no change has been announced since.
+    bool has_other_writers = false;
   };
   struct File {
     Stamp first;  ///< Absent if it was made in this span.
@@ -97,8 +104,10 @@ class SpanWriter {
   };
 
   void unsettle(std::size_t entry);
+  void expect_more(std::size_t entry);
   void add_entry(const std::string& path, std::int64_t time, Attributes before);
   void settle_one(std::size_t index, const OpenTest& is_open);
+  bool is_byproduct(const Entry& entry, const Stamp& now);
   Effect effect_on(const Entry& entry, const Stamp& now);
   Result<> store(const std::string& path, const Stamp& stamp, const std::string& to, const Keeping& how,
                  File& file);

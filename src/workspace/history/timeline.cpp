@@ -21,6 +21,7 @@ void Timeline::index(const Span& span) {
   for (const Entry& entry : span.entries()) {
     if (entry.after && has_content(entry.after->stamp))
       names_.emplace(lasting_id(entry.after->stamp), entry.path);
+    if (entry.after && entry.after->effect == Effect::byproduct) byproducts_[entry.path] = entry.after->stamp;
   }
 }
 
@@ -81,7 +82,28 @@ bool Timeline::is_as_left(const std::string& path, const After& left, const Stam
   return have_same_content(*disk_, then, now) || stage_the_same(*disk_, path, then, now);
 }
 
-ByPath<Chain> Timeline::chains() {
+Strings Timeline::foreign_paths() const {
+  std::set<std::string> paths;
+  for (const Chosen& chosen : chosen_) {
+    for (const Entry& entry : chosen.span.entries()) {
+      if (entry.after && entry.after->effect == Effect::foreign) paths.insert(entry.path);
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
+bool Timeline::is_byproduct(const std::string& path, const Stamp& stamp) {
+  if (!has_later_spans_) read_later_spans();
+  const auto left = byproducts_.find(path);
+  return left != byproducts_.end() && stamp.is_still(left->second);
+}
+
+std::string Timeline::last_place(const Stamp& stamp) const {
+  const auto [first, end] = names_.equal_range(lasting_id(stamp));
+  return first == end ? "" : std::prev(end)->second;
+}
+
+ByPath<Chain> Timeline::chains(bool with_byproducts) {
   struct Step {
     const Entry* entry;
     const SpanName* span;
@@ -89,7 +111,7 @@ ByPath<Chain> Timeline::chains() {
   ByPath<std::vector<Step>> steps;
   for (const Chosen& chosen : chosen_) {
     for (const Entry& entry : chosen.span.entries()) {
-      if (!entry.after || entry.after->effect != Effect::none)
+      if (!entry.after || entry.after->effect > Effect::foreign)
         steps[entry.path].push_back({&entry, &chosen.name});
     }
   }
@@ -103,13 +125,14 @@ ByPath<Chain> Timeline::chains() {
       // With no result, its writer is still at work.
       const After left = entry.after.value_or(
           After{entry.time, disk_->stamp(path).value_or(Stamp{}), Effect::changed, true});
+      if (left.effect == Effect::byproduct && !with_byproducts && !chain.is_changed) continue;
       const bool follows = chain.is_changed && is_as_left(path, chain.last, entry.before.stamp,
                                                           [&] { return before(entry).path; });
       // Within one call, the version that someone else put there is the one to go back to.
       const bool is_same_call = first_span != nullptr && first_span->call == step.span->call;
       const bool starts_anew =
-          chain.first == nullptr ||
-          (chain.is_changed ? !follows && is_same_call : !entry.before.stamp.is_still(chain.last.stamp));
+          chain.first == nullptr || (chain.is_changed ? !follows && (is_same_call || chain.is_byproduct)
+                                                      : !entry.before.stamp.is_still(chain.last.stamp));
       if (starts_anew) {
         chain = {&entry};
         first_span = step.span;
@@ -119,8 +142,10 @@ ByPath<Chain> Timeline::chains() {
         chain.has_gap = true;
       }
       chain.last = left;
-      chain.is_changed |= left.effect == Effect::changed;
+      chain.is_changed |= left.effect >= Effect::byproduct;
+      chain.is_byproduct &= left.effect != Effect::changed;
     }
+    if (chain.first == nullptr) chains.erase(path);
   }
   return chains;
 }

@@ -14,7 +14,8 @@ struct Chain {
   const Entry* first = nullptr;
   After last;
   bool is_changed = false;
-  bool has_gap = false;  ///< Someone else changed the path between two of the calls.
+  bool is_byproduct = true;  ///< Of background processes, and no more than that.
+  bool has_gap = false;      ///< Someone else changed the path between two of the calls.
 };
 
 /// Where a file's content is now.
@@ -31,7 +32,14 @@ class Timeline {
   [[nodiscard]] static Result<Timeline> read(Disk& disk, const Catalog& catalog,
                                              const std::vector<SpanName>& chosen);
 
-  [[nodiscard]] ByPath<Chain> chains();
+  /// A byproduct counts only `with_byproducts`, or once a call has changed its path.
+  [[nodiscard]] ByPath<Chain> chains(bool with_byproducts);
+  /// The paths that someone else changed while they were kept for one of the calls.
+  [[nodiscard]] Strings foreign_paths() const;
+  /// Whether it is as a background process left it, in these spans or a later one.
+  [[nodiscard]] bool is_byproduct(const std::string& path, const Stamp& stamp);
+  /// Where these spans last saw the file. Empty if nowhere.
+  [[nodiscard]] std::string last_place(const Stamp& stamp) const;
   [[nodiscard]] Content before(const Entry& entry) { return find(entry.before.stamp, entry.time, false); }
   [[nodiscard]] Content after(const After& left) { return find(left.stamp, left.time, true); }
   /// Whether a path that was left so has the same type, mode and content with this stamp. `content` gives
@@ -61,6 +69,7 @@ class Timeline {
   std::list<Chosen> chosen_;
   std::map<std::pair<FileId, std::int64_t>, Stored> versions_;
   std::multimap<FileId, std::string> names_;
+  std::map<std::string, Stamp> byproducts_;
   bool has_later_spans_ = false;
 };
 

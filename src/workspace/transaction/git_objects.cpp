@@ -10,11 +10,13 @@ std::string git_dir_of_object(const std::string& path) {
   return objects != std::string::npos && path.find("/.git/") < objects ? path.substr(0, objects) : "";
 }
 
-bool has_refs_newer_than(Disk& disk, const std::string& git_dir, std::int64_t time) {
+}  // namespace
+
+bool GitObjects::has_newer_refs(const std::string& git_dir) {
   bool has_newer = false;
-  for (const char* name : {"/refs", "/packed-refs", "/worktrees"}) {
-    const Result<> walked = disk.walk(git_dir + name, [&](const std::string&, const Stamp& stamp) {
-      has_newer |= stamp.is_file() && stamp.modified > time;
+  for (const char* name : {"/HEAD", "/index", "/refs", "/logs", "/packed-refs", "/reftable", "/worktrees"}) {
+    const Result<> walked = disk_.walk(git_dir + name, [&](const std::string& path, const Stamp& stamp) {
+      has_newer |= stamp.is_file() && (outlook_ ? outlook_(path, stamp) : stamp).modified > changed_at_;
       return !has_newer;
     });
     has_newer |= !walked && exists(git_dir + name);
@@ -22,15 +24,13 @@ bool has_refs_newer_than(Disk& disk, const std::string& git_dir, std::int64_t ti
   return has_newer;
 }
 
-}  // namespace
-
 bool is_git_object(const std::string& path) { return !git_dir_of_object(path).empty(); }
 
 bool GitObjects::may_be_needed(const std::string& path) {
   const std::string git_dir = git_dir_of_object(path);
   if (git_dir.empty()) return false;
   const auto [known, is_first] = has_new_refs_.try_emplace(git_dir);
-  if (is_first) known->second = has_refs_newer_than(disk_, git_dir, changed_at_);
+  if (is_first) known->second = has_newer_refs(git_dir);
   return known->second;
 }
 

@@ -65,7 +65,7 @@ class Courier {
     BW_TRY(HostGuard guard, HostGuard::begin(destination_.policy, Sealing::none));
     std::ranges::copy(guard.recovered(), std::back_inserter(news_.sweeps));
     const std::unique_ptr<ChangeKeeper> keeper = destination_.history.open();
-    keeper->charge_to(destination_.call);
+    keeper->charge_to(destination_.call, false);
     for (const Change& change : comparison_.changes) {
       if (!change.conflict.empty()) hold(change.path, change.conflict);
     }

@@ -191,8 +191,16 @@ TEST_P(Undo, CoversAnAgentsFileTool) {
             "a\nreal\nold");
 }
 
-TEST_P(Undo, CoversTheFileToolOfAnAgentThatDoesNotSayWhenItEnds) {
-  EXPECT_EQ(result(kHook + "echo old >a; event PreToolUse a; echo agent >a; blastwall undo; cat a"), "old");
+TEST_P(Undo, TakesBackAFileToolThatWasNeverSaidToEndOnlyByForce) {
+  EXPECT_EQ(result(kHook + R"sh(echo old >a; event PreToolUse a; echo someone >a
+    blastwall undo 2>&1 | grep -o 'undo --call 1 --force'; cat a; blastwall undo --call 1 --force; cat a)sh"),
+            "undo --call 1 --force\nsomeone\nold");
+}
+
+TEST_P(Undo, LeavesAPersonsEditBetweenARefusedFileToolAndTheNext) {
+  EXPECT_EQ(result(kHook + R"sh(echo old >a; event PreToolUse a; echo person >a
+    event PreToolUse a; echo agent >a; event PostToolUse a; blastwall undo --all; cat a)sh"),
+            "person");
 }
 
 TEST_P(Undo, LeavesAPersonsEditAfterAFileToolThatNeverRan) {
