@@ -186,7 +186,7 @@ class Local:
         said = "; ".join(reply.messages)
         if reply.status == 1:
             raise (Conflict if any(line.startswith("conflict: ") for line in reply.messages) else Error)(said)
-        count = re.search(r"(?:committed|undid) (\d+) changes?$", said)
+        count = re.match(r"(?:committed|undid)(?: .*, with)? (\d+) change", reply.messages[-1] if said else "")
         if count is None:
             raise Error(f"`blastwall {verb}` didn't say what it did: {said}")
         return {"changes": int(count[1]), "notes": reply.messages[:-1]}

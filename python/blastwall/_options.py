@@ -63,6 +63,8 @@ class Options(TypedDict, total=False):
     judge_url: str | None
     judge_model: str | None
     judge_timeout_seconds: float | None
+    history_max_bytes: int | str | None
+    history_max_days: int | None
     judge_circuit_threshold: int | None
     judge_circuit_cooldown_seconds: float | None
 

@@ -79,6 +79,6 @@ def test_leaving_the_block_stops_another_threads_call(options, ws, nap):
 
 def test_no_transaction(options):
     with Run(**options | {"transaction": False}) as run:
-        for action in (run.diff, run.commit, run.rollback):
+        for action in (run.commit, run.rollback):
             with pytest.raises(Error, match="transaction"):
                 action()

@@ -62,6 +62,8 @@ export type Options = Optional<{
   judgeTimeoutSeconds: number;
   judgeCircuitThreshold: number;
   judgeCircuitCooldownSeconds: number;
+  historyMaxBytes: number | string;
+  historyMaxDays: number;
 }>;
 
 export type CheckOptions = Optional<{

@@ -115,6 +115,8 @@ export const POLICY: Record<keyof Options, Reader> = {
   judgeTimeoutSeconds: amount,
   judgeCircuitThreshold: amount,
   judgeCircuitCooldownSeconds: amount,
+  historyMaxBytes: size,
+  historyMaxDays: amount,
 };
 
 export const CHECK: Record<keyof CheckOptions, Reader> = { costUsd: amount, provenance: word };

@@ -77,7 +77,7 @@ std::string what_disables(const Agent& agent, const Installed& hook) {
   return "";
 }
 
-Capability examine(const Agent& agent, Reach reach, const Installed& hook) {
+Capability examine(const Agent& agent, Reach reach, const Settings& settings, const Installed& hook) {
   const std::string name = concat(agent.name, " hook");
   const std::string path = Settings::path_of(agent, reach);
   const std::string again =
@@ -105,6 +105,9 @@ Capability examine(const Agent& agent, Reach reach, const Installed& hook) {
     if (auto [cause, remedy] = agent.why_skipped(agent, path); !cause.empty())
       return {name, State::weakened, cause, remedy};
   }
+  if (settings.hooks_on(agent.after_tool_event).empty())
+    return {name, State::weakened,
+            concat(path, " has no hook after a tool, so `undo` leaves what file tools change"), again};
   return {name, State::enforced, concat("live in ", path, ": it denied a trial call")};
 }
 
@@ -124,7 +127,7 @@ std::vector<Capability> examine_hooks() {
         continue;
       }
       for (const Installed& hook : settings->hooks_on(agent.tool_event)) {
-        found.push_back(examine(agent, reach, hook));
+        found.push_back(examine(agent, reach, *settings, hook));
         lines.insert(hook.words);
       }
     }

@@ -317,10 +317,11 @@ Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
     return Answer::proceed();
   const auto from =
       site_of(callers_.find_file(from_where.folder, path.view(), (flags & AT_SYMLINK_FOLLOW) != 0));
-  if (from && !from->status) return Answer::failure(ENOENT);
   const auto to = name_at(to_where);
+  if (from && !from->status && lookup_error_ != 0) lookup_error_ = ENOENT;
   if (!to) return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
   if (!from) return Answer::proceed();
+  if (!from->status) return Answer::failure(ENOENT);
   if (to->status) return Answer::failure(EEXIST);
   if (from->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
   const bool has_name = from->status->stx_nlink > 0;

@@ -161,10 +161,9 @@ void drop_awaited(const Catalog& catalog, std::vector<SpanName>& spans) {
 }
 
 void settle_abandoned(const Setup& setup, const std::vector<SpanName>& spans) {
-  const auto is_unsettled = [](const Entry& entry) { return !entry.after || entry.after->is_provisional; };
   for (const SpanName& name : spans) {
     std::optional<Span> span = Span::take_over(name.folder).value_or(std::nullopt);
-    if (!span || std::ranges::none_of(span->entries(), is_unsettled)) continue;
+    if (!span || span->is_closed()) continue;
     const std::int64_t trusted_until = span->written_at() + kLongestLag;
     complete(setup, name, std::move(*span),
              [&](SpanWriter& writer) { writer.distrust_after(trusted_until); });

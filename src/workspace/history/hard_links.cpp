@@ -15,6 +15,25 @@ void search(Disk& disk, const Setup& setup, const std::string& top,
   }));
 }
 
+Lineage::Lineage(const Catalog& catalog) {
+  for (const SpanName& name : catalog.spans()) {
+    const std::optional<Span> span =
+        name.kind == SpanName::Kind::call ? std::nullopt : Span::read(name.folder).value_or(std::nullopt);
+    if (!span) continue;
+    for (const Entry& entry : span->entries()) {
+      if (!entry.after || entry.after->stands_for == FileId{}) continue;
+      const auto earlier = originals_.find(entry.after->stands_for);
+      originals_[lasting_id(entry.after->stamp)] =
+          earlier == originals_.end() ? entry.after->stands_for : earlier->second;
+    }
+  }
+}
+
+FileId Lineage::original_of(const Stamp& stamp) const {
+  const auto known = originals_.find(lasting_id(stamp));
+  return known == originals_.end() ? lasting_id(stamp) : known->second;
+}
+
 void detach(Disk& disk, const Strings& stored) {
   std::map<FileId, std::vector<std::pair<std::string, Stamp>>> files;
   for (const std::string& path : stored) {

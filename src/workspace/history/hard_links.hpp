@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "policy/change_keeper.hpp"
 #include "workspace/history/catalog.hpp"
 #include "workspace/transaction/disk.hpp"
 
@@ -11,6 +12,17 @@ namespace blastwall::history {
 /// folder, until `wants_more` is false.
 void search(Disk& disk, const Setup& setup, const std::string& top,
             const std::function<bool(const std::string& path, const Stamp& stamp)>& wants_more);
+
+/// An undo or a redo brings files back as copies. This says which of those stand for one hard-linked file.
+class Lineage {
+ public:
+  explicit Lineage(const Catalog& catalog);
+
+  [[nodiscard]] FileId original_of(const Stamp& stamp) const;
+
+ private:
+  std::map<FileId, FileId> originals_;
+};
 
 /// Replaces each of these stored files by a copy if it still has a name elsewhere, through which it could
 /// change. One that can't be copied stays.

@@ -23,7 +23,9 @@ bool has_effect(const SpanName& name, Effect least) {
   const Result<std::optional<Span>> span = Span::read(name.folder);
   // One that can't be read is chosen, so that the reason is told.
   return !span || (*span && std::ranges::any_of((*span)->entries(), [&](const Entry& entry) {
-    return !entry.after || entry.after->effect >= least;
+    return (entry.after           ? entry.after->effect
+            : entry.is_background ? Effect::byproduct
+                                  : Effect::changed) >= least;
   }));
 }
 
@@ -112,8 +114,12 @@ Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, 
   }
   detach(disk, shared);
   for (std::size_t index = 0; index < span.entries().size(); ++index) {
+    const Stamp& goal = reversal.changes[index].after;
     if (const Result<Stamp> left = disk.stamp(span.entries()[index].path))
-      span.settle(index, {next_moment(), *left, Effect::changed});
+      span.settle(index, {.time = next_moment(),
+                          .stamp = *left,
+                          .effect = Effect::changed,
+                          .stands_for = goal.is_file() && goal.links > 1 ? lasting_id(goal) : FileId{}});
   }
   static_cast<void>(span.save());  // The results that were foreseen will do.
   return applied;
@@ -205,7 +211,7 @@ Result<Reverted> History::revert(const Chooser& choose, Kind kind, const Manner&
   // What its writer adds later could never be undone.
   std::erase_if(spans, [&](const SpanName& span) {
     const bool is_live = Span::has_writer(span.folder);
-    done.waits_for_writers |= is_live && has_changes(span);
+    done.waits_for_writers |= is_live && (is_whole_run ? has_changes(span) : has_own_changes(span));
     return is_live;
   });
   if (done.waits_for_writers) return done;

@@ -228,21 +228,26 @@ class Planner {
         lost[lasting_id(change.after)].push_back(&change);
     }
     std::erase_if(lost, [](const auto& file) { return file.second.size() >= file.second[0]->after.links; });
+    if (lost.empty()) return;
+    const Lineage lineage{Catalog{setup_.state_dir, setup_.workspace}};
+    std::map<FileId, std::vector<const Change*>> wanted;
     for (const auto& [id, changes] : lost) {
       if (lasting_id(changes[0]->before) == id) shared_.push_back(changes[0]->path);
+      std::ranges::copy(changes, std::back_inserter(wanted[lineage.original_of(changes[0]->after)]));
     }
-    if (lost.empty()) return;
     search(disk_, setup_, setup_.workspace, [&](const std::string& path, const Stamp& stamp) {
-      const auto file = changes_.contains(path) ? lost.end() : lost.find(lasting_id(stamp));
-      if (file == lost.end()) return true;
-      for (const Change* change : file->second) {
+      const auto file = changes_.contains(path) ? wanted.end() : wanted.find(lineage.original_of(stamp));
+      if (file == wanted.end()) return true;
+      std::erase_if(file->second, [&](const Change* change) {
         Origin& origin = result_.origins[change->path];
-        if (stamp.has_access_of(change->after) && have_same_content(disk_, origin.path, path) &&
-            have_same_xattrs(disk_, origin.path, path))
-          origin = {path, {}, true};
-      }
-      lost.erase(file);
-      return !lost.empty();
+        const bool is_same = stamp.has_access_of(change->after) &&
+                             have_same_content(disk_, origin.path, path) &&
+                             have_same_xattrs(disk_, origin.path, path);
+        if (is_same) origin = {path, {}, true};
+        return is_same;
+      });
+      if (file->second.empty()) wanted.erase(file);
+      return !wanted.empty();
     });
   }
 

@@ -12,10 +12,10 @@ namespace blastwall::history {
 
 void fields(auto& codec, After& after) {
   codec(after.time, after.stamp, after.stamp.born, after.effect, after.is_provisional, after.stays_open,
-        after.is_doubtful);
+        after.is_doubtful, after.stands_for.inode, after.stands_for.born);
 }
 void fields(auto& codec, Entry& entry) {
-  codec(entry.path, entry.time, entry.before, entry.before.stamp.born);
+  codec(entry.path, entry.time, entry.before, entry.before.stamp.born, entry.is_background);
 }
 void fields(auto& codec, Version& version) {
   codec(version.time, version.stamp, version.stamp.born, version.kind, version.name);
@@ -29,7 +29,7 @@ constexpr const char* kJournal = "/changes";
 
 /// Each item is framed by its length, so that one which was cut short is seen to be. None is 0, which is what
 /// a power cut leaves.
-enum class Item { entry = 1, version, after };
+enum class Item { entry = 1, version, after, end };
 
 template <class... Parts>
 std::string framed(const Parts&... parts) {
@@ -85,6 +85,7 @@ Result<> Span::load(const Fd& journal) {
     if (item == Item::after) decoder(index, after);
     if (!decoder.is_complete()) return {};
     if (item == Item::entry) entries_.push_back(std::move(entry));
+    is_closed_ = item == Item::end;
     if (item == Item::version) versions_.push_back(std::move(version));
     if (item == Item::after && index < entries_.size()) entries_[index].after = after;
   }
@@ -135,6 +136,8 @@ void Span::settle(std::size_t entry, const After& after) {
   unsaved_ += framed(Item::after, entry, after);
   entries_[entry].after = after;
 }
+
+void Span::close() { unsaved_ += framed(Item::end); }
 
 /// What a full disk cut short is written again from its start by the next try.
 Result<> Span::save() {

@@ -25,6 +25,7 @@ struct After {
   bool is_provisional = false;  ///< A program may still have been writing to it.
   bool stays_open = false;      ///< It was still open when its span was closed.
   bool is_doubtful = false;     ///< Someone else may have changed it too, or after its recorder died.
+  FileId stands_for;            ///< If an undo or a redo put a copy there: the lasting id of the original.
 };
 
 /// One path, from its first change in a span to its last.
@@ -33,6 +34,7 @@ struct Entry {
   std::int64_t time = 0;
   Attributes before;  ///< Extended attributes only for a folder. A file's are on its version.
   std::optional<After> after;
+  bool is_background = false;  ///< A background process began it.
 };
 
 /// A file's content at one moment. It belongs to the inode and not to a path, so a rename needs none.
@@ -72,12 +74,15 @@ class Span {
   const std::vector<Version>& versions() const { return versions_; }
   /// When the journal was last written, before it was taken over.
   std::int64_t written_at() const { return written_at_; }
+  /// Its writer came to its end, and has reported the changes.
+  bool is_closed() const { return is_closed_; }
   std::string path_of(const Version& version) const { return concat(folder_, "/", version.name); }
 
   // These are in the journal once `save` has succeeded.
   std::size_t add(Entry entry);
   void add(Version version);
   void settle(std::size_t entry, const After& after);
+  void close();
   [[nodiscard]] Result<> save();
 
  private:
@@ -89,6 +94,7 @@ class Span {
   Fd journal_;
   off_t size_ = 0;
   std::int64_t written_at_ = 0;
+  bool is_closed_ = false;
   std::string unsaved_;
   std::vector<Entry> entries_;
   std::vector<Version> versions_;

@@ -197,6 +197,7 @@ void SpanWriter::close() {
     after.stays_open = std::exchange(after.is_provisional, false);
     span_.settle(index, after);
   }
+  span_.close();
   static_cast<void>(save());
   const auto has_effect = [&](std::size_t index) {
     const std::optional<After>& after = span_.entries()[index].after;

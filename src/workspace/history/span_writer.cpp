@@ -23,6 +23,7 @@ SpanWriter::SpanWriter(Workbench& bench, SpanName name, Span span)
   for (std::size_t index = 0; index < marks_.size(); ++index) {
     const Entry& entry = span_.entries()[index];
     by_path_[entry.path] = index;
+    marks_[index].is_by_call = !entry.is_background;
     if (entry.before.stamp.exists())
       files_.try_emplace(id_of(entry.before.stamp), File{entry.before.stamp, entry.time})
           .first->second.entries.push_back(index);
@@ -57,8 +58,9 @@ void SpanWriter::expect_more(std::size_t entry) {
 }
 
 void SpanWriter::add_entry(const std::string& path, std::int64_t time, Attributes before) {
-  const std::size_t index = by_path_[path] = span_.add(Entry{path, time, std::move(before)});
-  marks_.push_back({.is_by_call = false});
+  const std::size_t index = by_path_[path] =
+      span_.add(Entry{path, time, std::move(before), {}, bench_.is_background});
+  marks_.emplace_back();
   expect_more(index);
   bench_.space.count(kBytesPerEntry);
 }

@@ -21,7 +21,9 @@ void Timeline::index(const Span& span) {
   for (const Entry& entry : span.entries()) {
     if (entry.after && has_content(entry.after->stamp))
       names_.emplace(lasting_id(entry.after->stamp), entry.path);
-    if (entry.after && entry.after->effect == Effect::byproduct) byproducts_[entry.path] = entry.after->stamp;
+    if (entry.after && entry.after->effect == Effect::byproduct &&
+        byproducts_[entry.path].time < entry.after->time)
+      byproducts_[entry.path] = *entry.after;
   }
 }
 
@@ -95,7 +97,7 @@ Strings Timeline::foreign_paths() const {
 bool Timeline::is_byproduct(const std::string& path, const Stamp& stamp) {
   if (!has_later_spans_) read_later_spans();
   const auto left = byproducts_.find(path);
-  return left != byproducts_.end() && stamp.is_still(left->second);
+  return left != byproducts_.end() && stamp.is_still(left->second.stamp);
 }
 
 std::string Timeline::last_place(const Stamp& stamp) const {

@@ -69,7 +69,7 @@ class Timeline {
   std::list<Chosen> chosen_;
   std::map<std::pair<FileId, std::int64_t>, Stored> versions_;
   std::multimap<FileId, std::string> names_;
-  std::map<std::string, Stamp> byproducts_;
+  std::map<std::string, After> byproducts_;  ///< The latest at each path.
   bool has_later_spans_ = false;
 };
 

@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 export BLASTWALL_RUNTIME=native
 
-machines() { find "$BLASTWALL_STATE_DIR/live" -type s 2>/dev/null | wc -l; }
+machines() { find "$BLASTWALL_STATE_DIR/live" -type s ! -path '*.files/*' 2>/dev/null | wc -l; }

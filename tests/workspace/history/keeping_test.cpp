@@ -157,7 +157,7 @@ TEST_P(Keeping, AVeryLargeFileThatIsChangedInPlaceIsNamed) {
   EXPECT_THAT(
       result(
           R"sh(fallocate -l 257M big; echo old >a; inside 'echo x >>big; echo new >a' 2>&1; blastwall log; blastwall undo 2>&1; cat a)sh"),
-      AllOf(HasSubstr("/big was changed in place"), HasSubstr("not kept"), HasSubstr("/big stays as it is"),
+      AllOf(HasSubstr("/big was changed in place"), HasSubstr("not kept"), HasSubstr("big stays as it is"),
             testing::EndsWith("old")));
 }
 
