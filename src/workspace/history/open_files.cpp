@@ -81,11 +81,16 @@ void OpenFiles::measure(const Stamp& stamp) {
 void OpenFiles::measure_some(Stamper& stamper) {
   constexpr std::size_t kFew = 64;
   stamper.forget();
+  ++rounds_;
   auto next = files_.upper_bound(measured_);
   for (std::size_t left = std::min(kFew, files_.size()); left > 0; --left, ++next) {
     if (next == files_.end()) next = files_.begin();
     measured_ = next->first;
-    measure(stamper.stamp(next->second.path).value_or(Stamp{}));
+    const std::string& path = next->second.path;
+    // A folder that the program has locked would have to be unlocked under its eyes, so that is done seldom.
+    if (faccessat(AT_FDCWD, path.c_str(), F_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW) == 0 ||
+        (errno == EACCES && rounds_ % kFew == 0))
+      measure(stamper.stamp(path).value_or(Stamp{}));
   }
   stamper.disk.relock();
 }

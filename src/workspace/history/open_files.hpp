@@ -52,6 +52,7 @@ class OpenFiles {
   Fd closings_;
   std::map<int, FileId> watches_;
   FileId measured_;
+  std::size_t rounds_ = 0;
   std::uint64_t growth_ = 0;
 };
 

@@ -133,8 +133,10 @@ ByPath<Chain> Timeline::chains(bool with_byproducts) {
       // Within one call, the version that someone else put there is the one to go back to.
       const bool is_same_call = first_span != nullptr && first_span->call == step.span->call;
       const bool starts_anew =
-          chain.first == nullptr || (chain.is_changed ? !follows && (is_same_call || chain.is_byproduct)
-                                                      : !entry.before.stamp.is_still(chain.last.stamp));
+          chain.first == nullptr ||
+          (chain.is_changed
+               ? !follows && (is_same_call || (chain.is_byproduct && left.effect == Effect::changed))
+               : !entry.before.stamp.is_still(chain.last.stamp));
       if (starts_anew) {
         chain = {&entry};
         first_span = step.span;

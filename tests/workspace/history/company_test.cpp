@@ -57,7 +57,7 @@ TEST_P(UndoInCompany, DoesNotClaimWhatSomeoneElseHasTakenAway) {
 TEST_P(UndoInCompany, PassesOverTheLogAndTheOutputOfADevelopmentServer) {
   EXPECT_EQ(result(kAwait + R"sh(echo good >a; run=$(blastwall run start)
     inside 'while sleep 0.02; do echo tick; mkdir -p dist; date +%N >dist/page; done >dev.log 2>&1 &' --run $run
-    await test -s dev.log; inside 'sleep 0.1; echo bad >a' --run $run; inside 'sleep 0.2' --run $run
+    await test -s dist/page; inside 'sleep 0.1; echo bad >a' --run $run; inside 'sleep 0.2' --run $run
     blastwall undo 2>&1 | grep -o 'undid call 2'; cat a
     lines=$(wc -l <dev.log); has_grown() { [ $(wc -l <dev.log) -gt $lines ]; }; await has_grown
     blastwall undo --all; ls; blastwall run end $run)sh"),
