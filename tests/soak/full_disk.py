@@ -123,7 +123,6 @@ def change_in_place(world, full):
         world.check_workspace("after")
     world.counts["full disk: calls in which history refused a change"] += "couldn't be made undoable" in ran.stderr
     history.check_undo(world, "before")
-    shutil.rmtree(world.state / "history", ignore_errors=True)  # Or the next call would find room by dropping it.
     return is_done
 
 
@@ -134,7 +133,6 @@ def undo_and_redo(world, full):
     world.must("undo", "--all", run)
     world.check_workspace("before")
     world.must("run", "end", run)
-    shutil.rmtree(world.state / "history")
     return is_done
 
 
@@ -225,6 +223,9 @@ def fill_by_degrees(soak, title, scenario, folder, state, resource, isolation):
             try:
                 is_done = scenario(here, Filler(here.root / folder, resource, room))
                 here.check_nothing_left()
+                shutil.rmtree(
+                    here.state / "history", ignore_errors=True
+                )  # Or the next round would find room by dropping it.
             except Fault as fault:
                 raise Fault(f"{fault}\n  with room for {room}") from None
             soak.counts["full disk: commands that had room" if is_done else "full disk: commands that lacked room"] += 1

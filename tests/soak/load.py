@@ -198,6 +198,7 @@ def work_in_transaction(here, port, number):
     with send(port, "POST", f"{run}/exec", {"command": "echo up; sleep 600", "stream": True}) as left_open:
         left_open.getresponse().readline()
     ask(port, "POST", f"{run}/kill")
+    ask(port, "POST", f"{run}/rollback")
     ask(port, "POST", f"{run}/end")
 
 

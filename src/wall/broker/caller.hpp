@@ -29,6 +29,9 @@ class Callers {
   /// The rest is about this call's thread.
   void turn_to(const TrappedCall& call) { call_ = &call; }
 
+  /// Closes the descriptors that it holds of threads.
+  void forget_threads() { threads_.clear(); }
+
   /// For a call that makes, removes or renames a name.
   [[nodiscard]] std::optional<Place> find_name(int folder, std::string_view path);
   /// An empty path means `folder` itself. The file need not exist.

@@ -175,6 +175,7 @@ class Loop {
     const bool ends_call =
         order->kind == Message::Kind::call_over || (order->kind == Message::Kind::call && order->value != 0);
     if (ends_call && open_calls_.erase(call) > 0) {
+      calls_.forget_threads();
       if (order->value == 0) open_calls_.clear();
       if (order->kind == Message::Kind::call_over) has_background_ = order->value != 0;
       notes = rights_.as_user([&] { return keeper_->end_call(call, order->value != 0); });

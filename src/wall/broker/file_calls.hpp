@@ -19,6 +19,7 @@ class FileCalls {
       : plan_{plan}, keeper_{keeper}, rights_{rights}, callers_{plan.has_namespaces}, own_umask_{own_umask} {}
 
   [[nodiscard]] Answer answer(const TrappedCall& call);
+  void forget_threads() { callers_.forget_threads(); }
 
  private:
   /// A place, and what the sandbox may do there.

@@ -5,6 +5,7 @@
 
 #include "base/path.hpp"
 #include "workspace/history/byproducts.hpp"
+#include "workspace/history/file_tools.hpp"
 #include "workspace/history/open_files.hpp"
 #include "workspace/history/span_writer.hpp"
 
@@ -157,6 +158,7 @@ class Recorder final : public ChangeKeeper {
       bench_.reset(new Workbench{setup, run_.roots(), std::move(space), patience_});
       bench_->is_background = is_background_;
       catalog_.emplace(setup.state_dir, setup.workspace);
+      if (call() > 1) bench_->take_long([&] { settle_forerunner(); });
     }
     if (bench_->space.is_due_for_trimming()) bench_->take_long([&] { bench_->space.drop_what_is_too_old(); });
     BW_TRY(SpanName name, catalog_->make(setup.run_id, SpanName::Kind::call, call()));
@@ -164,6 +166,17 @@ class Recorder final : public ChangeKeeper {
     if (!span) Span::remove(name.folder);
     if (!span) return tl::unexpected(span.error());
     return &spans_.emplace_back(*bench_, std::move(name), std::move(*span));
+  }
+
+  /// If the run's last recorder was killed, its results must be noted before anything changes again.
+  void settle_forerunner() {
+    constexpr std::ptrdiff_t kMostOpenAtOnce = 8;
+    std::vector<SpanName> spans = catalog_->spans();
+    std::erase_if(spans, [&](const SpanName& span) {
+      return span.run_id != run_.setup().run_id || span.kind != SpanName::Kind::call;
+    });
+    drop_awaited(*catalog_, spans);
+    settle_abandoned(run_.setup(), {spans.end() - std::min(std::ssize(spans), kMostOpenAtOnce), spans.end()});
   }
 
   /// The program learns only an error's number, so the user gets its cause.

@@ -105,7 +105,8 @@ class Planner {
     result_.has_open_files |= is_open && chain.last.stays_open && !terms_.has_no_writers;
     std::string reason = objection(change, chain);
     if (reason.empty() && is_open) reason = "is open for writing in another program";
-    if (reason.empty() && is_gone) reason = "was moved, and has been changed or removed at its new place";
+    if (reason.empty() && is_gone)
+      reason = "has lost its earlier version, as when it was moved and then changed at its new place";
     if (terms_.overrides) reason.clear();
     if (change.before.is_mount) reason = "is a mount point, which can't be replaced or removed";
     if (!reason.empty()) {

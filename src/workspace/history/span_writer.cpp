@@ -38,6 +38,8 @@ SpanWriter::SpanWriter(Workbench& bench, SpanName name, Span span)
     const auto file = files_.find(id_of(span_.versions()[index].stamp));
     if (file != files_.end() && !file->second.version) file->second.version = index;
   }
+  // The journal doesn't say which files were changed in place.
+  for (auto& [id, file] : files_) file.is_changed_in_place = true;
 }
 
 /// The journal says so too, or after a crash the earlier result would pass for the last.

@@ -45,6 +45,7 @@ Content Timeline::find_in_index(const Stamp& stamp, std::int64_t time, bool need
     return other.has_type_of(stamp) && other.size == stamp.size &&
            (other.modified == stamp.modified || !needs_same_time);
   };
+  bool is_missing = false;
   for (auto next = versions_.lower_bound({file, time}); next != versions_.end() && next->first.first == file;
        ++next) {
     const auto& [version, path] = next->second;
@@ -52,13 +53,15 @@ Content Timeline::find_in_index(const Stamp& stamp, std::int64_t time, bool need
     if (version.kind != Version::Kind::too_large && disk_->stamp(path).value_or(Stamp{}).exists())
       return {Content::Kind::stored, path};
     if (version.kind != Version::Kind::kept) return {Content::Kind::left_out};
+    // Either the file turned out not to change, or the version is lost, as after a power cut.
+    is_missing = true;
   }
   for (auto [name, end] = names_.equal_range(file); name != end; ++name) {
     const Stamp present = disk_->stamp(name->second).value_or(Stamp{});
     // After a write that put the time back, only the change time differs.
     const bool is_unwritten = !needs_same_time || present.changed == stamp.changed;
     if (lasting_id(present) == file && fits(present) && is_unwritten &&
-        (present.modified == stamp.modified || has_later_spans_))
+        (present.modified == stamp.modified || (has_later_spans_ && !is_missing)))
       return {Content::Kind::live, name->second};
   }
   return {};
