@@ -115,7 +115,7 @@ Result<std::string> last_run_at(std::string_view folder, history::SpanName::Kind
   }
 }
 
-void settle_killed_calls(const Run& run) { history::History{setup_of(run.policy())}.settle(); }
+void settle_killed_calls(const Run& run) { history::History{brought_up_to_date(run)}.settle(); }
 
 Result<std::vector<Change>> changes_of(const Run& run, std::optional<std::uint64_t> call,
                                        const Progress& progress) {

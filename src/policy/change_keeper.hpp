@@ -76,6 +76,9 @@ class ChangeKeeper {
   /// By how many bytes the files that were opened have grown.
   [[nodiscard]] virtual std::uint64_t bytes_added() const = 0;
 
+  /// Waits a moment for processes that are being killed to let go of their files.
+  virtual void await_writers() = 0;
+
   /// Call it once nothing can change any more. Returns notes for the user.
   [[nodiscard]] virtual Strings finish() = 0;
 };

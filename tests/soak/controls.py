@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -117,10 +118,11 @@ def split_links(here, version):
 
 def lose_journal(here, version):
     def aim(process):
-        process.kill()
+        os.kill(process.pid, signal.SIGKILL)
         (here.state / "transactions/journal").unlink()
 
-    here.finish(When(lambda _: (here.ws / "odd/fifo").exists()).strike(here, ["undo"], 0, aim))
+    ran = here.finish(When(lambda _: (here.ws / "odd/fifo").exists()).strike(here, ["undo"], 0, aim))
+    require(ran.returncode < 0, f"it was not killed: {ran}")
     here.must("policy", "show")
     expect(here, "not wholly", here.check_workspace, "before", "after")
 

@@ -72,7 +72,7 @@ def calls_of_one_run(soak, title, isolation):
     size = size_in(soak)
     with world(soak, title, isolation=isolation) as here:
         run = here.must("run", "start", "--max-tool-calls", str(size + 1))
-        here.must("exec", "--run", run, "--", "true")
+        here.must("exec", "--run", run, "-c", ": >out/first")  # History opens its own at the first change.
         helpers = enclosure.named("blastwall-run") + enclosure.named("blastwall-init")
         held = {helper: enclosure.descriptors_of(helper) for helper in helpers}
         up, denied = gather(here, size + OVER_THE_CAP, "--run", run)

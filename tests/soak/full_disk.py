@@ -9,7 +9,7 @@ from random import Random
 import history
 from world import DENIED, Fault, require, world
 
-SMALL = "size=4m,nr_inodes=400"
+SMALL = "size=12m,nr_inodes=1200"
 # Which folder is the small disk, and where the state is.
 PLACES = {
     "the state folder": ("state", "state"),
@@ -118,7 +118,9 @@ def change_in_place(world, full):
     history.prepare(world)
     with full:
         ran = world.run("exec", *history.job("change", "wreck"))
-        is_done = succeeded(ran, 1, 2, 125)  # The first two are the job's.
+        # The first two statuses are the job's, and dash has one text for any write that fails.
+        is_done = "echo: I/O error" not in ran.stderr and succeeded(ran, 1, 2, 125)
+    is_done &= not NAMES_THE_CAUSE.search(ran.stderr)  # The job's background part may have failed.
     if is_done:
         world.check_workspace("after")
     world.counts["full disk: calls in which history refused a change"] += "couldn't be made undoable" in ran.stderr

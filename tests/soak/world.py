@@ -191,7 +191,10 @@ class World:
         """It is wholly one of those states, the user's own files included. Returns which."""
         now = snapshot(self.ws)
         unlike = min((differences(now, getattr(self, state)) for state in allowed), key=len)
-        require(not unlike, f"the workspace is not wholly {' or '.join(allowed)}: {unlike}")
+        first = unlike and [str(tree.get(unlike[0]))[-150:] for tree in (now, getattr(self, allowed[0]))]
+        require(
+            not unlike, f"the workspace is not wholly {' or '.join(allowed)}: {unlike}; the first differs so: {first}"
+        )
         return "before" if now == self.before else "after"
 
     def check_set_aside(self, reported):

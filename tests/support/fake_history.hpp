@@ -50,6 +50,7 @@ class FakeHistory final : public ChangeKeepers {
     void begin_call(std::uint64_t /*call*/) override {}
     Strings end_call(std::uint64_t /*call*/, bool /*leaves_processes*/) override { return {}; }
     void cut() override {}
+    void await_writers() override {}
     int tend(bool /*is_idle*/) override { return -1; }
     std::uint64_t bytes_added() const override { return 0; }
     Strings finish() override { return history_.notes; }

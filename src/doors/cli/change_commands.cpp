@@ -32,8 +32,14 @@ int tell(const Applied& applied, std::string_view verb, std::string_view remedy)
 Result<std::unique_ptr<engine::Run>> run_of(const Arguments& arguments, history::SpanName::Kind last) {
   if (!arguments.operand.empty()) return engine::Run::open(arguments.operand);
   BW_TRY(const std::string here, current_folder());
-  BW_TRY(const std::string id, engine::last_run_at(resolve_path(here), last));
-  return id.empty() ? nullptr : engine::Run::open(id);
+  // A call that was killed may turn out to have changed nothing.
+  for (std::unique_ptr<engine::Run> run;;) {
+    BW_TRY(const std::string id, engine::last_run_at(resolve_path(here), last));
+    if (id.empty()) return nullptr;
+    if (run && run->policy().run_id == id) return run;
+    BW_TRY(run, engine::Run::open(id));
+    engine::settle_killed_calls(*run);
+  }
 }
 
 int tell(const history::Reverted& done, const Policy& policy, std::string_view verb,

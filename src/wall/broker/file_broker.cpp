@@ -43,6 +43,13 @@ class Loop {
       return {"the file broker can't give up root's rights, so the sandbox was ended"};
     if (call != 0) begin_call(call);
     while (clients_[0]) turn();
+    // With no namespaces, a program can outlive an init that was killed. The listener hangs up after the
+    // last.
+    pollfd event{listener_.get(), 0, 0};
+    if (listener_ && !plan_.has_namespaces && poll(&event, 1, 0) == 0) {
+      listener_.reset();
+      rights_.as_user([&] { keeper_->await_writers(); });
+    }
     Strings notes = rights_.as_user([&] { return keeper_->finish(); });
     charge();
     return notes;

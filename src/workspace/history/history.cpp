@@ -129,7 +129,8 @@ Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, 
 
 std::optional<SpanName> last_standing(const Catalog& catalog, Kind kind, const std::string& run_id) {
   const std::vector<SpanName> spans = standing_in(catalog, kind, run_id);
-  auto last = std::find_if(spans.rbegin(), spans.rend(), has_own_changes);
+  auto last =
+      kind == Kind::call ? std::find_if(spans.rbegin(), spans.rend(), has_own_changes) : spans.rbegin();
   if (last == spans.rend()) last = std::find_if(spans.rbegin(), spans.rend(), has_changes);
   return last == spans.rend() ? std::nullopt : std::optional{*last};
 }

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <list>
+#include <thread>
 
 #include "base/path.hpp"
 #include "workspace/history/byproducts.hpp"
@@ -18,6 +19,7 @@ using std::chrono::milliseconds;
 constexpr std::size_t kSettledAtOnce = 8;
 constexpr milliseconds kPauseWhileCallsRun{10};
 constexpr milliseconds kPauseInBackground{250};
+constexpr milliseconds kLongestDeath{1000};
 constexpr int kPausePerWork = 20;
 constexpr std::uint64_t kLargestRecopied = std::uint64_t{16} << 20;
 constexpr std::size_t kMostNotes = 5;
@@ -130,6 +132,17 @@ class Recorder final : public ChangeKeeper {
   }
 
   std::uint64_t bytes_added() const override { return open_files_.growth(); }
+
+  void await_writers() override {
+    const auto deadline = Clock::now() + kLongestDeath;
+    for (;; std::this_thread::sleep_for(kPauseWhileCallsRun)) {
+      for (SpanWriter& span : spans_) {
+        span.settle(SIZE_MAX, open_test_);
+        span.look_at_watched(open_test_);
+      }
+      if (std::ranges::none_of(spans_, &SpanWriter::has_watched) || Clock::now() > deadline) return;
+    }
+  }
 
   Strings finish() override { return end_call(0, false); }
 

@@ -211,8 +211,8 @@ class Planner {
         continue;
       }
       // Names share a copy only if they had the same content, which an inode's number alone doesn't say.
-      if (sources.try_emplace(id_of(change.after), origin.path).first->second != origin.path)
-        change.after.links = 1;
+      const std::string& first = sources.try_emplace(id_of(change.after), origin.path).first->second;
+      if (first != origin.path && !have_same_content(disk_, first, origin.path)) change.after.links = 1;
       // With its old time, a source file would look older than what was built from the version that goes.
       if (change.before.is_file() && change.after.is_file() && !is_git_data(path) &&
           looks_like_text(disk_, origin.path))

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <cstdio>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -120,6 +121,20 @@ bool SpanWriter::renew(FileId file, bool needs_version) {
 }
 
 void SpanWriter::release(const std::string& path, const Stamp& stamp) {
+  // Its other names must be on record too before they change again.
+  const auto file = stamp.links > 1 ? files_.find(id_of(stamp)) : files_.end();
+  if (file != files_.end() && file->second.is_changed_in_place && !std::exchange(is_releasing_, true)) {
+    const auto settle_names = [&] {
+      for (const std::size_t entry : std::vector{files_[id_of(stamp)].entries}) {
+        if (marks_[entry].state != State::settled) settle_one(entry, {});
+      }
+    };
+    settle_names();
+    add_other_names();
+    settle_names();
+    static_cast<void>(bench_.stamper.stamp(path));  // The caller counts on its folder being the open one.
+    is_releasing_ = false;
+  }
   if (const auto known = by_path_.find(path); known != by_path_.end()) {
     if (marks_[known->second].state != State::settled) settle_one(known->second, {});
     by_path_.erase(known);
@@ -155,9 +170,12 @@ Result<> SpanWriter::store(const std::string& path, const Stamp& stamp, const st
     if (file.is_linked) return {};
   }
   Result<> copied;
-  const auto copy = [&] { copied = Copier{bench_.stamper.disk}.copy(path, stamp, to); };
+  // A copy that a kill cuts short must not pass for the version.
+  const std::string draft = to + ".part";
+  const auto copy = [&] { copied = Copier{bench_.stamper.disk}.copy(path, stamp, draft); };
   stamp.bytes_used > kQuickCopy ? bench_.take_long(copy) : copy();
-  if (!copied) unlink(to.c_str());
+  if (copied && rename(draft.c_str(), to.c_str()) != 0) copied = fail(errno, "write", to);
+  if (!copied) unlink(draft.c_str());
   return copied;
 }
 

@@ -128,6 +128,7 @@ class SpanWriter {
   std::size_t results_kept_ = 0;
   std::int64_t trusted_until_ = INT64_MAX;
   bool is_disowned_ = false;
+  bool is_releasing_ = false;
 };
 
 }  // namespace blastwall::history

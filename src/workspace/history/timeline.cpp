@@ -41,11 +41,11 @@ void Timeline::read_later_spans() {
 /// the file itself still has it.
 Content Timeline::find_in_index(const Stamp& stamp, std::int64_t time, bool needs_same_time) const {
   const FileId file = lasting_id(stamp);
+  bool is_missing = false;
   const auto fits = [&](const Stamp& other) {
     return other.has_type_of(stamp) && other.size == stamp.size &&
-           (other.modified == stamp.modified || !needs_same_time);
+           (other.modified == stamp.modified || !(needs_same_time || is_missing));
   };
-  bool is_missing = false;
   for (auto next = versions_.lower_bound({file, time}); next != versions_.end() && next->first.first == file;
        ++next) {
     const auto& [version, path] = next->second;
@@ -61,7 +61,7 @@ Content Timeline::find_in_index(const Stamp& stamp, std::int64_t time, bool need
     // After a write that put the time back, only the change time differs.
     const bool is_unwritten = !needs_same_time || present.changed == stamp.changed;
     if (lasting_id(present) == file && fits(present) && is_unwritten &&
-        (present.modified == stamp.modified || (has_later_spans_ && !is_missing)))
+        (present.modified == stamp.modified || has_later_spans_))
       return {Content::Kind::live, name->second};
   }
   return {};

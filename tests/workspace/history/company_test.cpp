@@ -85,6 +85,13 @@ TEST_P(UndoInCompany, TheLogHasTheChangesOfACallWhoseBlastwallWasKilled) {
             "listed");
 }
 
+TEST_P(UndoInCompany, HardLinksSurviveTwoCallsThatWriteOneFileAtOnce) {
+  EXPECT_EQ(result(kAwait + R"sh(echo 1 >a; ln a b; tree >$OUTSIDE/start; run=$(blastwall run start)
+    inside 'echo 2 >>a; until grep -q 3 a; do sleep 0.02; done' --run $run & await grep -q 2 a
+    inside 'echo 3 >>a' --run $run; wait; blastwall undo --all; same_as $OUTSIDE/start; echo same; blastwall run end $run)sh"),
+            "same");
+}
+
 TEST_P(UndoInCompany, ThreadsThatRaceForOneNameGetOnlyTheErrorsOfOutside) {
   EXPECT_EQ(result(R"sh(cat >race.py <<'END'
 import errno, os, threading
