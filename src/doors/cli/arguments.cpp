@@ -223,7 +223,7 @@ void add_prune_options(const Command& command, CLI::App& app, Arguments& argumen
   }
 }
 
-void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
+void add_input(const Command& command, CLI::App& app, Arguments& arguments) {
   const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
   if (takes(kProgram)) {
     app.add_option_function<std::string>(
@@ -237,6 +237,11 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
   } else if (takes(kFile)) {
     app.add_option("FILE", arguments.operand, "Calls as JSON Lines (default: standard input)");
   }
+}
+
+void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
+  const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
+  add_input(command, app, arguments);
   if (takes(kRun)) {
     add_text(app, "--run", "ID",
              takes(kPolicy) ? "Use this run's frozen policy and counters" : "Only this run",

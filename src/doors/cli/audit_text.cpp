@@ -90,7 +90,7 @@ std::string table_of(const Json& report, const std::string& key) {
     const auto figure = [&](const std::string& column) {
       return column == "rate" ? percent(group.at(column)) : group.at(column).dump();
     };
-    std::string name = printable(shorten(text_at(group, key.c_str()), 60));
+    std::string name = printable(shorten(text_at(group, key), 60));
     if (name.empty()) name = group.at(key).is_null() ? "(all others)" : "(none)";
     table += line(figure, name);
   }

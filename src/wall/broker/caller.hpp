@@ -17,7 +17,7 @@ struct Place {
   Fd file;                             ///< With O_PATH. Only `find_file` opens it.
   std::optional<struct statx> status;  ///< Nothing if there is no such file.
 
-  bool is(mode_t type) const { return status && (status->stx_mode & S_IFMT) == type; }
+  bool is(mode_t type) const { return status && (mode_t{status->stx_mode} & S_IFMT) == type; }
 };
 
 /// Looks at a sandbox's threads and files from outside. It follows links by itself, because the kernel would

@@ -59,10 +59,9 @@ class Loop {
   void turn() {
     events_ = {{listener_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}, {ticker_.get(), POLLIN, 0}};
     for (const Fd& client : clients_) events_.push_back({client.get(), POLLIN, 0});
-    const int patience = !received_.empty() ? 0
-                         : is_ticking_      ? -1
-                         : waiting_.empty() ? patience_
-                                            : kPauseMillis;
+    int patience = waiting_.empty() ? patience_ : kPauseMillis;
+    if (is_ticking_) patience = -1;
+    if (!received_.empty()) patience = 0;
     bool is_idle = poll(events_.data(), events_.size(), patience) == 0 && received_.empty();
     if (events_[0].revents != 0 && !receive()) listener_.reset();
     for (std::size_t index = 0; index < clients_.size(); ++index) {

@@ -241,8 +241,8 @@ Answer FileCalls::truncate(off_t size) {
   const auto site = file_at({AT_FDCWD, 0}, true);
   if (size < 0) return Answer::failure(EINVAL);
   if (!site) return Answer::proceed();
-  if (!site->is(S_IFREG))
-    return Answer::failure(!site->status ? ENOENT : site->is(S_IFDIR) ? EISDIR : EINVAL);
+  if (!site->status) return Answer::failure(ENOENT);
+  if (!site->is(S_IFREG)) return Answer::failure(site->is(S_IFDIR) ? EISDIR : EINVAL);
   const Answer opened = open_existing(*site, O_WRONLY);
   return opened.descriptor ? Answer::of(::truncate(path_through_proc(site->file).c_str(), size))
                            : Answer::failure(opened.error);

@@ -6,9 +6,9 @@
 
 namespace blastwall::history {
 
-bool is_in_output_folder(std::string_view folder, std::string_view workspace) {
-  if (is_within(folder, workspace)) folder.remove_prefix(workspace.size());
-  return std::ranges::any_of(split(folder, '/'), [](std::string_view name) {
+bool is_in_output_folder(std::string_view path, std::string_view workspace) {
+  if (is_within(path, workspace)) path.remove_prefix(workspace.size());
+  return std::ranges::any_of(split(path, '/'), [](std::string_view name) {
     return is_one_of(name, {"node_modules", "target", "build", "dist", "out", "obj", "__pycache__", ".venv",
                             ".tox", ".gradle", ".next", ".cache", ".mypy_cache", "CMakeFiles"});
   });

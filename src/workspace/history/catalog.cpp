@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <charconv>
+#include <ranges>
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
@@ -55,9 +56,8 @@ std::vector<SpanName> Catalog::spans() const {
 }
 
 Result<SpanName> Catalog::make(const std::string& run_id, SpanName::Kind kind, std::uint64_t call) const {
-  const std::string what = kind == SpanName::Kind::call   ? std::to_string(call)
-                           : kind == SpanName::Kind::undo ? "undo"
-                                                          : "redo";
+  std::string what = kind == SpanName::Kind::undo ? "undo" : "redo";
+  if (kind == SpanName::Kind::call) what = std::to_string(call);
   while (true) {
     SpanName span{"", time_of(timestamp_now()), run_id, kind, call};
     span.folder = concat(folder_, "/", span.time, "_", run_id, "_", what);
@@ -89,9 +89,9 @@ std::vector<SpanName> Catalog::reverted_by(const SpanName& span) const {
 /// From the newest back, because an undo that was redone takes nothing back.
 std::set<std::string> Catalog::taken_back(const std::vector<SpanName>& spans) const {
   std::set<std::string> folders;
-  for (auto span = spans.rbegin(); span != spans.rend(); ++span) {
-    if (folders.contains(span->folder)) continue;
-    for (SpanName& other : reverted_by(*span)) folders.insert(std::move(other.folder));
+  for (const SpanName& span : std::views::reverse(spans)) {
+    if (folders.contains(span.folder)) continue;
+    for (SpanName& other : reverted_by(span)) folders.insert(std::move(other.folder));
   }
   return folders;
 }

@@ -13,7 +13,7 @@ namespace {
 /// A live recorder writes several times a second while an open file changes.
 constexpr std::int64_t kLongestLag = kNanosPerSecond;
 /// So long may a person take to allow a tool.
-constexpr std::int64_t kLongestWait = 24 * 3600 * kNanosPerSecond;
+constexpr std::int64_t kLongestWait = kNanosPerSecond * 3600 * 24;
 
 std::string mark_of(const SpanName& span) {
   return join_path(marks_of(parent_path(span.folder)), file_name(span.folder));

@@ -23,9 +23,8 @@ bool has_effect(const SpanName& name, Effect least) {
   const Result<std::optional<Span>> span = Span::read(name.folder);
   // One that can't be read is chosen, so that the reason is told.
   return !span || (*span && std::ranges::any_of((*span)->entries(), [&](const Entry& entry) {
-    return (entry.after           ? entry.after->effect
-            : entry.is_background ? Effect::byproduct
-                                  : Effect::changed) >= least;
+    const Effect expected = entry.is_background ? Effect::byproduct : Effect::changed;
+    return (entry.after ? entry.after->effect : expected) >= least;
   }));
 }
 
@@ -128,11 +127,11 @@ Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, 
 }  // namespace
 
 std::optional<SpanName> last_standing(const Catalog& catalog, Kind kind, const std::string& run_id) {
-  const std::vector<SpanName> spans = standing_in(catalog, kind, run_id);
-  auto last =
-      kind == Kind::call ? std::find_if(spans.rbegin(), spans.rend(), has_own_changes) : spans.rbegin();
-  if (last == spans.rend()) last = std::find_if(spans.rbegin(), spans.rend(), has_changes);
-  return last == spans.rend() ? std::nullopt : std::optional{*last};
+  std::vector<SpanName> spans = standing_in(catalog, kind, run_id);
+  std::ranges::reverse(spans);
+  auto last = kind == Kind::call ? std::ranges::find_if(spans, has_own_changes) : spans.begin();
+  if (last == spans.end()) last = std::ranges::find_if(spans, has_changes);
+  return last == spans.end() ? std::nullopt : std::optional{*last};
 }
 
 Result<std::vector<Change>> History::changes(std::optional<std::uint64_t> call,

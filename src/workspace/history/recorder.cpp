@@ -168,7 +168,7 @@ class Recorder final : public ChangeKeeper {
     const Setup& setup = run_.setup();
     if (!bench_) {
       BW_TRY(Space space, Space::open(setup));
-      bench_.reset(new Workbench{setup, run_.roots(), std::move(space), patience_});
+      bench_ = std::make_unique<Workbench>(setup, run_.roots(), std::move(space), patience_);
       bench_->is_background = is_background_;
       catalog_.emplace(setup.state_dir, setup.workspace);
       if (call() > 1) bench_->take_long([&] { settle_forerunner(); });

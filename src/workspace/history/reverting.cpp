@@ -97,11 +97,21 @@ class Planner {
     if (!chain.is_changed && (is_gone || content.kind == Content::Kind::live)) return {};
     if (change.before.is_folder() && change.after.is_folder())
       return revert_folder(std::move(change), goal, chain);
+    if (!may_replace(change, chain, is_gone)) return {};
+    silent_ += chain.is_changed ? 0 : 1;
+    if (change.after.exists())
+      result_.origins[path] = {change.source, goal.xattrs, content.kind == Content::Kind::live};
+    changes_.emplace(path, std::move(change));
+    return {};
+  }
+
+  /// Notes the conflict, if there is one.
+  bool may_replace(const Change& change, const Chain& chain, bool is_gone) {
     // A program would go on writing to the file that is taken out.
-    const bool is_open = change.before.is_file() && change.source != path &&
-                         has_writers(disk_.open(path).value_or(Fd{}))
+    const bool is_open = change.before.is_file() && change.source != change.path &&
+                         has_writers(disk_.open(change.path).value_or(Fd{}))
                              .value_or(chain.last.stays_open && !terms_.has_no_writers);
-    if (is_open && !chain.is_changed) return {};
+    if (is_open && !chain.is_changed) return false;
     result_.has_open_files |= is_open && chain.last.stays_open && !terms_.has_no_writers;
     std::string reason = objection(change, chain);
     if (reason.empty() && is_open) reason = "is open for writing in another program";
@@ -109,15 +119,8 @@ class Planner {
       reason = "has lost its earlier version, as when it was moved and then changed at its new place";
     if (terms_.overrides) reason.clear();
     if (change.before.is_mount) reason = "is a mount point, which can't be replaced or removed";
-    if (!reason.empty()) {
-      if (!chain.is_byproduct) object(path, reason);
-      return {};
-    }
-    silent_ += chain.is_changed ? 0 : 1;
-    if (change.after.exists())
-      result_.origins[path] = {change.source, goal.xattrs, content.kind == Content::Kind::live};
-    changes_.emplace(path, std::move(change));
-    return {};
+    if (!reason.empty() && !chain.is_byproduct) object(change.path, reason);
+    return reason.empty();
   }
 
   /// For a moved file whose earlier content is gone: what stands at its new place comes back instead.

@@ -102,7 +102,7 @@ Result<Space> Space::open(const Setup& setup) {
 }
 
 bool Space::take(std::uint64_t bytes) {
-  if ((usage_->bytes += bytes) <= setup_->most_bytes) return true;
+  if (usage_->bytes.fetch_add(bytes) + bytes <= setup_->most_bytes) return true;
   give_back(bytes);
   return false;
 }

@@ -27,9 +27,9 @@ constexpr std::string_view kFormat = "blastwall-history ";
 constexpr std::string_view kMagic = "blastwall-history 1\n";
 constexpr const char* kJournal = "/changes";
 
-/// Each item is framed by its length, so that one which was cut short is seen to be. None is 0, which is what
-/// a power cut leaves.
-enum class Item { entry = 1, version, after, end };
+/// Each item is framed by its length, so that one which was cut short is seen to be. A power cut leaves
+/// zeros.
+enum class Item { none, entry, version, after, end };
 
 template <class... Parts>
 std::string framed(const Parts&... parts) {
@@ -83,7 +83,7 @@ Result<> Span::load(const Fd& journal) {
     if (item == Item::entry) decoder(entry);
     if (item == Item::version) decoder(version);
     if (item == Item::after) decoder(index, after);
-    if (!decoder.is_complete()) return {};
+    if (item == Item::none || !decoder.is_complete()) return {};
     if (item == Item::entry) entries_.push_back(std::move(entry));
     is_closed_ = item == Item::end;
     if (item == Item::version) versions_.push_back(std::move(version));

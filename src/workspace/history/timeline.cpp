@@ -81,10 +81,10 @@ bool Timeline::is_as_left(const std::string& path, const After& left, const Stam
   if (!has_content(stamp) || stamp.is_still(left.stamp)) return true;
   // Git sets a new time on an object that it would have written again.
   if (is_git_object(path) && stamp.size == left.stamp.size) return true;
-  const std::string then = after(left).path;
-  const std::string now = then.empty() ? "" : content();
-  if (now.empty()) return stamp.size == left.stamp.size && stamp.modified == left.stamp.modified;
-  return have_same_content(*disk_, then, now) || stage_the_same(*disk_, path, then, now);
+  const std::string kept = after(left).path;
+  const std::string present = kept.empty() ? "" : content();
+  if (present.empty()) return stamp.size == left.stamp.size && stamp.modified == left.stamp.modified;
+  return have_same_content(*disk_, kept, present) || stage_the_same(*disk_, path, kept, present);
 }
 
 Strings Timeline::foreign_paths() const {
@@ -108,11 +108,41 @@ std::string Timeline::last_place(const Stamp& stamp) const {
   return first == end ? "" : std::prev(end)->second;
 }
 
+Chain Timeline::chain_of(const std::string& path, const std::vector<Step>& all, bool with_byproducts) {
+  Chain chain;
+  const SpanName* first_span = nullptr;
+  for (const Step& step : all) {
+    const Entry& entry = *step.entry;
+    // With no result, its writer is still at work.
+    const After left = entry.after
+                           ? *entry.after
+                           : After{entry.time, disk_->stamp(path).value_or(Stamp{}), Effect::changed, true};
+    if (left.effect == Effect::byproduct && !with_byproducts && !chain.is_changed) continue;
+    const bool follows = chain.is_changed &&
+                         is_as_left(path, chain.last, entry.before.stamp, [&] { return before(entry).path; });
+    // Within one call, the version that someone else put there is the one to go back to.
+    const bool is_same_call = first_span != nullptr && first_span->call == step.span->call;
+    const bool starts_anew =
+        chain.first == nullptr ||
+        (chain.is_changed
+             ? !follows && (is_same_call || (chain.is_byproduct && left.effect == Effect::changed))
+             : !entry.before.stamp.is_still(chain.last.stamp));
+    if (starts_anew) {
+      chain = {&entry};
+      first_span = step.span;
+    } else if (chain.is_changed && !follows) {
+      // What only touched someone else's version doesn't make that the sandbox's.
+      if (left.effect != Effect::changed) continue;
+      chain.has_gap = true;
+    }
+    chain.last = left;
+    chain.is_changed |= left.effect >= Effect::byproduct;
+    chain.is_byproduct &= left.effect != Effect::changed;
+  }
+  return chain;
+}
+
 ByPath<Chain> Timeline::chains(bool with_byproducts) {
-  struct Step {
-    const Entry* entry;
-    const SpanName* span;
-  };
   ByPath<std::vector<Step>> steps;
   for (const Chosen& chosen : chosen_) {
     for (const Entry& entry : chosen.span.entries()) {
@@ -123,36 +153,8 @@ ByPath<Chain> Timeline::chains(bool with_byproducts) {
   ByPath<Chain> chains;
   for (auto& [path, all] : steps) {
     std::ranges::stable_sort(all, {}, [](const Step& step) { return step.entry->time; });
-    Chain& chain = chains.emplace_hint(chains.end(), path, Chain{})->second;
-    const SpanName* first_span = nullptr;
-    for (const Step& step : all) {
-      const Entry& entry = *step.entry;
-      // With no result, its writer is still at work.
-      const After left = entry.after.value_or(
-          After{entry.time, disk_->stamp(path).value_or(Stamp{}), Effect::changed, true});
-      if (left.effect == Effect::byproduct && !with_byproducts && !chain.is_changed) continue;
-      const bool follows = chain.is_changed && is_as_left(path, chain.last, entry.before.stamp,
-                                                          [&] { return before(entry).path; });
-      // Within one call, the version that someone else put there is the one to go back to.
-      const bool is_same_call = first_span != nullptr && first_span->call == step.span->call;
-      const bool starts_anew =
-          chain.first == nullptr ||
-          (chain.is_changed
-               ? !follows && (is_same_call || (chain.is_byproduct && left.effect == Effect::changed))
-               : !entry.before.stamp.is_still(chain.last.stamp));
-      if (starts_anew) {
-        chain = {&entry};
-        first_span = step.span;
-      } else if (chain.is_changed && !follows) {
-        // What only touched someone else's version doesn't make that the sandbox's.
-        if (left.effect != Effect::changed) continue;
-        chain.has_gap = true;
-      }
-      chain.last = left;
-      chain.is_changed |= left.effect >= Effect::byproduct;
-      chain.is_byproduct &= left.effect != Effect::changed;
-    }
-    if (chain.first == nullptr) chains.erase(path);
+    if (const Chain chain = chain_of(path, all, with_byproducts); chain.first != nullptr)
+      chains.emplace_hint(chains.end(), path, chain);
   }
   return chains;
 }

@@ -52,6 +52,10 @@ class Timeline {
     SpanName name;
     Span span;
   };
+  struct Step {
+    const Entry* entry;
+    const SpanName* span;
+  };
   struct Stored {
     Version version;
     std::string path;
@@ -60,6 +64,7 @@ class Timeline {
   Timeline(Disk& disk, Catalog catalog) : disk_{&disk}, catalog_{std::move(catalog)} {}
 
   void index(const Span& span);
+  Chain chain_of(const std::string& path, const std::vector<Step>& all, bool with_byproducts);
   void read_later_spans();
   Content find(const Stamp& stamp, std::int64_t time, bool needs_same_time);
   Content find_in_index(const Stamp& stamp, std::int64_t time, bool needs_same_time) const;
