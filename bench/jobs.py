@@ -108,7 +108,9 @@ def make_npm(folder: Path) -> str:
     packages = ["eslint@9", "typescript@5", "express@4", "jest@29"]
     (folder / "package.json").write_text('{"name": "bench", "private": true}')
     quietly = ["--cache", "cache", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--silent"]
-    subprocess.run(["npm", "install", *quietly, *packages], cwd=folder, env=USERS_ENVIRONMENT, check=True)
+    # With addresses in the lock file, the job needs none of the user's settings.
+    install = ["npm", "install", "--omit-lockfile-registry-resolved=false"]
+    subprocess.run([*install, *quietly, *packages], cwd=folder, env=USERS_ENVIRONMENT, check=True)
     shutil.rmtree(folder / "node_modules")
     return f"npm ci --offline {' '.join(quietly)}\nls node_modules | wc -l\n"
 
