@@ -15,7 +15,6 @@ namespace {
 
 constexpr int kUnnamed = O_TMPFILE & ~O_DIRECTORY;
 constexpr int kOwnFlags = O_CLOEXEC | O_NOCTTY;
-constexpr mode_t kRunnable = S_IXUSR | S_IXGRP | S_IXOTH;
 
 /// The kernel keeps it in place only against callers in the sandbox's own mount namespace.
 bool is_mount_point(const Place& place) {
@@ -211,7 +210,6 @@ Answer FileCalls::open_new(const Site& site, int flags, mode_t mode) {
           (flags & O_CLOEXEC) != 0);
     });
   });
-  answer.closes_first = (mode & kRunnable) != 0;
   if (answer.descriptor && site.is_kept()) {
     if (const auto status = status_at(answer.descriptor, "")) keeper_.opened(FileId::of(*status));
   }
@@ -233,7 +231,6 @@ Answer FileCalls::open_existing(const Site& site, int flags) {
   if ((flags & O_TRUNC) != 0 && (writes ? ftruncate(answer.descriptor.get(), 0)
                                         : ::truncate(path_through_proc(site.file).c_str(), 0)) != 0)
     return Answer::failure(errno);
-  answer.closes_first = (site.status->stx_mode & kRunnable) != 0;
   return answer;
 }
 

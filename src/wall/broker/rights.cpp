@@ -29,9 +29,9 @@ bool ProgramRights::set_capabilities(bool is_user) const {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   if (syscall(SYS_capget, &header, sets.data()) != 0) return false;
-  // Neither of the first two gives a right over a file's content or name.
+  // None of the first three gives a right over a file's content or name.
   const std::uint32_t kept =
-      CAP_TO_MASK(CAP_LEASE) | CAP_TO_MASK(CAP_SETUID) |
+      CAP_TO_MASK(CAP_LEASE) | CAP_TO_MASK(CAP_SYS_NICE) | CAP_TO_MASK(CAP_SETUID) |
       (plan_.overrides_owners ? CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_FOWNER) : 0);
   sets[0].effective = sets[0].permitted & (is_user ? ~0U : kept);
   sets[1].effective = 0;

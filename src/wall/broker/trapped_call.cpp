@@ -1,5 +1,6 @@
 #include "wall/broker/trapped_call.hpp"
 
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -20,6 +21,31 @@ Result failing(int error, Result result) {
   errno = error;
   return result;
 }
+
+/// The kernel wakes a thread that takes a descriptor on an idle processor, and moving there and back costs
+/// more than the rest of the call. So both threads are held on this one meanwhile. The program runs no code
+/// then.
+class SameProcessor {
+ public:
+  explicit SameProcessor(pid_t caller) : threads_{caller, 0} {
+    cpu_set_t here{};
+    CPU_SET(sched_getcpu(), &here);
+    while (held_ < threads_.size() && sched_getaffinity(threads_[held_], sizeof here, &masks_[held_]) == 0 &&
+           sched_setaffinity(threads_[held_], sizeof here, &here) == 0)
+      ++held_;
+  }
+  SameProcessor(const SameProcessor&) = delete;
+  SameProcessor& operator=(const SameProcessor&) = delete;
+  ~SameProcessor() {
+    for (std::size_t index = 0; index < held_; ++index)
+      sched_setaffinity(threads_[index], sizeof(cpu_set_t), &masks_[index]);
+  }
+
+ private:
+  std::array<pid_t, 2> threads_;
+  std::array<cpu_set_t, 2> masks_;
+  std::size_t held_ = 0;
+};
 
 }  // namespace
 
@@ -87,14 +113,13 @@ void TrappedCall::give(Answer answer) const noexcept {
   seccomp_notif_resp response{.id = notice_.id, .error = -answer.error};
   if (answer.kind == Answer::Kind::proceed) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   if (answer.kind == Answer::Kind::descriptor) {
-    seccomp_notif_addfd addition{
-        .id = notice_.id,
-        .flags = answer.closes_first ? 0U : static_cast<__u32>(SECCOMP_ADDFD_FLAG_SEND),
-        .srcfd = static_cast<__u32>(answer.descriptor.get()),
-        .newfd_flags = answer.closes_on_exec ? O_CLOEXEC : 0U};
+    seccomp_notif_addfd addition{.id = notice_.id,
+                                 .srcfd = static_cast<__u32>(answer.descriptor.get()),
+                                 .newfd_flags = answer.closes_on_exec ? O_CLOEXEC : 0U};
+    const SameProcessor together{thread()};
     response.val = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
-    if (response.val >= 0 && !answer.closes_first) return;
     if (response.val < 0) response.error = -errno;
+    // Before the program goes on: it couldn't run a file that is still open for writing here.
     answer.descriptor.reset();
   }
   ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);

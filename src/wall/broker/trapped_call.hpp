@@ -24,9 +24,6 @@ struct Answer {
   int error = 0;
   Fd descriptor;
   bool closes_on_exec = false;
-  /// The broker's own descriptor is closed before the program goes on. A file can't be run while it is open
-  /// for writing.
-  bool closes_first = false;
 
   static Answer failure(int error) { return {.error = error}; }
   /// The result of a system call that the broker has just made in the program's place.

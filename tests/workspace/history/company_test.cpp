@@ -92,6 +92,13 @@ TEST_P(UndoInCompany, HardLinksSurviveTwoCallsThatWriteOneFileAtOnce) {
             "same");
 }
 
+TEST_P(UndoInCompany, AProgramKeepsItsProcessors) {
+  EXPECT_EQ(
+      result(R"sh([ $(inside 'echo a >a; nproc') = $(nproc) ]; first=$(taskset -pc $$ | grep -oP ': \K\d+')
+    inside "taskset -c $first sh -c 'echo b >b; nproc'")sh"),
+      "1");
+}
+
 TEST_P(UndoInCompany, ThreadsThatRaceForOneNameGetOnlyTheErrorsOfOutside) {
   EXPECT_EQ(result(R"sh(cat >race.py <<'END'
 import errno, os, threading
