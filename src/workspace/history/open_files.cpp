@@ -48,6 +48,7 @@ void OpenFiles::remove(FileId file) {
 void OpenFiles::clear() {
   while (!watches_.empty()) remove(watches_.begin()->second);
   files_.clear();
+  closings_.reset();
 }
 
 void OpenFiles::watch_for_others() {

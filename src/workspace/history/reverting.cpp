@@ -1,6 +1,7 @@
 #include "workspace/history/reverting.hpp"
 
 #include <ranges>
+#include <thread>
 
 #include "base/path.hpp"
 #include "workspace/history/byproducts.hpp"
@@ -105,12 +106,22 @@ class Planner {
     return {};
   }
 
+  bool is_written(const std::string& path, const Chain& chain) {
+    constexpr std::chrono::milliseconds kPause{10};
+    const bool is_backgrounds = chain.last.stays_open && !terms_.has_no_writers;
+    const Fd file = disk_.open(path).value_or(Fd{});
+    // The programs of a call that has just been killed take a moment to go.
+    for (; has_writers(file).value_or(is_backgrounds); std::this_thread::sleep_for(kPause)) {
+      if (is_backgrounds || !chain.is_changed || --pauses_left_ < 0) return true;
+    }
+    return false;
+  }
+
   /// Notes the conflict, if there is one.
   bool may_replace(const Change& change, const Chain& chain, bool is_gone) {
     // A program would go on writing to the file that is taken out.
-    const bool is_open = change.before.is_file() && change.source != change.path &&
-                         has_writers(disk_.open(change.path).value_or(Fd{}))
-                             .value_or(chain.last.stays_open && !terms_.has_no_writers);
+    const bool is_open =
+        change.before.is_file() && change.source != change.path && is_written(change.path, chain);
     if (is_open && !chain.is_changed) return false;
     result_.has_open_files |= is_open && chain.last.stays_open && !terms_.has_no_writers;
     std::string reason = objection(change, chain);
@@ -261,6 +272,7 @@ class Planner {
   Terms terms_;
   ByPath<Change> changes_;
   std::size_t silent_ = 0;
+  int pauses_left_ = 50;
   Strings overtaken_;
   Strings left_out_;
   Strings altered_;

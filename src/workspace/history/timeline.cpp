@@ -16,8 +16,16 @@ Result<Timeline> Timeline::read(Disk& disk, const Catalog& catalog, const std::v
 }
 
 void Timeline::index(const Span& span) {
+  std::set<FileId> changed_in_place;
+  for (const Entry& entry : span.entries()) {
+    if (entry.after && entry.after->effect == Effect::changed &&
+        id_of(entry.after->stamp) == id_of(entry.before.stamp))
+      changed_in_place.insert(id_of(entry.before.stamp));
+  }
   for (const Version& version : span.versions())
-    versions_.try_emplace({lasting_id(version.stamp), version.time}, Stored{version, span.path_of(version)});
+    versions_.try_emplace(
+        {lasting_id(version.stamp), version.time},
+        Stored{version, span.path_of(version), changed_in_place.contains(id_of(version.stamp))});
   for (const Entry& entry : span.entries()) {
     if (entry.after && has_content(entry.after->stamp))
       names_.emplace(lasting_id(entry.after->stamp), entry.path);
@@ -48,13 +56,13 @@ Content Timeline::find_in_index(const Stamp& stamp, std::int64_t time, bool need
   };
   for (auto next = versions_.lower_bound({file, time}); next != versions_.end() && next->first.first == file;
        ++next) {
-    const auto& [version, path] = next->second;
+    const auto& [version, path, was_overwritten] = next->second;
     if (!fits(version.stamp)) continue;
     if (version.kind != Version::Kind::too_large && disk_->stamp(path).value_or(Stamp{}).exists())
       return {Content::Kind::stored, path};
     if (version.kind != Version::Kind::kept) return {Content::Kind::left_out};
-    // Either the file turned out not to change, or the version is lost, as after a power cut.
-    is_missing = true;
+    // A version that turned out not to be needed is removed. Any other is lost, as after a power cut.
+    is_missing |= was_overwritten;
   }
   for (auto [name, end] = names_.equal_range(file); name != end; ++name) {
     const Stamp present = disk_->stamp(name->second).value_or(Stamp{});

@@ -59,6 +59,7 @@ class Timeline {
   struct Stored {
     Version version;
     std::string path;
+    bool was_overwritten = false;
   };
 
   Timeline(Disk& disk, Catalog catalog) : disk_{&disk}, catalog_{std::move(catalog)} {}
