@@ -71,7 +71,7 @@ void SpanWriter::settle_one(std::size_t index, const OpenTest& is_open) {
     return span_.settle(index, last);
   }
   // A new hard link changes with its file from now on.
-  if (now && now->is_file() && now->links > 1) arrives(id_of(*now), entry.path, false);
+  if (now && has_content(*now)) arrives(id_of(*now), entry.path, false);
   const Writers writers = now && now->is_file() && is_open ? is_open(entry.path, *now) : Writers{};
   const bool is_watched = mark.is_left_open = writers.remain;
   mark.has_other_writers |= writers.include_others;

@@ -99,6 +99,13 @@ TEST_P(UndoInCompany, AProgramKeepsItsProcessors) {
       "1");
 }
 
+TEST_P(UndoInCompany, FollowsAFileThatMovesByALinkAndThenChangesByItsDescriptor) {
+  EXPECT_EQ(result(R"sh(echo 1 >a; tree >$OUTSIDE/start
+    blastwall exec -- python3 -c 'import os, time; a = os.open("a", 0); os.link("a", "b"); os.unlink("a"); time.sleep(0.1); os.fchmod(a, 0o600)'
+    blastwall undo; same_as $OUTSIDE/start; echo same)sh"),
+            "same");
+}
+
 TEST_P(UndoInCompany, ThreadsThatRaceForOneNameGetOnlyTheErrorsOfOutside) {
   EXPECT_EQ(result(R"sh(cat >race.py <<'END'
 import errno, os, threading
