@@ -88,6 +88,7 @@ class Loop {
     const timespec pause{0, ticks ? kPauseMillis * 1'000'000L : 0};
     const itimerspec times{pause, pause};
     is_ticking_ = timerfd_settime(ticker_.get(), 0, &times, nullptr) == 0 && ticks;
+    plan_.writes->is_broker_busy = is_ticking_;
   }
 
   /// False once the filter's last process has gone.
@@ -124,6 +125,8 @@ class Loop {
   }
 
   void serve(const seccomp_notif& notice) {
+    has_served_ = true;
+    set_ticking(true);
     const TrappedCall call{listener_.get(), notice};
     const std::uint64_t number = open_calls_.size() > 1 || has_background_ ? call_of(call) : 0;
     const bool is_background = has_background_ && !open_calls_.contains(number);
@@ -136,8 +139,6 @@ class Loop {
     }
     call.give(std::move(answer));
     patience_ = kPauseMillis;
-    has_served_ = true;
-    set_ticking(true);
   }
 
   static std::uint64_t call_of(const TrappedCall& call) {

@@ -12,6 +12,8 @@ namespace blastwall::wall {
 struct WriteAccount {
   std::atomic<std::uint64_t> charged{0};
   std::atomic<std::uint64_t> file_growth{0};  ///< Of the files that the file broker has opened.
+  /// A process that waits for the file broker looks asleep, though it has work to do.
+  std::atomic<bool> is_broker_busy{false};
   /// What was charged and was no such growth, when the sandbox last had no processes.
   std::atomic<std::uint64_t> earlier{0};
 

@@ -46,7 +46,8 @@ class Init final : public Broker::Owner {
     for (auto busy_at = ended_at;
          has_children_ && Clock::now() < std::min(ended_at + kLongestGrace, busy_at + kGraceWhenAsleep);) {
       serve(1);
-      if (processes_.has_any_running()) busy_at = Clock::now();
+      if (processes_.has_any_running() || (plan_.writes && plan_.writes->is_broker_busy))
+        busy_at = Clock::now();
     }
     finish(std::nullopt);
   }

@@ -297,7 +297,7 @@ class Recorder final : public ChangeKeeper {
     for (SpanWriter& span : closing) span.close();
   }
 
-  void keep_open_file(const std::string& path, const std::list<SpanWriter>& closing) {
+  void keep_open_file(const std::string& path, std::list<SpanWriter>& closing) {
     bench_->stamper.forget();
     const Stamp stamp = bench_->stamper.stamp(path).value_or(Stamp{});
     const FileId file = id_of(stamp);
@@ -305,7 +305,8 @@ class Recorder final : public ChangeKeeper {
         std::ranges::any_of(spans_, [&](SpanWriter& span) { return span.renew(file, true); }))
       return;
     std::string same_as;
-    for (const SpanWriter& span : closing) {
+    for (SpanWriter& span : closing) {
+      span.hand_over(path, stamp);
       if (stamp.size > kLargestRecopied && span.is_as_kept(stamp)) same_as = span.version_of(stamp);
     }
     const Result<SpanWriter*> span = current_span();

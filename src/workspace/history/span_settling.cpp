@@ -193,6 +193,20 @@ Strings SpanWriter::flush(const OpenTest& is_open) {
   });
 }
 
+void SpanWriter::hand_over(const std::string& path, const Stamp& stamp) {
+  const auto known = by_path_.find(path);
+  if (known == by_path_.end()) return;
+  const Entry& entry = span_.entries()[known->second];
+  if (!entry.after || id_of(entry.after->stamp) != id_of(stamp) || stamp.is_still(entry.after->stamp)) return;
+  After after = *entry.after;
+  after.time = next_moment();
+  after.stamp = stamp;
+  if (after.effect != Effect::foreign)
+    after.effect =
+        !marks_[known->second].is_by_call && is_byproduct(entry, stamp) ? Effect::byproduct : Effect::changed;
+  span_.settle(known->second, after);
+}
+
 void SpanWriter::close() {
   for (const std::size_t index : watched_) {
     After after = span_.entries()[index].after.value_or(After{});

@@ -73,6 +73,8 @@ class SpanWriter {
   void look_at_watched(const OpenTest& is_open);
   /// Settles everything, and reports what has changed since the last time. Returns notes for the user.
   Strings flush(const OpenTest& is_open);
+  /// After the last flush: the next span begins with this stamp, which may show a later write.
+  void hand_over(const std::string& path, const Stamp& stamp);
   /// After the last flush: removes what turned out not to be needed.
   void close();
 
