@@ -20,7 +20,7 @@ namespace {
 
 // Processes that outlive the program, like the `tee` in `>(tee log)`, get a short grace while they are busy.
 constexpr std::chrono::milliseconds kLongestGrace{400};
-constexpr std::chrono::milliseconds kGraceWhenAsleep{10};
+constexpr std::chrono::milliseconds kGraceWhenAsleep{50};
 
 class Init final : public Broker::Owner {
  public:
