@@ -148,15 +148,9 @@ class Gating(Case):
 
 class Failing(Case):
     def test_each_failure_names_the_server_and_the_others_go_on(self):
-        words = {
-            "crash": "out of cheese",
-            "hang": "timed out",
-            "junk": "not JSON",
-            "flood": "flood",
-            "endless": "32 MiB",
-        }
-        client = self.connect_several("--timeout", "5", good={}, gone={"command": "absent"}, **dict.fromkeys(words, {}))
-        self.assertEqual(len(client.tools()), 6)
+        words = {"crash": "out of cheese", "junk": "not JSON", "flood": "flood", "endless": "32 MiB"}
+        client = self.connect_several(good={}, gone={"command": "absent"}, **dict.fromkeys(words, {}))
+        self.assertEqual(len(client.tools()), 5)
         for act in words:
             client.send(id=act, method="tools/call", params={"name": f"{act}__note", "arguments": {"act": act}})
         for act, word in words.items():
@@ -164,6 +158,13 @@ class Failing(Case):
         self.assertRegex(client.call("gone__note"), '"gone".*not found')
         self.assertIn("good heard", client.call("good__note"))
         self.assertEqual(client.close(), 1)
+
+    def test_a_server_that_hangs_is_named_and_the_others_go_on(self):
+        client = self.connect_several("--timeout", "5", good={}, hang={})
+        self.assertEqual(len(client.tools()), 2)
+        client.send(id="hang", method="tools/call", params={"name": "hang__note", "arguments": {"act": "hang"}})
+        self.assertRegex(text_of(client.reply("hang")), '"hang".*timed out')
+        self.assertIn("good heard", client.call("good__note"))
 
     def test_a_flood_on_standard_error_is_bounded_and_escaped(self):
         client = self.connect()
