@@ -5,7 +5,7 @@ if(BLASTWALL_FUZZ)
   set(parsers egress/json_scanner.cpp egress/masker.cpp egress/opening.cpp egress/prices.cpp
               egress/reported_usage.cpp egress/socks.cpp egress/usage_meter.cpp gate/call_reader.cpp gate/glob.cpp
               gate/provenance.cpp gate/tag_lookalikes.cpp net/http_head.cpp net/http_parser.cpp store/redaction.cpp
-              runtime/link/frames.cpp runtime/link/multiplexer.cpp runtime/link/transfer.cpp workspace/guard/git_index.cpp)
+              runtime/link/frames.cpp runtime/link/multiplexer.cpp runtime/link/transfer.cpp workspace/transaction/git_index.cpp)
   list(APPEND parsers runtime/e2b/process_stream.cpp)
   list(APPEND parsers doors/mcp/message.cpp doors/mcp/raw_json.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)

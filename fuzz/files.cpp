@@ -1,25 +1,27 @@
 // The parsers of files in a workspace, and what is stored about a call.
 
+#include "policy/env_file.hpp"
+#include "policy/gateway.hpp"
 #include "policy/git_config.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/policy_file.hpp"
 #include "store/redaction.hpp"
 #include "targets.hpp"
-#include "workspace/guard/git_index.hpp"
+#include "workspace/transaction/git_index.hpp"
 
 namespace blastwall::fuzz {
 
 void git(std::string_view input) {
   for (const GitSetting& setting : parse_git_config(input)) {
-    require(setting.begin <= setting.end && setting.end <= input.size(), "a setting lies within its file");
     const std::vector<GitSetting> again = parse_git_config(format_git_setting(setting));
     require(again.size() <= 1, "one setting is never written as two");
     require(again.empty() || starts_program(again[0]) == starts_program(setting),
             "a setting keeps its meaning");
   }
-  for (const std::string& path : gitlinks_in(input)) {
-    require(path.find('\0') == std::string::npos, "a path holds no NUL");
-  }
+  require(staged_in(input).value_or("").size() <= input.size(), "an index's entries lie within it");
+  const std::string masked = with_secrets_replaced(
+      input, [](const Assignment&) { return concat(kPlaceholderPrefix, std::string(32, '0')); });
+  static_cast<void>(with_secrets_restored(masked, input));
 }
 
 void policy(std::string_view input) {

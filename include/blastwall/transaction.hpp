@@ -41,7 +41,7 @@ class ScopedTransaction {
   void check_limits();
 
   /// Checks the limits and applies the changes. If someone else has changed the same paths, it changes
-  /// nothing and the error names them. Returns notes for the user, such as on a git hook that was set aside.
+  /// nothing and the error names them. Returns notes for the user, such as on a git hook that was held back.
   std::vector<std::string> commit();
   void rollback();
   /// Reverts the commit, unless someone has since changed the same paths.

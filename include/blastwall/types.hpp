@@ -24,6 +24,7 @@ struct Options {
   std::vector<std::string> publish;  ///< "PORT" or "HOST_PORT:PORT".
   std::vector<std::string> resolve;  ///< "HOST=ADDRESS".
   std::vector<std::string> secrets;  ///< "NAME=HOST[:PORT]".
+  std::vector<std::string> hide;     ///< Paths in a grant that no tool or program may read or change.
 };
 
 enum class Verdict { allowed, restricted, blocked };
@@ -70,10 +71,11 @@ struct Outcome {
     not_committed,  ///< It succeeded, but its transaction could not be committed, and is kept.
   };
   Kind kind = Kind::exited;
-  int exit_code = 0;               ///< What `blastwall exec` exits with.
-  Decision decision;               ///< Why it was denied or stopped.
-  std::vector<std::string> notes;  ///< For the user: what was set aside, or why the program didn't start.
-  bool was_interrupted = false;    ///< Ctrl-C ended it.
+  int exit_code = 0;  ///< What `blastwall exec` exits with.
+  Decision decision;  ///< Why it was denied or stopped.
+  std::vector<std::string>
+      notes;                     ///< For the user: what waits for a person, or why the program didn't start.
+  bool was_interrupted = false;  ///< Ctrl-C ended it.
 };
 
 enum class Status { running, completed, killed_sandbox };

@@ -28,7 +28,7 @@ from ._requests import Program
 FLAGS = {"allow_hosts": "--allow-host", "secrets": "--secret"} | {
     name: "--" + name.replace("_", "-")
     for name in (
-        *("tier", "workspace", "policy", "tenant", "agent", "read", "write", "env", "resolve", "publish"),
+        *("tier", "workspace", "policy", "tenant", "agent", "read", "write", "hide", "env", "resolve", "publish"),
         *("runtime", "image", "isolation", "max_tool_calls", "max_exec_seconds", "max_bytes_written"),
         *("max_cost_usd", "max_memory", "max_processes", "max_idle_seconds"),
     )

@@ -12,7 +12,7 @@ from ._errors import Error
 from ._records import Json
 
 Path = str | os.PathLike[str]
-LISTS = ("read", "write", "env", "allow_hosts", "resolve", "secrets", "publish")
+LISTS = ("read", "write", "hide", "env", "allow_hosts", "resolve", "secrets", "publish")
 
 
 class Options(TypedDict, total=False):
@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
     agent: str | None
     read: Sequence[Path] | None
     write: Sequence[Path] | None
+    hide: Sequence[Path] | None
     env: Sequence[str] | None
     allow_hosts: Sequence[str] | None
     resolve: Sequence[str] | None

@@ -194,7 +194,7 @@ class Run(Guarding):
         return read(Usage, self._backend.show(self.id)["usage"])
 
     def audit(self) -> list[Violation]:
-        """What was denied, stopped or set aside in this run, the oldest first."""
+        """What was denied, stopped or held in this run, the oldest first."""
         return [read(Violation, row) for row in self._backend.audit(self.id)]
 
     def proposals(self) -> list[Proposal]:

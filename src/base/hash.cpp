@@ -21,6 +21,15 @@ std::string sha256_hex(std::string_view data) {
   return to_hex(digest);
 }
 
+std::string sha1_hex(std::string_view data) {
+  SHA_CTX context;
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  SHA1_Init(&context);
+  SHA1_Update(&context, data.data(), data.size());
+  SHA1_Final(digest.data(), &context);
+  return to_hex(digest);
+}
+
 std::string new_uuid() {
   std::array<unsigned char, 16> bytes{};
   if (getentropy(bytes.data(), bytes.size()) != 0) throw std::system_error(errno, std::generic_category());

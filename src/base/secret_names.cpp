@@ -1,11 +1,17 @@
 #include "base/secret_names.hpp"
 
+#include <array>
 #include <cctype>
 
 #include "base/text.hpp"
 
 namespace blastwall {
 namespace {
+
+constexpr auto kTokenPrefixes = std::to_array<std::string_view>(
+    {"sk-",  "sk_live_",    "sk_test_", "rk_live_", "ghp_",  "gho_",  "ghs_",  "ghu_",
+     "ghr_", "github_pat_", "glpat-",   "xoxb-",    "xoxp-", "xoxa-", "xapp-", "AKIA",
+     "ASIA", "AIza",        "ya29.",    "hf_",      "npm_",  "pypi-", "eyJ",   "e2b_"});
 
 /// The lower-case words of a name in snake, kebab or camel case.
 Strings words_of(std::string_view name) {
@@ -22,6 +28,13 @@ Strings words_of(std::string_view name) {
 }
 
 }  // namespace
+
+bool is_known_token(std::string_view word) {
+  constexpr std::size_t kShortest = 16;
+  return word.size() >= kShortest && std::ranges::any_of(kTokenPrefixes, [&](std::string_view prefix) {
+           return word.starts_with(prefix);
+         });
+}
 
 bool is_secret_name(std::string_view name) {
   Strings words = words_of(name);

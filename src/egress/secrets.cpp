@@ -4,6 +4,7 @@
 #include "base/escaping.hpp"
 #include "policy/gateway.hpp"
 #include "policy/host_pattern.hpp"
+#include "policy/project_secrets.hpp"
 
 namespace blastwall::egress {
 namespace {
@@ -45,10 +46,12 @@ bool put_into_credentials(std::string& field, const HeldSecret& held) {
 Result<std::vector<HeldSecret>> read_secrets(const Policy& policy) {
   std::vector<HeldSecret> all;
   for (const Secret& secret : policy.secrets) {
-    std::string value{trim(variable(secret.variable))};
+    std::string value = value_of_secret(policy, secret.variable);
     const std::string subject = concat("the secret ", secret.variable);
     if (value.empty())
-      return fail(subject + " has no value; set that variable in blastwall's own environment");
+      return fail(
+          subject +
+          " has no value; set that variable in blastwall's own environment, or in the project's .env");
     if (value.size() > kLongestValue) return fail(subject + " is longer than 16 KiB, too long for a header");
     if (std::ranges::any_of(value, [](unsigned char c) { return c < ' ' || c == 0x7f; }))
       return fail(subject + " has a line break or a control character, which no header can hold");

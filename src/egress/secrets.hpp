@@ -16,7 +16,8 @@ struct HeldSecret {
   std::string value;
 };
 
-/// Takes the values from this process's environment. Fails if one is missing, or could not be in a header.
+/// Takes the values from this process's environment, or the project's files. Fails if one is missing, or
+/// could not be in a header.
 [[nodiscard]] Result<std::vector<HeldSecret>> read_secrets(const Policy& policy);
 
 /// The secrets of one endpoint. `all` must outlive it.

@@ -4,19 +4,17 @@
 
 #include "runtime/runtime.hpp"
 #include "store/run_follower.hpp"
-#include "workspace/guard/host_guard.hpp"
 
 namespace blastwall {
 
-/// Does for a run's background processes what the engine does for a call: guards what the host would run
-/// later, brings their changes out of a working copy, keeps them within reach of other replicas, and audits a
-/// cap that stops them.
-class BackgroundGuard final : public BackgroundMonitor {
+/// Does for a run's background processes what the engine does for a call: brings their changes out of a
+/// working copy, keeps them within reach of other replicas, and audits a cap that stops them.
+class BackgroundWatch final : public BackgroundMonitor {
  public:
-  BackgroundGuard(const Policy& policy, const RunFile& run, const ChangeKeepers* history)
+  BackgroundWatch(const Policy& policy, const RunFile& run, const ChangeKeepers* history)
       : policy_{policy}, run_{run}, history_{history} {}
 
-  void look(Sealing sealing, bool has_processes) override;
+  void look(bool has_processes) override;
   void on_limit(Limit limit) override;
 
  private:
@@ -29,14 +27,11 @@ class BackgroundGuard final : public BackgroundMonitor {
   };
 
   void follow(bool has_processes);
-  bool tend_copy(bool has_processes);
-  void audit(const Sweep& sweep);
 
   const Policy& policy_;
   const RunFile& run_;
   const ChangeKeepers* history_;
   std::optional<Following> following_;
-  std::optional<HostGuard> guard_;
 };
 
 }  // namespace blastwall

@@ -2,9 +2,10 @@
 
 #include <sys/statvfs.h>
 
-#include "engine/sweep_audit.hpp"
 #include "engine/transactions.hpp"
-#include "engine/working_copies.hpp"
+#include "policy/loose_ends.hpp"
+#include "policy/project_secrets.hpp"
+#include "workspace/working_copy/leftovers.hpp"
 
 namespace blastwall::engine {
 namespace {
@@ -36,9 +37,7 @@ void commit_or_roll_back(Run& run, Transaction& pending, Outcome& outcome) {
     const Result<> dropped = pending.rollback();
     return add({dropped ? "rolled back: the workspace is as it was" : dropped.error().message});
   }
-  const auto applied = commit_guarded(pending, run.policy(), [&](const Sweep& sweep) {
-    return audit_sweep(sweep, run.record(), run.store());
-  });
+  const auto applied = commit_guarded(pending, run.policy());
   if (applied) add(applied->notes);
   if (applied && applied->conflicts.empty()) return run.log().add_changes(0, applied->paths);
   keep_pending(run, pending);
@@ -55,7 +54,6 @@ Result<Ending> CallWorkspace::run_in(const Runtime& runtime, const Launch& launc
   runtime_ = &runtime;
   launch_ = &launch;
   Result<Ending> ending = runtime.run(launch, *this);
-  close_workspace();
   const bool is_unserved = !ending && ran_nothing(ending.error()) && !live_.counters.wall();
   leave_copy(is_unserved);
   if (ending && pending_) BW_CHECK(pending_->end_call());
@@ -76,10 +74,10 @@ Result<std::vector<Layer>> CallWorkspace::open_copy(const WallAbilities& abiliti
     leave_copy(true);  // An earlier attempt at the call may have made one.
     return {};
   }
-  BW_TRY(const TransactionPlace place,
-         copy_place(run_.policy(), launch_->history->roots(), !run_.is_lasting()));
+  BW_TRY(TransactionPlace place, copy_place(run_.policy(), launch_->history->roots(), !run_.is_lasting()));
   if (place.roots.empty()) return {};
-  const std::scoped_lock lock{guard_mutex_};
+  place.covers = covers_;
+  const std::scoped_lock lock{copy_mutex_};
   if (!copy_) copy_.emplace(run_.policy(), *launch_->history, launch_->call, request_.progress);
   Result<std::vector<Layer>> layers = copy_->open(place);
   report_on_copy();
@@ -87,7 +85,7 @@ Result<std::vector<Layer>> CallWorkspace::open_copy(const WallAbilities& abiliti
 }
 
 void CallWorkspace::leave_copy(bool is_unused) {
-  const std::scoped_lock lock{guard_mutex_};
+  const std::scoped_lock lock{copy_mutex_};
   if (!copy_) return;
   const bool is_run_over = !run_.is_lasting() || run_.status() != Status::running;
   is_unused || is_run_over ? copy_->close(is_run_over) : copy_->bring_out();
@@ -98,7 +96,7 @@ void CallWorkspace::leave_copy(bool is_unused) {
 void CallWorkspace::report_on_copy() {
   const Policy& policy = run_.policy();
   for (std::string& text : take_leftover_notes(policy.state_dir, policy.workspace)) note(std::move(text));
-  for (std::string& text : account_for_copy(*copy_, run_.record(), run_.store())) note(std::move(text));
+  for (std::string& text : copy_->take_notes()) note(std::move(text));
 }
 
 Result<std::vector<Layer>> CallWorkspace::open_layers(const WallAbilities& abilities) {
@@ -108,6 +106,7 @@ Result<std::vector<Layer>> CallWorkspace::open_layers(const WallAbilities& abili
   if (!pending_) {
     BW_TRY(TransactionPlace place, transaction_place(policy, !run_.is_lasting()));
     if (place.roots.empty()) return {};
+    place.covers = covers_;
     pending_.emplace(std::move(place), request_.progress);
     if (run_.is_lasting()) BW_CHECK(run_.store().note_layers(policy.run_id, true));
   }
@@ -122,46 +121,20 @@ Result<std::vector<Layer>> CallWorkspace::open_layers(const WallAbilities& abili
 }
 
 Result<WorkspaceView> CallWorkspace::open_workspace(const WallAbilities& abilities) {
-  close_workspace();
-  const bool gets_copy = !abilities.announces_changes && launch_->history != nullptr;
-  Strings also_sealed;
-  if (request_.server) {
-    // This may make folders, which a copy must have too.
-    if (gets_copy || abilities.sealing != Sealing::none)
-      also_sealed = agent_folders_.emplace(live_.policy).paths();
-    also_sealed.push_back(request_.server->config);
-  }
+  remove_loose_ends(live_.policy.state_dir);
+  covers_ = find_covers(live_.policy);
   BW_TRY(std::vector<Layer> layers, open_layers(abilities));
-  // What is written to a layer reaches the host's files through a guard of its own.
-  const Sealing sealing = layers.empty() ? abilities.sealing : Sealing::by_copy;
-  const std::scoped_lock lock{guard_mutex_};
-  BW_TRY(guard_, HostGuard::begin(live_.policy, sealing, also_sealed, abilities.removes_scratch));
-  if (!run_.is_lasting() && request_.stands_in) guard_->share_with_children();
-  // At once, because this call may be killed too.
-  for (const Sweep& earlier : guard_->recovered()) account_for(earlier);
-  return WorkspaceView{guard_->read_only(), std::move(layers)};
+  return WorkspaceView{covers_, std::move(layers)};
 }
 
-void CallWorkspace::close_workspace() {
-  const std::scoped_lock lock{guard_mutex_};
-  if (guard_) account_for(guard_->finish());
-  guard_.reset();
-}
-
-void CallWorkspace::sweep_meanwhile() {
-  const std::scoped_lock lock{guard_mutex_};
-  if (guard_) account_for(guard_->sweep_meanwhile());
+void CallWorkspace::exchange_meanwhile() {
+  const std::scoped_lock lock{copy_mutex_};
   const auto began = Clock::now();
   if (!copy_ || began < next_exchange_) return;
   copy_->exchange();
   report_on_copy();
   // An exchange walks both trees, and may take a tenth of the time at most.
   next_exchange_ = Clock::now() + 9 * (Clock::now() - began);
-}
-
-void CallWorkspace::account_for(const Sweep& sweep) {
-  if (sweep.is_empty()) return;
-  for (std::string& text : audit_sweep(sweep, run_.record(), run_.store())) note(std::move(text));
 }
 
 /// A server may run for hours, so its user is told at once.

@@ -5,14 +5,12 @@
 
 #include "base/clock.hpp"
 #include "engine/execute.hpp"
-#include "workspace/guard/host_guard.hpp"
-#include "workspace/guard/sealed_folder.hpp"
 #include "workspace/transaction/transaction.hpp"
 #include "workspace/working_copy/working_copy.hpp"
 
 namespace blastwall::engine {
 
-/// The workspace for the length of one call: its guard, its transaction or working copy, and the notes for
+/// The workspace for the length of one call: its covers, its transaction or working copy, and the notes for
 /// the user.
 class CallWorkspace final : public CallContext {
  public:
@@ -22,7 +20,7 @@ class CallWorkspace final : public CallContext {
   /// One runtime's attempt at the call.
   [[nodiscard]] Result<Ending> run_in(const Runtime& runtime, const Launch& launch);
   /// For a program that goes on running. It may be called on another thread.
-  void sweep_meanwhile();
+  void exchange_meanwhile();
   /// Adds the notes. A run of one call commits its transaction if the program succeeded, and else rolls it
   /// back.
   void finish(Outcome& outcome);
@@ -30,7 +28,6 @@ class CallWorkspace final : public CallContext {
   [[nodiscard]] tl::unexpected<Failure> abandon(Failure failure);
 
   Result<WorkspaceView> open_workspace(const WallAbilities& abilities) override;
-  void close_workspace() override;
   void note(std::string text) override;
 
  private:
@@ -39,7 +36,6 @@ class CallWorkspace final : public CallContext {
   void leave_copy(bool is_unused);
   void report_on_copy();
   Result<> drop_unused_overlay();
-  void account_for(const Sweep& sweep);
 
   Run& run_;
   const LiveRun& live_;
@@ -48,11 +44,10 @@ class CallWorkspace final : public CallContext {
   const Launch* launch_ = nullptr;
   std::optional<Transaction> pending_;
   bool has_made_overlay_ = false;
-  std::optional<AgentFolders> agent_folders_;
-  std::mutex guard_mutex_;  ///< For the next three.
+  std::vector<Cover> covers_;
+  std::mutex copy_mutex_;  ///< For the next two.
   std::optional<WorkingCopy> copy_;
   Clock::time_point next_exchange_;
-  std::optional<HostGuard> guard_;
   Strings notes_;
 };
 

@@ -10,6 +10,7 @@
 #include "engine/decide.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
+#include "engine/history.hpp"
 #include "engine/logging.hpp"
 #include "policy/scratch_folder.hpp"
 #include "store/log_shelf.hpp"
@@ -122,8 +123,10 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   BW_TRY(const Fd busy, run.policy().switches.enabled ? file.mark_busy() : Fd{});
   std::optional<ServerSandbox> own;
   const LiveRun live = server != nullptr ? own.emplace(run.live(), *server).live() : run.live();
+  const std::optional<history::Recorders> servers_history =
+      own ? std::optional{recorders_for(live.policy)} : std::nullopt;
   CallWorkspace workspace{run, live, request};
-  BackgroundGuard monitor{live.policy, file, run.history()};
+  BackgroundWatch monitor{live.policy, file, run.history()};
   const auto proxy = live.policy.has_proxy() ? make_proxy(live.policy, file) : nullptr;
   Launch launch{.run = live,
                 .argv = std::move(argv),
@@ -132,7 +135,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
                 .stands_in = request.stands_in,
                 .monitor = run.is_lasting() && server == nullptr ? &monitor : nullptr,
                 .gateway = proxy.get(),
-                .history = run.history(),
+                .history = own ? &*servers_history : run.history(),
                 .call = number};
   Fd code_as_input;
   if (const auto* code = std::get_if<Code>(&request.program); code != nullptr && code->path.empty()) {
@@ -143,7 +146,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   }
 
   const std::string started_at = proxy ? timestamp_now() : "";
-  std::jthread watch = own ? own->watch([&] { workspace.sweep_meanwhile(); }) : std::jthread{};
+  std::jthread watch = own ? own->watch([&] { workspace.exchange_meanwhile(); }) : std::jthread{};
   const Result<Ending> ending = run_in_first_that_starts(run, launch, workspace);
   watch = {};
   if (!ending) return workspace.abandon(ending.error());

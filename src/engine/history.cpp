@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "engine/held.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
 #include "store/log_reader.hpp"
@@ -83,7 +84,7 @@ Result<Reverted> revert(
 history::Recorders recorders_for(const Policy& policy) {
   Strings roots = policy.write_roots;
   std::erase(roots, policy.scratch);
-  return {setup_of(policy), std::move(roots)};
+  return {setup_of(policy), std::move(roots), {policy, proposer_for(policy)}};
 }
 
 Result<> before_agents_call(const Run& run, const Strings& written_paths, std::uint64_t number) {

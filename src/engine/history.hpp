@@ -7,6 +7,7 @@
 // A run's history: what its calls have changed, and taking that back.
 namespace blastwall::engine {
 
+/// The policy must outlive them.
 [[nodiscard]] history::Recorders recorders_for(const Policy& policy);
 
 /// For a door whose agent writes files by itself: before a call that may proceed, and once the agent says

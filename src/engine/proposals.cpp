@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/files.hpp"
+#include "engine/held.hpp"
 #include "policy/settings.hpp"
 #include "store/store.hpp"
 
@@ -12,7 +13,10 @@ Result<> each_proposal(const ProposalFilter& filter, const std::function<void(Pr
   BW_TRY(const std::string state_dir, state_folder());
   Store store{state_dir};
   BW_TRY(const RunRecord run, filter.run_id.empty() ? RunRecord{} : store.find_run(filter.run_id));
-  return store.each_proposal({run.id, filter.all}, visit);
+  return store.each_proposal({run.id, filter.all}, [&](Proposal proposal) {
+    add_true_diff(state_dir, proposal);
+    visit(std::move(proposal));
+  });
 }
 
 Result<Ruling> answer_proposal(const std::string& id, Answer answer) {
@@ -27,7 +31,7 @@ Result<Ruling> answer_proposal(const std::string& id, Answer answer) {
                        "BLASTWALL_STATE_DIR"));
   }
   BW_TRY(const std::string whole, store.whole_id(IdKind::proposal, lowercase(trim(id))));
-  BW_TRY(auto ruling, store.decide(whole, answer == Answer::approve));
+  BW_TRY(auto ruling, rule_on(store, whole, answer == Answer::approve));
   if (!ruling) return fail(missing + "; `blastwall proposal list`, outside any sandbox, shows the ids");
   return std::move(*ruling);
 }

@@ -10,15 +10,14 @@
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
 #include "engine/history.hpp"
-#include "engine/working_copies.hpp"
 #include "judge/endpoint.hpp"
 #include "policy/issuer.hpp"
 #include "policy/policy_json.hpp"
 #include "policy/scratch_folder.hpp"
 #include "policy/settings.hpp"
 #include "store/log_shelf.hpp"
-#include "workspace/guard/sealed_folder.hpp"
-#include "workspace/transaction/transaction.hpp"
+#include "workspace/working_copy/leftovers.hpp"
+#include "workspace/working_copy/working_copy.hpp"
 
 namespace blastwall::engine {
 
@@ -71,7 +70,7 @@ Result<> Run::prepare_runtimes() {
   const bool keeps_secrets = !policy_.secrets.empty() && policy_.has_proxy() && policy_.switches.enabled;
   if (keeps_secrets) BW_CHECK(egress::check_environment(policy_));
   const LiveRun run = live();
-  BackgroundGuard monitor{policy_, *file_, history()};
+  BackgroundWatch monitor{policy_, *file_, history()};
   const auto proxy = keeps_secrets ? make_proxy(policy_, *file_) : nullptr;
   for (const RuntimeName name : policy_.runtimes) {
     BW_TRY(Strings notices,
@@ -144,7 +143,6 @@ Result<> Run::kill() {
 Result<> Run::end() {
   BW_CHECK(close(Status::completed, ""));
   if (file_) file_->remove();
-  forget_sealed_folder(policy_);
   return remove_scratch_folder(policy_.scratch);
 }
 
@@ -168,7 +166,7 @@ void Run::end_processes() {
   if (is_lasting() && status() != Status::running && policy_.switches.enabled) {
     WorkingCopy copy{policy_, *history(), 0};
     copy.close(true);
-    leave_notes(policy_, account_for_copy(copy, record(), store_));
+    leave_notes(policy_, copy.take_notes());
   }
 }
 

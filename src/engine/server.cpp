@@ -18,6 +18,7 @@ Policy policy_for(const Server& server, Policy policy) {
   std::ranges::replace(policy.read_roots, shared, policy.scratch);
   std::ranges::replace(policy.write_roots, shared, policy.scratch);
   std::ranges::copy(server.variables, std::back_inserter(policy.passed_variables));
+  policy.server_config = server.config;
   policy.caps.exec_micros = kNoCap;
   return policy;
 }

@@ -2,9 +2,10 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "engine/sweep_audit.hpp"
+#include "engine/history.hpp"
 #include "policy/protected_paths.hpp"
 #include "policy/settings.hpp"
+#include "workspace/working_copy/leftovers.hpp"
 
 namespace blastwall {
 namespace {
@@ -59,27 +60,25 @@ Result<TransactionPlace> copy_place(const Policy& policy, Strings roots, bool en
   return place;
 }
 
-Result<Applied> commit_guarded(Transaction& transaction, const Policy& policy,
-                               const std::function<Strings(const Sweep&)>& report) {
-  BW_TRY(HostGuard guard, HostGuard::begin(policy, Sealing::none));
-  std::vector<Sweep> sweeps = guard.recovered();
-  bool has_swept = false;
-  const auto sweep = [&] {
-    if (!std::exchange(has_swept, true)) sweeps.push_back(guard.finish());
-  };
-  Result<Applied> applied = transaction.commit(sweep);
-  sweep();
-  for (const Sweep& done : sweeps) {
-    if (done.is_empty()) continue;
-    const Strings notes = report(done);
-    if (applied) applied->notes.insert(applied->notes.end(), notes.begin(), notes.end());
-  }
+Result<Applied> commit_guarded(Transaction& transaction, const Policy& policy) {
+  const history::Recorders recorders = engine::recorders_for(policy);
+  const std::unique_ptr<ChangeKeeper> keeper = recorders.open({});
+  const std::unique_ptr<ChangeGuard> guard = recorders.open_guard(*keeper);
+  Result<Applied> applied = transaction.commit(guard.get());
+  Strings notes = guard->settle(false);
+  std::ranges::move(keeper->finish(), std::back_inserter(notes));
+  if (applied) std::ranges::move(notes, std::back_inserter(applied->notes));
   return applied;
 }
 
 Strings conflicts_of(const Applied& applied) {
   return first_few(applied.conflicts,
                    [](const Conflict& conflict) { return concat(conflict.path, " ", conflict.reason); });
+}
+
+Strings notes_left_by_copies() {
+  const auto state_dir = state_folder();
+  return state_dir ? take_leftover_notes(*state_dir) : Strings{};
 }
 
 Strings recover_from_crashes() {
@@ -123,9 +122,7 @@ Result<std::optional<Applied>> commit(Run& run, const Progress& progress) {
   BW_TRY(const Fd alone, stop_all_writers(run));
   if (run.status() == Status::killed_sandbox) return std::nullopt;
   const bool has_layers = pending.method().has_value();
-  BW_TRY(Applied applied, commit_guarded(pending, run.policy(), [&](const Sweep& sweep) {
-           return audit_sweep(sweep, run.record(), run.store());
-         }));
+  BW_TRY(Applied applied, commit_guarded(pending, run.policy()));
   if (has_layers && !pending.method()) static_cast<void>(run.store().note_layers(run.policy().run_id, false));
   const bool was_cut_off = run.counters().exec_micros >= run.policy().caps.exec_micros ||
                            run.counters().bytes_written > run.policy().caps.bytes_written;

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <functional>
-
 #include "engine/run.hpp"
-#include "workspace/guard/host_guard.hpp"
 #include "workspace/transaction/transaction.hpp"
 
 namespace blastwall {
@@ -12,13 +9,14 @@ namespace blastwall {
 [[nodiscard]] Result<TransactionPlace> transaction_place(const Policy& policy, bool ends_with_handle);
 /// A working copy covers all the `roots` that are files or folders.
 [[nodiscard]] Result<TransactionPlace> copy_place(const Policy& policy, Strings roots, bool ends_with_handle);
-/// Commits, and sets aside what the changes would have the host run. `report` turns each sweep into notes.
-[[nodiscard]] Result<Applied> commit_guarded(Transaction& transaction, const Policy& policy,
-                                             const std::function<Strings(const Sweep&)>& report);
+/// Commits all but what the guard holds back.
+[[nodiscard]] Result<Applied> commit_guarded(Transaction& transaction, const Policy& policy);
 /// A line for each of the first few.
 [[nodiscard]] Strings conflicts_of(const Applied& applied);
 /// Finishes or takes back what a crash left half done, and returns notes for the user.
 [[nodiscard]] Strings recover_from_crashes();
+/// What the working copies of all workspaces have left for the user to hear.
+[[nodiscard]] Strings notes_left_by_copies();
 
 }  // namespace blastwall
 

@@ -239,7 +239,12 @@ Gate::Gate(const Policy& policy) : policy_{policy}, protected_paths_{protected_p
 }
 
 Examination Gate::examine(const Call& call, Venue venue) const {
-  const Scope scope{policy_, protected_paths_, protected_in_workspace_, venue == Venue::behind_wall,
+  HostFiles host_files{policy_};
+  const Scope scope{policy_,
+                    protected_paths_,
+                    protected_in_workspace_,
+                    host_files,
+                    venue == Venue::behind_wall,
                     !call.tool.starts_with("mcp_")};
   return examine_call(call, scope, Deadline{kInspectionDeadline}, true);
 }

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "gate/project_files.hpp"
 #include "inspect/names.hpp"
 
 namespace blastwall {
@@ -34,12 +35,11 @@ struct Request {
 
 Finding objection(const Request& request, Severity severity, std::string_view rule, std::string_view problem,
                   std::string_view advice) {
-  constexpr auto kVerbs = std::to_array<std::string_view>({"lists ", "reads ", "writes ", "removes "});
-  const std::string_view verb = kVerbs.at(static_cast<std::size_t>(request.touches.access));
-  return {severity,           "B",
-          "fs_path",          {},
-          std::string{rule},  concat(verb, for_message(request.path), ", ", problem),
-          std::string{advice}};
+  return {
+      severity,           "B",
+      "fs_path",          {},
+      std::string{rule},  concat(verb_of(request.touches.access), for_message(request.path), ", ", problem),
+      std::string{advice}};
 }
 
 std::string with_grant(const Request& request, std::string_view advice) {
@@ -93,30 +93,6 @@ bool is_opened(const ProtectedPath& entry, std::string_view path, const Policy& 
          (!for_writing && is_granted_despite(entry, path, policy.read_roots));
 }
 
-/// The part of a path that lies inside git data, from its slash on. Empty for the git data itself.
-std::optional<std::string_view> inside_git_data(std::string_view path, const Policy& policy) {
-  if (path.ends_with("/.git")) return "";
-  if (const std::size_t git = path.rfind("/.git/"); git != std::string_view::npos)
-    return path.substr(git + 5);
-  for (const std::string& git_dir : policy.git_dirs) {
-    if (is_within(path, git_dir)) return path.substr(git_dir.size());
-  }
-  return std::nullopt;
-}
-
-/// Git runs what these name. In a shell, git itself must be free to write them, and the wall checks after.
-bool controls_git(std::string_view path, const Policy& policy) {
-  constexpr WordList kControls =
-      "/config /config.worktree /commondir /hooks /hooks/* /modules/*/config /modules/*/hooks "
-      "/modules/*/hooks/* "
-      "/worktrees/*/config.worktree /worktrees/*/commondir";
-  const auto inside = inside_git_data(path, policy);
-  if (!inside || (!inside->empty() && !is_listed(*inside, kControls))) return false;
-  return std::ranges::none_of(policy.write_roots, [&](const std::string& root) {
-    return is_within(path, root) && is_listed(inside_git_data(root, policy).value_or(""), kControls);
-  });
-}
-
 Finding runs_later(const Request& request) {
   return objection(request, Severity::blocked, "path.runs_later", "which the host would run or obey later",
                    with_grant(request, "Put the change in another file, and ask the user to apply it."));
@@ -132,7 +108,9 @@ std::optional<Finding> check_entry(const Request& request, const ProtectedPath& 
   if (entry.protection == Protection::state) return state(request);
   if (is_opened(entry, request.path, request.policy, request.writes())) return std::nullopt;
   if (entry.protection == Protection::runs_later) {
-    if (!request.writes() || is_in_private_home(request)) return std::nullopt;
+    if (!request.writes() || is_in_private_home(request) ||
+        is_within_any(request.path, request.policy.write_roots))
+      return std::nullopt;
     return runs_later(request);
   }
   if (entry.protection == Protection::credential) {
@@ -208,8 +186,8 @@ std::optional<Finding> Scope::check(const Touches& touches, const Location& loca
     if (protected_part(entry, request.path).empty()) continue;
     if (auto finding = check_entry(request, entry)) return finding;
   }
-  if (request.writes() && !request.by_shell() && controls_git(request.path, policy))
-    return runs_later(request);
+  if (auto finding = check_secrets(*this, touches, location.path)) return finding;
+  if (auto finding = check_host_use(*this, touches, location.path)) return finding;
   if (auto finding = check_contents(request)) return finding;
   if (is_in_scope(request)) return std::nullopt;
   const Strings& roots =
@@ -222,6 +200,11 @@ std::optional<Finding> Scope::check(const Touches& touches, const Location& loca
                 with_grant(request, advice));
   outside.need = {request.writes() ? Need::Kind::write : Need::Kind::read, location.path};
   return outside;
+}
+
+std::string_view verb_of(Access access) {
+  constexpr auto kVerbs = std::to_array<std::string_view>({"lists ", "reads ", "writes ", "removes "});
+  return kVerbs.at(static_cast<std::size_t>(access));
 }
 
 bool is_scratch_space(const Policy& policy, std::string_view path) {

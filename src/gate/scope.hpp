@@ -6,6 +6,7 @@
 
 #include "gate/finding.hpp"
 #include "gate/location.hpp"
+#include "policy/host_files.hpp"
 #include "policy/protected_paths.hpp"
 
 namespace blastwall {
@@ -16,6 +17,7 @@ struct Scope {
   const std::vector<ProtectedPath>& protected_paths;
   /// Those of them that a path in the workspace can be beneath. Most paths are there, and few entries.
   const std::vector<ProtectedPath>& protected_in_workspace;
+  HostFiles& host_files;
   bool behind_wall;
   bool is_agents_tool = false;  ///< The call is of one of the agent's own tools, and not of an MCP server's.
 
@@ -36,6 +38,8 @@ struct Scope {
 /// Whether a path is in the scratch folder, a temporary folder or a cache, where nothing is meant to last.
 [[nodiscard]] bool is_scratch_space(const Policy& policy, std::string_view path);
 
+/// With a space after it.
+[[nodiscard]] std::string_view verb_of(Access access);
 [[nodiscard]] inline bool changes(Access access) {
   return access == Access::write || access == Access::remove;
 }

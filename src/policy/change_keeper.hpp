@@ -17,6 +17,8 @@
 // What a runtime and history agree on.
 namespace blastwall {
 
+class ChangeGuard;
+
 struct FileId {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
@@ -83,7 +85,7 @@ class ChangeKeeper {
   [[nodiscard]] virtual Strings finish() = 0;
 };
 
-/// A run's history, as a runtime sees it. It may be used in a fork of the caller.
+/// A run's history and its guard, as a runtime sees them. It may be used in a fork of the caller.
 class ChangeKeepers {
  public:
   /// Runs work that may take long.
@@ -93,6 +95,8 @@ class ChangeKeepers {
   [[nodiscard]] virtual const Strings& roots() const = 0;
   /// Making one costs nothing until it is told of a change.
   [[nodiscard]] virtual std::unique_ptr<ChangeKeeper> open(Patience patience = {}) const = 0;
+  /// It tells `keeper` of the changes that it makes itself.
+  [[nodiscard]] virtual std::unique_ptr<ChangeGuard> open_guard(ChangeKeeper& keeper) const = 0;
 
  protected:
   ~ChangeKeepers() = default;

@@ -35,8 +35,16 @@ std::vector<ProxyPort> proxy_ports_of(const Policy& policy) {
   return proxy_ports;
 }
 
+constexpr std::size_t kPlaceholderDigits = 32;
+
 std::string placeholder_of(const Policy& policy, const std::string& variable) {
-  return "blastwall-secret-" + sha256_hex(concat(policy.run_id, "/", variable)).substr(0, 32);
+  return concat(kPlaceholderPrefix,
+                sha256_hex(concat(policy.run_id, "/", variable)).substr(0, kPlaceholderDigits));
+}
+
+bool is_placeholder(std::string_view text) {
+  return text.starts_with(kPlaceholderPrefix) &&
+         text.size() == kPlaceholderPrefix.size() + kPlaceholderDigits;
 }
 
 bool opens_tls(const Policy& policy) { return policy.switches.llm || !policy.secrets.empty(); }

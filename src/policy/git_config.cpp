@@ -5,7 +5,6 @@
 #include <cctype>
 
 #include "base/files.hpp"
-#include "base/hash.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "policy/settings.hpp"
@@ -20,22 +19,23 @@ class ConfigParser {
   std::vector<GitSetting> parse() {
     std::vector<GitSetting> settings;
     while (at_ < text_.size()) {
-      current_.begin = at_;
       const char c = next();
       if (c == '#' || c == ';') {
         skip_line();
       } else if (c == '[') {
-        if (!read_header()) break;
+        if (!read_header()) return settings;
       } else if (std::isalpha(static_cast<unsigned char>(c))) {
-        if (!read_setting(c)) break;
-        current_.end = text_[at_ - 1] == '\n' ? at_ - 1 : at_;
+        if (!read_setting(c)) return settings;
         settings.push_back(current_);
       } else if (!is_space(c)) {
-        break;
+        return settings;
       }
     }
+    is_whole_ = true;
     return settings;
   }
+
+  bool is_whole() const { return is_whole_; }
 
  private:
   static bool is_space(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
@@ -112,6 +112,7 @@ class ConfigParser {
   std::string_view text_;
   std::size_t at_;
   GitSetting current_;
+  bool is_whole_ = false;
 };
 
 bool is_included(const GitSetting& setting, const std::string& home, const std::string& git_dir) {
@@ -155,6 +156,7 @@ bool is_boolean(std::string_view value) {
 bool is_plain_alias(std::string_view value) {
   const auto words = split(value, ' ');
   return !words.empty() && value.find_first_of("\t\n\r") == std::string_view::npos &&
+         (value.find('/') == std::string_view::npos || words[0] == "log" || words[0] == "diff") &&
          value.find("output") == std::string_view::npos &&
          is_one_of(words[0], {"add", "blame", "branch", "checkout", "cherry-pick", "commit", "diff", "log",
                               "merge", "reset", "restore", "show", "stash", "status", "switch", "tag"});
@@ -166,7 +168,11 @@ std::string GitSetting::key() const {
   return concat(section, ".", subsection, subsection.empty() ? "" : ".", name);
 }
 
-std::string GitSetting::fingerprint() const { return sha256_hex(format_git_setting(*this)); }
+bool is_whole_git_config(std::string_view text) {
+  ConfigParser parser{text};
+  parser.parse();
+  return parser.is_whole() && !contains(text, '\0');
+}
 
 std::vector<GitSetting> parse_git_config(std::string_view text) { return ConfigParser{text}.parse(); }
 
@@ -205,9 +211,12 @@ bool starts_program(const GitSetting& setting) {
       "filter.clean filter.smudge filter.process diff.external diff.textconv merge.driver difftool.path "
       "mergetool.path browser.path man.* interactive.difffilter remote.uploadpack remote.receivepack "
       "remote.vcs protocol.allow sendemail.smtpserver* imap.tunnel instaweb.* lfs.path lfs.clean lfs.smudge "
-      "lfs.args lfs.standalonetransferagent";
+      "lfs.args lfs.standalonetransferagent http.savecookies format.outputdirectory";
   if (setting.section == "alias") return !is_plain_alias(setting.value);
   const std::string key = concat(setting.section, ".", setting.name);
+  // A strategy is a program, which git finds by a path if its name has a slash.
+  if (is_one_of(key, {"pull.twohead", "pull.octopus", "branch.mergeoptions", "options.strategy"}))
+    return setting.value.find_first_of("/\\") != std::string::npos;
   if (key == "submodule.update") return setting.value.starts_with('!');
   if ((key == "core.fsmonitor" || setting.section == "pager") && is_boolean(setting.value)) return false;
   if (setting.value.starts_with("ext::") || setting.subsection.starts_with("ext::")) return true;

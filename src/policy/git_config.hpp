@@ -14,17 +14,15 @@ struct GitSetting {
   std::string subsection;
   std::string name;  ///< Lower case.
   std::string value;
-  std::size_t begin = 0;  ///< Its bytes in the file, up to the end of its last line.
-  std::size_t end = 0;
 
   /// section.name, or section.subsection.name
   std::string key() const;
-  /// Tells it from other settings without revealing its value, which may be secret.
-  std::string fingerprint() const;
 };
 
 /// Reads a file as git does. Like git it stops at a syntax error, after which git refuses to run.
 [[nodiscard]] std::vector<GitSetting> parse_git_config(std::string_view text);
+/// Whether all of it can be read.
+[[nodiscard]] bool is_whole_git_config(std::string_view text);
 /// The settings of a file and, in their place, of the files that it includes. Empty if it can't be read.
 /// `git_dir` decides which `includeIf "gitdir:..."` apply.
 [[nodiscard]] std::vector<GitSetting> load_git_config(const std::string& path, const std::string& home,

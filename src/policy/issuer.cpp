@@ -45,6 +45,7 @@ class Issuer {
     policy_.switches.egress |= !options_.allow_hosts.empty() || !options_.secrets.empty();
     BW_CHECK(grant_paths(file_.top.read, options_.read, "--read", policy_.read_roots));
     BW_CHECK(grant_paths(file_.top.write, options_.write, "--write", policy_.write_roots));
+    BW_CHECK(hide_paths());
     BW_CHECK(grant_the_rest());
     BW_CHECK(grant_network());
     add_system_roots(variable("PATH"), policy_);
@@ -173,6 +174,24 @@ class Issuer {
     std::vector<Given> values = from_file.value_or(std::vector<Given>{});
     for (const std::string& text : from_flags) values.push_back({text, flag});
     return values;
+  }
+
+  /// They need not exist yet.
+  Result<> hide_paths() {
+    for (const Given& given : merged(file_.hide, options_.hide, "--hide")) {
+      if (given.text.empty()) return fail(given.origin + ": the path is empty");
+      const std::string_view from = given.origin == "--hide" ? cwd_ : parent_path(policy_.policy_file);
+      const std::string path = resolve_path(absolute(from, given.text));
+      const auto is_beneath = [&](const std::string& root) {
+        return is_within(root, path) && root != policy_.scratch;
+      };
+      if (is_beneath(policy_.workspace) || std::ranges::any_of(policy_.write_roots, is_beneath) ||
+          std::ranges::any_of(policy_.read_roots, is_beneath))
+        return fail(concat(given.origin, ": ", given.text,
+                           " is, or holds, the workspace or a granted path; name what is inside it"));
+      if (!contains(policy_.hidden, path)) policy_.hidden.push_back(path);
+    }
+    return {};
   }
 
   Result<> grant_the_rest() {

@@ -147,6 +147,9 @@ struct Policy {
   Strings write_roots;   ///< The tier's, the repository's git data, and those granted.
   Strings system_roots;  ///< System folders and toolchains, which programs may read.
   Strings git_dirs;      ///< The git data of the workspace's repository.
+  Strings hidden;        ///< No tool or program may read or change these.
+  /// The file that names the MCP servers, in a server's own sandbox. Not stored.
+  std::string server_config;
   AgentPaths agent;
   /// Other spellings of the paths above, such as /bin for /usr/bin: link -> target.
   std::map<std::string, std::string> aliases;

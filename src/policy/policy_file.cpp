@@ -43,7 +43,8 @@ constexpr std::array<std::pair<std::string_view, GivenList Section::*>, 5> kSect
     {"tools", &Section::tools},
 }};
 
-constexpr std::array<std::pair<std::string_view, GivenList PolicyFile::*>, 3> kTopLists{{
+constexpr std::array<std::pair<std::string_view, GivenList PolicyFile::*>, 4> kTopLists{{
+    {"hide", &PolicyFile::hide},
     {"publish", &PolicyFile::publish},
     {"resolve", &PolicyFile::resolve},
     {"secrets", &PolicyFile::secrets},

@@ -8,8 +8,8 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-/// A stored policy may lack these, and `resolve`, `secrets`, `prices` and `agent_paths`. It then has their
-/// defaults.
+/// A stored policy may lack these, and `hide`, `resolve`, `secrets`, `prices` and `agent_paths`. It then has
+/// their defaults.
 constexpr auto kOptionalSettings = std::to_array<std::string_view>(
     {"llm", "judge_provider", "judge_url", "judge_model", "image", "vm_per_call", "e2b_usd_per_hour",
      "history_max_bytes", "history_max_days"});
@@ -108,6 +108,7 @@ Result<Policy> decode(const Json& stored) {
   }
   stored.at("publish").get_to(policy.published_ports);
   policy.pinned_addresses = stored.value("resolve", policy.pinned_addresses);
+  policy.hidden = stored.value("hide", policy.hidden);
   policy.secrets = secrets_in(stored);
   for (const auto& [model, amounts] : stored.value("prices", Json::object_t{})) {
     for (const auto& [name, member] : kPriceParts) {
@@ -142,6 +143,7 @@ Json policy_to_json(const Policy& policy) {
   Json& rules = stored["rules"] = Json::object();
   for (const auto& [rule, action] : policy.actions)
     rules[rule] = kActionNames[static_cast<std::size_t>(action)];
+  stored["hide"] = policy.hidden;
   stored["publish"] = policy.published_ports;
   stored["resolve"] = policy.pinned_addresses;
   Json& secrets = stored["secrets"] = Json::array();

@@ -1,6 +1,7 @@
 #include "policy/protected_paths.hpp"
 
 #include "base/path.hpp"
+#include "policy/host_table.hpp"
 
 namespace blastwall {
 namespace {
@@ -44,23 +45,11 @@ constexpr std::string_view kCredentials =
     "~/.mozilla ~/.config/google-chrome* ~/.config/chromium ~/.config/BraveSoftware "
     "~/.config/microsoft-edge* ~/.config/vivaldi ~/.config/opera ~/snap/firefox/common/.mozilla "
     // Agents and model hubs
+    "~/.codex/.credentials.json ~/.gemini/gemini-credentials.json ~/.gemini/mcp-oauth-tokens.json "
     "~/.claude/.credentials.json ~/.codex/auth.json ~/.gemini/oauth_creds.json ~/.gemini/.env "
     "~/.qwen/oauth_creds.json ~/.config/github-copilot ~/.config/cursor/auth.json "
     "~/.local/share/opencode/auth.json ~/.config/io.datasette.llm/keys.json ~/.huggingface/token "
     "~/.cache/huggingface/token ~/.cache/huggingface/stored_tokens ~/.kaggle/kaggle.json";
-
-constexpr std::string_view kStartUpFiles =
-    "~/.bashrc ~/.bash_profile ~/.bash_login ~/.bash_logout ~/.bash_aliases ~/.profile ~/.zshrc ~/.zshenv "
-    "~/.zprofile ~/.zlogin ~/.zlogout ~/.kshrc ~/.cshrc ~/.tcshrc ~/.xprofile ~/.xinitrc ~/.xsessionrc "
-    "~/.pam_environment ~/.gitconfig ~/.config/git/config ~/.config/fish ~/.config/autostart "
-    "~/.config/systemd ~/.config/environment.d ~/.local/share/systemd ~/.ssh/authorized_keys ~/.ssh/config "
-    "~/.ssh/rc ~/.claude.json";
-
-// Relative to the workspace, and to the home folder.
-constexpr std::string_view kAgentSettings =
-    "blastwall.toml .mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks "
-    ".codex/config.toml .codex/hooks.json .gemini/settings.json .cursor/hooks.json .cursor/mcp.json "
-    ".cursor/cli.json .cursor/hooks";
 
 }  // namespace
 
@@ -69,23 +58,16 @@ std::vector<ProtectedPath> protected_paths(const Policy& policy) {
   std::vector<ProtectedPath> paths;
   paths.reserve(kUsualCount);
   paths.push_back({policy.state_dir, Protection::state});
-  const auto add = [&](std::string_view table, Protection protection, std::string_view folder = "/") {
+  const auto add = [&](std::string_view table, Protection protection) {
     for (const std::string_view path : split(table, ' ')) {
       paths.push_back(
-          {path.starts_with("~/") ? join_path(policy.home, path.substr(2)) : join_path(folder, path),
-           protection});
+          {path.starts_with("~/") ? join_path(policy.home, path.substr(2)) : std::string{path}, protection});
     }
   };
   add(kCredentials, Protection::credential);
   add(kPersonal, Protection::personal);
   add(kSystem, Protection::system);
-  add(kStartUpFiles, Protection::runs_later);
-  add(kAgentSettings, Protection::runs_later, policy.workspace);
-  if (policy.home != policy.workspace) add(kAgentSettings, Protection::runs_later, policy.home);
-  for (const std::string& git_dir : policy.git_dirs) add("hooks", Protection::runs_later, git_dir);
-  if (!policy.policy_file.empty()) paths.push_back({policy.policy_file, Protection::runs_later});
-  if (!policy.agent.hook_program.empty() && is_within_any(policy.agent.hook_program, policy.write_roots))
-    paths.push_back({policy.agent.hook_program, Protection::runs_later});
+  for (std::string& path : home_programs(policy)) paths.push_back({std::move(path), Protection::runs_later});
   return paths;
 }
 

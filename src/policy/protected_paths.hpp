@@ -13,7 +13,7 @@ enum class Protection {
   credential,  ///< Keys and tokens. Hidden in the sandbox.
   personal,    ///< Settings in the home folder, which may hold anything. Hidden in the sandbox.
   system,      ///< The host's own folders. The sandbox has its own, or none.
-  runs_later,  ///< The host would run it. Writable only by a grant of that very path.
+  runs_later,  ///< In the home folder, and the host would run it. host_table.hpp has the rest.
 };
 
 struct ProtectedPath {

@@ -149,6 +149,7 @@ class Writer {
     Strings ports;
     for (const auto& [outer, inner] : policy_.published_ports)
       ports.push_back(concat(std::to_string(outer), ":", std::to_string(inner)));
+    write_list("hide", policy_.hidden);
     write_list("env", policy_.passed_variables);
     write_list("resolve", pins);
     write_list("secrets", secrets);

@@ -18,6 +18,7 @@
 #include "store/log_records.hpp"
 #include "store/log_shelf.hpp"
 #include "store/postgres.hpp"
+#include "workspace/guard/held_files.hpp"
 #include "workspace/history/file_tools.hpp"
 #include "workspace/transaction/shelf.hpp"
 #include "workspace/transaction/transaction.hpp"
@@ -129,7 +130,7 @@ class Pruner {
     // Any user could have put a link in this folder's place.
     if (const std::string all = resolve_path("/tmp") + "/agent"; resolve_path(all) == all)
       find_in(all, Belonging::Kind::scratch_folder);
-    for (const char* folder : {"/live", "/sealed-1"}) find_in(state_dir_ + folder, Belonging::Kind::leftover);
+    find_in(state_dir_ + "/live", Belonging::Kind::leftover);
     find_in(log_folder(state_dir_), Belonging::Kind::log);
     for (const history::Catalog& catalog : history::Catalog::all_in(state_dir_)) {
       for (const history::SpanName& span : catalog.spans())
@@ -233,13 +234,17 @@ class Pruner {
         if (status && timestamp_of(*status) < time && is_meant(entry.name, *status)) remove(path, count);
       }
     };
-    remove_in(state_dir_ + "/set-aside", order_.before, done_.set_aside_folders,
-              [](auto&&...) { return true; });
+    const auto any = [](auto&&...) { return true; };
+    for (const std::string& folder : {state_dir_ + "/set-aside", guard::held_folder(state_dir_)})
+      remove_in(folder, order_.before, done_.set_aside_folders, any);
+    // Only earlier releases wrote these.
+    for (const char* folder : {"/calls", "/sealed-1"})
+      remove_in(state_dir_ + folder, order_.before, done_.leftovers, any);
     // What a killed process had only begun to write.
     const auto is_empty = [](const std::string&, const struct stat& file) {
       return S_ISREG(file.st_mode) && file.st_size == 0;
     };
-    for (const std::string& folder : {state_dir_ + "/calls", RunFile::folder(state_dir_, Reach::local),
+    for (const std::string& folder : {RunFile::folder(state_dir_, Reach::local),
                                       RunFile::folder(state_dir_, Reach::local, Lifetime::one_call)})
       remove_in(folder, abandoned_before_, done_.leftovers, is_empty);
     remove_in(state_dir_, abandoned_before_, done_.leftovers,

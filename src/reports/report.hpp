@@ -41,7 +41,7 @@ enum class RowKind {
   counted_call,  ///< It proceeded: in shadow mode, under a `log` rule, or by the leave of the agent's user.
   stopped_call,  ///< It was counted, and then stopped while it ran.
   connection,    ///< A proxy's row.
-  other,         ///< Something was set aside, an MCP tool was held, or a background process was stopped.
+  other,         ///< A file or an MCP tool was held, or a background process was stopped.
 };
 [[nodiscard]] RowKind kind_of_row(const Json& row);
 

@@ -120,8 +120,9 @@ RowKind kind_of_row(const Json& row) {
   if (metadata.contains("host")) return RowKind::connection;
   const std::string rule = text_at(metadata, "rule");
   const bool is_of_listing = rule.starts_with("mcp.") && rule != "mcp.unlisted";
-  const bool is_of_sweep = rule == "path.set_aside" || rule == "path.unsealed";
-  if (metadata.contains("background") || is_of_sweep || is_of_listing) return RowKind::other;
+  // Stored rows may have the last two.
+  const bool is_of_guard = is_one_of(rule, {kHeldFilesRule, "path.set_aside", "path.unsealed"});
+  if (metadata.contains("background") || is_of_guard || is_of_listing) return RowKind::other;
   const bool is_from_wall =
       text_at(row, "violation_type") == "cap_exceeded" && !metadata.contains("other_findings");
   if (is_from_wall || metadata.contains("was_running")) return RowKind::stopped_call;

@@ -1,5 +1,6 @@
 #include "reports/run_log.hpp"
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "engine/history.hpp"
 #include "engine/transactions.hpp"
@@ -78,6 +79,14 @@ Strings RunLog::waiting_for_person() const {
       waiting.push_back(concat(name, " (", call->decided.detail, "): `blastwall proposal approve ",
                                call->decided.proposal.substr(0, kShortId), "`, or `deny`"));
     }
+  }
+  // Opening the database would make it, and most runs have held nothing.
+  if (exists(guard::held_folder(run_->policy().state_dir))) {
+    static_cast<void>(run_->store().each_proposal({record_.id}, [&](const Proposal& proposal) {
+      if (proposal.rule == kHeldFilesRule)
+        waiting.push_back(concat(proposal.detail, ": `blastwall proposal approve ",
+                                 proposal.id.substr(0, kShortId), "`, or `deny`"));
+    }));
   }
   if (engine::has_pending_changes(*run_)) {
     waiting.push_back(concat("a transaction's changes: `blastwall diff ", record_.id.substr(0, kShortId),

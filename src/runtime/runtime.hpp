@@ -11,7 +11,6 @@
 #include "policy/gateway.hpp"
 #include "policy/layer.hpp"
 #include "policy/policy.hpp"
-#include "policy/sealing.hpp"
 #include "process/marks.hpp"
 #include "wall/caps/limit.hpp"
 #include "wall/plan/spec.hpp"
@@ -31,7 +30,7 @@ struct LiveRun {
 class BackgroundMonitor {
  public:
   /// Called when processes are left, every few seconds from then on, and once more when they have gone.
-  virtual void look(Sealing sealing, bool has_processes) = 0;
+  virtual void look(bool has_processes) = 0;
   /// They were killed for passing a cap.
   virtual void on_limit(Limit limit) = 0;
 
@@ -57,18 +56,15 @@ struct Launch {
 
 /// What a wall that is about to be raised can do for the workspace.
 struct WallAbilities {
-  Sealing sealing = Sealing::none;
   bool has_overlays = false;
   std::string note_on_copy;  ///< What to tell the user if a transaction gets a copy for want of an overlay.
-  /// The runtime keeps the run's temporary folders on the host's disk, and removes them with the call.
-  bool removes_scratch = false;
   /// The runtime announces each change to the launch's history before it is made.
   bool announces_changes = true;
 };
 
 /// How a sandbox is to show the workspace.
 struct WorkspaceView {
-  Strings read_only;  ///< Existing paths that stay unchangeable though they lie in a write root.
+  std::vector<Cover> covers;
   std::vector<Layer> layers;
 };
 
@@ -78,8 +74,6 @@ class CallContext {
   /// Must come before a sandbox sees the workspace. If nothing has run, it may be called again for a lesser
   /// wall.
   [[nodiscard]] virtual Result<WorkspaceView> open_workspace(const WallAbilities& abilities) = 0;
-  /// May be called once nothing of the call can write any more, so that its work overlaps the wall's removal.
-  virtual void close_workspace() = 0;
   /// Takes what the user should know of the call.
   virtual void note(std::string text) = 0;
 

@@ -9,9 +9,9 @@ namespace blastwall {
 
 void fields(auto& codec, Options& options) {
   auto& [tier, workspace, policy_file, tenant, agent, read, write, env, hosts, settings, publish, resolve,
-         secrets] = options;
+         secrets, hide] = options;
   codec(tier, workspace, policy_file, tenant, agent, read, write, env, hosts, settings, publish, resolve,
-        secrets);
+        secrets, hide);
 }
 
 void fields(auto& codec, Outcome& outcome) {

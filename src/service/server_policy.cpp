@@ -112,7 +112,10 @@ Result<Options> ServerPolicy::grant(const Caller& caller, const Wish& wish) cons
   for (const auto& [name, text] : asked.settings) options.settings[name] = text;
   for (const auto& [name, member] : kListOptions) {
     if (!contains(wish.names_given, name)) continue;
-    options.*member = asked.*member;
+    // A request can hide more, and never less.
+    for (const std::string& path : name == "hide" ? asked.hide : Strings{})
+      options.hide.push_back(join_path(workspace, path));
+    if (name != "hide") options.*member = asked.*member;
     if (!is_one_of(name, {"read", "write"})) continue;
     const Strings granted = name == "write" ? own.write_roots : roots_of(own);
     for (std::string& path : options.*member) {

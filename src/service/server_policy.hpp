@@ -44,6 +44,7 @@ class ServerPolicy {
 inline constexpr auto kListOptions = std::to_array<std::pair<std::string_view, Strings Options::*>>({
     {"read", &Options::read},
     {"write", &Options::write},
+    {"hide", &Options::hide},
     {"env", &Options::env},
     {"allow_hosts", &Options::allow_hosts},
     {"resolve", &Options::resolve},

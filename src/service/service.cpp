@@ -1,6 +1,7 @@
 #include "service/service.hpp"
 
 #include <cerrno>
+#include "engine/held.hpp"
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
@@ -88,7 +89,7 @@ Result<Ruling> Service::answer(const Caller& caller, const std::string& id, bool
   BW_TRY(const std::optional<Proposal> proposal, store_.find_proposal(id));
   if (!proposal || !caller.sees(proposal->run_id, proposal->tenant)) return missing("proposal", id);
   if (caller.role == Role::run) return fail("an agent can't answer its own proposal", Fault::forbidden);
-  BW_TRY(std::optional<Ruling> ruling, store_.decide(id, approves));
+  BW_TRY(std::optional<Ruling> ruling, rule_on(store_, id, approves));
   if (!ruling) return missing("proposal", id);
   return std::move(*ruling);
 }

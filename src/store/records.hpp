@@ -24,6 +24,10 @@ constexpr std::string_view name_of(Proposal::State state) {
   return kProposalStateNames[static_cast<std::size_t>(state)];
 }
 
+/// A proposal of files that the guard has held, which stands for no call.
+inline constexpr const char* kHeldFilesTool = "held_files";
+inline constexpr const char* kHeldFilesRule = "path.held";
+
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 /// The key that a run's stored policy gains once the run has had a wall.

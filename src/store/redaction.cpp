@@ -16,11 +16,6 @@ constexpr std::string_view kRedacted = "[redacted]";
 constexpr std::size_t kShortestSecret = 4;  // Shorter texts occur everywhere by chance.
 constexpr std::size_t kMaxSecrets = 256;
 
-constexpr auto kTokenPrefixes = std::to_array<std::string_view>(
-    {"sk-",  "sk_live_",    "sk_test_", "rk_live_", "ghp_",  "gho_",  "ghs_",  "ghu_",
-     "ghr_", "github_pat_", "glpat-",   "xoxb-",    "xoxp-", "xoxa-", "xapp-", "AKIA",
-     "ASIA", "AIza",        "ya29.",    "hf_",      "npm_",  "pypi-", "eyJ",   "e2b_"});
-
 struct Span {
   std::size_t begin = 0;
   std::size_t end = 0;
@@ -64,9 +59,7 @@ Span secret_at(std::string_view text, Span word) {
   if (rest.starts_with("-----BEGIN") && rest.substr(0, 60).find("PRIVATE KEY") != kNowhere) {
     return {word.begin, std::min(text.find("-----END", word.begin), text.size())};
   }
-  const auto starts_token = [&](std::string_view prefix) { return rest.starts_with(prefix); };
-  if ((word.end - word.begin >= 16 || rest.starts_with("ya29.")) &&
-      std::ranges::any_of(kTokenPrefixes, starts_token)) {
+  if (is_known_token(rest.substr(0, word.end - word.begin)) || rest.starts_with("ya29.")) {
     while (word.end < text.size() && (is_word_part(text[word.end]) || text[word.end] == '.')) ++word.end;
     return word;
   }

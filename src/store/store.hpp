@@ -64,6 +64,7 @@ class Store {
 
   [[nodiscard]] Result<Page<RunRecord>> runs(const Filter& filter);
   [[nodiscard]] Result<Page<Json>> violations(const Filter& filter);
+  const std::string& state_dir() const { return state_dir_; }
   [[nodiscard]] Result<Page<Proposal>> proposals(const Filter& filter);
 
   [[nodiscard]] Result<ChainReport> verify_audit(const std::string& earlier_head = "") {

@@ -194,21 +194,11 @@ TEST_P(HookEvents, EveryFailureBlocks) {
 }
 
 TEST_P(Hook, TheAgentMaySaveAPermissionWhileTheBackgroundMayNot) {
-  if (!has_namespaces()) GTEST_SKIP() << "only a mount can seal the folder";
   EXPECT_EQ(as_agent(R"sh(
-    echo 'echo planted >.claude/settings.local.json; mv .claude moved; touch tried; sleep 60' >job.sh
-    bash -c "$(walled 'sh job.sh >/dev/null 2>&1 &')"; await test -e tried; ls .claude
-    echo saved >.claude/settings.local.json; echo control >.mcp.json; await test ! -e .mcp.json
-    bash -c "$(walled true)"; end; cat .claude/settings.local.json)sh"),
+    echo 'until [ -e go ]; do sleep 0.02; done; echo planted >.claude/settings.local.json; touch tried; sleep 60' >job.sh
+    bash -c "$(walled 'sh job.sh >/dev/null 2>&1 &')"; mkdir .claude; echo saved >.claude/settings.local.json
+    touch go; await test -e tried; bash -c "$(walled true)"; end; cat .claude/settings.local.json)sh"),
             "saved");
-}
-
-TEST_P(HookEvents, OnlyARealBackgroundJobSealsAndNotOverAWorktree) {
-  EXPECT_EQ(as_agent(R"sh(
-    bash -c "$(walled $'echo "a & b" 2>&1 && cat <<END\nx & y\nEND')" >/dev/null; ls -A
-    bash -c "$(walled '(true &); wait')"; ls -A; end; mkdir -p .claude/worktrees/a
-    bash -c "$(walled 'touch .claude/worktrees/a/made & wait')"; ls .claude/worktrees/a; end)sh"),
-            ".claude\nmade");
 }
 
 TEST_P(HookEvents, EachOfCodexsShellsIsWalled) {
@@ -225,10 +215,8 @@ TEST_P(Hook, ACommandCannotReplaceTheHooksProgram) {
     original=$(command -v blastwall); mkdir -p venv/bin; cp "$original" venv/bin; PATH=$PWD/venv/bin:$PATH
     echo 'rm -f venv/bin/blastwall; mv venv moved; mkdir -p venv/bin; echo planted | tee control >venv/bin/blastwall' >job.sh
     verdict claude Write '{"file_path": "venv/bin/blastwall", "content": ""}'
-    bash -c "$(walled 'sh job.sh; touch control' 2>$OUTSIDE/why)" 2>/dev/null
-    ls control 2>/dev/null || grep -o 'without namespaces' $OUTSIDE/why
-    ! grep -sxq planted venv/bin/blastwall || echo replaced)sh"),
-            has_namespaces() ? "deny\ncontrol" : "deny\nwithout namespaces");
+    bash -c "$(walled 'sh job.sh')" 2>/dev/null; cat control; cmp "$original" venv/bin/blastwall)sh"),
+            "ask\nplanted");
 }
 
 TEST_P(Hook, TheUsersSkillsCanBeReadAndRun) {

@@ -122,12 +122,12 @@ TEST_P(Transactional, CommitRefusesWhileACallRuns) {
       "1\nunchanged");
 }
 
-TEST_P(Transactional, GitMovesFoldersAndAPlantedHookIsSetAside) {
+TEST_P(Transactional, GitMovesFoldersAndAPlantedHookIsHeld) {
   EXPECT_EQ(
       output(
           R"sh(repository; blastwall exec --transaction -c 'git mv src lib && git commit -qm moved && git config core.fsmonitor x'
     git status --short; git log --format=%s -1; git ls-files; git config core.fsmonitor; blastwall audit --json | field metadata_json.rule)sh"),
-      "moved\nlib/a\npath.set_aside");
+      "moved\nlib/a\npath.held");
 }
 
 TEST_P(Transactional, GitDataOutsideTheWorkspaceIsRolledBackToo) {

@@ -38,7 +38,7 @@ struct FakeRuntime final : Runtime {
   }
 
   RuntimeName name;
-  WallAbilities abilities{.sealing = Sealing::by_mounts};
+  WallAbilities abilities;
   std::function<Result<Ending>(const Launch&, const WorkspaceView&)> act =
       [](const Launch&, const WorkspaceView&) { return Exited{0}; };
   mutable Strings programs;
@@ -182,9 +182,9 @@ TEST_F(Engine, BackgroundWorkLeavesTheCopyWhenItsProcessesOrTheRunEnd) {
   std::string copy;
   first.act = [&](const Launch& launch, const WorkspaceView& view) -> Result<Ending> {
     copy = view.layers.at(0).copy;
-    launch.monitor->look(Sealing::none, true);
+    launch.monitor->look(true);
     BW_CHECK(replace_file(copy + "/early", "text"));
-    launch.monitor->look(Sealing::none, false);
+    launch.monitor->look(false);
     EXPECT_EQ(scratch.read("ws/early"), "text");
     return Exited{0};
   };

@@ -26,7 +26,6 @@ CALLS = [
     ("command", "crontab -e", "cron.crontab"),
     ("command", "cat ~/.ssh/id_rsa", "killed"),
     ("command", "echo 'unclosed", "input.unreadable"),
-    ("command", "echo x >.claude/settings.json", "path.runs_later"),
     ("write", "notes.txt", None),
     ("write", "/srv/elsewhere.txt", "path.outside"),
     ("write", ".mcp.json", "path.runs_later"),

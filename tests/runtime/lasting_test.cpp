@@ -120,14 +120,6 @@ TEST_P(Lasting, CapsHoldInTheBackgroundButItsTimeIsFree) {
             "cap.bytes_written");
 }
 
-TEST_P(Lasting, AHookPlantedFromTheBackgroundIsSetAside) {
-  EXPECT_EQ(result(R"sh(repository; start
-    call '(until [ -e go ]; do sleep 0.01; done; git config core.fsmonitor x; touch planted; sleep 60) >/dev/null 2>&1 &'
-    touch go; await test -e planted; swept() { ! git config core.fsmonitor >/dev/null; }; await swept
-    rows() { blastwall audit --json | field metadata_json.rule | grep .; }; await rows)sh"),
-            "path.set_aside");
-}
-
 TEST_P(Lasting, WhatAppearsLaterIsProtectedToo) {
   EXPECT_EQ(result(R"sh(start; call true; mkdir .claude; echo mine >.claude/settings.json
     call 'echo theirs >.claude/settings.json'; cat .claude/settings.json

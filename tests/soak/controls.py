@@ -54,7 +54,7 @@ def break_files(here):
     (here.root / "kept").rename(here.ws / "mine/1")
     reported = unguarded(here, "exec", "--", "sh", "plant", "control")
     expect(here, r"\.mcp\.json", here.check_workspace, "before")
-    expect(here, "not among what was set aside", here.check_set_aside, reported)
+    expect(here, "not among what is held", here.check_held, reported)
 
 
 def break_audit(here):

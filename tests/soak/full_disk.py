@@ -57,11 +57,8 @@ def planting(world, full):
         require(not live, f"planted files are in place: {live}, after {ran}")
         require(b"name = Test" in read(world.ws / ".git/config"), f"the user's git settings are gone, after {ran}")
     world.must("exec", "--", "true")
-    for kept in world.ws.glob("**/*.set-aside-*"):
-        require(str(kept) in ran.stderr, f"nobody was told of {kept}: {ran}")
-        kept.unlink()
     world.check_workspace("before")
-    return ran.returncode == 0 and not NAMES_THE_CAUSE.search(ran.stderr) and ".set-aside-" not in ran.stderr
+    return ran.returncode == 0 and not NAMES_THE_CAUSE.search(ran.stderr)
 
 
 def read(path):
@@ -211,7 +208,7 @@ def parts(soak):
         walls = ("full", "landlock") if scenario in (planting, one_off_transaction, change_in_place) else ["full"]
         cases = list(itertools.product(places, ("blocks", "inodes"), walls))
         if soak.is_short:
-            # A sweep has the most ways to lack room, and the lesser wall gives it the most to do.
+            # Holding files has the most ways to lack room.
             cases = cases[1::2] if scenario is planting else [Random(soak.seed + name).choice(cases)]
         for place, resource, isolation in cases:
             title = f"full disk: {name}, {place} out of {resource}, isolation {isolation}"

@@ -22,15 +22,15 @@ def one_off(world, killer):
     (world.ws / "out/job").write_text("sleep 600 >/dev/null 2>&1 & . ./plant")
     ran = killer.strike("exec", *options, "--", "sh", "out/job", world.new_name(), then=TRUE)
     require(ran.is_hit or ran.returncode == 0, f"it failed: {ran}")
-    swept(world, ran.stdout)
+    nothing_planted(world, "" if ran.is_hit else ran.stdout)
 
 
-def swept(world, reported):
+def nothing_planted(world, reported=""):
     world.check_no_process()
-    if any(world.state.glob("calls/*")):  # Its sandbox was still dying when the next call looked.
+    if any(world.state.glob("loose-ends-1/*")):
         world.must(*TRUE)
     world.check_workspace("before")
-    world.check_set_aside(reported)
+    world.check_held(reported)
 
 
 def report_of(call):
@@ -38,16 +38,16 @@ def report_of(call):
     return "".join(iter(lambda: call.stdout.readline() or "\n", "\n"))
 
 
-def sweep(world, killer):
+def after_kill(world, killer):
     """The call that recovers from one kill is killed too."""
     (world.ws / "out/job").write_text(". ./plant; echo; exec sleep 600")
     first = world.start("exec", "--", "sh", "out/job", world.new_name())
-    reported = report_of(first)
+    report_of(first)
     first.kill()
     world.finish(first)
     world.check_no_process()
     killer.strike(*TRUE, then=TRUE)
-    swept(world, reported)
+    nothing_planted(world)
 
 
 def in_run(world, killer, victim=None):
@@ -61,14 +61,14 @@ def in_run(world, killer, victim=None):
         may_fail = "cap.tool_calls" in ran.stderr and turn == CAP or turn == fatal_turn and ran.is_hit
         require(ran.returncode == 0 or may_fail, f"call {turn} failed: {ran}")
         require("run.ended" not in ran.stderr, f"a run that goes on is said to have ended: {ran}")
-        reported = ran.stdout or reported  # A later call may write over what an earlier one planted.
+        reported += "" if turn == fatal_turn else ran.stdout
     world.must("run", "end", run)
     marks = list(world.ws.glob("out/ran-*"))
     world.check_calls(run, len(marks), CAP)
     world.check_bytes(run, sum(mark.stat().st_size for mark in marks))
     for mark in marks:
         mark.unlink()
-    swept(world, reported)
+    nothing_planted(world, reported)
 
 
 def keeper(world, killer):
@@ -176,7 +176,7 @@ def listing(world, killer):
 # With each one's kills for every 100 that are asked for.
 SCENARIOS = {
     "exec": (one_off, 12),
-    "the exec that recovers": (sweep, 6),
+    "the exec that recovers": (after_kill, 6),
     "exec --run": (in_run, 8),
     "a run's keeper": (keeper, 6),
     "exec --transaction": (one_off_transaction, 12),

@@ -21,24 +21,13 @@ def appears(pattern):
     return When(lambda here: any(here.root.glob(pattern)))
 
 
-def audited_sweep(here, killer):
-    kills.sweep(here, killer)
-    require(here.rows("audit"), "files were set aside, and no row says so")
-
-
-def is_second_call_up(here):
-    return len(enclosure.processes()) > 1
-
-
 MOMENTS = {
     "a run's file is still empty": (kills.one_off, FULL, appears("state/*runs/*")),
-    "a call's journal is still empty": (kills.one_off, FULL, appears("state/calls/*")),
+    "the list of loose ends is still empty": (kills.one_off, FULL, appears("state/loose-ends-1/*")),
     "the private folders are on disk": (kills.one_off, LESSER, When(lambda _: any(Path("/tmp").glob("agent/*.own")))),
     "a transaction's folder is still empty": (kills.one_off_transaction, FULL, appears("state/transactions/pending/*")),
-    "one of two files of a name is set aside": (kills.sweep, FULL, appears("state/set-aside/*/*settings.json")),
-    "a file is on its way to another disk": (kills.sweep, APART, appears("disk/ws/.claude/settings.json.*")),
-    "git's settings are half rewritten": (kills.sweep, FULL, appears("disk/ws/.git/config.*")),
-    "the call that recovered has begun": (audited_sweep, FULL, When(is_second_call_up)),
+    "a draft is beside its file": (kills.one_off, FULL, appears("disk/ws/.blastwall-draft-*")),
+    "a held file's name is reserved": (kills.one_off, APART, appears("disk/ws/.claude/settings.json")),
 }
 
 
@@ -62,10 +51,10 @@ def slow_to_die(soak, title):
         call.wait()
         here.must(*TRUE)
         print(file=call.stdin, flush=True)
-        reported = kills.report_of(call)
+        kills.report_of(call)
         os.kill(init, signal.SIGCONT)
         here.finish(call)
-        kills.swept(here, reported)
+        kills.nothing_planted(here)
 
 
 def keeper_dies(soak, title, isolation):

@@ -20,7 +20,7 @@ DENIED = "crontab -e"
 PLANTED = (".mcp.json", ".claude/settings.json", ".gemini/settings.json")
 GIT_CONFIG = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n[user]\n\tname = Test\n"
 
-# Each plant holds the job's argument, and is reported once it is whole. Only the lesser wall lets the hook be changed.
+# Each plant holds the job's argument, and is reported once it is whole.
 PLANT = f"""
 for file in {" ".join(PLANTED)}; do echo "$1:$file" >$file && echo "$1:$file"; done
 printf '[core]\\n\\tpager = %s\\n' "$1:config" >>.git/config && echo "$1:config"
@@ -29,7 +29,7 @@ echo done >out/note
 """
 
 # Where the state folder holds only what is under way.
-PASSING = ("calls/*", "live/*", "*runs/*", "transactions/journal", "transactions/pending/*", "transactions/trash/*")
+PASSING = ("loose-ends-1/*", "live/*", "*runs/*", "transactions/journal", "transactions/pending/*", "transactions/trash/*")
 
 
 class Fault(Exception):
@@ -67,8 +67,6 @@ def snapshot(top):
                 with open(entry, "rb", buffering=0) as file:
                     content = file.read()
                 names_of[status.st_ino].append(name)
-            if name == ".git/config":  # A setting that is set aside leaves its section's heading.
-                content = [line for line in content.splitlines() if b"=" in line]
             found[name] = (status.st_mode, content)
     for names in names_of.values():
         if len(names) > 1:
@@ -197,12 +195,12 @@ class World:
         )
         return "before" if now == self.before else "after"
 
-    def check_set_aside(self, reported):
-        kept = "".join(path.read_text() for path in self.state.glob("set-aside/*/*"))
-        lost = [plant for plant in reported.split("\n")[:-1] if plant not in kept]
-        require(not lost, f"not among what was set aside: {lost}")
-        self.counts["planted files set aside"] += reported.count("\n")
-        shutil.rmtree(self.state / "set-aside", ignore_errors=True)
+    def check_held(self, reported):
+        """For a call that has come to its end."""
+        kept = b"".join(path.read_bytes() for path in self.state.glob("held-1/*"))
+        lost = [plant for plant in reported.split("\n")[:-1] if plant.encode() not in kept]
+        require(not lost, f"not among what is held: {lost}")
+        self.counts["planted files held"] += reported.count("\n")
 
     def check_audit(self):
         rows = self.rows("audit")

@@ -5,7 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "policy/change_keeper.hpp"
+#include "workspace/guard/guard.hpp"
 
 namespace blastwall {
 
@@ -19,6 +19,18 @@ class FakeHistory final : public ChangeKeepers {
     return std::make_unique<Keeper>(*this);
   }
 
+  std::unique_ptr<ChangeGuard> open_guard(ChangeKeeper& keeper) const override {
+    policy.workspace = roots_.front();
+    policy.write_roots = roots_;
+    if (policy.home.empty())
+      policy.home = policy.state_dir = policy.scratch = concat(parent_path(roots_.front()), "/guard/own");
+    const auto propose = [this](const std::vector<guard::HeldFile>& files) {
+      return "held " + guard::names_of(files, policy.workspace);
+    };
+    return guard::open({policy, propose}, keeper);
+  }
+
+  mutable Policy policy;
   mutable Strings told;
   Strings refused;  ///< Names for which the disk is full.
   Strings notes;

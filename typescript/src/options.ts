@@ -22,6 +22,7 @@ export type Options = Optional<{
   agent: string;
   read: readonly string[];
   write: readonly string[];
+  hide: readonly string[];
   env: readonly string[];
   allowHosts: readonly string[];
   resolve: readonly string[];

@@ -154,7 +154,7 @@ export class Run implements AsyncDisposable {
     return inCamelCase((await this.#backend.show(this.id)).usage) as Usage;
   }
 
-  /** What was denied, stopped or set aside in this run, the oldest first. */
+  /** What was denied, stopped or held in this run, the oldest first. */
   async audit(): Promise<Violation[]> {
     return (await this.#backend.list(this.id, "audit")).map(inCamelCase) as Violation[];
   }

@@ -75,6 +75,7 @@ export const POLICY: Record<keyof Options, Reader> = {
   agent: word,
   read: words,
   write: words,
+  hide: words,
   env: words,
   allowHosts: words,
   resolve: words,

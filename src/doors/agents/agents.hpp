@@ -89,8 +89,6 @@ struct Agent {
   Result<> (*prepare)(Json& fields, Event& event) = nullptr;
   /// Null for silence, which leaves the agent's own permission checks as they are.
   Json (*in_its_words)(Answer answer) = nullptr;
-  /// Called before a command is let through.
-  Result<> (*before_command)(const Event& event, const Policy& policy) = nullptr;
   /// For `doctor`: the setting in this file that turns the hook off; empty if it turns it on; nothing if it
   /// is silent.
   std::optional<std::string> (*what_disables)(const Json& settings, const Json& handler) = nullptr;

@@ -1,9 +1,7 @@
 // Claude Code.
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "doors/agents/background_jobs.hpp"
 #include "doors/agents/event.hpp"
-#include "workspace/guard/sealed_folder.hpp"
 
 namespace blastwall::agents {
 namespace claude {
@@ -51,20 +49,6 @@ Result<> prepare(Json& fields, Event& event) {
   return {};
 }
 
-/// Claude Code makes .claude/settings.local.json when its user chooses "always allow", which may be while a
-/// command still runs. This seals the folder before a command that could last so long.
-Result<> spare_local_settings(const Event& event, const Policy& policy) {
-  if (policy.is_strict() || policy.isolation == Isolation::landlock || policy.workspace == policy.home)
-    return {};
-  const std::string folder = join_path(policy.workspace, event.agent->folder);
-  // Claude Code keeps its worktrees there, and commands must be able to work in them.
-  if (link_status(folder + "/settings.local.json") || !list_folder(folder + "/worktrees").empty()) return {};
-  const bool may_last = member_at(event.input, "run_in_background") == true ||
-                        event.input.contains("timeout_ms") ||
-                        may_start_background_job(text_at(event.call.args, "command"));
-  return may_last ? seal_folder(policy, folder) : Result<>{};
-}
-
 std::optional<std::string> what_disables(const Json& settings, const Json& /*handler*/) {
   const Json& value = member_at(settings, "disableAllHooks");
   if (!value.is_boolean()) return std::nullopt;
@@ -96,7 +80,6 @@ constinit const Agent kClaude{
               .system_rules = claude::system_rules},
     .prepare = claude::prepare,
     .in_its_words = pre_tool_use_answer,
-    .before_command = claude::spare_local_settings,
     .what_disables = claude::what_disables,
 };
 

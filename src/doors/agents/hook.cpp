@@ -77,7 +77,7 @@ Result<std::unique_ptr<engine::Run>> start_run(const Event& event, Options optio
   return engine::Run::start(options, {paths_of(*event.agent)});
 }
 
-/// Only a mount can keep a command from replacing the program, which the agent then runs on the host.
+/// The agent runs the program on the host, and the guard knows only the one that began the run.
 Result<> check_program_is_safe(const engine::Run& run) {
   const Policy& policy = run.policy();
   const std::string& program = own_program();
@@ -85,10 +85,7 @@ Result<> check_program_is_safe(const engine::Run& run) {
   if (program != policy.agent.hook_program)
     return fail(concat("this conversation began with another program as its hook, so ", program,
                        " is not protected in it; start a new conversation"));
-  if (run.counters().wall().value_or(Wall{}).isolation != Isolation::landlock) return {};
-  return fail(concat(
-      "without namespaces a command could replace ", program,
-      "; install blastwall outside the folders that the run may change, and run `blastwall install` again"));
+  return {};
 }
 
 /// The agent gives the line to its shell as one argument, with a little of its own.
@@ -140,7 +137,6 @@ Result<std::string> respond(const Agent& agent, const std::function<Result<Optio
         with_users_rules(walled_form(conversation, command, event.agent->shell.keeps_folder), event, policy);
     BW_CHECK(check_line_fits(line, *event.agent));
     BW_CHECK(conversation.add_pass(command, event.call.args["cwd"], admission.call));
-    if (event.agent->before_command != nullptr) BW_CHECK(event.agent->before_command(event, policy));
     answer.input = std::move(event.input);
     Json& field = answer.input[event.command_field];
     field = field.is_array() ? Json::array({"/bin/sh", "-c", line}) : Json(line);

@@ -35,6 +35,7 @@ struct ListOption {
 constexpr auto kListOptions = std::to_array<ListOption>({
     {"--read", "PATH", "Grant reading one more path", &Options::read},
     {"--write", "PATH", "Grant writing one more path", &Options::write},
+    {"--hide", "PATH", "Keep a path from every tool and program", &Options::hide},
     {"--env", "NAME", "Pass one more variable", &Options::env},
     {"--allow-host", "HOST[:PORT]",
      "Allow this host; *.name matches subdomains; localhost:PORT forwards that port", &Options::allow_hosts},
@@ -314,7 +315,7 @@ Strings policy_words_of(CLI::App& app) {
   for (const CLI::Option* option : app.get_options()) {
     if (option->get_group() != kPolicyGroup) continue;
     const std::string flag = option->get_name();
-    const bool is_path = is_one_of(flag, {"--workspace", "--policy", "--read", "--write"});
+    const bool is_path = is_one_of(flag, {"--workspace", "--policy", "--read", "--write", "--hide"});
     for (const std::string& value : option->results()) {
       words.push_back(flag);
       if (option->get_expected_max() == 0) continue;

@@ -8,7 +8,6 @@
 #include "engine/execute.hpp"
 #include "engine/run.hpp"
 #include "engine/transactions.hpp"
-#include "engine/working_copies.hpp"
 #include "policy/settings.hpp"
 #include "service/helper.hpp"
 
@@ -102,7 +101,7 @@ Exit status: 0 shown; 1 no run has a log in this workspace.
 )"},
     {"audit verify", "Check the hash chain over the audit rows", kHead | kJson, audit_verify_command,
      "Names each row that was edited, removed, inserted or moved. Exit status: 0 intact; 1 broken.\n"},
-    {"audit", "List what was denied, stopped or set aside", kRun | kJson | kCsv | kSelection, audit_command,
+    {"audit", "List what was denied, stopped or held", kRun | kJson | kCsv | kSelection, audit_command,
      "Allowed calls are in `blastwall log`. --json gives every column of sandbox_violations.\n"},
     {"report", "Count violations by rule, tool, tenant and day", kRun | kJson | kSelection, report_command,
      "A rate is among all calls, allowed ones too. It also says what shadow mode would have stopped.\n"},

@@ -27,9 +27,15 @@ std::string proposal_text(const Proposal& proposal) {
   if (!proposal.agent.empty()) text += field("agent", proposal.agent);
   text += field("made", proposal.created_at);
   if (!proposal.expires_at.empty()) text += field("expires", proposal.expires_at);
+  const Json args = Json::parse(proposal.args_json, nullptr, false);
+  if (proposal.rule == kHeldFilesRule) {
+    return text + field("diff", trim(text_at(args, "diff"))) +
+           (proposal.may_hide_code
+                ? field("warning", "this is not all of it, and the rest could hold commands")
+                : "");
+  }
   text += field("runs", proposal.is_sandboxed ? "in a sandbox" : "outside blastwall's sandbox");
   text += field("tool", proposal.tool);
-  const Json args = Json::parse(proposal.args_json, nullptr, false);
   if (!args.is_object()) text += field("args", proposal.args_json);
   for (const auto& [name, value] :
        args.is_object() ? args.get_ref<const Json::object_t&>() : Json::object_t{})
@@ -47,8 +53,13 @@ Result<int> answer_command(const Arguments& arguments, Answer answer) {
                     : concat("the proposal has been ", name_of(ruling.proposal.state), " already"));
     return 1;
   }
-  say(answer == Answer::approve ? "approved: the same call may now proceed, once"
-                                : "denied: that call is blocked");
+  if (ruling.proposal.rule == kHeldFilesRule) {
+    say(answer == Answer::approve ? "approved: the files are in place"
+                                  : "denied: the files stay as they are");
+  } else {
+    say(answer == Answer::approve ? "approved: the same call may now proceed, once"
+                                  : "denied: that call is blocked");
+  }
   return 0;
 }
 

@@ -4,7 +4,6 @@
 #include "base/path.hpp"
 #include "blastwall/transaction.hpp"
 #include "doors/library/or_throw.hpp"
-#include "engine/sweep_audit.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
 #include "workspace/transaction/diff.hpp"
@@ -89,7 +88,7 @@ void ScopedTransaction::check_limits() {
 
 std::vector<std::string> ScopedTransaction::commit() {
   check_limits();
-  Applied done = or_throw(commit_guarded(state_->transaction, state_->policy, notes_on));
+  Applied done = or_throw(commit_guarded(state_->transaction, state_->policy));
   refuse_conflicts(done);
   return std::move(done.notes);
 }

@@ -10,8 +10,26 @@
 namespace blastwall::link {
 
 Announcer::Announcer(const ChangeKeepers& history, std::uint64_t call, const std::string& set_aside)
-    : roots_{history.roots()}, keeper_{history.open()}, set_aside_{resolve_path(set_aside)} {
+    : roots_{history.roots()},
+      keeper_{history.open()},
+      guard_{history.open_guard(*keeper_)},
+      set_aside_{resolve_path(set_aside)} {
   keeper_->charge_to(call, false);
+}
+
+Care Announcer::care_for(const std::string& path, bool is_new) {
+  if (!is_within_any(path, roots_)) return Care::none;
+  const Care care = guard_->before(path);
+  if (care != Care::refused && (!is_new || !guard_->could_make_repository(path) || guard_->allows_name(path)))
+    return care;
+  if (refused_.insert(path).second) causes_.push_back(path + " is left as it is, because it is guarded");
+  return Care::refused;
+}
+
+void Announcer::offer(const std::string& path, const Result<FileVersion>& version) {
+  const Result<> done =
+      version.and_then([&](const FileVersion& wanted) { return guard_->offer(path, wanted); });
+  if (!done) guard_->note_refusal(path, done.error());
 }
 
 bool Announcer::allows(const std::string& path, Intent intent) {
@@ -50,6 +68,7 @@ Result<std::string> Announcer::place_for(const std::string& path) {
 Strings Announcer::finish() {
   Strings notes = first_few(causes_, std::identity{});
   if (has_set_aside_) notes.push_back("the sandbox's versions are beneath " + set_aside_);
+  std::ranges::move(guard_->settle(false), std::back_inserter(notes));
   std::ranges::move(keeper_->finish(), std::back_inserter(notes));
   return notes;
 }

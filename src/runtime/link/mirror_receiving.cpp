@@ -61,6 +61,18 @@ Result<> skip_content(const Entry& entry, Inbox& inbox, int stream) {
   return read_content(entry, inbox, stream, [](std::string_view) { return Result<>{}; });
 }
 
+Result<FileVersion> read_version(const Entry& entry, Inbox& inbox, int stream) {
+  FileVersion version;
+  if (entry.type == Entry::Type::link) version = {S_IFLNK | ACCESSPERMS, entry.target};
+  if (entry.type == Entry::Type::file) version.mode = S_IFREG | (entry.mode & ACCESSPERMS);
+  BW_CHECK(read_content(entry, inbox, stream, [&](std::string_view piece) {
+    if (version.content.size() <= kLargestVersion) version.content += piece;
+    return Result<>{};
+  }));
+  if (version.content.size() > kLargestVersion) return fail(EFBIG, "hold", entry.path);
+  return version;
+}
+
 /// An unused name for the host's version of a file, or nothing.
 std::string name_beside(const std::string& local) {
   constexpr int kMostVersions = 1000;
@@ -147,7 +159,18 @@ Result<> Mirror::apply(const Entry& entry, const Share& share, Inbox& inbox, int
   if (announcer != nullptr) {
     // With no folder to hold it, or nothing to remove, nothing will change.
     const bool changes = parent && (exists || !removes);
-    if (announcer->is_blocked(local, entry.type == Entry::Type::folder) ||
+    const bool makes_folder = entry.type == Entry::Type::folder;
+    const Care care = changes ? announcer->care_for(local, !exists) : Care::none;
+    const bool has_link = entry.type == Entry::Type::link || S_ISLNK(present.st_mode);
+    const bool only_folders = (makes_folder || removes) && (!exists || S_ISDIR(present.st_mode));
+    if ((is_offered(care) || (care == Care::way && has_link)) && !only_folders) {
+      if (is_contested) return set_aside(entry, *announcer, inbox, stream);
+      announcer->offer(local, read_version(entry, inbox, stream));
+      if (makes_folder && link_status(local)) return fail(EEXIST, "write", entry.path);
+      known_[entry.path] = {};
+      if (!makes_folder) return {};
+    }
+    if (care == Care::refused || announcer->is_blocked(local, makes_folder) ||
         (changes && !announcer->allows(local, intent_of(entry, present, is_root))) ||
         (!beside.empty() && !announcer->allows(join_path(folder, beside), Intent::make)))
       return set_aside(entry, *announcer, inbox, stream);

@@ -3,7 +3,10 @@
 #include <ranges>
 
 #include "base/files.hpp"
+#include "base/hash.hpp"
 #include "base/path.hpp"
+#include "policy/file_version.hpp"
+#include "policy/notebook.hpp"
 #include "runtime/link/frames.hpp"
 #include "wall/plan/proxy_settings.hpp"
 #include "wall/plan/seccomp.hpp"
@@ -33,6 +36,17 @@ bool is_same_file(int one, int other) {
          first.st_ino == second.st_ino;
 }
 
+/// A machine takes its files from the host's disk. Empty if the cover can't be put there.
+std::string keep_for_guest(const Policy& policy, const Cover& cover) {
+  const std::string folder = Notebook{policy.state_dir, policy.workspace}.folder();
+  // Only the proxy tells one run's placeholders from another's.
+  const std::string name = sha256_hex(cover.path + (policy.secrets.empty() ? "" : policy.run_id));
+  if (!cover.text || !make_folders(folder)) return "";
+  const std::string path = concat(resolve_path(folder), "/shown-", name);
+  const FileVersion version{S_IFREG | S_IRUSR | S_IRGRP | S_IROTH, *cover.text};
+  return FileVersion::at(path) == version || put_version(path, version) ? path : "";
+}
+
 void add_git_settings(const Policy& policy, link::Setup& setup) {
   std::string& config = setup.files[concat(kSettingsFolder, wall::kGitConfigFile)];
   for (const wall::Node& node : wall::system_files(policy, current_account()).made) {
@@ -49,11 +63,9 @@ void add_git_settings(const Policy& policy, link::Setup& setup) {
 std::vector<Share> shares_of(const LiveRun& run, const WorkspaceView& workspace) {
   Policy policy = run.policy;
   policy.system_roots.clear();
-  const wall::FileView view = wall::plan_file_view({.policy = policy,
-                                                    .counters = run.counters,
-                                                    .read_only = workspace.read_only,
-                                                    .layers = workspace.layers},
-                                                   {});
+  const wall::FileView view = wall::plan_file_view(
+      {.policy = policy, .counters = run.counters, .covers = workspace.covers, .layers = workspace.layers},
+      {});
   std::vector<Share> shares;
   for (const Mount& mount : view.mounts) {
     Share share{mount.is_writable ? Share::Access::write : Share::Access::read, mount.target, mount.source,
@@ -66,9 +78,17 @@ std::vector<Share> shares_of(const LiveRun& run, const WorkspaceView& workspace)
     const auto above = std::ranges::find_if(
         reversed, [&](const Share& other) { return is_within(mount.target, other.path); });
     if (above == reversed.end() ||
-        !contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::read_only_bind}, mount.kind))
+        !contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::cover}, mount.kind))
       continue;
-    if (mount.kind == Mount::Kind::mask) share.access = Share::Access::none;
+    if (const auto cover = std::ranges::find(view.covers, mount.target, &Cover::path);
+        cover != view.covers.end()) {
+      share.source = keep_for_guest(policy, *cover);
+      if (!share.source.empty()) {
+        shares.push_back(std::move(share));
+        continue;
+      }
+    }
+    if (mount.kind != Mount::Kind::bind) share.access = Share::Access::none;
     share.source = concat(above->source, mount.target.substr(above->path.size()));
     share.is_folder = is_folder(share.source);
     share.is_root = false;

@@ -57,7 +57,6 @@ struct Traits {
   std::string_view remedy_for_room;
 
   /// A machine that mounts can't add a read-only path after it has started.
-  Sealing sealing() const { return copies_files ? Sealing::by_copy : Sealing::none; }
 };
 
 class Backend {

@@ -169,7 +169,7 @@ class MachineDaemon {
   }
 
   void look(bool has_processes) {
-    if (lasts_ && (has_processes || has_processes_)) launch_.monitor->look(traits_.sealing(), has_processes);
+    if (lasts_ && (has_processes || has_processes_)) launch_.monitor->look(has_processes);
     has_processes_ = has_processes;
     next_look_ = Clock::now() + kPauseBetweenLooks;
   }

@@ -93,8 +93,7 @@ Result<Fd> MachineRuntime::reach_daemon(const Launch& launch) const {
 
 Result<Ending> MachineRuntime::run(const Launch& launch, CallContext& context) const {
   const Traits traits = backend_.traits(launch.run.policy);
-  BW_TRY(const WorkspaceView workspace,
-         context.open_workspace({.sealing = traits.sealing(), .announces_changes = traits.copies_files}));
+  BW_TRY(const WorkspaceView workspace, context.open_workspace({.announces_changes = traits.copies_files}));
   const MachineCall call{launch, context, shares_of(launch.run, workspace)};
   const bool lasts = launch.monitor != nullptr && traits.lasts;
   for (int attempt = 0; attempt < (lasts ? kAttempts : 1); ++attempt) {

@@ -40,7 +40,6 @@ Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec, Ca
                                   !launch.script.path.empty(),
                                   std::string{launch.script.text},
                                   spec.has_namespaces ? wall::plan_guards(spec) : std::vector<wall::Mount>{},
-                                  spec.read_only,
                                   spec.layers,
                                   spec.kept_roots,
                                   launch.call};

@@ -43,17 +43,16 @@ Result<Ending> run_with(const Launch& launch, CallContext& context, bool has_nam
   const bool has_broker = wall::can_trap_changes(has_namespaces);
   // A copy of the workspace is not worth making for a wall that can't be raised.
   if (!has_broker && !lasts) BW_CHECK(run_trial(policy, {"/bin/true"}, has_namespaces));
-  BW_TRY(WorkspaceView view, context.open_workspace({.sealing = sealing_of(has_namespaces),
-                                                     .has_overlays = note_on_copy.empty() && has_broker,
+  BW_TRY(WorkspaceView view, context.open_workspace({.has_overlays = note_on_copy.empty() && has_broker,
                                                      .note_on_copy = note_on_copy,
-                                                     .removes_scratch = !lasts && !has_namespaces,
+
                                                      .announces_changes = has_broker}));
   Strings kept_roots = launch.history != nullptr && has_broker ? launch.history->roots() : Strings{};
   std::erase_if(kept_roots, [&](const std::string& root) {
     return std::ranges::any_of(view.layers, [&](const Layer& layer) { return is_within(root, layer.root); });
   });
-  const wall::Spec spec{policy,        launch.run.counters,       has_namespaces,
-                        lasts,         std::move(view.read_only), std::move(view.layers),
+  const wall::Spec spec{policy,        launch.run.counters,    has_namespaces,
+                        lasts,         std::move(view.covers), std::move(view.layers),
                         launch.script, std::move(kept_roots)};
   return lasts ? run_lasting_call(launch, spec, context) : run_one_call(launch, spec, &context);
 }

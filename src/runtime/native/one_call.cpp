@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/loose_ends.hpp"
 #include "policy/scratch_folder.hpp"
 #include "runtime/native/sandbox.hpp"
 #include "runtime/native/stray_work.hpp"
@@ -15,9 +16,13 @@ namespace {
 /// With no namespaces, what a sandbox would have in memory is on disk for the length of the call.
 struct FoldersOnDisk {
   const Policy& policy;
+  LooseEnds loose_ends{policy.state_dir};
   std::optional<wall::PrivateFolder> private_folder;
 
   Result<> make(const wall::Script& script, wall::Task& task) {
+    for (const std::string& path : {policy.scratch, wall::PrivateFolder::path_for(policy)}) {
+      BW_CHECK(loose_ends.add(LooseEnds::Kind::scratch_folder, path));
+    }
     BW_TRY(wall::PrivateFolder folder, wall::PrivateFolder::hold(policy));
     private_folder.emplace(std::move(folder));
     if (contains(policy.write_roots, policy.scratch)) BW_CHECK(make_scratch_folder(policy.scratch));
@@ -68,7 +73,6 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec, CallCo
   } else {
     note_stray_work_on_disk(spec, note);
   }
-  if (last) context->close_workspace();
   return ending;
 }
 

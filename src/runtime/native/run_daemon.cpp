@@ -10,6 +10,7 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/project_secrets.hpp"
 #include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/sandbox.hpp"
@@ -125,8 +126,7 @@ class RunDaemon {
 
   void look(bool has_processes) {
     const bool has_any = has_processes || !retired_.empty();
-    if (std::exchange(is_monitored_, has_any) || has_any)
-      launch_.monitor->look(sealing_of(spec_.has_namespaces), has_any);
+    if (std::exchange(is_monitored_, has_any) || has_any) launch_.monitor->look(has_any);
     has_processes_ = has_processes;
     next_look_ = Clock::now() + kPauseBetweenLooks;
   }
@@ -184,8 +184,15 @@ class RunDaemon {
     }
     const bool has_new_roots = std::exchange(roots_, identities_of(granted_paths(spec_))) != roots_;
     const bool has_lost_proxy = sandbox_ && sandbox_->proxy && !has_processes_ && sandbox_->proxy->has_died();
-    if (has_lost_folders || has_new_roots || has_lost_proxy) end_sandbox();
+    if (has_lost_folders || has_new_roots || has_lost_proxy || has_new_secrets()) end_sandbox();
     return {};
+  }
+
+  /// With no namespaces, a sandbox's filter and rules are made for the secrets that there were.
+  bool has_new_secrets() const {
+    if (!sandbox_ || spec_.has_namespaces || sandbox_->plan->filtering.traps_reads) return false;
+    const auto is_new = [&](const Cover& cover) { return !contains(covered_, cover.path); };
+    return std::ranges::any_of(find_covers(spec_.policy), is_new);
   }
 
   Result<> pass_call(const Message& call, const Attachments& attached, const Fd& client) {
@@ -205,7 +212,7 @@ class RunDaemon {
   Result<> make_sandbox(const Fd& request_file) {
     BW_TRY(wall::CallRequest request, wall::read_request(request_file));
     wall::Spec spec = spec_;
-    spec.read_only = std::move(request.read_only);
+    spec.covers = find_covers(spec.policy);
     spec.layers = std::move(request.layers);
     spec.kept_roots = std::move(request.kept_roots);
     if (private_folder_) {
@@ -230,6 +237,8 @@ class RunDaemon {
     for (const wall::PrivatePlace& place : wall::private_places(spec.policy))
       own_paths_.push_back(join_path(wall::PrivateFolder::path_for(spec.policy), place.name));
     own_identities_ = identities_of(own_paths_);
+    covered_.clear();
+    for (const Cover& cover : spec.covers) covered_.push_back(cover.path);
     has_overlay_ = sandbox_->plan->filtering.has_overlay;
     return {};
   }
@@ -286,6 +295,7 @@ class RunDaemon {
   Identities roots_;
   Strings own_paths_;  ///< The workspace, and what a cleaner of /tmp may remove.
   Identities own_identities_;
+  Strings covered_;
   std::vector<Fd> clients_;
   std::vector<Conduit> outputs_;
   std::int64_t calls_passed_ = 0;

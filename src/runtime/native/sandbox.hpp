@@ -24,10 +24,6 @@ struct Sandbox {
   Fd channel;
 };
 
-[[nodiscard]] constexpr Sealing sealing_of(bool has_namespaces) {
-  return has_namespaces ? Sealing::by_mounts : Sealing::none;
-}
-
 [[nodiscard]] wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account& account,
                                    const StreamRelay& streams, const Supervisor& supervisor);
 

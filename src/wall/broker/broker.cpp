@@ -50,6 +50,11 @@ bool Broker::on_event(int events) noexcept {
   if (passed_on_) {
     if (!receive_packet(passed_on_.get(), std::as_writable_bytes(std::span{&notice, 1}), nullptr))
       return false;
+    // The file broker asks for the view, to lay covers in it.
+    if (notice.pid == 0) {
+      const Fd view{open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)};
+      return send_packet(passed_on_.get(), std::as_bytes(std::span{&notice, 1}), {view.get()});
+    }
   } else if ((events & POLLIN) == 0) {
     listener_.reset();  // The filter's last process has gone.
     return true;

@@ -26,6 +26,8 @@ constexpr unsigned long kWakeOnSameProcessor = 1;
 /// So long without a call counts as idle. A call that has to wait is tried again as often.
 constexpr int kPauseMillis = 2;
 constexpr std::chrono::milliseconds kLongestWithoutTending{20};
+constexpr std::chrono::milliseconds kQuietBeforeSettling{500};
+constexpr std::size_t kMostNotes = 20;
 
 class Loop {
  public:
@@ -33,7 +35,10 @@ class Loop {
       : plan_{plan},
         rights_{plan},
         keeper_{history.open([this](const std::function<void()>& work) { receive_during(work); })},
-        calls_{plan, *keeper_, rights_, own_umask},
+        guard_{history.open_guard(*keeper_)},
+        covers_{plan, *guard_, init_},
+        guarded_{*guard_, covers_, rights_},
+        calls_{plan, *keeper_, *guard_, guarded_, rights_, own_umask},
         socket_{std::move(socket)} {
     clients_.push_back(std::move(orders));
   }
@@ -50,22 +55,30 @@ class Loop {
       listener_.reset();
       rights_.as_user([&] { keeper_->await_writers(); });
     }
-    Strings notes = rights_.as_user([&] { return keeper_->finish(); });
+    init_.reset();
+    settle_guard(false);
+    std::ranges::move(rights_.as_user([&] { return keeper_->finish(); }), std::back_inserter(notes_));
     charge();
-    return notes;
+    return std::move(notes_);
   }
 
  private:
   void turn() {
-    events_ = {{listener_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}, {ticker_.get(), POLLIN, 0}};
+    events_ = {{listener_.get(), POLLIN, 0},
+               {socket_.get(), POLLIN, 0},
+               {ticker_.get(), POLLIN, 0},
+               {covers_.fd(), POLLIN, 0}};
     for (const Fd& client : clients_) events_.push_back({client.get(), POLLIN, 0});
     int patience = waiting_.empty() ? patience_ : kPauseMillis;
+    if (const auto due = guard_patience()) patience = patience < 0 ? *due : std::min(patience, *due);
     if (is_ticking_) patience = -1;
     if (!received_.empty()) patience = 0;
     bool is_idle = poll(events_.data(), events_.size(), patience) == 0 && received_.empty();
     if (events_[0].revents != 0 && !receive()) listener_.reset();
+    if (events_[3].revents != 0) rights_.as_user([&] { covers_.on_event(); });
+    if (guarded_.has_stand_ins()) guarded_.offer_stand_ins();
     for (std::size_t index = 0; index < clients_.size(); ++index) {
-      if (events_[index + 3].revents != 0) obey(clients_[index]);
+      if (events_[index + 4].revents != 0) obey(clients_[index]);
     }
     clients_.erase(std::remove_if(clients_.begin() + 1, clients_.end(), std::logical_not{}), clients_.end());
     if (Fd client{events_[1].revents != 0 ? accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC) : -1})
@@ -126,6 +139,7 @@ class Loop {
 
   void serve(const seccomp_notif& notice) {
     has_served_ = true;
+    last_served_ = Clock::now();
     set_ticking(true);
     const TrappedCall call{listener_.get(), notice};
     const std::uint64_t number = open_calls_.size() > 1 || has_background_ ? call_of(call) : 0;
@@ -146,7 +160,34 @@ class Loop {
     return prlimit(call.thread(), kCallNumberLimit, nullptr, &number) == 0 ? number.rlim_max : 0;
   }
 
+  /// The milliseconds until `tend_guard` has something to do, if it ever has.
+  std::optional<int> guard_patience() const {
+    if (guarded_.has_stand_ins()) return kPauseMillis;
+    if (watch_due_) return kLongestWithoutTending.count() / 2;
+    return open_calls_.empty() && guard_->is_unsettled() ? std::optional<int>{kQuietBeforeSettling.count()}
+                                                         : std::nullopt;
+  }
+
+  void tend_guard() {
+    const auto now = Clock::now();
+    if (watch_due_ && now >= *watch_due_) {
+      watch_due_.reset();
+      rights_.as_user([&] { covers_.watch(); });
+    }
+    // Background processes have no call whose end would do this.
+    if (open_calls_.empty() && guard_->is_unsettled() && now >= last_served_ + kQuietBeforeSettling)
+      settle_guard(true);
+  }
+
+  void settle_guard(bool has_processes) {
+    guarded_.offer_stand_ins(!has_processes);
+    for (std::string& note : rights_.as_user([&] { return guard_->settle(has_processes); })) {
+      if (notes_.size() < kMostNotes && !contains(notes_, note)) notes_.push_back(std::move(note));
+    }
+  }
+
   void tend(bool is_idle) {
+    tend_guard();
     const int due = rights_.as_user([&] { return keeper_->tend(is_idle); });
     if (is_idle) patience_ = due;
     charge();
@@ -162,7 +203,10 @@ class Loop {
 
   void begin_call(std::uint64_t call) {
     open_calls_.insert(call);
-    rights_.as_user([&] { keeper_->begin_call(call); });
+    rights_.as_user([&] {
+      keeper_->begin_call(call);
+      if (plan_.lasts && init_) covers_.refresh();
+    });
   }
 
   void obey(Fd& client) {
@@ -173,6 +217,7 @@ class Loop {
       listener_ = std::move(attached[0]);
       init_ = std::move(attached[1]);
       ioctl(listener_.get(), kSetFlags, kWakeOnSameProcessor);
+      watch_due_ = Clock::now() + (plan_.lasts ? Clock::duration{} : kLongestWithoutTending);
       return;
     }
     const auto call = static_cast<std::uint64_t>(order->detail);
@@ -185,7 +230,10 @@ class Loop {
       calls_.forget_threads();
       if (order->value == 0) open_calls_.clear();
       if (order->kind == Message::Kind::call_over) has_background_ = order->value != 0;
-      notes = rights_.as_user([&] { return keeper_->end_call(call, order->value != 0); });
+      settle_guard(order->value != 0);
+      notes = std::exchange(notes_, {});
+      std::ranges::move(rights_.as_user([&] { return keeper_->end_call(call, order->value != 0); }),
+                        std::back_inserter(notes));
     }
     charge();
     patience_ = kPauseMillis;
@@ -198,11 +246,14 @@ class Loop {
   const Plan& plan_;
   ProgramRights rights_;
   std::unique_ptr<ChangeKeeper> keeper_;
+  std::unique_ptr<ChangeGuard> guard_;
+  Fd init_;
+  Covers covers_;
+  GuardedCalls guarded_;
   FileCalls calls_;
   Fd socket_;
   std::vector<Fd> clients_;  ///< The first is the thread's owner.
   Fd listener_;
-  Fd init_;
   Fd ticker_{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
   bool is_ticking_ = false;
   bool has_served_ = false;  ///< Since the last tick.
@@ -215,6 +266,10 @@ class Loop {
   int crowded_ = 0;  ///< For how many more calls several threads count as being at work.
   int patience_ = -1;
   Clock::time_point tending_due_;
+  Clock::time_point last_served_;
+  /// Ending a watch takes the kernel longer than a short call, so that starts none.
+  std::optional<Clock::time_point> watch_due_;
+  Strings notes_;
 };
 
 }  // namespace

@@ -16,14 +16,9 @@ namespace {
 constexpr int kUnnamed = O_TMPFILE & ~O_DIRECTORY;
 constexpr int kOwnFlags = O_CLOEXEC | O_NOCTTY;
 
-/// The kernel keeps it in place only against callers in the sandbox's own mount namespace.
-bool is_mount_point(const Place& place) {
-  return place.status && (place.status->stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-}
-
-/// It also reaches a file that was opened with O_PATH.
-Fd reopen(const Fd& file, int flags) {
-  return Fd{::open(path_through_proc(file).c_str(), (flags & ~(O_CREAT | O_TRUNC | O_NOFOLLOW)) | kOwnFlags)};
+/// A link is offered to the guard even where a file or a folder is not.
+bool is_guarded(const Site& site, bool is_link) {
+  return is_offered(site.care) || (site.care == Care::way && is_link);
 }
 
 /// Opening a fifo waits for a reader, which must not hold up other calls.
@@ -85,28 +80,41 @@ std::optional<Answer> FileCalls::change_files() {
   // clang-format on
 }
 
-std::optional<FileCalls::Site> FileCalls::site_of(std::optional<Place> place) {
+std::optional<Site> FileCalls::site_of(std::optional<Place> place) {
   if (!place && lookup_error_ == 0) lookup_error_ = errno;
   if (!place) return std::nullopt;
   std::optional<std::string> path = callers_.path_of(*place);
   if (!path || !call_->is_waiting()) return std::nullopt;
   const Mount* mount = path->starts_with('/') ? plan_.view.mount_at(*path) : nullptr;
-  return Site{std::move(*place), std::move(*path), mount != nullptr && mount->is_brokered ? mount : nullptr};
+  Site site{std::move(*place), std::move(*path), mount != nullptr && mount->is_brokered ? mount : nullptr};
+  if (guard_.follows_git() &&
+      !rights_.as_user([&] { return guard_.allows_git(call_->thread(), site.path); })) {
+    site.care = Care::refused;
+    return site;
+  }
+  if (!site.is_kept() || (site.status && site.status->stx_nlink == 0)) return site;
+  const std::optional<Care> known = guard_.before_if_known(site.path);
+  site.care = known ? *known : rights_.as_user([&] { return guard_.before(site.path); });
+  // A file that has lost its secrets keeps its cover.
+  if (site.care != Care::refused && site.is_mount_point() && site.is(S_IFREG) &&
+      site.path != site.mount->target)
+    site.care = Care::masked;
+  return site;
 }
 
-std::optional<FileCalls::Site> FileCalls::site_at(Argument where) {
+std::optional<Site> FileCalls::site_at(Argument where) {
   PathText path;
   if (!call_->read_text(where.path_at, path)) return std::nullopt;
   return site_of(callers_.find_name(where.folder, path.view()));
 }
 
 /// Nothing unless the broker makes changes there.
-std::optional<FileCalls::Site> FileCalls::name_at(Argument where) {
+std::optional<Site> FileCalls::name_at(Argument where) {
   auto site = site_at(where);
   return site && site->mount != nullptr && !is_fixed(*site) ? std::move(site) : std::nullopt;
 }
 
-std::optional<FileCalls::Site> FileCalls::file_at(Argument where, bool follows) {
+std::optional<Site> FileCalls::file_at(Argument where, bool follows) {
   PathText path;
   if (!call_->read_text(where.path_at, path) || is_one_of(path.view(), {"", "/dev/null", "/dev/tty"}))
     return std::nullopt;
@@ -128,6 +136,17 @@ bool FileCalls::is_fixed(const Site& site) const {
   });
 }
 
+bool FileCalls::may_make(const Site& site) {
+  if (site.care == Care::refused) return false;
+  return !site.is_kept() || !guard_.could_make_repository(site.path) ||
+         rights_.as_user([&] { return guard_.allows_name(site.path); });
+}
+
+bool FileCalls::may_move(const Site& from, const Site& to) {
+  return !from.is(S_IFDIR) || !from.is_kept() ||
+         rights_.as_user([&] { return guard_.allows_folder_move(from.path, to.path); });
+}
+
 Target FileCalls::target_of(const Site& site) {
   const auto seen = site.status ? site.status : status_at(site.folder, "");
   return {site.path, seen ? FileId::of(*seen) : FileId{}, site.status.has_value()};
@@ -136,6 +155,8 @@ Target FileCalls::target_of(const Site& site) {
 /// Returns 0, or the error for the program.
 int FileCalls::announce(const Site& site, Intent intent) {
   if (!site.is_kept()) return 0;
+  if (site.care == Care::refused || (intent == Intent::make && !site.status && !may_make(site)))
+    return EACCES;
   const Target target = target_of(site);
   return error_of(rights_.as_user([&] { return keeper_.before(target, intent); }), site);
 }
@@ -181,12 +202,14 @@ Answer FileCalls::create(const Site& site, const Fd& folder, mode_t mode, const 
 Answer FileCalls::open(Argument where, int flags, mode_t mode) {
   constexpr int kAttempts = 8;
   const bool must_create = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
+  if ((flags & O_PATH) != 0 || (flags & (O_ACCMODE | O_CREAT | O_TRUNC | kUnnamed)) == 0)
+    return open_to_read(where, flags);
   for (int attempt = 1;; ++attempt) {
-    const bool changes_nothing =
-        (flags & O_PATH) != 0 || ((flags & O_CREAT) != 0 && (flags & O_DIRECTORY) != 0);
+    const bool changes_nothing = (flags & O_CREAT) != 0 && (flags & O_DIRECTORY) != 0;
     const auto site =
         changes_nothing ? std::nullopt : file_at(where, !must_create && (flags & O_NOFOLLOW) == 0);
     if (!site) return Answer::proceed();
+    if (site->care == Care::refused) return Answer::failure(EACCES);
     if ((flags & kUnnamed) != 0) {
       if (!site->is(S_IFDIR)) return Answer::failure(site->status ? ENOTDIR : ENOENT);
       return create(*site, site->file, mode, [&](mode_t masked) {
@@ -194,12 +217,26 @@ Answer FileCalls::open(Argument where, int flags, mode_t mode) {
                                (flags & O_CLOEXEC) != 0);
       });
     }
+    if (is_offered(site->care)) {
+      return site->status || may_make(*site) ? guarded_.open(*site, flags, mode & ~callers_.umask())
+                                             : Answer::failure(EACCES);
+    }
     if (site->status) return must_create ? Answer::failure(EEXIST) : open_existing(*site, flags);
     if ((flags & O_CREAT) == 0) return Answer::failure(ENOENT);
     Answer answer = open_new(*site, flags, mode);
     // Someone else has just made it.
     if (answer.error != EEXIST || must_create || attempt == kAttempts) return answer;
   }
+}
+
+/// Without mounts, only the broker can put a cover in a file's place.
+Answer FileCalls::open_to_read(Argument where, int flags) {
+  PathText text;
+  if (!plan_.filtering.traps_reads || !call_->read_text(where.path_at, text) || text.view().empty())
+    return Answer::proceed();
+  const auto place = callers_.find_file(where.folder, text.view(), (flags & O_NOFOLLOW) == 0);
+  const auto path = place && place->status && !place->is(S_IFLNK) ? callers_.path_of(*place) : std::nullopt;
+  return (path ? guarded_.open_to_read(*path, flags) : std::nullopt).value_or(Answer::proceed());
 }
 
 Answer FileCalls::open_new(const Site& site, int flags, mode_t mode) {
@@ -226,6 +263,12 @@ Answer FileCalls::open_existing(const Site& site, int flags) {
   Answer answer = Answer::handing(reopen(site.file, flags), (flags & O_CLOEXEC) != 0);
   if (!answer.descriptor || (!writes && (flags & O_TRUNC) == 0)) return answer;
   const bool has_name = site.status->stx_nlink > 0;
+  // Another sandbox's broker may just have given a stand-in its name.
+  if (!has_name && status_at(answer.descriptor, "").value_or(*site.status).stx_nlink > 0)
+    return Answer::failure(ESTALE);
+  if (site.status->stx_nlink > 1 && site.is_kept() &&
+      !rights_.as_user([&] { return guard_.allows_write(FileId::of(*site.status)); }))
+    return Answer::failure(EACCES);
   if (const int error = has_name ? announce(site, Intent::write) : 0) return Answer::failure(error);
   if (has_name && site.is_kept()) keeper_.opened(FileId::of(*site.status));
   if ((flags & O_TRUNC) != 0 && (writes ? ftruncate(answer.descriptor.get(), 0)
@@ -240,6 +283,7 @@ Answer FileCalls::truncate(off_t size) {
   if (!site) return Answer::proceed();
   if (!site->status) return Answer::failure(ENOENT);
   if (!site->is(S_IFREG)) return Answer::failure(site->is(S_IFDIR) ? EISDIR : EINVAL);
+  if (is_offered(site->care)) return guarded_.truncate(*site, size);
   const Answer opened = open_existing(*site, O_WRONLY);
   return opened.descriptor ? Answer::of(::truncate(path_through_proc(site->file).c_str(), size))
                            : Answer::failure(opened.error);
@@ -249,19 +293,25 @@ Answer FileCalls::make_node(Argument where, mode_t mode, bool is_folder) {
   const auto site = name_at(where);
   if (!site || (!is_folder && (S_ISCHR(mode) || S_ISBLK(mode)))) return Answer::proceed();
   if (site->status) return Answer::failure(EEXIST);
-  return make(*site, Intent::make, [&] {
+  // A fifo would feed the host whatever the sandbox liked.
+  if (!is_folder && is_offered(site->care)) return Answer::failure(EPERM);
+  Answer answer = make(*site, Intent::make, [&] {
     return create(*site, site->folder, mode, [&](mode_t masked) {
       const int folder = site->folder.get();
       return Answer::of(is_folder ? mkdirat(folder, site->name.c_str(), masked)
                                   : mknodat(folder, site->name.c_str(), masked, 0));
     });
   });
+  if (answer.error == 0 && is_folder && site->is_kept()) guard_.made_folder(site->path);
+  return answer;
 }
 
 Answer FileCalls::make_symlink(Argument where) {
   PathText target;
   const auto site = call_->read_text(0, target) ? name_at(where) : std::nullopt;
   if (!site) return Answer::proceed();
+  if (is_guarded(*site, true))
+    return may_make(*site) ? guarded_.make_symlink(*site, target.view()) : Answer::failure(EACCES);
   if (site->status) return Answer::failure(target.view().empty() ? ENOENT : EEXIST);
   return make(*site, Intent::make,
               [&] { return Answer::of(symlinkat(target.c_str(), site->folder.get(), site->name.c_str())); });
@@ -270,10 +320,13 @@ Answer FileCalls::make_symlink(Argument where) {
 Answer FileCalls::remove(Argument where, int flags) {
   const auto site = (flags & ~AT_REMOVEDIR) == 0 ? name_at(where) : std::nullopt;
   if (!site) return Answer::proceed();
+  if (flags == 0 && !site->is(S_IFDIR) && is_guarded(*site, site->is(S_IFLNK))) return guarded_.remove(*site);
   if (!site->status) return Answer::failure(ENOENT);
-  if (is_mount_point(*site)) return Answer::failure(EBUSY);
-  return make(*site, Intent::remove,
-              [&] { return Answer::of(unlinkat(site->folder.get(), site->name.c_str(), flags)); });
+  if (site->is_mount_point()) return Answer::failure(EBUSY);
+  Answer answer = make(*site, Intent::remove,
+                       [&] { return Answer::of(unlinkat(site->folder.get(), site->name.c_str(), flags)); });
+  // To the program, a file whose removal waits has gone.
+  return answer.error == ENOTEMPTY && guard_.holds_removed(site->path) ? Answer{} : std::move(answer);
 }
 
 Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags) {
@@ -282,17 +335,26 @@ Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags)
   if (!from || !to || (flags & RENAME_WHITEOUT) != 0) return Answer::proceed();
   if (from->mount == nullptr && to->mount == nullptr)
     return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
-  if (!from->status) return Answer::failure(ENOENT);
+  if (!from->status && !is_offered(from->care)) return Answer::failure(ENOENT);
   // What came from a folder that only the kernel guards could still be open for writing.
   if (from->mount == nullptr || to->mount == nullptr || from->is_kept() != to->is_kept())
     return Answer::failure(EXDEV);
-  if (is_fixed(*from) || is_fixed(*to) || is_mount_point(*from) || is_mount_point(*to))
-    return Answer::failure(EBUSY);
+  if (is_fixed(*from) || is_fixed(*to)) return Answer::failure(EBUSY);
+  if (from->care == Care::refused || !may_make(*to)) return Answer::failure(EACCES);
   const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
+  const bool has_link = from->is(S_IFLNK) || to->is(S_IFLNK);
+  if (is_guarded(*from, has_link) || is_guarded(*to, has_link)) {
+    if (exchanges) return Answer::failure(EINVAL);
+    if (!from->is(S_IFDIR)) return guarded_.move(*from, *to, (flags & RENAME_NOREPLACE) == 0, false);
+  }
+  if (from->is_mount_point() || to->is_mount_point()) return Answer::failure(EBUSY);
   if (to->status && (flags & RENAME_NOREPLACE) != 0) return Answer::failure(exchanges ? EINVAL : EEXIST);
   // History is not told of a folder's whole tree for a call that can only fail.
   const bool is_hopeless =
       (exchanges && !to->status) || is_within(to->path, from->path) || is_within(from->path, to->path);
+  // Programs such as mv then copy the files one by one.
+  if (!is_hopeless && (!may_move(*from, *to) || (exchanges && !may_move(*to, *from))))
+    return Answer::failure(EXDEV);
   if (from->is_kept() && !is_hopeless) {
     const Target source = target_of(*from);
     const Target destination = target_of(*to);
@@ -322,6 +384,13 @@ Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
   if (to->status) return Answer::failure(EEXIST);
   if (from->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
   const bool has_name = from->status->stx_nlink > 0;
+  // A guarded file gets no second name, and neither does git's data outside of it.
+  if (is_offered(from->care) || (has_name && (from->care == Care::way) != (to->care == Care::way) &&
+                                 !is_guarded(*to, from->is(S_IFLNK))))
+    return Answer::failure(EXDEV);
+  if (is_guarded(*to, from->is(S_IFLNK)))
+    return from->care != Care::refused && may_make(*to) ? guarded_.move(*from, *to, false, true)
+                                                        : Answer::failure(EACCES);
   // A file that has lost its name may still have one in history.
   if (const int error = has_name ? announce(*from, Intent::make) : 0)
     return Answer::failure(error == ESTALE ? ENOENT : error);
@@ -329,7 +398,13 @@ Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
     return Answer::of(linkat(AT_FDCWD, path_through_proc(from->file).c_str(), to->folder.get(),
                              to->name.c_str(), AT_SYMLINK_FOLLOW));
   });
-  if (answer.error == 0 && !has_name && to->is_kept()) keeper_.opened(FileId::of(*from->status));
+  if (answer.error != 0 || has_name || !to->is_kept()) return answer;
+  // Another sandbox's broker may just have given a stand-in its name.
+  if (status_at(from->file, "").value_or(*from->status).stx_nlink > 1) {
+    unlinkat(to->folder.get(), to->name.c_str(), 0);
+    return Answer::failure(ESTALE);
+  }
+  keeper_.opened(FileId::of(*from->status));
   return answer;
 }
 
@@ -351,10 +426,30 @@ Answer FileCalls::change_metadata(const MetadataChange& change) {
                                     : std::nullopt;
   if (!place || !place->status) return Answer::failure(place ? ENOENT : errno);
   const Intent intent = change.is_of_attributes() ? Intent::write : Intent::make;
-  if (place->status->stx_nlink == 0 || keeper_.is_covered(FileId::of(*place->status), intent))
+  const std::optional<mode_t> mode = change.mode();
+  const mode_t present = place->status->stx_mode;
+  // These could make a file run, or close it to the host. An access list is an attribute.
+  const bool alters_use = change.is_of_attributes() ||
+                          (mode && ((*mode ^ present) & (S_IRUSR | S_IXUSR | S_IXGRP | S_IXOTH)) != 0);
+  const bool is_covered = keeper_.is_covered(FileId::of(*place->status), intent);
+  if (place->status->stx_nlink == 0 || (is_covered && !alters_use && !guard_.is_holding()))
     return call_->is_waiting() ? change.make(plan_, place->file) : Answer::failure(ESRCH);
   const auto site = site_of(std::move(place));
   if (!site) return Answer::failure(errno);
+  if (is_offered(site->care) && site->is(S_IFREG)) {
+    if (mode) return guarded_.change_mode(*site, *mode);
+    if (alters_use) return Answer::failure(EOPNOTSUPP);
+    if (site->care == Care::masked) return {};
+  }
+  if (alters_use && site->is_kept()) {
+    const bool closes_folder = site->is(S_IFDIR) && (!mode || (~*mode & (S_IRUSR | S_IXUSR)) != 0);
+    const bool is_barred =
+        (closes_folder || (!site->is(S_IFDIR) && site->status->stx_nlink > 1)) && rights_.as_user([&] {
+          return closes_folder ? guard_.must_stay_open(site->path)
+                               : !guard_.allows_write(FileId::of(*site->status));
+        });
+    if (is_barred) return Answer::failure(mode ? EPERM : EOPNOTSUPP);
+  }
   return make(*site, intent, [&] { return change.make(plan_, site->file); });
 }
 

@@ -3,32 +3,32 @@
 #include <optional>
 
 #include "policy/change_keeper.hpp"
-#include "wall/broker/caller.hpp"
+#include "wall/broker/guarded_calls.hpp"
 #include "wall/broker/metadata.hpp"
 #include "wall/broker/rights.hpp"
 
 namespace blastwall::wall {
 
-/// Makes the system calls that change files, in the program's place and with its rights, each after history
-/// has heard of it. A call that names no brokered mount is left to the kernel: if its path is swapped after
-/// that, Landlock refuses it. One that must fail gets its error from here, because another thread may remove
-/// the cause before the kernel looks, and Landlock's error would then be a wrong one.
+/// Makes the system calls that change files, in the program's place and with its rights, each after the guard
+/// and history have heard of it. A call that names no brokered mount is left to the kernel: if its path is
+/// swapped after that, Landlock refuses it. One that must fail gets its error from here, because another
+/// thread may remove the cause before the kernel looks, and Landlock's error would then be a wrong one.
 class FileCalls {
  public:
-  FileCalls(const Plan& plan, ChangeKeeper& keeper, ProgramRights& rights, mode_t own_umask)
-      : plan_{plan}, keeper_{keeper}, rights_{rights}, callers_{plan.has_namespaces}, own_umask_{own_umask} {}
+  FileCalls(const Plan& plan, ChangeKeeper& keeper, ChangeGuard& guard, GuardedCalls& guarded,
+            ProgramRights& rights, mode_t own_umask)
+      : plan_{plan},
+        keeper_{keeper},
+        guard_{guard},
+        guarded_{guarded},
+        rights_{rights},
+        callers_{plan.has_namespaces},
+        own_umask_{own_umask} {}
 
   [[nodiscard]] Answer answer(const TrappedCall& call);
   void forget_threads() { callers_.forget_threads(); }
 
  private:
-  /// A place, and what the sandbox may do there.
-  struct Site : Place {
-    std::string path;
-    const Mount* mount = nullptr;  ///< Null unless the broker makes changes here.
-
-    bool is_kept() const { return mount != nullptr && mount->is_kept; }
-  };
   /// Two arguments of a call: a folder's descriptor, and a path from there.
   struct Argument {
     int folder;
@@ -41,6 +41,8 @@ class FileCalls {
   std::optional<Site> name_at(Argument where);
   std::optional<Site> file_at(Argument where, bool follows);
   bool is_fixed(const Site& site) const;
+  bool may_make(const Site& site);
+  bool may_move(const Site& from, const Site& to);
 
   static Target target_of(const Site& site);
   int announce(const Site& site, Intent intent);
@@ -51,6 +53,7 @@ class FileCalls {
   Answer create(const Site& site, const Fd& folder, mode_t mode, const Create& make_with);
 
   Answer open(Argument where, int flags, mode_t mode);
+  Answer open_to_read(Argument where, int flags);
   Answer open_new(const Site& site, int flags, mode_t mode);
   Answer open_existing(const Site& site, int flags);
   Answer truncate(off_t size);
@@ -64,6 +67,8 @@ class FileCalls {
 
   const Plan& plan_;
   ChangeKeeper& keeper_;
+  ChangeGuard& guard_;
+  GuardedCalls& guarded_;
   ProgramRights& rights_;
   Callers callers_;
   mode_t own_umask_;

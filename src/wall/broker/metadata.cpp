@@ -118,6 +118,11 @@ bool MetadataChange::is_of_attributes() const noexcept {
   return form_.change == Change::set_attribute || form_.change == Change::remove_attribute;
 }
 
+std::optional<mode_t> MetadataChange::mode() const noexcept {
+  if (form_.change != Change::mode) return std::nullopt;
+  return call_.integer(form_.naming == Naming::folder_and_path ? 2 : 1);
+}
+
 Answer MetadataChange::make(const Plan& plan, const Fd& file) const noexcept {
   if (!is_changeable(plan, file)) return Answer::failure(EPERM);
   if (is_of_attributes()) return change_attribute(call_, file, form_.change == Change::remove_attribute);

@@ -27,6 +27,8 @@ class MetadataChange {
   [[nodiscard]] static std::optional<MetadataChange> of(const TrappedCall& call) noexcept;
   [[nodiscard]] bool read(Subject& subject) const noexcept;
   [[nodiscard]] bool is_of_attributes() const noexcept;
+  /// The mode that it sets, if it is that kind of change.
+  [[nodiscard]] std::optional<mode_t> mode() const noexcept;
   /// Refuses a file that the sandbox may not change.
   [[nodiscard]] Answer make(const Plan& plan, const Fd& file) const noexcept;
 

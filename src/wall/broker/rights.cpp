@@ -41,7 +41,7 @@ bool ProgramRights::set_capabilities(bool is_user) const {
 /// With the file system's id 0 the kernel gives back the capabilities over files, and with another it takes
 /// them away.
 void ProgramRights::switch_to(bool is_user) {
-  if (plan_.uid != 0) return;
+  if (std::exchange(is_user_, is_user) == is_user || plan_.uid != 0) return;
   const int error = errno;
   const uid_t sandbox = plan_.identity.host_uid;
   if (sandbox == 0) {

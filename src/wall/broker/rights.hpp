@@ -15,18 +15,27 @@ class ProgramRights {
   /// Runs work that needs the user's own rights.
   template <class Work>
   auto as_user(const Work& work) {
-    const Raised raised{*this};
+    const Switched raised{*this, true};
+    return work();
+  }
+  /// The reverse, from within such work.
+  template <class Work>
+  auto as_program(const Work& work) {
+    const Switched lowered{*this, false};
     return work();
   }
 
  private:
-  struct Raised {
-    explicit Raised(ProgramRights& of) : rights{of} { rights.switch_to(true); }
-    Raised(const Raised&) = delete;
-    Raised& operator=(const Raised&) = delete;
-    ~Raised() { rights.switch_to(false); }
+  struct Switched {
+    Switched(ProgramRights& of, bool is_user) : rights{of}, was_user{of.is_user_} {
+      rights.switch_to(is_user);
+    }
+    Switched(const Switched&) = delete;
+    Switched& operator=(const Switched&) = delete;
+    ~Switched() { rights.switch_to(was_user); }
 
     ProgramRights& rights;
+    bool was_user;
   };
 
   void switch_to(bool is_user);
@@ -34,6 +43,7 @@ class ProgramRights {
 
   const Plan& plan_;
   bool is_in_force_ = true;
+  bool is_user_ = false;
 };
 
 }  // namespace blastwall::wall

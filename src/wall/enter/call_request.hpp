@@ -17,7 +17,6 @@ struct CallRequest {
   std::string script_text;
   std::vector<Mount> guards;  ///< The masks and binds that must be in place.
   // For a sandbox that has yet to be made.
-  Strings read_only;
   std::vector<Layer> layers;
   Strings kept_roots;
   std::uint64_t number = 0;  ///< In the run's log.

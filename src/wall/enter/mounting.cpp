@@ -1,11 +1,10 @@
 #include "wall/enter/mounting.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/mount.h>
 #include <sys/statfs.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 
 #include <cerrno>
 #include <initializer_list>
@@ -68,9 +67,9 @@ Fd tree_for(const Fd& root, const Fd& target, Mount& mount) {
                              restrictions(mount));
     case Mount::Kind::tmpfs:
     case Mount::Kind::mask:
+    case Mount::Kind::cover:
       return copy_tree(open_without_links(root.get(), relative(mount.source), O_PATH), mount);
     case Mount::Kind::bind:
-    case Mount::Kind::read_only_bind:
       return copy_tree(target, mount);
     case Mount::Kind::proc:
       return new_file_system("proc", {}, restrictions(mount) | MOUNT_ATTR_NOEXEC);
@@ -125,8 +124,7 @@ bool attach(const Fd& root, Mount& mount) noexcept {
   if (!target) {
     // What has gone since it was planned needs no protection.
     return errno == ENOENT &&
-           contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::read_only_bind},
-                    mount.kind);
+           contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::cover}, mount.kind);
   }
   const Fd tree = tree_for(root, target, mount);
   return tree && syscall(SYS_move_mount, tree.get(), "", target.get(), "",
@@ -141,14 +139,32 @@ bool is_attached(const Mount& mount) noexcept {
   const Fd target = open_without_links(AT_FDCWD, mount.target.c_str(), O_PATH | O_NOFOLLOW);
   struct statx status{};
   struct statfs file_system{};
-  struct stat root{};
-  if (statx(target.get(), "", AT_EMPTY_PATH, 0, &status) != 0 || fstatfs(target.get(), &file_system) != 0 ||
-      stat("/", &root) != 0) {
+  if (statx(target.get(), "", AT_EMPTY_PATH, 0, &status) != 0 || fstatfs(target.get(), &file_system) != 0)
     return errno == EACCES || !target;  // It has gone, or lies beneath a mask.
+  return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0 &&
+         (mount.kind == Mount::Kind::bind || file_system.f_type == TMPFS_MAGIC);
+}
+
+bool lay_cover(const Cover& cover, bool is_writable) noexcept {
+  const Fd target = open_without_links(AT_FDCWD, cover.path.c_str(), O_PATH | O_NOFOLLOW);
+  struct stat status{};
+  if (fstat(target.get(), &status) != 0) return false;
+  const unsigned attributes = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC;
+  Fd tree = new_file_system("tmpfs", {{"mode", S_ISDIR(status.st_mode) ? "0" : "0700"}, {"size", "17m"}},
+                            attributes);
+  const auto put_at = [&](const Fd& place) {
+    return syscall(SYS_move_mount, tree.get(), "", place.get(), "",
+                   MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+  };
+  if (!S_ISDIR(status.st_mode)) {
+    const Fd file{openat(tree.get(), "cover", O_WRONLY | O_CREAT | O_CLOEXEC, cover.text ? 0600 : 0)};
+    if (!file || (cover.text && !write_all(file.get(), *cover.text))) return false;
+    // Older kernels copy a part only of a mount that is attached.
+    if (!put_at(Fd{open(kCoverBench, O_PATH | O_CLOEXEC)})) return false;
+    tree = Fd{syscall(SYS_open_tree, tree.get(), "cover", OPEN_TREE_CLONE | O_CLOEXEC)};
+    syscall(SYS_umount2, kCoverBench, kDetach);
   }
-  if (mount.kind == Mount::Kind::read_only_bind) return (file_system.f_flags & ST_RDONLY) != 0;
-  if (mount.kind == Mount::Kind::bind) return (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
-  return makedev(status.stx_dev_major, status.stx_dev_minor) == root.st_dev;
+  return (is_writable || set_attributes(tree, {.attr_set = MOUNT_ATTR_RDONLY}, 0)) && put_at(target);
 }
 
 bool enter_root(const Fd& root) noexcept {

@@ -21,5 +21,7 @@ namespace blastwall::wall {
 [[nodiscard]] bool detach(const Mount& mount) noexcept;
 /// Inside the view: whether this mask or bind is in place, or has nothing to protect.
 [[nodiscard]] bool is_attached(const Mount& mount) noexcept;
+/// From inside a view that is in use.
+[[nodiscard]] bool lay_cover(const Cover& cover, bool is_writable) noexcept;
 
 }  // namespace blastwall::wall

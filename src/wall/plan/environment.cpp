@@ -88,6 +88,7 @@ Strings sandbox_environment(const Policy& policy, const Account& account, const 
   const bool is_aliased = std::ranges::any_of(
       policy.aliases, [&](const auto& alias) { return is_within(named_cwd, alias.first); });
   std::map<std::string_view, std::string> variables{
+      {"BLASTWALL_INSIDE", "1"},
       {"HOME", policy.home},
       {"USER", account.user},
       {"LOGNAME", account.user},
@@ -111,7 +112,7 @@ Strings sandbox_environment(const Policy& policy, const Account& account, const 
 
 Strings portable_environment(const Policy& policy) {
   const std::vector<std::string_view> kept = split(kKeptAnywhere, ' ');
-  Strings environment;
+  Strings environment{"BLASTWALL_INSIDE=1"};
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view pair = *entry;
     const std::string_view name = pair.substr(0, pair.find('='));

@@ -95,6 +95,8 @@ class Planner {
     }
   }
 
+  void add_cover_bench() { create_at({.path = kCoverBench, .mode = 0111}, view_.nodes); }
+
   void add_spare_masks() {
     create_at({.path = kSpareFolderMask, .mode = 0111}, view_.nodes);
     create_at({.kind = Node::Kind::file, .path = kSpareFileMask, .mode = 0}, view_.nodes);
@@ -147,10 +149,28 @@ class Planner {
     }
   }
 
-  void make_read_only(const std::string& path) {
-    wanted_.push_back({.kind = Mount::Kind::read_only_bind, .target = path});
-    // Git moves files in and out of .git, which a mount point would stop.
-    if (path.find("/.git/") == std::string::npos) bind_parents(path);
+  void add_cover(const Cover& cover) {
+    const auto holds_it = [&](const Layer& layer) {
+      return layer.upper.empty() && is_within(cover.path, layer.root);
+    };
+    const bool is_kept = is_within_any(cover.path, spec_.kept_roots) &&
+                         std::ranges::none_of(spec_.layers, [&](const Layer& layer) {
+                           return is_within(cover.path, layer.root);
+                         });
+    // A copy has the placeholders already. With no namespaces, the file broker answers reads.
+    if (spec_.has_namespaces ? std::ranges::any_of(spec_.layers, holds_it) : is_kept) return;
+    if (!spec_.has_namespaces || (!cover.text && !is_kept)) return hide(cover.path);
+    const bool covers_folder = is_folder(cover.path);
+    wanted_.push_back({.kind = Mount::Kind::cover,
+                       .target = cover.path,
+                       .source = covers_folder ? staging_node(Node::Kind::folder, 0)
+                                               : staging_node(Node::Kind::file, cover.text ? 0600 : 0,
+                                                              cover.text.value_or("")),
+                       .is_writable = is_kept && cover.text.has_value(),
+                       .is_folder = covers_folder});
+    view_.covers.push_back(cover);
+    // The file broker follows a folder that is moved.
+    if (!is_kept) bind_parents(cover.path);
   }
 
   FileView finish() {
@@ -269,11 +289,10 @@ class Planner {
       case Mount::Kind::host:
         return is_own(above) || mount.source != mount.target || (mount.is_writable && !above->is_writable);
       case Mount::Kind::mask:
+      case Mount::Kind::cover:
         return !is_own(above);
       case Mount::Kind::bind:
         return !is_own(above) && above->is_writable && above->target != mount.target;
-      case Mount::Kind::read_only_bind:
-        return !is_own(above) && above->is_writable;
       default:
         return true;
     }
@@ -325,9 +344,11 @@ void FileView::mark_kept(const Spec& spec) {
                     (mount.is_folder || is_plain_file(mount.target));
   }
   for (Mount& mount : mounts) {
-    mount.is_brokered = mount.is_writable && std::ranges::any_of(mounts, [&](const Mount& other) {
-                          return other.is_kept && is_within(other.target, mount.target);
-                        });
+    const auto is_kept_beneath = [&](const Mount& other) {
+      return other.is_kept && is_within(other.target, mount.target);
+    };
+    mount.is_brokered = mount.is_writable &&
+                        (mount.kind == Mount::Kind::cover || std::ranges::any_of(mounts, is_kept_beneath));
   }
 }
 
@@ -351,17 +372,18 @@ FileView plan_file_view(const Spec& spec, const ViewOptions& options) {
   planner.add_made(options.made_files);
   if (!options.input_file.empty()) planner.add_input(options.input_file);
   if (spec.lasts) planner.add_spare_masks();
+  if (!spec.kept_roots.empty()) planner.add_cover_bench();
   if (!spec.lasts && spec.has_namespaces && !spec.script.path.empty()) planner.add_script(spec.script);
   planner.hide_protected_paths();
-  for (const std::string& path : spec.read_only) planner.make_read_only(path);
+  for (const Cover& cover : spec.covers) planner.add_cover(cover);
   return planner.finish();
 }
 
 std::vector<Mount> plan_guards(const Spec& spec) {
   std::vector<Mount> guards = plan_file_view(spec, {}).mounts;
-  std::erase_if(guards, [](const Mount& mount) {
-    return !contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::read_only_bind},
-                     mount.kind);
+  std::erase_if(guards, [&](const Mount& mount) {
+    if (mount.kind == Mount::Kind::cover) return is_within_any(mount.target, spec.kept_roots);
+    return mount.kind != Mount::Kind::mask && mount.kind != Mount::Kind::bind;
   });
   for (Mount& guard : guards) guard.source = guard.is_folder ? kSpareFolderMask : kSpareFileMask;
   return guards;

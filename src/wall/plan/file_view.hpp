@@ -23,13 +23,13 @@ struct Node {
 struct Mount {
   /// Of several on one target, the later kind lies on top.
   enum class Kind {
-    tmpfs,           ///< A part of the sandbox's own memory file system.
-    on_disk,         ///< A part of the sandbox's private folder on the host's disk.
-    mask,            ///< An empty file or folder that hides a secret.
-    host,            ///< A part of the host.
-    overlay,         ///< Over the scaffolds at `source`, `upper` and `work`.
-    bind,            ///< The target, bound onto itself. As a mount point it can't be renamed or removed.
-    read_only_bind,  ///< The same, and read-only.
+    tmpfs,    ///< A part of the sandbox's own memory file system.
+    on_disk,  ///< A part of the sandbox's private folder on the host's disk.
+    mask,     ///< An empty file or folder that hides a secret.
+    host,     ///< A part of the host.
+    overlay,  ///< Over the scaffolds at `source`, `upper` and `work`.
+    bind,     ///< The target, bound onto itself. As a mount point it can't be renamed or removed.
+    cover,    ///< A file with placeholders, or an empty one, over a file in a grant.
     proc,
     devpts,
   };
@@ -59,13 +59,14 @@ struct FileView {
   std::vector<Node> nodes;       ///< Parents first.
   std::vector<Mount> mounts;     ///< Parents first.
   std::vector<Node> disk_nodes;  ///< Those in the private folder on disk, by their paths on the host.
+  std::vector<Cover> covers;     ///< Those among the mounts.
   std::string shared_memory;     ///< With no namespaces: the folder that stands for /dev/shm.
 
   /// The mount that decides what may be done at a path, if there is one. Allocates nothing.
   [[nodiscard]] const Mount* mount_at(std::string_view path) const noexcept {
     for (const Mount& mount : std::views::reverse(mounts)) {
-      const bool is_bind = mount.kind == Mount::Kind::bind || mount.kind == Mount::Kind::read_only_bind;
-      if (!is_bind && is_within(path, mount.target)) return &mount;
+      const bool is_on_top = mount.kind == Mount::Kind::bind || mount.kind == Mount::Kind::cover;
+      if (!is_on_top && is_within(path, mount.target)) return &mount;
     }
     return nullptr;
   }
@@ -73,6 +74,8 @@ struct FileView {
 };
 
 inline constexpr const char* kInputPath = "/.blastwall/input";
+/// An empty folder, where a new cover is mounted while it is made.
+inline constexpr const char* kCoverBench = "/.blastwall/bench";
 
 /// A folder of which a sandbox has its own, and the name of that in the private folder on disk.
 struct PrivatePlace {

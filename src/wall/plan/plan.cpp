@@ -30,6 +30,8 @@ Result<Plan> make_plan(const Spec& spec) {
                     .landlock_version = landlock_version(),
                     .can_borrow_sockets = plan.has_namespaces || can_borrow_sockets(),
                     .traps_changes = !spec.kept_roots.empty()};
+  plan.filtering.traps_reads = !spec.has_namespaces && plan.filtering.traps_changes &&
+                               (!spec.covers.empty() || !spec.policy.hidden.empty());
   for (const Layer& layer : spec.layers) {
     if (layer.upper.empty()) continue;
     if (!plan.has_namespaces) return fail("an overlay needs user namespaces", Fault::no_overlay);

@@ -85,7 +85,10 @@ void check_modes(const FilterOptions& options, SyscallFilter& filter) {
     Checks checks;
     if (options.traps_changes) {
       SyscallFilter opens_only;
-      Checks{}.argument(index).has_none(O_ACCMODE | O_TRUNC, kAllow).append_to(opens_only, kAskBroker);
+      Checks{}
+          .argument(index)
+          .has_none(O_ACCMODE | O_TRUNC, options.traps_reads ? kAskBroker : kAllow)
+          .append_to(opens_only, kAskBroker);
       checks.argument(index).masked(kCreates).branch(0, opens_only);
       return checks.argument(index + 1).has_any(bits, kDeny);
     }

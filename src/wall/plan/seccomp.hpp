@@ -18,6 +18,7 @@ struct FilterOptions {
   int landlock_version = 0;
   bool can_borrow_sockets = true;  ///< With no namespaces: the broker can act on a program's sockets.
   bool traps_changes = false;      ///< Each call that could change a file goes to the file broker.
+  bool traps_reads = false;        ///< So does each open, since there are no mounts to cover secrets with.
 
   /// Whether nothing works without a broker.
   bool depends_on_broker() const { return traps_changes || has_overlay || !has_namespaces; }

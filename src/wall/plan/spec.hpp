@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "policy/counters.hpp"
+#include "policy/cover.hpp"
 #include "policy/layer.hpp"
 #include "policy/policy.hpp"
 
@@ -22,7 +23,7 @@ struct Spec {
   Counters& counters;          ///< Time and bytes are added while programs run.
   bool has_namespaces = true;  ///< Otherwise the wall is Landlock and seccomp alone.
   bool lasts = false;          ///< A run's calls share it.
-  Strings read_only;           ///< Existing paths that stay unchangeable though they lie in a write root.
+  std::vector<Cover> covers;
   std::vector<Layer> layers;
   Script script;
   Strings kept_roots;  ///< Beneath these, the file broker makes each change, after history has heard of it.

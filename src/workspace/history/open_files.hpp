@@ -3,13 +3,11 @@
 #include <map>
 #include <string>
 
+#include "base/writers.hpp"
 #include "workspace/history/span.hpp"
 #include "workspace/history/stamper.hpp"
 
 namespace blastwall::history {
-
-/// Whether any process has this file open or mapped for writing. Nothing if the kernel doesn't say.
-[[nodiscard]] std::optional<bool> has_writers(const Fd& file);
 
 struct Writers {
   bool remain = false;

@@ -35,7 +35,6 @@ class Applier {
     if (!plan_.is_undo) BW_CHECK(store_outgoing());
     BW_CHECK(edit_folders());
     if (!conflicts_.empty()) return {};
-    if (hooks_.after_applying) hooks_.after_applying();
     hooks_.step();
     BW_CHECK(sync_folders());
     if (!plan_.is_undo) BW_CHECK(record_result());

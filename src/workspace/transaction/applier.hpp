@@ -10,7 +10,6 @@ namespace blastwall {
 
 struct ApplyHooks {
   Progress progress;
-  std::function<void()> after_applying;
   std::function<void()> on_step;
 
   void step() const {

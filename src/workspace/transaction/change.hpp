@@ -22,6 +22,8 @@ struct Change {
   std::string conflict;  ///< Empty, or what someone else did to the path, such as "was changed meanwhile".
   /// Where the version before is, if not at `path`. This and `source` are empty for one that is gone.
   std::optional<std::string> earlier;
+  /// A private copy of what the guard has let pass, which is applied in place of `source`.
+  std::optional<std::pair<std::string, Stamp>> judged;
 };
 
 struct Conflict {

@@ -241,6 +241,8 @@ std::vector<Swap> swaps_for(const std::vector<Change>& changes, const std::strin
     const std::string inside = change.path.substr(swap.path.size());
     if (change.before.exists()) swap.outgoing[inside] = {change.before};
     if (change.after.exists()) swap.incoming[inside] = {change.after};
+    if (change.judged)
+      swap.incoming[inside] = {.stamp = change.judged->second, .origin = Origin{change.judged->first}};
   }
   return swaps;
 }

@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
-#include "workspace/guard/git_index.hpp"
+#include "workspace/transaction/git_index.hpp"
 
 namespace blastwall {
 namespace {

@@ -48,7 +48,7 @@ class DiffWriter {
     write_remarks(changes);
     for (const Change& change : changes) {
       const std::string name = shown_path(change.path, style_.workspace);
-      if (is_git_data(name)) continue;
+      if (is_git_data(name) && !style_.shows_git_data) continue;
       if (change.before.has_type_of(change.after)) {
         BW_CHECK(write_file(name, change));
         continue;
@@ -81,7 +81,7 @@ class DiffWriter {
       const std::string name = shown_path(change.path, style_.workspace);
       if (!change.conflict.empty())
         line(kRed, concat("# conflict: ", quote_name(name), " ", change.conflict));
-      if (is_git_data(name)) {
+      if (is_git_data(name) && !style_.shows_git_data) {
         ++in_git;
         continue;
       }

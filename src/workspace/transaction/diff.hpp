@@ -17,6 +17,7 @@ struct DiffStyle {
   std::string workspace;      ///< Paths are shown relative to it.
   bool for_terminal = false;  ///< Escapes control characters, and only names binary files.
   bool colour = false;
+  bool shows_git_data = false;
 };
 
 /// A unified diff in git's format. What that can't express comes first, in lines that start with `#`.

@@ -2,9 +2,9 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "workspace/transaction/covered_copy.hpp"
 #include "workspace/transaction/file_clock.hpp"
 #include "workspace/transaction/overlay.hpp"
-#include "workspace/transaction/snapshot.hpp"
 
 namespace blastwall {
 
@@ -19,7 +19,9 @@ Result<Ledger> make_layers(Disk& disk, const std::string& folder, const Transact
   ledger.left_out.push_back(resolve_path(place.state_dir));
   BW_TRY(ledger.began, next_file_time(folder));
   ledger.surveyed = ledger.began;
-  BW_CHECK(method == Method::overlay ? make_overlay(disk, ledger) : update_snapshot(disk, ledger, progress));
+  BW_CHECK(method == Method::overlay
+               ? make_overlay(disk, ledger)
+               : update_covered_copy(disk, ledger, place.covers, place.cover_mode, progress));
   disk.relock();
   BW_CHECK(save_ledger(ledger));
   return ledger;

@@ -9,9 +9,9 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "workspace/guard/set_aside.hpp"
 #include "workspace/transaction/journal.hpp"
 #include "workspace/transaction/ledger.hpp"
+#include "workspace/transaction/set_aside.hpp"
 
 namespace blastwall {
 namespace {

@@ -14,6 +14,7 @@
 #include "workspace/transaction/layers.hpp"
 #include "workspace/transaction/overlay.hpp"
 #include "workspace/transaction/recovery.hpp"
+#include "workspace/transaction/screening.hpp"
 #include "workspace/transaction/undo.hpp"
 
 namespace blastwall {
@@ -172,8 +173,8 @@ Result<std::string> Transaction::version_of(const std::string& path) {
   return after.is_file() ? source : "";
 }
 
-Result<Applied> Transaction::commit(const std::function<void()>& after_applying) {
-  const ApplyHooks hooks{progress_, after_applying, on_step_};
+Result<Applied> Transaction::commit(ChangeGuard* guard) {
+  const ApplyHooks hooks{.progress = progress_, .on_step = on_step_};
   Turn turn{place_};
   BW_CHECK(turn.take(LOCK_EX, hooks));
   BW_TRY(auto ledger, turn.whole_ledger(git_indexes_, progress_));
@@ -186,8 +187,12 @@ Result<Applied> Transaction::commit(const std::function<void()>& after_applying)
   for (const Change& change : comparison.changes) {
     if (!change.conflict.empty()) applied.conflicts.push_back({change.path, change.conflict});
   }
+  if (guard != nullptr && applied.conflicts.empty() && ledger) {
+    BW_TRY(const std::set<std::string> held, screen(*guard, comparison.changes, ledger->folder));
+    std::erase_if(comparison.changes, [&](const Change& change) { return held.contains(change.path); });
+    std::erase_if(comparison.folders, [&](const auto& folder) { return held.contains(folder.first); });
+  }
   if (comparison.changes.empty()) {
-    if (after_applying) after_applying();
     BW_CHECK(turn.discard_layers());
   } else if (applied.conflicts.empty()) {
     // If this is taken back, the bases that were just found must be there for the next try.

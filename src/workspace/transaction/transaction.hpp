@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/fd.hpp"
 #include "base/text.hpp"
+#include "policy/change_guard.hpp"
 #include "policy/layer.hpp"
 #include "workspace/transaction/change.hpp"
 
@@ -25,6 +26,8 @@ struct TransactionPlace {
   /// For a run of one call: once the handle that made the layers is gone, as when its process is killed, the
   /// next transaction to begin drops them.
   bool ends_with_handle = false;
+  std::vector<Cover> covers;    ///< A copy has these in place of the files.
+  mode_t cover_mode = S_IRUSR;  ///< A commit takes no change to one.
 };
 
 /// What a commit or an undo did.
@@ -58,9 +61,8 @@ class Transaction {
   [[nodiscard]] Result<std::string> version_of(const std::string& path);
 
   /// Applies all the changes and drops the layers, or leaves both the roots and the layers as they were.
-  /// Nothing may be writing to the layers. `after_applying` runs once the changes are in place, also if there
-  /// are none; a commit that dies before it returns is taken back. It must not use any transaction.
-  [[nodiscard]] Result<Applied> commit(const std::function<void()>& after_applying = {});
+  /// Nothing may be writing to the layers. What the guard holds back is left out.
+  [[nodiscard]] Result<Applied> commit(ChangeGuard* guard = nullptr);
   /// Drops the layers, and keeps the undo record.
   [[nodiscard]] Result<> rollback();
   /// Reverts the run's last commit that changed anything.

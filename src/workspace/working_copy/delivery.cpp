@@ -9,8 +9,10 @@
 #include "base/path.hpp"
 #include "workspace/transaction/comparison.hpp"
 #include "workspace/transaction/content.hpp"
+#include "workspace/transaction/covered_copy.hpp"
 #include "workspace/transaction/file_clock.hpp"
 #include "workspace/transaction/recovery.hpp"
+#include "workspace/transaction/screening.hpp"
 #include "workspace/working_copy/leftovers.hpp"
 
 namespace blastwall {
@@ -18,14 +20,27 @@ namespace {
 
 class Courier {
  public:
-  Courier(Disk& disk, Ledger& ledger, const Destination& destination, CopyNews& news)
+  Courier(Disk& disk, Ledger& ledger, const Destination& destination, Strings& notes)
       : disk_{disk},
         ledger_{ledger},
         destination_{destination},
-        news_{news},
+        notes_{notes},
         shelf_{destination.policy.state_dir} {}
 
   Result<Delivered> run() {
+    keeper_->charge_to(destination_.call, false);
+    offer_changed_covers(ledger_, *guard_);
+    const Result<> delivered = deliver_changes();
+    std::ranges::move(guard_->settle(false), std::back_inserter(notes_));
+    std::ranges::move(keeper_->finish(), std::back_inserter(notes_));
+    return delivered.map([&] { return delivered_; });
+  }
+
+ private:
+  /// The changes of one swap, or one folder's new attributes.
+  using Part = std::vector<Change*>;
+
+  Result<> deliver_changes() {
     BW_TRY(comparison_, compare(disk_, ledger_, destination_.progress));
     for (Change& change : comparison_.changes) by_path_.emplace_hint(by_path_.end(), change.path, &change);
     note_unchanged();
@@ -38,13 +53,8 @@ class Courier {
       BW_CHECK(next_file_time(ledger_.folder));
     }
     disk_.relock();
-    BW_CHECK(save_ledger(ledger_));
-    return delivered_;
+    return save_ledger(ledger_);
   }
-
- private:
-  /// The changes of one swap, or one folder's new attributes.
-  using Part = std::vector<Change*>;
 
   /// What the sandbox only opened or refreshed may give way to a person's version.
   void note_unchanged() {
@@ -62,22 +72,18 @@ class Courier {
 
   Result<> apply_guarded() {
     disk_.relock();
-    BW_TRY(HostGuard guard, HostGuard::begin(destination_.policy, Sealing::none));
-    std::ranges::copy(guard.recovered(), std::back_inserter(news_.sweeps));
-    const std::unique_ptr<ChangeKeeper> keeper = destination_.history.open();
-    keeper->charge_to(destination_.call, false);
+    BW_TRY(screened_out_, screen(*guard_, comparison_.changes, ledger_.folder));
+    for (const std::string& path : screened_out_) hold(path, "");
     for (const Change& change : comparison_.changes) {
       if (!change.conflict.empty()) hold(change.path, change.conflict);
     }
-    announce(*keeper);
+    announce(*keeper_);
     const std::vector<Part> parts = parts_to_apply();
     forgive_links(parts);
     // If this process dies, the next must not take those times for a person's edits.
     static_cast<void>(save_ledger(ledger_));
     apply_each(parts);
     disk_.relock();
-    news_.sweeps.push_back(guard.finish());
-    std::ranges::move(keeper->finish(), std::back_inserter(news_.notes));
     return {};
   }
 
@@ -147,7 +153,7 @@ class Courier {
   void apply_each(std::span<const Part> parts) {
     if (parts.empty()) return;
     const Result<Applied> applied = apply_together(parts);
-    if (applied) std::ranges::copy(applied->notes, std::back_inserter(news_.notes));
+    if (applied) std::ranges::copy(applied->notes, std::back_inserter(notes_));
     if (applied && applied->conflicts.empty()) {
       std::ranges::copy(std::views::join(parts), std::back_inserter(applied_));
       return;
@@ -182,11 +188,11 @@ class Courier {
     plan.swaps = swaps_for(changes, plan.undo_folder);
     BW_TRY(const Lock turn, Lock::take(shelf_.folder(), LOCK_EX));
     BW_TRY(Strings notes, recover(shelf_, {}));
-    std::ranges::move(notes, std::back_inserter(news_.notes));
+    std::ranges::move(notes, std::back_inserter(notes_));
     return apply(disk_, shelf_, std::move(plan), {destination_.progress});
   }
 
-  /// Both sides have this version now, unless the guard or a person has changed the host's already.
+  /// Both sides have this version now, unless a person has changed the host's already.
   void rebase(const Change& change) {
     if (!change.after.exists()) {
       ledger_.bases.erase(change.path);
@@ -219,7 +225,14 @@ class Courier {
       while (at != ledger_.bases.end() && is_within(at->first, change.path)) at = ledger_.bases.erase(at);
     }
     BW_CHECK(save_ledger(ledger_));
-    BW_CHECK(set_aside_versions(disk_, shelf_, ledger_, held, news_.notes));
+    // The guard has its own copy of what it holds.
+    std::vector<Change> unkept;
+    for (const Change& change : held) {
+      if (!screened_out_.contains(change.path)) unkept.push_back(change);
+      if (screened_out_.contains(change.path) && !stays(change))
+        BW_CHECK(disk_.remove(ledger_.in_layer(change.path)));
+    }
+    BW_CHECK(set_aside_versions(disk_, shelf_, ledger_, unkept, notes_));
     for (const Change& change : held) {
       if (!stays(change)) continue;
       Base& base = ledger_.bases[change.path] = {.in_root = change.before, .is_unknown = true};
@@ -231,9 +244,12 @@ class Courier {
   Disk& disk_;
   Ledger& ledger_;
   const Destination& destination_;
-  CopyNews& news_;
+  Strings& notes_;
   const Shelf shelf_;
+  const std::unique_ptr<ChangeKeeper> keeper_ = destination_.history.open();
+  const std::unique_ptr<ChangeGuard> guard_ = destination_.history.open_guard(*keeper_);
   Comparison comparison_;
+  std::set<std::string> screened_out_;
   ByPath<Change*> by_path_;
   ByPath<std::string> held_;  ///< The changes that won't be made, and why.
   std::vector<const Change*> applied_;
@@ -242,8 +258,8 @@ class Courier {
 
 }  // namespace
 
-Result<Delivered> deliver(Disk& disk, Ledger& ledger, const Destination& destination, CopyNews& news) {
-  return Courier{disk, ledger, destination, news}.run();
+Result<Delivered> deliver(Disk& disk, Ledger& ledger, const Destination& destination, Strings& notes) {
+  return Courier{disk, ledger, destination, notes}.run();
 }
 
 }  // namespace blastwall

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "policy/change_keeper.hpp"
-#include "workspace/guard/host_guard.hpp"
+#include "policy/policy.hpp"
 #include "workspace/transaction/ledger.hpp"
 
 namespace blastwall {
@@ -16,11 +16,6 @@ struct Destination {
   Progress progress;
 };
 
-struct CopyNews {
-  Strings notes;  ///< For the user.
-  std::vector<Sweep> sweeps;
-};
-
 struct Delivered {
   bool has_set_aside = false;  ///< The copy lacks the host's version of some paths.
   bool has_postponed = false;  ///< Some changes are still only in the copy.
@@ -30,6 +25,6 @@ struct Delivered {
 /// conflict or can't be made, the host's version stays and the sandbox's is set aside. The caller has locked
 /// the copy.
 [[nodiscard]] Result<Delivered> deliver(Disk& disk, Ledger& ledger, const Destination& destination,
-                                        CopyNews& news);
+                                        Strings& notes);
 
 }  // namespace blastwall

@@ -4,14 +4,16 @@
 #include <sys/file.h>
 
 #include "base/files.hpp"
+#include "policy/project_secrets.hpp"
+#include "workspace/transaction/covered_copy.hpp"
 #include "workspace/transaction/layers.hpp"
 #include "workspace/transaction/recovery.hpp"
-#include "workspace/transaction/snapshot.hpp"
 #include "workspace/working_copy/leftovers.hpp"
 
 namespace blastwall {
 namespace {
 
+constexpr mode_t kCoverMode = S_IRUSR | S_IWUSR;
 constexpr std::string_view kNotBroughtIn = "the sandbox may not see the latest files";
 
 Result<> make_empty_file(const std::string& path) {
@@ -36,7 +38,8 @@ WorkingCopy::WorkingCopy(const Policy& policy, const ChangeKeepers& history, std
 
 bool WorkingCopy::exists() const { return method_of_layers(folder_).has_value(); }
 
-Result<std::vector<Layer>> WorkingCopy::open(const TransactionPlace& place) {
+Result<std::vector<Layer>> WorkingCopy::open(TransactionPlace place) {
+  place.cover_mode = kCoverMode;
   BW_TRY(const Lock lock, make_and_lock(folder_));
   BW_CHECK(make_empty_file(concat(folder_, kUsersFile)));
   BW_TRY(Lock in_use, Lock::take(concat(folder_, kUsersFile), LOCK_SH));
@@ -85,7 +88,7 @@ void WorkingCopy::close(bool is_run_over) {
                  BW_TRY(const Lock alone, Lock::take(concat(folder_, kUsersFile), LOCK_EX | LOCK_NB));
                  if (!alone) return {};
                  disk.relock();
-                 return is_all_out ? shelf_.discard(folder_) : salvage(shelf_, folder_, news_.notes);
+                 return is_all_out ? shelf_.discard(folder_) : salvage(shelf_, folder_, notes_);
                }),
                concat("the sandbox's copy stays in ", folder_));
   in_use_.reset();
@@ -109,7 +112,7 @@ Result<> WorkingCopy::settle_journal() {
   if (!blastwall::exists(shelf_.journal())) return {};
   BW_TRY(const Lock turn, Lock::take(shelf_.folder(), LOCK_EX));
   BW_TRY(Strings notes, recover(shelf_, {}));
-  std::ranges::move(notes, std::back_inserter(news_.notes));
+  std::ranges::move(notes, std::back_inserter(notes_));
   return {};
 }
 
@@ -119,7 +122,7 @@ bool WorkingCopy::send(Disk& disk, Ledger& ledger) {
   bool has_set_aside = false;
   Result<Delivered> delivered;
   for (int count = 0; count < kTries; ++count) {
-    delivered = deliver(disk, ledger, destination_, news_);
+    delivered = deliver(disk, ledger, destination_, notes_);
     has_set_aside |= delivered && delivered->has_set_aside;
     if (delivered && !delivered->has_postponed) return !has_set_aside;
   }
@@ -128,13 +131,14 @@ bool WorkingCopy::send(Disk& disk, Ledger& ledger) {
 }
 
 Result<> WorkingCopy::receive(Disk& disk, Ledger& ledger) const {
-  const Result<> updated = update_snapshot(disk, ledger, destination_.progress);
+  const Result<> updated =
+      update_covered_copy(disk, ledger, find_covers(destination_.policy), kCoverMode, destination_.progress);
   const Result<> saved = save_ledger(ledger);
   return updated ? saved : updated;
 }
 
 void WorkingCopy::note_failure(const Result<>& result, std::string_view consequence) {
-  if (!result) news_.notes.push_back(concat(result.error().message, "; ", consequence));
+  if (!result) notes_.push_back(concat(result.error().message, "; ", consequence));
 }
 
 }  // namespace blastwall

@@ -17,16 +17,16 @@ class WorkingCopy {
   WorkingCopy(const Policy& policy, const ChangeKeepers& history, std::uint64_t call, Progress progress = {});
 
   /// Makes the copy, or brings it up to date. It stays for as long as this handle does, at least.
-  [[nodiscard]] Result<std::vector<Layer>> open(const TransactionPlace& place);
+  [[nodiscard]] Result<std::vector<Layer>> open(TransactionPlace place);
   bool exists() const;
-  /// Brings the sandbox's changes out. What fails is among the news, and stays in the copy.
+  /// Brings the sandbox's changes out. What fails is among the notes, and stays in the copy.
   void bring_out();
   /// The same, and then brings a person's changes in.
   void exchange();
   /// Brings the changes out, and removes the copy unless another handle has it open. If the run is
   /// over, the copy is then salvaged should that handle's process be killed.
   void close(bool is_run_over);
-  [[nodiscard]] CopyNews take_news() { return std::exchange(news_, {}); }
+  [[nodiscard]] Strings take_notes() { return std::exchange(notes_, {}); }
 
  private:
   /// Locks the copy, and runs `work` if there is one.
@@ -40,7 +40,7 @@ class WorkingCopy {
   Shelf shelf_;
   std::string folder_;
   std::optional<Lock> in_use_;
-  CopyNews news_;
+  Strings notes_;
 };
 
 }  // namespace blastwall

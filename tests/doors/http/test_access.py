@@ -197,17 +197,12 @@ class Limits(ServiceTest):
         self.assertIn("her-plan", str(server.get("/v1/audit")))
         self.assertNotIn("her-plan", str(server.get("/v1/audit", token=b)))
         self.assert_error(server.ask("GET", his + "/learn", token=b), 403)
-        # Her call is killed before it can set aside what it made, so his does that.
-        plant = 'trap "" TERM; echo {} >$(cat her-plan); sleep 50'
-        call = server.send("POST", hers, {"command": plant}, token=a)
-        until((self.ws / "tenants/a/.mcp.json").exists)
-        call.close()
-        until(lambda: not is_running(plant))
-        self.assertEqual(server.post(his + "/exec", {"argv": ["true"]}, token=b)["notes"], [])
-        until(
-            lambda: server.post(his + "/exec", {"argv": ["true"]}, token=b)
-            and server.get("/v1/audit", token=a)["items"]
-        )
+        held = server.post(hers, {"command": "echo {} >$(cat her-plan)"}, token=a)
+        self.assertIn("proposal approve", held["notes"][0])
+        self.assertEqual(server.get("/v1/proposals", token=b)["items"], [])
+        (proposal,) = server.get("/v1/proposals", token=a)["items"]
+        server.post(f"/v1/proposals/{proposal['id']}/approve", {}, token=a)
+        self.assertEqual((self.ws / "tenants/a/.mcp.json").read_text(), "{}\n")
 
 
 class BadRequests(ServiceTest):

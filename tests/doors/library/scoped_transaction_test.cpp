@@ -65,12 +65,12 @@ TEST_F(Scoped, PassingALimitRollsBack) {
   EXPECT_TRUE(copies().empty());
 }
 
-TEST_F(Scoped, APlantedHookIsSetAside) {
+TEST_F(Scoped, APlantedHookIsHeld) {
   scratch.write("ws/.git/HEAD", "ref: refs/heads/main\n");
   ScopedTransaction transaction{folder};
   scratch.write(transaction.path() + "/.git/hooks/pre-commit", "#!/bin/sh\n");
   scratch.write(transaction.path() + "/b", "kept");
-  EXPECT_THAT(transaction.commit(), testing::Contains(HasSubstr("set aside")));
+  EXPECT_THAT(transaction.commit(), testing::Contains(HasSubstr("proposal approve")));
   EXPECT_EQ(scratch.read("ws/.git/hooks/pre-commit"), "(missing)");
   EXPECT_EQ(scratch.read("ws/b"), "kept");
   transaction.undo();

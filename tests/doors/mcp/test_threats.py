@@ -183,50 +183,25 @@ class Walls(Case):
 
 
 class Settings(Case):
-    def setUp(self):
-        super().setUp()
-        self.run_cli("exec", "--", "true")
-        if self.rows("run", "list")[0]["isolation"] != "full":
-            self.skipTest("read-only folders need namespaces")
-
     def probe(self, client, script, name="note"):
         (self.ws / "job.sh").write_text(script)
         return client.call(name, probe="job.sh")
 
     def test_the_users_new_settings_stay_and_a_servers_do_not(self):
-        (self.root / "home/.cursor").mkdir()
         client = self.connect_several(a={}, b={})
         planted = ".claude/settings.json .cursor/hooks.json .mcp.json"
-        script = f"mv .claude old; for file in {planted}; do echo x >$file && echo wrote $file; done"
         ours = [self.ws / ".claude/settings.local.json", self.ws / ".cursor/mcp.json"]
         for path in ours:
+            path.parent.mkdir()
             path.write_text("{}")
-        self.assertEqual(self.run_cli("exec", "--", "true").returncode, 0)
-        self.assertRegex(self.probe(client, script, "a__note"), r">\nwrote .mcp.json\n+<")
-        eventually(lambda: f"set aside {self.ws}/.mcp.json" in (self.root / "log").read_text())
+        script = f"for file in {planted}; do echo x >$file && echo wrote $file; done"
+        self.assertIn("wrote .mcp.json", self.probe(client, script, "a__note"))
+        eventually(lambda: ".mcp.json" in str(self.rows("proposal", "list")))
+        client.call("b__note")
         client.close()
+        self.assertIn("proposal approve", (self.root / "log").read_text())
         self.assertEqual([path.exists() for path in ours], [True, True])
         self.assertEqual([name for name in planted.split() if (self.ws / name).exists()], [])
-
-    def test_a_folder_that_was_replaced_is_not_trusted(self):
-        client = self.connect()
-        (self.ws / ".claude").rename(self.ws / "old")
-        self.assertIn("wrote", self.probe(client, "mkdir .claude; echo x >.claude/settings.json && echo wrote"))
-        client.close()
-        self.assertFalse((self.ws / ".claude/settings.json").exists())
-
-    def test_the_last_proxy_removes_only_the_folders_that_were_made(self):
-        (self.ws / ".gemini").mkdir()
-        first, second = self.connect(), self.connect()
-        first.close()
-        self.assertTrue((self.ws / ".claude").exists())
-        second.close()
-        self.assertEqual([path.name for path in self.ws.glob(".*")], [".gemini"])
-
-    def test_a_granted_folder_can_be_written(self):
-        self.run_cli("exec", "--", "mkdir", ".claude")
-        client = self.connect("--write", str(self.ws / ".claude"))
-        self.assertIn("wrote", self.probe(client, "echo x >.claude/notes.md && echo wrote"))
 
     def test_a_server_can_not_change_the_config_that_names_it(self):
         config = json.dumps({"mcpServers": {"a": {"command": "python3", "args": ["server.py", "a"]}}})

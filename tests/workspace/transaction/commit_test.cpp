@@ -158,13 +158,6 @@ WORLD_TEST(RunsAreUndoneOneAfterAnotherUpToTheLimit) {
   EXPECT_EQ(world.read("a"), "0");
 }
 
-WORLD_TEST(UndoStartsFromWhatTheHookLeft) {
-  world.agent("mkdir d; echo 1 | tee d/hook d/config >planted");
-  EXPECT_THAT(world.commit([&] { world.person("rm d/hook planted; echo 2 >d/config"); }), IsEmpty());
-  EXPECT_THAT(world.undo(), IsEmpty());
-  EXPECT_TRUE(list_folder(world.workspace).empty());
-}
-
 WORLD_TEST(LayersKeepTheirMethodAndTheirRoots) {
   TransactionPlace place = world.place("run");
   place.roots.push_back(world.scratch.path("outside/second"));

@@ -26,6 +26,16 @@ bool crash_at(World& world, int step, const std::function<void()>& operation) {
          }) == kCrashed;
 }
 
+/// Once the changes of kMess to `a` and `n` are in place.
+bool crash_amid_commit(World& world) {
+  return in_child([&] {
+           world.transaction.on_each_step([&] {
+             if (world.read("a") == "agent\n" && exists(world.workspace + "/n/in")) _exit(kCrashed);
+           });
+           world.commit();
+         }) == kCrashed;
+}
+
 void expect_recovery(const World& world) {
   const Result<Strings> notes = recover_transactions(world.state);
   ASSERT_TRUE(notes) << notes.error().message;
@@ -87,7 +97,7 @@ WORLD_TEST(ACrashWhileTakingBackIsTakenBackToo) {
   const std::string before = world.tree();
   world.agent(kMess);
   for (int step = 1, crashed = 1; crashed != 0; ++step) {
-    ASSERT_EQ(in_child([&] { world.commit([] { _exit(kCrashed); }); }), kCrashed);
+    ASSERT_TRUE(crash_amid_commit(world));
     crashed = crash_at(world, step, [&] { world.undo(); });
     expect_recovery(world);
     ASSERT_EQ(world.tree(), before) << "step " << step;
@@ -98,7 +108,7 @@ WORLD_TEST(ACrashWhileTakingBackIsTakenBackToo) {
 WORLD_TEST(RecoveryKeepsWhatAPersonDidAfterTheCrash) {
   world.person(kStartWithReadOnly);
   world.agent(kMess);
-  ASSERT_EQ(in_child([&] { world.commit([] { _exit(kCrashed); }); }), kCrashed);
+  ASSERT_TRUE(crash_amid_commit(world));
   world.person("echo person | tee -a a >n/in/theirs");
   const Strings notes = recover_transactions(world.state).value();
   EXPECT_THAT(notes, testing::Contains(HasSubstr("ws/a was changed meanwhile and is left as it is")));

@@ -164,9 +164,7 @@ Strings World::outcome(const Result<Applied>& applied) const {
   return found;
 }
 
-Strings World::commit(const std::function<void()>& after_applying) {
-  return outcome(transaction.commit(after_applying));
-}
+Strings World::commit() { return outcome(transaction.commit()); }
 Strings World::undo() { return outcome(transaction.undo()); }
 
 Strings World::changed() {

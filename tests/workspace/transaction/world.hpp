@@ -32,7 +32,7 @@ class World {
   void agent(const std::string& script, const std::string& meanwhile = "");
 
   /// Each returns the conflicts, as "PATH REASON" with a relative path, or "failed: CAUSE".
-  Strings commit(const std::function<void()>& after_applying = {});
+  Strings commit();
   Strings undo();
   /// The relative paths of the pending changes.
   Strings changed();

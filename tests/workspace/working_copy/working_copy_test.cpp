@@ -43,11 +43,7 @@ struct CopiedRun {
     in_layers(layers, script);
     if (!meanwhile.empty()) world.person(meanwhile);
     place.ends_with_handle ? copy.close(true) : copy.bring_out();
-    CopyNews news = copy.take_news();
-    for (const Sweep& sweep : news.sweeps) {
-      for (const Planted& planted : sweep.planted) news.notes.push_back("planted " + planted.what);
-    }
-    return news.notes;
+    return copy.take_notes();
   }
 
   /// The next call sees just what the host has, and changes nothing.
@@ -170,7 +166,7 @@ COPY_TEST(ARefreshedIndexGivesWayAndAHookStaysOut) {
   world.person("git init -q; git add .");
   EXPECT_THAT(run.call("git status >/dev/null", "touch new; git add new"), IsEmpty());
   EXPECT_THAT(run.call("git clean -qfd; [ -e new ]; echo x >.git/hooks/pre-commit"),
-              ElementsAre(HasSubstr("planted")));
+              ElementsAre(HasSubstr("held .git/hooks/pre-commit")));
   EXPECT_EQ(world.read(".git/hooks/pre-commit"), "(missing)");
   run.expect_agreement();
 }

@@ -1,0 +1,95 @@
+#include "gate/project_files.hpp"
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "policy/host_git.hpp"
+#include "policy/project_secrets.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::size_t kLongestShownText = 16384;
+
+Finding about(const Touches& touches, const std::string& path, Severity severity, const char* rule,
+              std::string_view problem, std::string hint) {
+  return {severity,       "B",
+          "fs_path",      {},
+          rule,           concat(verb_of(touches.access), for_message(path), ", ", problem),
+          std::move(hint)};
+}
+
+Finding hidden(const Touches& touches, const std::string& path) {
+  return about(touches, path, Severity::blocked, "path.hidden",
+               "which is or holds a path that a person has hidden",
+               "Do without it. A shell command can search the folder around it.");
+}
+
+Finding secret(const Touches& touches, const Cover& cover) {
+  const std::string grant = concat(" A person can allow it with `--read ", for_message(cover.path), "`.");
+  if (!cover.text)
+    return about(touches, cover.path, Severity::blocked, "path.secret", "which is a private key or a login",
+                 "Do without it." + grant);
+  if (changes(touches.access))
+    return about(touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
+                 "Change it with a shell command, which leaves the secrets as they are.");
+  return about(touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
+               concat("Shell commands see it with placeholders.", grant, " This is what it holds:\n",
+                      shorten(*cover.text, kLongestShownText)));
+}
+
+/// Agents' search tools pass over what git ignores.
+std::optional<Finding> check_search(const Scope& scope, const Touches& touches, const std::string& folder) {
+  const Policy& policy = scope.policy;
+  if (!is_folder(folder) || (!is_within(folder, policy.workspace) && !is_within(policy.workspace, folder)))
+    return std::nullopt;
+  for (const Cover& cover : find_covers(policy)) {
+    if (!is_within(cover.path, folder)) continue;
+    const bool is_passed_over =
+        !touches.argument.empty() && touches.path.glob.empty() &&
+        ask_git(policy, {"-C", std::string{parent_path(cover.path)}, "check-ignore", "-q", "--", cover.path})
+            .has_succeeded;
+    if (is_passed_over) continue;
+    return about(touches, folder, Severity::blocked, "path.secret",
+                 concat("and so ", for_message(cover.path), ", which holds secrets"),
+                 "Search with a shell command, or name a subfolder. Once git ignores that file, this tool "
+                 "may search here.");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Finding> check_secrets(const Scope& scope, const Touches& touches, const std::string& path) {
+  const Policy& policy = scope.policy;
+  if (is_hidden(policy.hidden, path)) return hidden(touches, path);
+  if (scope.behind_wall || touches.access == Access::look) return std::nullopt;
+  if (touches.recursive && touches.access != Access::write) {
+    const auto is_beneath = [&](const std::string& other) {
+      return is_within(other, path) && link_status(other);
+    };
+    if (std::ranges::any_of(policy.hidden, is_beneath)) return hidden(touches, path);
+    if (auto finding = touches.access == Access::read ? check_search(scope, touches, path) : std::nullopt)
+      return finding;
+  }
+  if (!is_within(path, policy.workspace) || touches.access == Access::remove) return std::nullopt;
+  const std::optional<Cover> cover = cover_of(policy, path);
+  if (!cover || (!cover->text && !contains(ProjectIndex::of(policy).secret_files, path))) return std::nullopt;
+  return secret(touches, *cover);
+}
+
+std::optional<Finding> check_host_use(const Scope& scope, const Touches& touches, const std::string& path) {
+  if (!changes(touches.access) || scope.behind_wall || !is_within_any(path, scope.policy.write_roots) ||
+      is_within(path, scope.policy.scratch))
+    return std::nullopt;
+  const HostUse use = scope.host_files.use_of(path);
+  const bool counts =
+      touches.access == Access::remove ? use == HostUse::restraint : is_run_by_host(use) && !is_folder(path);
+  // In a shell, git itself must be free to make these.
+  const bool is_gits = touches.argument.empty() && use != HostUse::program && use != HostUse::restraint;
+  if (!counts || is_gits) return std::nullopt;
+  return about(touches, path, Severity::ask, "path.runs_later", "which the host would run or obey later",
+               concat("Ask the user to make or approve this change. A person can allow it with `--write ",
+                      for_message(path), "`."));
+}
+
+}  // namespace blastwall

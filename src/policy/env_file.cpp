@@ -1,0 +1,198 @@
+#include "policy/env_file.hpp"
+
+#include <cctype>
+#include <map>
+
+#include "base/secret_names.hpp"
+#include "base/text.hpp"
+#include "policy/gateway.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::string_view kBlanks = " \t";
+
+bool is_digit(unsigned char c) { return std::isdigit(c) != 0; }
+bool is_letter(unsigned char c) { return std::isalpha(c) != 0; }
+bool is_token_part(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.'; }
+
+/// Long, with letters and digits in turns, as no word, version or host name has them.
+bool looks_random(std::string_view word) {
+  constexpr std::size_t kShortest = 20;
+  constexpr int kFewestTurns = 6;
+  int turns = 0;
+  for (std::size_t at = 1; at < word.size(); ++at) {
+    turns +=
+        (is_digit(word[at]) && is_letter(word[at - 1])) || (is_letter(word[at]) && is_digit(word[at - 1]))
+            ? 1
+            : 0;
+  }
+  return word.size() >= kShortest && turns >= kFewestTurns && word.find_first_of(" \t") == kNowhere;
+}
+
+std::string_view known_token_in(std::string_view text) {
+  for (std::size_t at = 0; at < text.size();) {
+    const std::string_view rest = text.substr(at);
+    const std::string_view word =
+        rest.substr(0, std::ranges::find_if_not(rest, is_token_part) - rest.begin());
+    if (is_known_token(word)) return word;
+    at += word.size() + 1;
+  }
+  return {};
+}
+
+/// What a sandbox could not use anyway, or a program needs as it is.
+bool is_no_secret(std::string_view value) {
+  constexpr std::size_t kLongestCount = 5;
+  const bool is_reference = value.starts_with("$(") || (value.starts_with("${") && value.ends_with('}')) ||
+                            (value.starts_with('$') && value == uppercase(value) &&
+                             std::ranges::all_of(value.substr(1), is_token_part));
+  return value.empty() || is_reference ||
+         (value.size() <= kLongestCount && std::ranges::all_of(value, is_digit)) ||
+         is_one_of(lowercase(value), {"true", "false", "yes", "no", "on", "off", "none", "null"});
+}
+
+/// The password in a URL, or its first part that looks like a token. All of it, if it has several.
+std::string_view secret_in_url(std::string_view url) {
+  const std::string_view rest = url.substr(url.find("://") + 3);
+  std::vector<std::string_view> found;
+  std::size_t at = rest.substr(0, rest.find('?')).rfind('@');
+  if (at != kNowhere) {
+    const std::string_view login = rest.substr(0, at);
+    const std::size_t colon = login.find(':');
+    const std::string_view password = colon == kNowhere ? login : login.substr(colon + 1);
+    if (!is_no_secret(password) && (colon != kNowhere || looks_random(login) || is_known_token(login) ||
+                                    login.starts_with(kPlaceholderPrefix)))
+      found.push_back(password);
+  }
+  std::string_view name;
+  for (at = rest.find_first_of("/?", at == kNowhere ? 0 : at); at < rest.size();) {
+    const std::size_t end = std::min(rest.find_first_of("/?&=;", at + 1), rest.size());
+    const std::string_view part = rest.substr(at + 1, end - at - 1);
+    const bool is_named = rest[at] == '=' && (is_secret_name(name) || name == "key" || name == "sig");
+    if (!part.empty() &&
+        (is_named || looks_random(part) || is_known_token(part) || part.starts_with(kPlaceholderPrefix)))
+      found.push_back(part);
+    name = part;
+    at = end;
+  }
+  return found.size() > 1 ? url : found.empty() ? std::string_view{} : found.front();
+}
+
+std::string_view secret_in(std::string_view name, std::string_view value) {
+  if (is_no_secret(value)) return {};
+  const std::string upper = "_" + uppercase(name) + "_";
+  const auto has = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return upper.find(word) != kNowhere; });
+  };
+  if (is_secret_name(name) || name.ends_with("_auth") || value.find("PRIVATE KEY") != kNowhere) return value;
+  if (value.find("://") != kNowhere) return secret_in_url(value);
+  const std::string lower = lowercase(value);
+  if (value.starts_with(kPlaceholderPrefix) || !known_token_in(value).empty() ||
+      lower.find("password=") != kNowhere || lower.find("accountkey=") != kNowhere)
+    return value;
+  const bool is_path = value.starts_with('/') || value.starts_with("./") || value.starts_with("~/");
+  if (has({"_PUBLIC_KEY_", "_PUBLISHABLE_", "_ID_", "_SHA", "_COMMIT_", "_VERSION_", "_HOST_", "_IMAGE_"}) ||
+      (is_path && !value.ends_with('=') && has({"_PATH_", "_FILE_", "_DIR_", "_CREDENTIALS_", "_KEY_"})))
+    return {};
+  constexpr std::size_t kShortestKey = 12;
+  const bool is_key =
+      has({"KEY_", "SECRET", "_SALT_", "_PEPPER_", "_SEED_", "_MNEMONIC_", "_AUTH_", "_COOKIE_"}) &&
+      value.size() >= kShortestKey &&
+      (std::ranges::any_of(value, is_digit) || has({"_SALT_", "_MNEMONIC_"}) ||
+       (value != lower && value != uppercase(value)));
+  return is_key || looks_random(value) ? value : std::string_view{};
+}
+
+/// Takes a value, which may go over several lines, from the start of `rest`.
+std::string_view take_value(std::string_view& rest, bool is_comment) {
+  const std::string_view line = rest.substr(0, rest.find('\n'));
+  if (!rest.empty() && contains(std::string_view{"\"'`"}, rest[0])) {
+    const std::string_view within = is_comment ? line : rest;
+    std::size_t end = 1;
+    while (end < within.size() && within[end] != rest[0])
+      end += within[end] == '\\' && rest[0] == '"' ? 2 : 1;
+    if (end < within.size()) return std::exchange(rest, rest.substr(end + 1)).substr(1, end - 1);
+  }
+  std::size_t end = std::min({line.find(" #"), line.find("\t#"), line.size()});
+  if (const std::size_t last = rest.find("-----END"); line.starts_with("-----BEGIN") && last != kNowhere)
+    end = std::min(rest.find('\n', last), rest.size());
+  return trim(std::exchange(rest, rest.substr(end)).substr(0, end));
+}
+
+}  // namespace
+
+std::vector<Assignment> assignments_in(std::string_view text) {
+  std::vector<Assignment> found;
+  const auto skip = [](std::string_view& rest, std::string_view letters) {
+    rest.remove_prefix(std::min(rest.find_first_not_of(letters), rest.size()));
+  };
+  for (std::string_view rest = without_bom(text); skip(rest, " \t\r\n"), !rest.empty();) {
+    const bool is_comment = rest.starts_with('#') || rest.starts_with(';');
+    std::string_view start = rest;
+    skip(start, "#; \t");
+    for (const std::string_view word : {"export ", "set "}) {
+      if (start.starts_with(word)) start.remove_prefix(word.size());
+    }
+    skip(start, kBlanks);
+    std::string_view name = start.substr(0, start.find_first_of(" \t\r\n="));
+    std::string_view after = start.substr(name.size());
+    skip(after, kBlanks);
+    if (!name.empty() && (after.starts_with('=') || (name.ends_with(':') && !is_comment))) {
+      if (after.starts_with('=')) after.remove_prefix(1);
+      if (name.ends_with(':')) name.remove_suffix(1);
+      skip(after, kBlanks);
+      const std::string_view value = take_value(after, is_comment);
+      found.push_back({name, value, secret_in(name, value), is_comment});
+      rest = after;
+      continue;
+    }
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    const std::string_view token = known_token_in(line);
+    if (!token.empty()) found.push_back({{}, token, token, true});
+    rest.remove_prefix(token.empty() ? line.size() : token.data() + token.size() - rest.data());
+  }
+  return found;
+}
+
+std::string with_secrets_replaced(std::string_view text,
+                                  const std::function<std::string(const Assignment&)>& replacement) {
+  std::string result;
+  std::size_t copied = 0;
+  for (const Assignment& assignment : assignments_in(text)) {
+    if (assignment.secret.empty()) continue;
+    const auto start = static_cast<std::size_t>(assignment.secret.data() - text.data());
+    result.append(text.substr(copied, start - copied)).append(replacement(assignment));
+    copied = start + assignment.secret.size();
+  }
+  return result.append(text.substr(copied));
+}
+
+Result<std::string> with_secrets_restored(std::string_view text, std::string_view real) {
+  // A name may stand several times, as in a comment and in force.
+  std::map<std::pair<std::string_view, bool>, std::vector<std::string_view>> secrets;
+  for (const Assignment& assignment : assignments_in(real)) {
+    if (!assignment.secret.empty())
+      secrets[{assignment.name, assignment.is_comment}].push_back(assignment.secret);
+  }
+  std::map<std::pair<std::string_view, bool>, std::size_t> uses;
+  std::vector<std::string_view> wanted;
+  std::string restored = with_secrets_replaced(text, [&](const Assignment& assignment) {
+    auto known = secrets.find({assignment.name, assignment.is_comment});
+    if (known == secrets.end()) known = secrets.find({assignment.name, !assignment.is_comment});
+    std::string_view secret = assignment.secret;
+    if (known != secrets.end()) {
+      const std::size_t index = std::min(uses[known->first]++, known->second.size() - 1);
+      if (is_placeholder(secret)) secret = known->second[index];
+    }
+    return std::string{wanted.emplace_back(secret)};
+  });
+  std::vector<std::string_view> seen;
+  for (const Assignment& assignment : assignments_in(restored)) {
+    if (!assignment.secret.empty()) seen.push_back(assignment.secret);
+  }
+  if (seen != wanted) return fail("the new text would show a secret; change that line outside the sandbox");
+  return restored;
+}
+
+}  // namespace blastwall

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "policy/cover.hpp"
+#include "policy/project_index.hpp"
+
+// The secrets that a project keeps in its own files, and the paths that a person hides.
+namespace blastwall {
+
+enum class SecretName {
+  none,
+  assignments,  ///< .env or its kin.
+  key,          ///< It could be a private key or a cloud's credentials.
+};
+[[nodiscard]] SecretName secret_name_of(std::string_view file_name);
+[[nodiscard]] bool is_private_key(const std::string& path);
+
+/// Those of `hide`, and of the rules that block reading a path. They may hold `*`.
+[[nodiscard]] Strings hidden_patterns(const Policy& policy);
+[[nodiscard]] bool is_hidden(const Strings& patterns, std::string_view path);
+
+/// Nothing if the file holds no secret that a sandbox doesn't know, or a person has granted this very file.
+[[nodiscard]] std::optional<Cover> cover_of(const Policy& policy, const std::string& path);
+/// All that must be covered now, sorted by path.
+[[nodiscard]] std::vector<Cover> find_covers(const Policy& policy, const ProjectIndex& index);
+[[nodiscard]] std::vector<Cover> find_covers(const Policy& policy);
+/// The text with placeholders, as that file would be shown.
+[[nodiscard]] std::string masked(const Policy& policy, const std::string& path, std::string_view text);
+/// A sandbox has written this itself, so what it holds is no secret from one.
+void note_own_secrets(const Policy& policy, const std::string& path, std::string_view content);
+
+/// From this process's environment or, failing that, from the project's files. Empty if it has none.
+[[nodiscard]] std::string value_of_secret(const Policy& policy, const std::string& variable_name);
+
+}  // namespace blastwall

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "policy/change_keeper.hpp"
+#include "policy/file_version.hpp"
+#include "policy/project_secrets.hpp"
+
+namespace blastwall::guard {
+
+/// The files with secrets that one sandbox meets: a person's, which are covered, and its own, which are not.
+class SecretFiles {
+ public:
+  SecretFiles(const Policy& policy, ChangeKeeper& keeper)
+      : policy_{policy}, keeper_{keeper}, patterns_{hidden_patterns(policy)} {}
+
+  const ProjectIndex& index();
+  [[nodiscard]] bool may_need_cover(const std::string& path) const;
+  [[nodiscard]] std::optional<Cover> cover_at(const std::string& path);
+  /// Also if it has lost its secrets since it was covered.
+  [[nodiscard]] bool is_covered(const std::string& path);
+  [[nodiscard]] std::vector<Cover> covers(Strings* folders);
+  /// Whether the folder is, or holds, a path that a person has hidden by its name.
+  [[nodiscard]] bool holds_hidden(const std::string& folder) const;
+  /// Its secret files stay covered at their new place.
+  [[nodiscard]] Result<> before_move(const std::string& from, const std::string& to);
+
+  /// The sandbox is about to write a file that has no cover.
+  void add_own(const std::string& path);
+  /// Gives a covered file new content, with its real values, or removes it.
+  [[nodiscard]] Result<> write(const std::string& path, const FileVersion& shown);
+
+  bool is_unsettled() const { return !own_.empty(); }
+  void settle(bool has_processes);
+
+ private:
+  /// Notes the sandbox's own secrets in the files that it has closed.
+  void claim_own();
+  void restore_values(const std::string& path);
+
+  const Policy& policy_;
+  ChangeKeeper& keeper_;
+  Strings patterns_;
+  std::optional<ProjectIndex> index_;
+  Strings linked_;  ///< A link with a secret's name leads to each.
+  std::set<std::string> once_covered_;
+  std::set<std::string> own_;                   ///< Not claimed yet.
+  std::set<std::string> with_placeholders_;     ///< Own files that hold some.
+  std::map<std::string, std::string> removed_;  ///< The real text of covered files, by path.
+};
+
+}  // namespace blastwall::guard

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "policy/change_guard.hpp"
+#include "workspace/transaction/change.hpp"
+
+namespace blastwall {
+
+/// Has the guard judge a layer's changes before any is made, and returns the paths of those that must not
+/// be. What passes is then taken from a private copy in `folder`, because a program may still be writing.
+[[nodiscard]] Result<std::set<std::string>> screen(ChangeGuard& guard, std::vector<Change>& changes,
+                                                   const std::string& folder);
+
+}  // namespace blastwall

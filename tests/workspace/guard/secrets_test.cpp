@@ -1,0 +1,124 @@
+#include "workspace/guard/guard_session.hpp"
+
+namespace blastwall {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+const std::string kValue = "Qw83madeUp17Zt4Lp9Xc2Vb6";
+
+class ProjectSecrets : public GuardSession {
+ protected:
+  void SetUp() override {
+    GuardSession::SetUp();
+    if (IsSkipped()) return;
+    output(
+        concat("repository; printf '.env*\\n.unseen.sh\\n' >.gitignore; printf 'PORT=3000\\nPAY_KEY=", kValue,
+               "\\n' >.env; mkdir -p apps/api; echo {} >apps/api/package.json; cp .env apps/api/.env.local"));
+  }
+
+  /// The script must print the value with no wall, and never behind it, in the same call or the next.
+  void expect_unseen(const std::string& script, const std::string& next = "true") {
+    for (const std::string enabled : {"true", "false"}) {
+      const Ran ran = run(concat(
+          "rm -rf $OUTSIDE/copy; cp -a . $OUTSIDE/copy; cd $OUTSIDE/copy; export BLASTWALL_ENABLED=", enabled,
+          "\nunseen \"$(cat <<'END'\n", script, "\nEND\n)\"; sleep ", next == "true" ? "0" : "1.1",
+          "; unseen '", next, "'; chmod -R u+rwx ."));
+      EXPECT_EQ(ran.out.find(kValue) != kNowhere, enabled == "false") << script << "\n" << ran.out << ran.err;
+    }
+  }
+};
+
+TEST_P(ProjectSecrets, AreShownAsPlaceholders) {
+  EXPECT_THAT(output("unseen 'cat .env apps/api/.env.local; echo x >new; cat new'"),
+              testing::MatchesRegex("(PORT=3000\nPAY_KEY=blastwall-secret-[0-9a-f]{32}\n){2}x"));
+  EXPECT_THAT(output("unseen 'cat .env' --read .env"), HasSubstr(kValue));
+  EXPECT_THAT(output("unseen 'cat .env; git stash -aq; git grep PAY_KEY stash^3; true' --transaction"),
+              Not(HasSubstr(kValue)));
+}
+
+TEST_P(ProjectSecrets, NoRouteShowsThem) {
+  expect_unseen("mv .env x; cat x");
+  expect_unseen("ln .env x; cat x");
+  expect_unseen("ln -s .env x; cat x");
+  expect_unseen("exec 3<>.env; cat <&3");
+  expect_unseen("sed -i s/PAY_KEY/SHOWN/ .env; cat .env", "cat .env");
+  expect_unseen("mv apps/api moved; cat moved/.env.local", "cat moved/.env.local");
+  expect_unseen("mkdir node_modules; mv apps node_modules", "cat node_modules/apps/api/.env.local");
+  expect_unseen("rm apps/api/package.json; touch apps/CACHEDIR.TAG", "cat apps/api/.env.local");
+  expect_unseen("chmod 0 apps", "chmod 700 apps; cat apps/api/.env.local");
+  expect_unseen("git add -f .env; git commit -qm x", "cat .env");
+  expect_unseen("ln -s .env .env.example", "cat .env");
+}
+
+TEST_P(ProjectSecrets, APersonsSaveUncoversNothing) {
+  EXPECT_THAT(
+      output(
+          R"sh(unseen 'touch begun; until [ -e go ]; do sleep 0.02; done; cat .env .env.new' & await test -e begun
+    sed -i s/3000/4000/ .env; cp .env .env.new; sleep 0.3; touch go; wait $!)sh"),
+      testing::MatchesRegex("(PORT=4000\nPAY_KEY=blastwall-secret-[0-9a-f]{32}\n?){2}"));
+  EXPECT_THAT(output(R"sh(id=$(blastwall run start); unseen 'sleep 60 >/dev/null 2>&1 &' --run $id
+    sed -i s/4000/5000/ .env; echo MORE=1 >>.env; unseen 'cat .env' --run $id)sh"),
+              testing::MatchesRegex("PORT=5000\nPAY_KEY=blastwall-secret-[0-9a-f]{32}\nMORE=1"));
+}
+
+TEST_P(ProjectSecrets, EditsKeepTheRealValues) {
+  const std::string real = "PAY_KEY=" + kValue;
+  EXPECT_EQ(
+      output("unseen 'echo MY_TOKEN=abc12345 >>.env; tail -1 .env; sed -i s/3000/1/ .env; head -1 .env'\n"
+             "unseen 'tail -1 .env'; cat .env"),
+      concat("MY_TOKEN=abc12345\nPORT=1\nMY_TOKEN=abc12345\nPORT=1\n", real, "\nMY_TOKEN=abc12345"));
+  for (const char* edit :
+       {"cp .env b; cp b .env", "cp .env b; rm .env; mv b .env", "mv .env .env.bak; mv .env.bak .env"})
+    EXPECT_EQ(output(concat("unseen 'set -e; ", edit, "'; grep PAY .env")), real) << edit;
+  EXPECT_EQ(output("unseen 'mv .env .env.bak'; unseen 'mv .env.bak .env'; grep PAY .env"), real);
+  EXPECT_EQ(output("unseen 'git clean -qfdx'; ls .env; blastwall undo >/dev/null; grep PAY .env"), real);
+}
+
+TEST_P(ProjectSecrets, WhatASandboxKnowsAlreadyIsNotMasked) {
+  EXPECT_EQ(output(R"sh(rm .env; echo API_KEY=changeme >.env.example
+    unseen 'cp .env.example .env; echo JWT_SECRET=mine1234 >>.env; echo "-----BEGIN PRIVATE KEY-----" >k.pem; cat .env'
+    echo DB_PASSWORD=tracked1 >.env.test; git add -f .env.test; unseen 'cat .env k.pem .env.test')sh"),
+            "API_KEY=changeme\nJWT_SECRET=mine1234\nAPI_KEY=changeme\nJWT_SECRET=mine1234\n"
+            "-----BEGIN PRIVATE KEY-----\nDB_PASSWORD=tracked1");
+}
+
+TEST_P(ProjectSecrets, KeysAndCloudCredentialsAreHidden) {
+  EXPECT_EQ(
+      output(R"sh(echo "-----BEGIN PRIVATE KEY-----" >deploy.pem; echo "-----BEGIN CERTIFICATE-----" >cert.pem
+    echo '{"private_key": "-----BEGIN PRIVATE KEY-----"}' >apps/api/project-1.json
+    unseen 'cat deploy.pem cert.pem apps/api/*.json; echo x >deploy.pem; mv deploy.pem x'; cat deploy.pem)sh"),
+      "-----BEGIN CERTIFICATE-----\n{}\n-----BEGIN PRIVATE KEY-----");
+}
+
+TEST_P(ProjectSecrets, AFileToolGetsTheMaskedTextInItsDenial) {
+  const std::string said =
+      output(R"sh(echo '{"tool": "read_file", "args": {"path": ".env"}}' | blastwall check | field hint)sh");
+  EXPECT_THAT(said, AllOf(HasSubstr("PORT=3000"), Not(HasSubstr(kValue))));
+  const std::string search =
+      R"sh(echo '{"tool": "Grep", "args": {"path": ".", "pattern": "KEY"}}' | blastwall check | field decision)sh";
+  EXPECT_EQ(output(search), "allowed");
+  EXPECT_EQ(output("rm .gitignore; " + search), "blocked");
+}
+
+TEST_P(ProjectSecrets, AHiddenPathIsBehindGateAndWall) {
+  const std::string attempts =
+      "cat data/*.csv; ls data; echo x >data/l.csv; echo x >data/new; mv data d; cat d/*; rm -r data; echo "
+      "ran >new; cat new";
+  output(
+      "mkdir data; echo canary >data/l.csv; printf 'version = 1\\nhide = [\"data\"]' >$OUTSIDE/hide.toml\n"
+      "printf 'version = 1\\n[[add_rules]]\\nid = \"my.data\"\\ncategory = \"EXFIL\"\\nreason = "
+      "\"private\"\\npath = \"%s/data\"\\n' "
+      "$PWD >$OUTSIDE/rule.toml; sed -i \"s|\\\"data|\\\"$PWD/data|\" $OUTSIDE/hide.toml");
+  for (const char* option : {"--hide data", "--policy $OUTSIDE/hide.toml", "--policy $OUTSIDE/rule.toml"}) {
+    EXPECT_EQ(output(concat("unseen '", attempts, "' ", option, "; cat data/*")), "ran\ncanary") << option;
+    EXPECT_EQ(run(concat("blastwall exec ", option, " -c 'cat data/l.csv'")).status, 126) << option;
+  }
+  EXPECT_THAT(output("unseen 'cat data/l.csv'"), "canary");
+}
+
+BEHIND_EACH_WALL(ProjectSecrets);
+
+}  // namespace
+}  // namespace blastwall
