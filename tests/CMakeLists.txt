@@ -39,7 +39,7 @@ blastwall_tests(process blastwall_process)
 blastwall_tests(engine blastwall_engine)
 
 # These drive the built program.
-blastwall_tests(runtime util blastwall_runtime)
+blastwall_tests(runtime util blastwall_runtime blastwall_workspace)
 blastwall_tests(wall blastwall_wall)
 set_source_files_properties(wall/caps_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Its suite has the name of a type.
 blastwall_tests(workspace blastwall_workspace)

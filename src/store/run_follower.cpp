@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <csignal>
+#include <latch>
 
 #include "base/clock.hpp"
 
@@ -12,12 +13,13 @@ constexpr std::chrono::milliseconds kPause{200};
 /// Long enough for a restart of the server.
 constexpr std::chrono::seconds kLongestOutage{10};
 
-void keep_in_step(Store& store, RunFile& run, const std::stop_token& stop) {
+void keep_in_step(Store& store, RunFile& run, const std::stop_token& stop, std::latch& started) {
   std::mutex mutex;
   std::condition_variable_any alarm;
   std::unique_lock lock{mutex};
   auto last_heard = Clock::now();
   bool is_in_touch = true;
+  started.count_down();
   // The round that a stop cuts short reports what was spent last.
   while (!stop.stop_requested()) {
     alarm.wait_for(lock, stop, kPause, [] { return false; });
@@ -41,7 +43,11 @@ RunFollower::RunFollower(Store& store, RunFile& run) {
   pthread_sigmask(SIG_SETMASK, &all, &previous);
   const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore{
       &previous, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); }};
-  thread_ = std::jthread{[&store, &run](const std::stop_token& stop) { keep_in_step(store, run, stop); }};
+  // The caller is about to fork, and a thread that is starting may hold the allocator's locks.
+  const auto started = std::make_shared<std::latch>(1);
+  thread_ = std::jthread{
+      [&store, &run, started](const std::stop_token& stop) { keep_in_step(store, run, stop, *started); }};
+  started->wait();
 }
 
 }  // namespace blastwall

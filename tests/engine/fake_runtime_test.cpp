@@ -5,7 +5,6 @@
 #include "engine/decide.hpp"
 #include "engine/execute.hpp"
 #include "engine/transactions.hpp"
-#include "engine/working_copies.hpp"
 #include "support/fake_history.hpp"
 #include "support/session.hpp"
 

@@ -17,7 +17,10 @@ std::string with_marks(std::string_view text) {
 TEST(EnvFile, SecretsAreFoundAsPeopleWriteThem) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"API_KEY=abc\r\nPORT=1\r\n", "API_KEY=@@\r\nPORT=1\r\n"},
-      {"\xEF\xBB\xBFexport DB_PASSWORD = 'a b' # old", "\xEF\xBB\xBFexport DB_PASSWORD = '@@' # old"},
+      {"\xEF\xBB\xBF"
+       "export DB_PASSWORD = 'a b' # old",
+       "\xEF\xBB\xBF"
+       "export DB_PASSWORD = '@@' # old"},
       {"TOKEN=\"a\\\"b\nc\"\nA=1", "TOKEN=\"@@\"\nA=1"},
       {"# OLD_SECRET=abc", "# OLD_SECRET=@@"},
       {"# was ghp_madeUpMadeUpMadeUp before", "# was @@ before"},

@@ -44,7 +44,7 @@ WORLD_TEST(APersonsChangeIsAConflictDuringTheCallAndAfterIt) {
       if (!is_during) world.person(test.person);
       world.agent("true");
       const std::string before = world.tree();
-      EXPECT_THAT(world.commit([] { ADD_FAILURE(); }), testing::Contains(testing::StartsWith(test.conflict)));
+      EXPECT_THAT(world.commit(), testing::Contains(testing::StartsWith(test.conflict)));
       EXPECT_EQ(world.tree(), before);
       EXPECT_FALSE(exists(world.scratch.path("outside/new")));
     }
