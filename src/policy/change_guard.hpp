@@ -42,6 +42,8 @@ class ChangeGuard {
   [[nodiscard]] virtual bool could_make_repository(const std::string& path) const = 0;
   /// Before such a name is made.
   [[nodiscard]] virtual bool allows_name(const std::string& path) = 0;
+  /// This name was there while a layer's changes were made, or is among them.
+  virtual void expect(const std::string& path) = 0;
   /// Otherwise each file must be copied, and is judged then.
   [[nodiscard]] virtual bool allows_folder_move(const std::string& from, const std::string& to) = 0;
   /// Before a file with several names is written.

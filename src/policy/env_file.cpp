@@ -35,7 +35,7 @@ std::string_view known_token_in(std::string_view text) {
     const std::string_view rest = text.substr(at);
     const std::string_view word =
         rest.substr(0, std::ranges::find_if_not(rest, is_token_part) - rest.begin());
-    if (is_known_token(word)) return word;
+    if (is_known_token(word) || is_placeholder(word)) return word;
     at += word.size() + 1;
   }
   return {};

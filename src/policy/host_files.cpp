@@ -86,10 +86,12 @@ HostUse HostFiles::use_in_unnamed_git_data(std::string_view path, bool may_look)
   return HostUse::none;
 }
 
+bool HostFiles::is_or_will_be(const std::string& path) const { return expected_.contains(path) || link_status(path); }
+
 bool HostFiles::is_git_data(std::string_view folder, bool counts_expected) const {
   const auto has = [&](std::string_view name) {
     const std::string path = join_path(folder, name);
-    return (counts_expected && expected_.contains(path)) || link_status(path);
+    return counts_expected ? is_or_will_be(path) : link_status(path).has_value();
   };
   return has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
 }

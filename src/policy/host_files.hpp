@@ -34,6 +34,7 @@ class HostFiles {
   void add_empty_folder(const std::string& path) { surveyed_.insert(path); }
   /// This name is about to appear, and may make its folder a repository.
   void expect(const std::string& path) { expected_.insert(path); }
+  [[nodiscard]] bool is_or_will_be(const std::string& path) const;
   [[nodiscard]] bool is_git_data(std::string_view folder, bool counts_expected = false) const;
   /// The folders may have changed. What was learned stays.
   void look_again();

@@ -51,7 +51,9 @@ Strings without(Strings entries, const std::set<std::string, std::less<>>& known
   return entries;
 }
 
-bool is_index(std::string_view path) { return file_name(path) == "index" || file_name(path) == "index.lock"; }
+bool is_index(std::string_view path) {
+  return is_one_of(file_name(path), {"index", "index.lock"}) && path.find("/refs/") == kNowhere;
+}
 
 }  // namespace
 
@@ -163,9 +165,11 @@ void CommittedVersions::note_versions(const std::string& git_dir, const Strings&
 }
 
 bool CommittedVersions::has(const std::string& path, const FileVersion& version) {
-  const auto nearest = find_repository(std::string{parent_path(path)}, policy_.home);
-  if (!nearest || (!version.exists() && !link_status(nearest->git_dir + "/index.lock"))) return false;
-  const Strings entries = entries_for(std::string_view{path}.substr(nearest->top.size() + 1), version);
+  std::string top{parent_path(path)};
+  while (top != "/" && !files_.is_or_will_be(top + "/.git")) top = parent_path(top);
+  const auto nearest = find_repository(top, policy_.home);
+  if (top == "/" || (!version.exists() && !(nearest && files_.is_or_will_be(nearest->git_dir + "/index.lock")))) return false;
+  const Strings entries = entries_for(std::string_view{path}.substr(top.size() + 1), version);
   // A clone of the workspace's repository may have its versions.
   for (const auto& repository : {nearest, find_repository(policy_.workspace, policy_.home)}) {
     if (!repository || !contains(repositories_of(repository->common_dir + "/HEAD"), repository->common_dir))

@@ -84,6 +84,8 @@ class Guard final : public ChangeGuard {
     return false;
   }
 
+  void expect(const std::string& path) override { files_.expect(path); }
+
   bool allows_folder_move(const std::string& from, const std::string& to) override {
     const Care care = before(to);
     // A repository's data is guarded in the same way under any name.

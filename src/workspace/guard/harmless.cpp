@@ -60,6 +60,13 @@ bool is_harmless_pointer(const Policy& policy, const Replacement& change) {
   return is_named_data && named.find("..") == kNowhere;
 }
 
+/// Git makes such a link in each new repository, to learn whether it can.
+bool stays_in_git_data(const Replacement& change) {
+  const std::string target = folded(change.wanted.content);
+  return change.use == HostUse::way && change.path.find("/.git/") != kNowhere && is_plain_word(target) &&
+         target != "index" && use_in_git_data(folded(file_name(change.path))) == HostUse::none;
+}
+
 bool is_made_inert(std::string_view line) {
   if (!line.starts_with(kOnlyInside) || !line.substr(kOnlyInside.size()).ends_with('\'')) return false;
   const std::string_view quoted = line.substr(kOnlyInside.size(), line.size() - kOnlyInside.size() - 1);
@@ -87,6 +94,7 @@ std::string with_inert_commands(std::string_view steps, std::string_view present
 std::optional<FileVersion> harmless_form(const Policy& policy, const Replacement& change) {
   const FileVersion& present = change.present;
   const FileVersion& wanted = change.wanted;
+  if (wanted.is_link()) return stays_in_git_data(change) ? std::optional{wanted} : std::nullopt;
   if (!wanted.is_file() || (present.exists() && !present.is_file())) return std::nullopt;
   const bool is_readable = (wanted.mode & S_IRUSR) != 0;
   const bool runs_the_same = change.use == HostUse::restraint

@@ -50,6 +50,8 @@ Result<std::set<std::string>> screen(ChangeGuard& guard, std::vector<Change>& ch
   std::set<std::string> held;
   // First, so that the files of a new repository are known for what they are.
   for (const Change& change : changes) {
+    if (file_name(change.path) == ".git" && change.after.exists()) guard.expect(change.path);
+    if (file_name(change.path) == "index") guard.expect(change.path + ".lock");
     const bool is_new = change.after.exists() && !change.before.exists();
     if (is_new && guard.could_make_repository(change.path) && !guard.allows_name(change.path))
       held.insert(change.path);
