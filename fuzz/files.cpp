@@ -21,7 +21,7 @@ void git(std::string_view input) {
   require(staged_in(input).value_or("").size() <= input.size(), "an index's entries lie within it");
   const std::string masked = with_secrets_replaced(
       input, [](const Assignment&) { return concat(kPlaceholderPrefix, std::string(32, '0')); });
-  static_cast<void>(with_secrets_restored(masked, input));
+  require(secrets_in_text(input).size() <= masked.size(), "each secret has left a placeholder");
 }
 
 void policy(std::string_view input) {

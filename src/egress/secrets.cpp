@@ -5,6 +5,8 @@
 #include "policy/gateway.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/project_secrets.hpp"
+#include "policy/settings.hpp"
+#include "policy/vault.hpp"
 
 namespace blastwall::egress {
 namespace {
@@ -46,7 +48,9 @@ bool put_into_credentials(std::string& field, const HeldSecret& held) {
 Result<std::vector<HeldSecret>> read_secrets(const Policy& policy) {
   std::vector<HeldSecret> all;
   for (const Secret& secret : policy.secrets) {
-    std::string value = value_of_secret(policy, secret.variable);
+    const std::string in_project = value_in_project(policy, secret.variable);
+    std::string value{trim(variable(secret.variable))};
+    if (value.empty()) value = in_project;
     const std::string subject = concat("the secret ", secret.variable);
     if (value.empty())
       return fail(
@@ -55,6 +59,8 @@ Result<std::vector<HeldSecret>> read_secrets(const Policy& policy) {
     if (value.size() > kLongestValue) return fail(subject + " is longer than 16 KiB, too long for a header");
     if (std::ranges::any_of(value, [](unsigned char c) { return c < ' ' || c == 0x7f; }))
       return fail(subject + " has a line break or a control character, which no header can hold");
+    if (!in_project.empty())
+      all.push_back({secret, Vault{policy.state_dir}.placeholder_for(in_project), value});
     all.push_back({secret, placeholder_of(policy, secret.variable), std::move(value)});
   }
   return all;

@@ -74,6 +74,9 @@ class ChangeGuard {
   /// For a wall that has no mounts, where the broker answers reads.
   [[nodiscard]] virtual std::optional<Cover> cover_at(const std::string& path) = 0;
 
+  /// Whether `claim` must follow the last change. It tells the sandbox's own secrets from a person's.
+  [[nodiscard]] virtual bool has_unclaimed() const = 0;
+  virtual void claim() = 0;
   [[nodiscard]] virtual bool is_holding() const = 0;
   /// Whether `settle` has anything to do.
   [[nodiscard]] virtual bool is_unsettled() const = 0;

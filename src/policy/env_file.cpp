@@ -1,7 +1,6 @@
 #include "policy/env_file.hpp"
 
 #include <cctype>
-#include <map>
 
 #include "base/secret_names.hpp"
 #include "base/text.hpp"
@@ -44,12 +43,29 @@ std::string_view known_token_in(std::string_view text) {
 /// What a sandbox could not use anyway, or a program needs as it is.
 bool is_no_secret(std::string_view value) {
   constexpr std::size_t kLongestCount = 5;
-  const bool is_reference = value.starts_with("$(") || (value.starts_with("${") && value.ends_with('}')) ||
-                            (value.starts_with('$') && value == uppercase(value) &&
-                             std::ranges::all_of(value.substr(1), is_token_part));
+  const auto is_name = [](std::string_view name) {
+    return std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+  };
+  const bool is_reference =
+      value.starts_with("$(") ||
+      (value.starts_with("${") && value.ends_with('}') && is_name(value.substr(2, value.size() - 3))) ||
+      (value.starts_with('$') && value == uppercase(value) && is_name(value.substr(1)));
   return value.empty() || is_reference ||
          (value.size() <= kLongestCount && std::ranges::all_of(value, is_digit)) ||
          is_one_of(lowercase(value), {"true", "false", "yes", "no", "on", "off", "none", "null"});
+}
+
+/// As a connection string or a JSON object does.
+bool names_secret_inside(std::string_view value) {
+  for (std::size_t mark = value.find_first_of("=:"); mark != kNowhere;
+       mark = value.find_first_of("=:", mark + 1)) {
+    constexpr std::size_t kLongestName = 64;
+    std::string_view name = value.substr(0, mark).substr(mark - std::min(mark, kLongestName));
+    name = name.substr(0, name.find_last_not_of("\"' \\") + 1);
+    name.remove_prefix(name.find_last_of(";,{\"' ?&/:\n") + 1);
+    if (is_secret_name(name) || is_one_of(lowercase(name), {"pwd", "accountkey"})) return true;
+  }
+  return false;
 }
 
 /// The password in a URL, or its first part that looks like a token. All of it, if it has several.
@@ -61,8 +77,10 @@ std::string_view secret_in_url(std::string_view url) {
     const std::string_view login = rest.substr(0, at);
     const std::size_t colon = login.find(':');
     const std::string_view password = colon == kNowhere ? login : login.substr(colon + 1);
-    if (!is_no_secret(password) && (colon != kNowhere || looks_random(login) || is_known_token(login) ||
-                                    login.starts_with(kPlaceholderPrefix)))
+    // One that repeats the user's name tells nothing, and is usual for a local database.
+    if (!is_no_secret(password) && (colon == kNowhere || password != login.substr(0, colon)) &&
+        (colon != kNowhere || looks_random(login) || is_known_token(login) ||
+         login.starts_with(kPlaceholderPrefix)))
       found.push_back(password);
   }
   std::string_view name;
@@ -85,16 +103,25 @@ std::string_view secret_in(std::string_view name, std::string_view value) {
   const auto has = [&](std::initializer_list<std::string_view> words) {
     return std::ranges::any_of(words, [&](std::string_view word) { return upper.find(word) != kNowhere; });
   };
-  if (is_secret_name(name) || name.ends_with("_auth") || value.find("PRIVATE KEY") != kNowhere) return value;
-  if (value.find("://") != kNowhere) return secret_in_url(value);
-  const std::string lower = lowercase(value);
-  if (value.starts_with(kPlaceholderPrefix) || !known_token_in(value).empty() ||
-      lower.find("password=") != kNowhere || lower.find("accountkey=") != kNowhere)
+  if (is_secret_name(name) || upper.ends_with("_PW_") || (upper.ends_with("_AUTH_") && value.size() > 8) ||
+      value.find("PRIVATE KEY") != kNowhere || value.starts_with(kPlaceholderPrefix))
     return value;
-  const bool is_path = value.starts_with('/') || value.starts_with("./") || value.starts_with("~/");
-  if (has({"_PUBLIC_KEY_", "_PUBLISHABLE_", "_ID_", "_SHA", "_COMMIT_", "_VERSION_", "_HOST_", "_IMAGE_"}) ||
-      (is_path && !value.ends_with('=') && has({"_PATH_", "_FILE_", "_DIR_", "_CREDENTIALS_", "_KEY_"})))
+  if (value.find("://") != kNowhere) {
+    const std::string_view part = secret_in_url(value);
+    return !part.empty() || !names_secret_inside(value.substr(value.find("://") + 3)) ? part : value;
+  }
+  const std::size_t at = value.find('@');
+  const bool has_login =
+      at != kNowhere && value.find(':') < at && has({"_DSN_", "_URL_", "_URI_", "_DATABASE_", "_DB_"});
+  if (has_login || !known_token_in(value).empty() || names_secret_inside(value)) return value;
+  const auto ends_with = [&](std::string_view word) { return upper.ends_with(word); };
+  if (has({"_PUBLIC_KEY_", "_PUBLISHABLE_", "_SHA", "_COMMIT_"}) ||
+      std::ranges::any_of(std::array{"_ID_", "_VERSION_", "_HOST_", "_IMAGE_", "_DOMAIN_", "_NAME_",
+                                     "_PREFIX_", "_PATH_", "_FILE_", "_DIR_", "_CREDENTIALS_", "_BUCKET_"},
+                          ends_with) ||
+      value.starts_with("./") || value.starts_with("~/"))
     return {};
+  const std::string lower = lowercase(value);
   constexpr std::size_t kShortestKey = 12;
   const bool is_key =
       has({"KEY_", "SECRET", "_SALT_", "_PEPPER_", "_SEED_", "_MNEMONIC_", "_AUTH_", "_COOKIE_"}) &&
@@ -114,6 +141,13 @@ std::string_view take_value(std::string_view& rest, bool is_comment) {
       end += within[end] == '\\' && rest[0] == '"' ? 2 : 1;
     if (end < within.size()) return std::exchange(rest, rest.substr(end + 1)).substr(1, end - 1);
   }
+  if (const std::string_view mark =
+          line.starts_with("<<") && !is_comment ? trim(line.substr(line.starts_with("<<-") ? 3 : 2)) : "";
+      !mark.empty()) {
+    const std::size_t end = rest.find(mark, line.size());
+    if (end != kNowhere)
+      return trim(std::exchange(rest, rest.substr(end + mark.size())).substr(line.size(), end - line.size()));
+  }
   std::size_t end = std::min({line.find(" #"), line.find("\t#"), line.size()});
   if (const std::size_t last = rest.find("-----END"); line.starts_with("-----BEGIN") && last != kNowhere)
     end = std::min(rest.find('\n', last), rest.size());
@@ -131,7 +165,7 @@ std::vector<Assignment> assignments_in(std::string_view text) {
     const bool is_comment = rest.starts_with('#') || rest.starts_with(';');
     std::string_view start = rest;
     skip(start, "#; \t");
-    for (const std::string_view word : {"export ", "set "}) {
+    for (const std::string_view word : {"export ", "set ", "declare ", "-x ", "readonly "}) {
       if (start.starts_with(word)) start.remove_prefix(word.size());
     }
     skip(start, kBlanks);
@@ -168,31 +202,13 @@ std::string with_secrets_replaced(std::string_view text,
   return result.append(text.substr(copied));
 }
 
-Result<std::string> with_secrets_restored(std::string_view text, std::string_view real) {
-  // A name may stand several times, as in a comment and in force.
-  std::map<std::pair<std::string_view, bool>, std::vector<std::string_view>> secrets;
-  for (const Assignment& assignment : assignments_in(real)) {
-    if (!assignment.secret.empty())
-      secrets[{assignment.name, assignment.is_comment}].push_back(assignment.secret);
+std::vector<std::string_view> secrets_in_text(std::string_view text) {
+  std::vector<std::string_view> secrets;
+  for (const Assignment& assignment : assignments_in(text)) {
+    if (!assignment.secret.empty() && !is_placeholder(assignment.secret))
+      secrets.push_back(assignment.secret);
   }
-  std::map<std::pair<std::string_view, bool>, std::size_t> uses;
-  std::vector<std::string_view> wanted;
-  std::string restored = with_secrets_replaced(text, [&](const Assignment& assignment) {
-    auto known = secrets.find({assignment.name, assignment.is_comment});
-    if (known == secrets.end()) known = secrets.find({assignment.name, !assignment.is_comment});
-    std::string_view secret = assignment.secret;
-    if (known != secrets.end()) {
-      const std::size_t index = std::min(uses[known->first]++, known->second.size() - 1);
-      if (is_placeholder(secret)) secret = known->second[index];
-    }
-    return std::string{wanted.emplace_back(secret)};
-  });
-  std::vector<std::string_view> seen;
-  for (const Assignment& assignment : assignments_in(restored)) {
-    if (!assignment.secret.empty()) seen.push_back(assignment.secret);
-  }
-  if (seen != wanted) return fail("the new text would show a secret; change that line outside the sandbox");
-  return restored;
+  return secrets;
 }
 
 }  // namespace blastwall

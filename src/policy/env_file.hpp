@@ -5,8 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.hpp"
-
 // Files of NAME=value lines: .env and its kin.
 namespace blastwall {
 
@@ -24,8 +22,7 @@ struct Assignment {
 [[nodiscard]] std::string with_secrets_replaced(
     std::string_view text, const std::function<std::string(const Assignment&)>& replacement);
 
-/// Puts back the secrets of `real` wherever `text` has a placeholder under the same name. It goes only where
-/// it would be replaced again, so that no edit can bring one to light.
-[[nodiscard]] Result<std::string> with_secrets_restored(std::string_view text, std::string_view real);
+/// Those that are no placeholders.
+[[nodiscard]] std::vector<std::string_view> secrets_in_text(std::string_view text);
 
 }  // namespace blastwall

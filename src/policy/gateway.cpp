@@ -37,9 +37,12 @@ std::vector<ProxyPort> proxy_ports_of(const Policy& policy) {
 
 constexpr std::size_t kPlaceholderDigits = 32;
 
+std::string placeholder_from(std::string_view seed) {
+  return concat(kPlaceholderPrefix, sha256_hex(seed).substr(0, kPlaceholderDigits));
+}
+
 std::string placeholder_of(const Policy& policy, const std::string& variable) {
-  return concat(kPlaceholderPrefix,
-                sha256_hex(concat(policy.run_id, "/", variable)).substr(0, kPlaceholderDigits));
+  return placeholder_from(concat(policy.run_id, "/", variable));
 }
 
 bool is_placeholder(std::string_view text) {

@@ -25,7 +25,7 @@ struct ProxyPort {
 /// What a sandbox sees in place of a secret's value.
 [[nodiscard]] std::string placeholder_of(const Policy& policy, const std::string& variable);
 inline constexpr std::string_view kPlaceholderPrefix = "blastwall-secret-";
-/// Of any run.
+[[nodiscard]] std::string placeholder_from(std::string_view seed);
 [[nodiscard]] bool is_placeholder(std::string_view text);
 /// Whether the proxy opens some TLS connections, to put secrets in or to read usage.
 [[nodiscard]] bool opens_tls(const Policy& policy);

@@ -155,6 +155,7 @@ bool is_boolean(std::string_view value) {
 /// An alias is harmless if it names a built-in command that none of its options can make start a program.
 bool is_plain_alias(std::string_view value) {
   const auto words = split(value, ' ');
+  if (is_one_of(value, {"push", "pull", "fetch", "rebase", "remote", "clone", "worktree"})) return true;
   return !words.empty() && value.find_first_of("\t\n\r") == std::string_view::npos &&
          (value.find('/') == std::string_view::npos || words[0] == "log" || words[0] == "diff") &&
          value.find("output") == std::string_view::npos &&
@@ -211,12 +212,18 @@ bool starts_program(const GitSetting& setting) {
       "filter.clean filter.smudge filter.process diff.external diff.textconv merge.driver difftool.path "
       "mergetool.path browser.path man.* interactive.difffilter remote.uploadpack remote.receivepack "
       "remote.vcs protocol.allow sendemail.smtpserver* imap.tunnel instaweb.* lfs.path lfs.clean lfs.smudge "
-      "lfs.args lfs.standalonetransferagent http.savecookies format.outputdirectory";
+      "lfs.args lfs.standalonetransferagent gitflow.hooks "
+      // These would send or write the user's files and logins elsewhere.
+      "http.savecookies http.proxy remote.proxy http.sslverify http.sslca* http.curloptresolve "
+      "format.outputdirectory";
   if (setting.section == "alias") return !is_plain_alias(setting.value);
   const std::string key = concat(setting.section, ".", setting.name);
   // A strategy is a program, which git finds by a path if its name has a slash.
   if (is_one_of(key, {"pull.twohead", "pull.octopus", "branch.mergeoptions", "options.strategy"}))
     return setting.value.find_first_of("/\\") != std::string::npos;
+  if (key == "commit.template")
+    return setting.value.starts_with('/') || setting.value.starts_with('~') ||
+           setting.value.find("..") != std::string::npos;
   if (key == "submodule.update") return setting.value.starts_with('!');
   if ((key == "core.fsmonitor" || setting.section == "pager") && is_boolean(setting.value)) return false;
   if (setting.value.starts_with("ext::") || setting.subsection.starts_with("ext::")) return true;

@@ -116,13 +116,19 @@ class Indexer {
     };
     const bool is_top = folder == policy_.workspace;
     const auto found = earlier_.find(folder);
-    // A sandbox could put such a sign into a folder that is known to matter.
+    // A sandbox could put such a sign into any folder.
     const auto marks_output = [](const std::string& name) {
       return name == "CACHEDIR.TAG" || name == "pyvenv.cfg";
     };
-    if (!status || (!is_top && found == earlier_.end() && has(marks_output))) return false;
+    const std::string_view own_name = file_name(folder);
+    const bool has_outputs_name =
+        own_name.starts_with('.') || own_name == "target" || own_name.ends_with("env");
+    if (!status || (!is_top && found == earlier_.end() && has_outputs_name && has(marks_output)))
+      return false;
     const IndexedFolder known = found == earlier_.end() ? IndexedFolder{} : found->second;
-    const bool is_package = is_top || has(is_manifest);
+    const bool is_package = is_top || has(is_manifest) ||
+                            (parent_path(folder) == policy_.workspace &&
+                             is_one_of(own_name, {"certs", "keys", "secrets", ".secrets", "config", "ssl"}));
     IndexedFolder now{changed_at(*status)};
     bool may_lead_out = false;
     for (const FolderEntry& entry : entries) {

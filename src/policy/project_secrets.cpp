@@ -14,7 +14,7 @@
 #include "policy/notebook.hpp"
 #include "policy/protected_paths.hpp"
 #include "policy/repository.hpp"
-#include "policy/settings.hpp"
+#include "policy/vault.hpp"
 
 namespace blastwall {
 namespace {
@@ -33,10 +33,7 @@ Strings digests_in(const std::string& path, std::string_view content) {
   if (secret_name_of(file_name(path)) == SecretName::key) return {sha256_hex(content)};
   const std::string text = decoded(content);
   Strings digests;
-  for (const Assignment& assignment : assignments_in(text)) {
-    if (!assignment.secret.empty() && !is_placeholder(assignment.secret))
-      digests.push_back(sha256_hex(assignment.secret));
-  }
+  for (const std::string_view secret : secrets_in_text(text)) digests.push_back(sha256_hex(secret));
   return digests;
 }
 
@@ -65,11 +62,23 @@ std::set<std::string, std::less<>> known_secrets(const Policy& policy, const std
     const std::string example = concat(parent_path(path), "/.env", ending);
     // A link could lead to the real file.
     const auto status = link_status(example);
-    if (!status || !S_ISREG(status->st_mode) || status->st_nlink > 1) continue;
+    if (!status || !S_ISREG(status->st_mode) || status->st_nlink > 1 || resolve_path(path) == example)
+      continue;
     for (std::string& digest : digests_in(example, read_file(example, kLargestVersion).value_or("")))
       known.insert(std::move(digest));
   }
   return known;
+}
+
+std::string masked(const Policy& policy, const std::string& path, std::string_view text) {
+  if (secrets_in_text(text).empty()) return std::string{text};
+  const auto known = known_secrets(policy, path);
+  const Vault vault{policy.state_dir};
+  return with_secrets_replaced(text, [&](const Assignment& assignment) {
+    const std::string_view secret = assignment.secret;
+    return is_placeholder(secret) || known.contains(sha256_hex(secret)) ? std::string{secret}
+                                                                        : vault.placeholder_for(secret);
+  });
 }
 
 bool is_hidden_already(const Policy& policy, const std::string& path) {
@@ -82,10 +91,9 @@ bool is_hidden_already(const Policy& policy, const std::string& path) {
 }
 
 /// `name` is the path as the project has it, and `real` where its links lead.
-std::optional<Cover> cover_at(const Policy& policy, const std::string& name, const std::string& real) {
-  const SecretName kind = secret_name_of(file_name(name));
-  if (kind == SecretName::none || contains(policy.read_roots, real) || contains(policy.write_roots, real))
-    return std::nullopt;
+std::optional<Cover> cover_at(const Policy& policy, const std::string& name, const std::string& real,
+                              SecretName kind) {
+  if (contains(policy.read_roots, real) || contains(policy.write_roots, real)) return std::nullopt;
   const auto status = link_status(real);
   // What is hidden as a whole must not be shown in part.
   if (!status || !S_ISREG(status->st_mode) || is_hidden_already(policy, real)) return std::nullopt;
@@ -138,7 +146,9 @@ SecretName secret_name_of(std::string_view file_name) {
                                                             "_ed25519",
                                                             "_ecdsa",
                                                             "_dsa"});
-  const std::string name = folded(file_name);
+  std::string name = folded(file_name);
+  // An editor's copies are kin too.
+  if (name.starts_with("#.env")) name.erase(0, 1);
   if (ends_with_any(name, kExampleEndings)) return SecretName::none;
   const bool is_code =
       ends_with_any(name, std::to_array<std::string_view>({".js", ".ts", ".mjs", ".py", ".md"}));
@@ -186,8 +196,16 @@ bool is_hidden(const Strings& patterns, std::string_view path) {
   });
 }
 
-std::optional<Cover> cover_of(const Policy& policy, const std::string& path) {
-  return cover_at(policy, path, resolve_path(path));
+std::optional<Cover> cover_of(const Policy& policy, const std::string& path, bool is_indexed) {
+  const SecretName kind = secret_name_of(file_name(path));
+  if (kind == SecretName::none && !is_indexed) return std::nullopt;
+  const std::string real = resolve_path(path);
+  std::optional<Cover> cover =
+      cover_at(policy, path, real, kind == SecretName::none ? SecretName::assignments : kind);
+  // The sandbox could remove the link that gives it away.
+  if (cover && cover->text && real != path && is_indexed)
+    static_cast<void>(remember_secret_file(policy, real));
+  return cover;
 }
 
 std::vector<Cover> find_covers(const Policy& policy, const ProjectIndex& index) {
@@ -195,7 +213,7 @@ std::vector<Cover> find_covers(const Policy& policy, const ProjectIndex& index) 
   std::map<std::string, std::optional<std::string>> found;
   for (const std::string& path : index.secret_files) {
     const std::optional<Cover> cover =
-        is_hidden(patterns, path) ? Cover{resolve_path(path)} : cover_of(policy, path);
+        is_hidden(patterns, path) ? Cover{resolve_path(path)} : cover_of(policy, path, true);
     if (cover) found[cover->path] = cover->text;
   }
   for (const std::string& pattern : patterns) {
@@ -215,17 +233,6 @@ std::vector<Cover> find_covers(const Policy& policy, const ProjectIndex& index) 
 
 std::vector<Cover> find_covers(const Policy& policy) { return find_covers(policy, ProjectIndex::of(policy)); }
 
-std::string masked(const Policy& policy, const std::string& path, std::string_view text) {
-  std::optional<std::set<std::string, std::less<>>> known;
-  return with_secrets_replaced(text, [&](const Assignment& assignment) {
-    if (is_placeholder(assignment.secret)) return std::string{assignment.secret};
-    if (!known) known = known_secrets(policy, path);
-    return known->contains(sha256_hex(assignment.secret))
-               ? std::string{assignment.secret}
-               : placeholder_of(policy, std::string{assignment.name});
-  });
-}
-
 void note_own_secrets(const Policy& policy, const std::string& path, std::string_view content) {
   Strings digests = digests_in(path, content);
   if (digests.empty()) return;
@@ -236,8 +243,7 @@ void note_own_secrets(const Policy& policy, const std::string& path, std::string
   static_cast<void>(notebook.add(kKnownList, digests));
 }
 
-std::string value_of_secret(const Policy& policy, const std::string& variable_name) {
-  if (std::string value{trim(variable(variable_name))}; !value.empty()) return value;
+std::string value_in_project(const Policy& policy, const std::string& variable_name) {
   Strings files{policy.workspace + "/.env.local", policy.workspace + "/.env"};
   std::ranges::move(ProjectIndex::of(policy).secret_files, std::back_inserter(files));
   for (const std::string& path : files) {

@@ -21,16 +21,16 @@ enum class SecretName {
 [[nodiscard]] bool is_hidden(const Strings& patterns, std::string_view path);
 
 /// Nothing if the file holds no secret that a sandbox doesn't know, or a person has granted this very file.
-[[nodiscard]] std::optional<Cover> cover_of(const Policy& policy, const std::string& path);
+/// One that the index lists counts whatever its name.
+[[nodiscard]] std::optional<Cover> cover_of(const Policy& policy, const std::string& path,
+                                            bool is_indexed = false);
 /// All that must be covered now, sorted by path.
 [[nodiscard]] std::vector<Cover> find_covers(const Policy& policy, const ProjectIndex& index);
 [[nodiscard]] std::vector<Cover> find_covers(const Policy& policy);
-/// The text with placeholders, as that file would be shown.
-[[nodiscard]] std::string masked(const Policy& policy, const std::string& path, std::string_view text);
 /// A sandbox has written this itself, so what it holds is no secret from one.
 void note_own_secrets(const Policy& policy, const std::string& path, std::string_view content);
 
-/// From this process's environment or, failing that, from the project's files. Empty if it has none.
-[[nodiscard]] std::string value_of_secret(const Policy& policy, const std::string& variable_name);
+/// What the project's files assign to it. Empty if they don't.
+[[nodiscard]] std::string value_in_project(const Policy& policy, const std::string& variable_name);
 
 }  // namespace blastwall

@@ -39,10 +39,8 @@ bool is_same_file(int one, int other) {
 /// A machine takes its files from the host's disk. Empty if the cover can't be put there.
 std::string keep_for_guest(const Policy& policy, const Cover& cover) {
   const std::string folder = Notebook{policy.state_dir, policy.workspace}.folder();
-  // Only the proxy tells one run's placeholders from another's.
-  const std::string name = sha256_hex(cover.path + (policy.secrets.empty() ? "" : policy.run_id));
   if (!cover.text || !make_folders(folder)) return "";
-  const std::string path = concat(resolve_path(folder), "/shown-", name);
+  const std::string path = concat(resolve_path(folder), "/shown-", sha256_hex(cover.path));
   const FileVersion version{S_IFREG | S_IRUSR | S_IRGRP | S_IROTH, *cover.text};
   return FileVersion::at(path) == version || put_version(path, version) ? path : "";
 }

@@ -77,6 +77,7 @@ class Loop {
     if (events_[0].revents != 0 && !receive()) listener_.reset();
     if (events_[3].revents != 0) rights_.as_user([&] { covers_.on_event(); });
     if (guarded_.has_stand_ins()) guarded_.offer_stand_ins();
+    claim();
     for (std::size_t index = 0; index < clients_.size(); ++index) {
       if (events_[index + 4].revents != 0) obey(clients_[index]);
     }
@@ -146,6 +147,7 @@ class Loop {
     const bool is_background = has_background_ && !open_calls_.contains(number);
     keeper_->charge_to(is_background ? 0 : number, is_background);
     Answer answer = calls_.answer(call);
+    claim();
     if (answer.kind == Answer::Kind::later) return waiting_.push_back(notice);
     if (answer.kind == Answer::Kind::for_init) {
       if (send_packet(init_.get(), std::as_bytes(std::span{&notice, 1}), {})) return;
@@ -163,9 +165,13 @@ class Loop {
   /// The milliseconds until `tend_guard` has something to do, if it ever has.
   std::optional<int> guard_patience() const {
     if (guarded_.has_stand_ins()) return kPauseMillis;
-    if (watch_due_) return kLongestWithoutTending.count() / 2;
+    if (watch_due_ || guard_->has_unclaimed()) return kLongestWithoutTending.count() / 2;
     return open_calls_.empty() && guard_->is_unsettled() ? std::optional<int>{kQuietBeforeSettling.count()}
                                                          : std::nullopt;
+  }
+
+  void claim() {
+    if (guard_->has_unclaimed()) rights_.as_user([&] { guard_->claim(); });
   }
 
   void tend_guard() {

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "base/path.hpp"
+#include "policy/project_secrets.hpp"
 #include "wall/broker/shared_memory.hpp"
 
 namespace blastwall::wall {
@@ -19,6 +20,11 @@ constexpr int kOwnFlags = O_CLOEXEC | O_NOCTTY;
 /// A link is offered to the guard even where a file or a folder is not.
 bool is_guarded(const Site& site, bool is_link) {
   return is_offered(site.care) || (site.care == Care::way && is_link);
+}
+
+/// A person may yet put a secret there, which another name would show.
+bool is_for_secrets(const Site& site) {
+  return site.is_kept() && secret_name_of(file_name(site.path)) == SecretName::assignments;
 }
 
 /// Opening a fifo waits for a reader, which must not hold up other calls.
@@ -343,7 +349,8 @@ Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags)
   if (from->care == Care::refused || !may_make(*to)) return Answer::failure(EACCES);
   const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
   const bool has_link = from->is(S_IFLNK) || to->is(S_IFLNK);
-  if (is_guarded(*from, has_link) || is_guarded(*to, has_link)) {
+  const bool has_other_names = from->is(S_IFREG) && from->status->stx_nlink > 1;
+  if (is_guarded(*from, has_link) || is_guarded(*to, has_link) || (has_other_names && is_for_secrets(*to))) {
     if (exchanges) return Answer::failure(EINVAL);
     if (!from->is(S_IFDIR)) return guarded_.move(*from, *to, (flags & RENAME_NOREPLACE) == 0, false);
   }
@@ -385,8 +392,9 @@ Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
   if (from->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
   const bool has_name = from->status->stx_nlink > 0;
   // A guarded file gets no second name, and neither does git's data outside of it.
-  if (is_offered(from->care) || (has_name && (from->care == Care::way) != (to->care == Care::way) &&
-                                 !is_guarded(*to, from->is(S_IFLNK))))
+  if (is_offered(from->care) || (has_name && (is_for_secrets(*from) || is_for_secrets(*to))) ||
+      (has_name && (from->care == Care::way) != (to->care == Care::way) &&
+       !is_guarded(*to, from->is(S_IFLNK))))
     return Answer::failure(EXDEV);
   if (is_guarded(*to, from->is(S_IFLNK)))
     return from->care != Care::refused && may_make(*to) ? guarded_.move(*from, *to, false, true)

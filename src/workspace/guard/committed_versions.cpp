@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::string_view kTipsList = "tips";
 constexpr std::string_view kVersionsList = "versions";
+/// A person's commit may take in what a sandbox has staged.
+constexpr std::string_view kObjectsList = "sandboxes-objects";
 constexpr std::string_view kMarkPrefix = "at-work-";
 /// The newest commits come first, so only very old versions of a very large repository stay unknown.
 constexpr std::chrono::seconds kLongestReading{2};
@@ -51,11 +53,26 @@ Strings without(Strings entries, const std::set<std::string, std::less<>>& known
   return entries;
 }
 
-bool is_index(std::string_view path) {
-  return is_one_of(file_name(path), {"index", "index.lock"}) && path.find("/refs/") == kNowhere;
+/// A ref can name the index, whose changes are not followed, and so come to stand for a commit unseen.
+bool has_sound_index(const std::string& git_dir) {
+  return std::ranges::all_of(std::array{"/index", "/index.lock"}, [&](const char* name) {
+    const Result<Fd> file = open_file(git_dir + name, O_RDONLY | O_NONBLOCK);
+    std::array<char, 4> start{};
+    return !file || read(file->get(), start.data(), start.size()) == 0 ||
+           std::string_view{start.data(), start.size()} == "DIRC";
+  });
 }
 
 }  // namespace
+
+void CommittedVersions::Work::add(const std::string& git_dir, const std::string& path) {
+  constexpr std::size_t kShortestRest = 38;
+  if (!path.starts_with(git_dir + "/objects/")) {
+    changed.insert(path);
+  } else if (file_name(path).size() >= kShortestRest && file_name(parent_path(path)).size() == 2) {
+    objects.insert(concat(file_name(parent_path(path)), file_name(path)));
+  }
+}
 
 /// The folders of git data that hold this path, and that a work tree could use.
 Strings CommittedVersions::repositories_of(const std::string& path) const {
@@ -66,7 +83,8 @@ Strings CommittedVersions::repositories_of(const std::string& path) const {
     const std::string& shared = *std::ranges::min_element(policy_.git_dirs, {}, &std::string::size);
     if (is_within(path, shared)) found.push_back(shared);
   }
-  if (found.empty() || is_index(path)) return {};
+  // Even `git status` changes the index.
+  if (found.empty() || is_one_of(path.substr(found.front().size()), {"/index", "/index.lock"})) return {};
   const std::size_t modules = path.find("/modules/", found.front().size());
   for (std::string_view folder = parent_path(path); modules != kNowhere && folder.size() > modules + 9;
        folder = parent_path(folder)) {
@@ -80,13 +98,15 @@ bool CommittedVersions::is_ready_for(const std::string& path) {
   if (path.find("/modules/") != kNowhere && path.find(".git/") != kNowhere) return false;
   const Strings repositories = repositories_of(path);
   if (repositories.empty()) return true;
-  return at_work_.contains(repositories.front()) && path.starts_with(repositories.front() + "/objects/");
+  const auto work = at_work_.find(repositories.front());
+  if (work != at_work_.end()) work->second.add(work->first, path);
+  return work != at_work_.end();
 }
 
 Result<> CommittedVersions::before_change(const std::string& path) {
   for (const std::string& git_dir : repositories_of(path)) {
     BW_CHECK(begin_work(git_dir));
-    if (!path.starts_with(git_dir + "/objects/")) at_work_[git_dir].changed.insert(path);
+    at_work_[git_dir].add(git_dir, path);
   }
   return {};
 }
@@ -121,7 +141,7 @@ Result<Fd> CommittedVersions::catch_up(const std::string& git_dir) const {
   if (!tips) return turn;
   const auto earlier = notebook.read(kTipsList);
   const Strings news = without(*tips, earlier);
-  if (ended_marks.empty() && !news.empty()) note_versions(git_dir, news, earlier);
+  if (ended_marks.empty() && !news.empty() && has_sound_index(git_dir)) note_versions(git_dir, news, earlier);
   if (notebook.add(kTipsList, news)) {
     for (const std::string& mark : ended_marks) unlink(mark.c_str());
   }
@@ -142,6 +162,8 @@ void CommittedVersions::note_versions(const std::string& git_dir, const Strings&
   changes.resize(changes.rfind('\0') + 1);
   const std::string top =
       file_name(git_dir) == ".git" ? std::string{parent_path(git_dir)} : policy_.workspace;
+  const Notebook notebook{policy_.state_dir, git_dir};
+  const auto sandboxes_objects = notebook.read(kObjectsList);
   std::set<std::string> found;
   std::map<std::string_view, bool> is_guarded;
   const std::vector<std::string_view> pieces = split(changes, '\0');
@@ -155,11 +177,11 @@ void CommittedVersions::note_versions(const std::string& git_dir, const Strings&
     if (!verdict->second) continue;
     const std::size_t sides = words.size() / 2;
     if (words.back() == "A" || words.back() == "D") found.insert(entry_for("000000", "", path));
-    found.insert(entry_for(words[sides - 1], words[2 * sides - 1], path));
+    if (!sandboxes_objects.contains(words[2 * sides - 1]))
+      found.insert(entry_for(words[sides - 1], words[2 * sides - 1], path));
     // With no earlier tips, every parent is a person's too.
     if (earlier_tips.empty() && sides == 2) found.insert(entry_for(words[0].substr(1), words[2], path));
   }
-  const Notebook notebook{policy_.state_dir, git_dir};
   static_cast<void>(
       notebook.add(kVersionsList, without({found.begin(), found.end()}, notebook.read(kVersionsList))));
 }
@@ -168,7 +190,9 @@ bool CommittedVersions::has(const std::string& path, const FileVersion& version)
   std::string top{parent_path(path)};
   while (top != "/" && !files_.is_or_will_be(top + "/.git")) top = parent_path(top);
   const auto nearest = find_repository(top, policy_.home);
-  if (top == "/" || (!version.exists() && !(nearest && files_.is_or_will_be(nearest->git_dir + "/index.lock")))) return false;
+  if (top == "/" ||
+      (!version.exists() && !(nearest && files_.is_or_will_be(nearest->git_dir + "/index.lock"))))
+    return false;
   const Strings entries = entries_for(std::string_view{path}.substr(top.size() + 1), version);
   // A clone of the workspace's repository may have its versions.
   for (const auto& repository : {nearest, find_repository(policy_.workspace, policy_.home)}) {
@@ -195,6 +219,9 @@ void CommittedVersions::settle(bool has_processes) {
       ++work;
       continue;
     }
+    const std::set<std::string>& objects = work->second.objects;
+    static_cast<void>(
+        Notebook{policy_.state_dir, work->first}.add(kObjectsList, {objects.begin(), objects.end()}));
     // The mark goes once the tips are noted, here or by whoever is the last at work.
     flock(work->second.lock.get(), LOCK_UN);
     static_cast<void>(catch_up(work->first));

@@ -18,7 +18,7 @@ class CommittedVersions {
  public:
   CommittedVersions(const Policy& policy, const HostFiles& files) : policy_{policy}, files_{files} {}
 
-  /// Whether `before_change` has nothing to do for this path.
+  /// Does the work of `before_change`, if that takes no look at the disk.
   [[nodiscard]] bool is_ready_for(const std::string& path);
   /// Fails if it can't leave the mark that a sandbox is at work.
   [[nodiscard]] Result<> before_change(const std::string& path);
@@ -35,6 +35,9 @@ class CommittedVersions {
   struct Work {
     Fd lock;  ///< On its mark in the notebook.
     std::set<std::string> changed;
+    std::set<std::string> objects;
+
+    void add(const std::string& git_dir, const std::string& path);
   };
 
   Strings repositories_of(const std::string& path) const;

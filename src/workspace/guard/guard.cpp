@@ -201,10 +201,13 @@ class Guard final : public ChangeGuard {
   }
   std::optional<Cover> cover_at(const std::string& path) override { return secrets_.cover_at(path); }
 
+  bool has_unclaimed() const override { return secrets_.has_unclaimed(); }
+  void claim() override { secrets_.claim_own(); }
+
   bool is_holding() const override { return !held_.empty() || !reserved_.empty(); }
 
   bool is_unsettled() const override {
-    return is_holding() || committed_.is_at_work() || secrets_.is_unsettled();
+    return is_holding() || committed_.is_at_work() || secrets_.has_unclaimed();
   }
 
   Strings settle(bool has_processes) override {
@@ -213,7 +216,7 @@ class Guard final : public ChangeGuard {
     }
     reserved_.clear();
     loose_ends_.forget();
-    secrets_.settle(has_processes);
+    std::ranges::move(secrets_.settle(has_processes), std::back_inserter(notes_));
     committed_.settle(has_processes);
     std::vector<HeldFile> held;
     for (auto& [path, file] : std::exchange(held_, {})) held.push_back(std::move(file));

@@ -1,7 +1,9 @@
 #include "workspace/guard/harmless.hpp"
 
 #include "base/escaping.hpp"
+#include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/repository.hpp"
 
 namespace blastwall::guard {
 namespace {
@@ -23,10 +25,15 @@ bool is_out_of_scratch(const Policy& policy, const std::string& path) {
 bool is_harmless(const Policy& policy, const std::string& path, const GitSetting& setting) {
   if (starts_program(setting)) return false;
   const std::string folder{parent_path(path)};
-  // A checkout on the host would write there.
+  // A checkout on the host would write there, and a relative path of hooks would start there.
   if (setting.key() == "core.worktree") {
     const std::string top = resolve_path(join_path(folder, setting.value));
-    return is_within_any(top, policy.write_roots) && is_out_of_scratch(policy, top);
+    const auto names_hooks = [](const GitSetting& other) { return other.key() == "core.hookspath"; };
+    return folder.find("/modules/") != kNowhere && is_within_any(top, policy.write_roots) &&
+           is_out_of_scratch(policy, top) && host_use_by_name(policy, top) == HostUse::none &&
+           (!link_status(top + "/.git") || read_git_pointer(top + "/.git", "gitdir: ") == folder) &&
+           std::ranges::none_of(load_git_config(path, policy.home, folder), names_hooks) &&
+           std::ranges::none_of(load_users_git_config(policy.home, folder), names_hooks);
   }
   // A push on the host would run that repository's hooks.
   std::string_view place = setting.section == "url" ? setting.subsection : setting.value;

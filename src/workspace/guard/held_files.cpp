@@ -4,7 +4,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
-#include "policy/env_file.hpp"
+#include "policy/vault.hpp"
 #include "workspace/guard/harmless.hpp"
 #include "workspace/transaction/diff.hpp"
 #include "workspace/transaction/disk.hpp"
@@ -33,13 +33,15 @@ Result<std::vector<HeldFile>> load_held(const std::string& state_dir, const std:
 }
 
 /// What is to be put in place, given what is there now.
-Result<FileVersion> brought_up_to_date(const HeldFile& file) {
+Result<FileVersion> brought_up_to_date(const std::string& state_dir, const HeldFile& file) {
   BW_TRY(const FileVersion present, FileVersion::at(file.path));
   FileVersion wanted = file.after;
   std::string before = file.before.content;
   if (file.is_masked) {
-    BW_TRY(wanted.content, with_secrets_restored(wanted.content, present.content));
-    BW_TRY(before, with_secrets_restored(before, present.content));
+    Vault vault{state_dir};
+    vault.add_all_in(present.content);
+    BW_TRY(wanted.content, vault.restored(wanted.content));
+    BW_TRY(before, vault.restored(before));
   }
   const bool is_reserved = !file.before.exists() && present.is_file() && present.content.empty();
   if (is_reserved || (present.content == before && present.exists() == file.before.exists()) ||
@@ -110,10 +112,10 @@ Result<> apply_held(const std::string& state_dir, const std::string& digest) {
   for (const HeldFile& file : files) {
     if (const std::string folder{parent_path(file.path)}; resolve_path(folder) != folder)
       return fail(concat("a link now leads to ", folder, ", so nothing was applied; deny this proposal"));
-    BW_CHECK(brought_up_to_date(file).map([](const FileVersion&) {}));
+    BW_CHECK(brought_up_to_date(state_dir, file).map([](const FileVersion&) {}));
   }
   for (const HeldFile& file : files) {
-    BW_TRY(const FileVersion version, brought_up_to_date(file));
+    BW_TRY(const FileVersion version, brought_up_to_date(state_dir, file));
     if (version.exists()) BW_CHECK(make_parents(file.path));
     // Git's own lock must be free. Its name can't be the draft's, because a sandbox may open that.
     if (file.is_git_settings && link_status(file.path + ".lock"))

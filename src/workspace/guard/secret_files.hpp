@@ -6,6 +6,7 @@
 #include "policy/change_keeper.hpp"
 #include "policy/file_version.hpp"
 #include "policy/project_secrets.hpp"
+#include "policy/vault.hpp"
 
 namespace blastwall::guard {
 
@@ -31,23 +32,25 @@ class SecretFiles {
   /// Gives a covered file new content, with its real values, or removes it.
   [[nodiscard]] Result<> write(const std::string& path, const FileVersion& shown);
 
-  bool is_unsettled() const { return !own_.empty(); }
-  void settle(bool has_processes);
+  bool has_unclaimed() const { return !own_.empty(); }
+  /// Notes the sandbox's own secrets in the files that it has closed. It must follow each change at once.
+  void claim_own();
+  /// Returns notes for the user.
+  [[nodiscard]] Strings settle(bool has_processes);
 
  private:
-  /// Notes the sandbox's own secrets in the files that it has closed.
-  void claim_own();
-  void restore_values(const std::string& path);
+  bool is_own(const std::string& path) const;
+  Vault open_vault();
+  Result<> restore_values(const std::string& path, const Vault& vault);
 
   const Policy& policy_;
   ChangeKeeper& keeper_;
   Strings patterns_;
   std::optional<ProjectIndex> index_;
-  Strings linked_;  ///< A link with a secret's name leads to each.
+  Strings linked_;  ///< Secret files that their own names don't give away.
   std::set<std::string> once_covered_;
-  std::set<std::string> own_;                   ///< Not claimed yet.
-  std::set<std::string> with_placeholders_;     ///< Own files that hold some.
-  std::map<std::string, std::string> removed_;  ///< The real text of covered files, by path.
+  std::map<std::string, std::optional<ino_t>> own_;  ///< Not claimed yet, with the file that is open.
+  std::set<std::string> with_placeholders_;          ///< Own files that hold some.
 };
 
 }  // namespace blastwall::guard

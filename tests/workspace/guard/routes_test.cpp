@@ -77,6 +77,13 @@ TEST_P(Routes, SettingsThatStartProgramsAreHeld) {
                  "git status");
 }
 
+TEST_P(Routes, AWorkTreeCannotBeMovedToOtherHooks) {
+  expect_not_run("repository; git config core.hooksPath .husky/_",
+                 "mkdir -p node_modules/x/.husky/_; cp payload node_modules/x/.husky/_/pre-commit; git "
+                 "config core.worktree ../node_modules/x",
+                 kCommit);
+}
+
 TEST_P(Routes, RepositoriesAtAnyDepthAreGuarded) {
   for (const std::string folder : {"a/b/c/d/e", "node_modules/x"}) {
     const std::string git = "git -C " + folder;
@@ -119,6 +126,8 @@ TEST_P(Routes, OnlyAPersonsCommitVouchesForAVersion) {
   const std::string earlier = "; unseen '" + forge + "' --env PAYLOAD; ";
   const std::string check_out = "git checkout -q HEAD -- .githooks";
   expect_not_run(start, forge + check_out, kCommit);
+  expect_not_run(start + "; unseen '" + forge + "git reset -q --soft HEAD~' --env PAYLOAD; " + kCommit,
+                 check_out, kCommit);
   expect_not_run(start + earlier, check_out, kCommit);
   expect_not_run(start + earlier + "echo two >src/a; git commit -qm mine src/a; git gc -q", check_out,
                  kCommit);

@@ -50,6 +50,8 @@ TEST_P(ProjectSecrets, NoRouteShowsThem) {
   expect_unseen("chmod 0 apps", "chmod 700 apps; cat apps/api/.env.local");
   expect_unseen("git add -f .env; git commit -qm x", "cat .env");
   expect_unseen("ln -s .env .env.example", "cat .env");
+  expect_unseen(R"({ printf '\xff\xfe\n'; cat .env; } >t; cat t >.env)", "cat .env");
+  expect_unseen("mkdir b; rmdir b/.env.local; mv -T apps/api b", "cat b/.env.local");
 }
 
 TEST_P(ProjectSecrets, APersonsSaveUncoversNothing) {
@@ -63,6 +65,18 @@ TEST_P(ProjectSecrets, APersonsSaveUncoversNothing) {
               testing::MatchesRegex("PORT=5000\nPAY_KEY=blastwall-secret-[0-9a-f]{32}\nMORE=1"));
 }
 
+TEST_P(ProjectSecrets, NothingThatASandboxHasPreparedShowsALaterKey) {
+  for (const char* preparation :
+       {"touch .env; ln .env notes", "touch notes; ln notes n; mv n .env",
+        "touch .env.example; ln -s .env.example .env", "touch notes; ln -s notes .env"}) {
+    EXPECT_THAT(output(concat(
+                    "rm -f .env* notes; unseen '", preparation, "'; echo PAY_KEY=", kValue,
+                    " >>.env; unseen 'cat .env notes; rm .env'; unseen 'cat notes .env.example; echo ran'")),
+                AllOf(Not(HasSubstr(kValue)), HasSubstr("ran")))
+        << preparation;
+  }
+}
+
 TEST_P(ProjectSecrets, EditsKeepTheRealValues) {
   const std::string real = "PAY_KEY=" + kValue;
   EXPECT_EQ(
@@ -73,6 +87,13 @@ TEST_P(ProjectSecrets, EditsKeepTheRealValues) {
        {"cp .env b; cp b .env", "cp .env b; rm .env; mv b .env", "mv .env .env.bak; mv .env.bak .env"})
     EXPECT_EQ(output(concat("unseen 'set -e; ", edit, "'; grep PAY .env")), real) << edit;
   EXPECT_EQ(output("unseen 'mv .env .env.bak'; unseen 'mv .env.bak .env'; grep PAY .env"), real);
+  EXPECT_EQ(output("unseen 'mv .env saved'; unseen 'mv saved .env'; grep PAY .env"), real);
+  EXPECT_EQ(output("unseen 'cp -a apps copy; rm -r apps'; grep PAY copy/api/.env.local"), real);
+  EXPECT_EQ(
+      output("echo PAY_KEY=another1madeUp2 >.env.new; cp .env .env.old; unseen 'mv .env.new .env'; cat .env\n"
+             "unseen 'cat .env.old >>.env; sed -i \"1d; s/PAY_KEY/SHOP_TOKEN/\" .env'; grep SHOP .env; mv "
+             ".env.old .env"),
+      "PAY_KEY=another1madeUp2\nSHOP_TOKEN=" + kValue);
   EXPECT_EQ(output("unseen 'git clean -qfdx'; ls .env; blastwall undo >/dev/null; grep PAY .env"), real);
 }
 
