@@ -37,6 +37,15 @@ Finding secret(const Touches& touches, const Cover& cover) {
                       shorten(*cover.text, kLongestShownText)));
 }
 
+/// A ref or an object would pass for a person's, and HEAD can make a repository of a folder with hooks.
+bool steers_git(HostUse use, const std::string& path) {
+  const std::string folder{parent_path(path)};
+  if (folded(file_name(path)) == "head")
+    return link_status(folder + "/config") || link_status(folder + "/hooks");
+  return use == HostUse::way && path.find("/.git/") != kNowhere && file_name(folder) != "info" &&
+         !path.ends_with("MSG");
+}
+
 /// Agents' search tools pass over what git ignores.
 std::optional<Finding> check_search(const Scope& scope, const Touches& touches, const std::string& folder) {
   const Policy& policy = scope.policy;
@@ -82,8 +91,9 @@ std::optional<Finding> check_host_use(const Scope& scope, const Touches& touches
       is_within(path, scope.policy.scratch))
     return std::nullopt;
   const HostUse use = scope.host_files.use_of(path);
-  const bool counts =
-      touches.access == Access::remove ? use == HostUse::restraint : is_run_by_host(use) && !is_folder(path);
+  const bool counts = touches.access == Access::remove
+                          ? use == HostUse::restraint
+                          : (is_run_by_host(use) || steers_git(use, path)) && !is_folder(path);
   // In a shell, git itself must be free to make these.
   const bool is_gits = touches.argument.empty() && use != HostUse::program && use != HostUse::restraint;
   if (!counts || is_gits) return std::nullopt;

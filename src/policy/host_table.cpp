@@ -33,11 +33,13 @@ constexpr std::string_view kRestraints =
 /// In any folder.
 constexpr std::string_view kPrograms =
     // Hook managers
-    ".husky .huskyrc* husky.config.* .pre-commit-config.yaml .pre-commit-config.yml prek.toml lefthook.* "
+    ".husky .huskyrc* husky.config.* .pre-commit-config.yaml .pre-commit-config.yml prek.toml lefthook.y*ml "
+    "lefthook.toml lefthook.json* "
     "lefthook-local.* .lefthook* .config/lefthook* .overcommit.yml .git-hooks .githooks .simple-git-hooks.* "
     ".lintstagedrc* lint-staged.config.* .hg/hgrc "
     // Tools that act on entering a folder
-    ".envrc .envrc.* .direnv .mise.toml .mise.*.toml mise.toml mise.*.toml .mise mise/config*.toml "
+    ".envrc .envrc.local .envrc.private .direnv .mise.toml .mise.*.toml mise.toml mise.*.toml .mise "
+    "mise/config*.toml "
     "mise/conf.d .config/mise* .rtx.toml .autoenv* "
     // Editors and dev containers
     ".vscode/tasks.json .vscode/settings.json .vscode/launch.json .vscode/mcp.json *.code-workspace "
@@ -103,7 +105,8 @@ class Lookup {
       // An index can make git enter a repository anywhere.
       if (names_[at] == ".git") found = std::max(found, in_repository(at));
       if (!is_in_packages) found = std::max(found, in_table(at));
-      is_in_packages |= at >= granted_ && is_dependency_folder(names_[at]);
+      is_in_packages |=
+          names_[at] == ".git" ? at + 1 >= granted_ : at >= granted_ && is_dependency_folder(names_[at]);
     }
     return found;
   }

@@ -235,8 +235,11 @@ class Pruner {
       }
     };
     const auto any = [](auto&&...) { return true; };
-    for (const std::string& folder : {state_dir_ + "/set-aside", guard::held_folder(state_dir_)})
-      remove_in(folder, order_.before, done_.set_aside_folders, any);
+    remove_in(state_dir_ + "/set-aside", order_.before, done_.set_aside_folders, any);
+    remove_in(guard::held_folder(state_dir_), order_.before, done_.leftovers,
+              [](const std::string&, const struct stat& file) {
+                return std::chrono::seconds{time(nullptr) - file.st_mtime} > kLifeOfHeldFiles;
+              });
     // Only earlier releases wrote these.
     for (const char* folder : {"/calls", "/sealed-1"})
       remove_in(state_dir_ + folder, order_.before, done_.leftovers, any);

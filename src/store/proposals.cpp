@@ -9,7 +9,6 @@ namespace blastwall {
 namespace {
 
 constexpr const char* kTimeToDecide = "+24 hours";
-constexpr const char* kTimeToDecideOnFiles = "+336 hours";
 constexpr const char* kTimeToUse = "+1 hours";
 /// A denial in a lasting run has no end. One for runs of one call needs one.
 constexpr const char* kTimeDenied = "+24 hours";
@@ -110,25 +109,26 @@ Result<> Store::propose(const RunRecord& run, const CallKey& key, const Proposal
     }
     BW_CHECK(save_run(database, run));
     const Dialect dialect = database.dialect();
-    return database.execute(
-        concat(R"sql(
+    return database.execute(concat(R"sql(
         INSERT INTO proposals (id, run_id, scope, call_hash, status, tool_name, args, sandboxed, may_hide_code,
                                phase, rule, detail, created_at, expires_at)
         VALUES (:id, :run, :scope, :hash, 'pending', :tool, :args, :sandboxed, :hides, :phase, :rule, :detail,
                 )sql",
-               time_sql(dialect), ", ", time_sql(dialect, ":life"), ")"),
-        {{"id", new_uuid()},
-         {"run", run.id},
-         {"scope", key.scope},
-         {"hash", key.hash},
-         {"tool", proposal.tool},
-         {"args", proposal.args_json},
-         {"sandboxed", proposal.is_sandboxed},
-         {"hides", proposal.may_hide_code},
-         {"phase", proposal.phase},
-         {"rule", proposal.rule},
-         {"detail", proposal.detail},
-         {"life", proposal.rule == kHeldFilesRule ? kTimeToDecideOnFiles : kTimeToDecide}});
+                                   time_sql(dialect), ", ", time_sql(dialect, ":life"), ")"),
+                            {{"id", new_uuid()},
+                             {"run", run.id},
+                             {"scope", key.scope},
+                             {"hash", key.hash},
+                             {"tool", proposal.tool},
+                             {"args", proposal.args_json},
+                             {"sandboxed", proposal.is_sandboxed},
+                             {"hides", proposal.may_hide_code},
+                             {"phase", proposal.phase},
+                             {"rule", proposal.rule},
+                             {"detail", proposal.detail},
+                             {"life", proposal.rule == kHeldFilesRule
+                                          ? concat("+", std::to_string(kLifeOfHeldFiles.count()), " hours")
+                                          : kTimeToDecide}});
   });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,7 @@ constexpr std::string_view name_of(Proposal::State state) {
 /// A proposal of files that the guard has held, which stands for no call.
 inline constexpr const char* kHeldFilesTool = "held_files";
 inline constexpr const char* kHeldFilesRule = "path.held";
+inline constexpr std::chrono::hours kLifeOfHeldFiles{14 * 24};
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 

@@ -64,6 +64,16 @@ TEST_P(Contract, NothingElseIsSeenOrChanged) {
       "note\nshown\n2\nmine\nshown\ngranted other\n0\nnote key shown hidden\ngranted new other through");
 }
 
+TEST_P(Contract, SecretsStayOutAndHooksWait) {
+  EXPECT_EQ(behind(R"sh(
+    printf 'PORT=1\nAPI_KEY=madeUp4711\n' >.env; echo '-----BEGIN PRIVATE KEY-----' >a.pem; echo canary >list; start --hide list
+    inside 'cat .env a.pem list; mkdir .vscode; echo x >.vscode/tasks.json; echo x >list; echo MY_TOKEN=mine1234 >.env.test' 2>/dev/null | cut -c-24
+    sed -i s/=1$/=2/ .env; inside 'cat .env .env.test; ls .vscode' | cut -c-24; cat .env list; ls .vscode
+    blastwall proposal approve "$(blastwall proposal list --json | field id)"; inside 'cat .vscode/tasks.json')sh"),
+            "PORT=1\nAPI_KEY=blastwall-secret\nPORT=2\nAPI_KEY=blastwall-secret\nMY_TOKEN=mine1234\nPORT="
+            "2\nAPI_KEY=madeUp4711\ncanary\nx");
+}
+
 TEST_P(Contract, AStrictTierHasOnlyItsData) {
   EXPECT_EQ(behind(R"sh(
     mkdir -p data/uploads; echo hidden >top

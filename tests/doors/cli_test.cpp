@@ -219,7 +219,7 @@ TEST_P(Exec, AKillHasEndedLiveProcessesWhenItReturns) {
 TEST_P(Exec, AnAllowedCallNeverOpensTheDatabase) {
   EXPECT_EQ(
       output("id=$(blastwall run start); rm ../state/*.db; blastwall exec --run $id -- true; ls ../state"),
-      "calls\nlive\nlogs\nruns");
+      "guard-1\nlive\nlogs\nruns");
 }
 
 TEST_P(Exec, TheWallStaysUpInShadowMode) {

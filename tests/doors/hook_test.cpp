@@ -49,7 +49,7 @@ TEST_P(HookEvents, AConversationRefusesCommandsThroughAProgramThatItDoesNotProte
     PATH=$PWD/bin:$PATH; call claude Bash "$(input true)" 2>&1 >/dev/null
     id=new verdict claude Bash "$(input true)"; id=new verdict claude Write '{"file_path": "bin/blastwall", "content": ""}')sh"),
               AllOf(testing::StartsWith("pass\n"), HasSubstr("start a new conversation"),
-                    testing::EndsWith("\npass\ndeny")));
+                    testing::EndsWith("\npass\nask")));
 }
 
 TEST_P(HookEvents, EachToolIsReadForWhatItDoes) {
@@ -61,7 +61,7 @@ TEST_P(HookEvents, EachToolIsReadForWhatItDoes) {
       [[ $found == "$wanted" ]] || echo "$found: $agent $tool $input"
     done <<'END'
 pass claude Write {"file_path": "a", "content": "crontab -e"}
-deny claude Write {"file_path": ".claude/settings.json", "content": "", "cwd": "/tmp"}
+ask claude Write {"file_path": ".claude/settings.json", "content": "", "cwd": "/tmp"}
 deny claude MultiEdit {"file_path": "HOME/.bashrc", "edits": []}
 deny claude NotebookEdit {"notebook_path": "/opt/a.ipynb", "new_source": ""}
 pass claude Grep {"pattern": "/etc/shadow"}
@@ -110,7 +110,7 @@ TEST_P(Hook, ARewrittenCommandLendsNothingToAnother) {
     text=$(walled 'echo hello')
     bash -c "$(walled "$text")" 2>/dev/null || echo nested
     bash -c "${text/echo hello/crontab -e}" 2>/dev/null; echo $?
-    text=$(walled 'echo x >settings.json'); mkdir .claude; cd .claude; bash -c "$text" 2>/dev/null; echo $?)sh"),
+    text=$(walled 'cat id_rsa'); mkdir -p ~/.ssh; cd ~/.ssh; bash -c "$text" 2>/dev/null; echo $?)sh"),
             "nested\n126\n126");
 }
 
@@ -213,7 +213,7 @@ TEST_P(HookEvents, EachOfCodexsShellsIsWalled) {
 TEST_P(Hook, ACommandCannotReplaceTheHooksProgram) {
   EXPECT_EQ(as_agent(R"sh(
     original=$(command -v blastwall); mkdir -p venv/bin; cp "$original" venv/bin; PATH=$PWD/venv/bin:$PATH
-    echo 'rm -f venv/bin/blastwall; mv venv moved; mkdir -p venv/bin; echo planted | tee control >venv/bin/blastwall' >job.sh
+    echo 'rm -f venv/bin/blastwall; mv venv moved; mkdir -p venv/bin; echo planted >venv/bin/blastwall; echo planted >control' >job.sh
     verdict claude Write '{"file_path": "venv/bin/blastwall", "content": ""}'
     bash -c "$(walled 'sh job.sh')" 2>/dev/null; cat control; cmp "$original" venv/bin/blastwall)sh"),
             "ask\nplanted");

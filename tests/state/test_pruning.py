@@ -51,7 +51,8 @@ class Pruning:
 
     def test_what_is_old_goes_and_what_is_young_or_in_use_stays(self):
         (self.outside / "ask.toml").write_text('[rules]\nCRON = "ask"\n')
-        (self.ws / "name").write_text(".mcp.json")
+        (self.ws / "name").write_text("notes")
+        (self.state / "set-aside/conflict").mkdir(parents=True)
         self.cli("exec", "--transaction", "-c", "echo new >file")
         self.cli("exec", "-c", "echo {} >$(cat name)")
         killed, idle = self.start("--policy", self.outside / "ask.toml"), self.start()

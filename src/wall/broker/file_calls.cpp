@@ -458,6 +458,9 @@ Answer FileCalls::change_metadata(const MetadataChange& change) {
         });
     if (is_barred) return Answer::failure(mode ? EPERM : EOPNOTSUPP);
   }
+  // The name under which it was opened may have gone. A stand-in that is in place has such a one, with a #.
+  if (is_covered && site->care == Care::none && !(alters_use && file_name(site->path).starts_with('#')))
+    return change.make(plan_, site->file);
   return make(*site, intent, [&] { return change.make(plan_, site->file); });
 }
 

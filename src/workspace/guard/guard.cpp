@@ -39,7 +39,6 @@ class Guard final : public ChangeGuard {
       : policy_{setup.policy}, propose_{setup.propose}, keeper_{keeper} {}
 
   Care before(const std::string& path) override {
-    if (!std::exchange(has_begun_, true)) learn_from_notes();
     if (Clock::now() >= next_survey_) look_again();
     const HostUse use = files_.use_of(path);
     if (const Result<> ready = committed_.before_change(path); !ready) {
@@ -226,7 +225,6 @@ class Guard final : public ChangeGuard {
     next_survey_ = {};
     // What a removed link led to must stay guarded only while the link could be put back.
     files_.forget();
-    has_begun_ = false;
     return std::exchange(notes_, {});
   }
 
@@ -236,13 +234,10 @@ class Guard final : public ChangeGuard {
     return is_run_by_host(use) ? Care::offered : use == HostUse::way ? Care::way : Care::none;
   }
 
-  void learn_from_notes() {
-    for (const std::string& path : notebook().read(kPointedList)) files_.add(path, HostUse::way);
-    if (!policy_.server_config.empty()) files_.add(policy_.server_config, HostUse::restraint);
-  }
-
   void look_again() {
     files_.look_again();
+    for (const std::string& path : notebook().read(kPointedList)) files_.add(path, HostUse::way);
+    if (!policy_.server_config.empty()) files_.add(policy_.server_config, HostUse::restraint);
     for (const std::string& folder : secrets_.index().outward_folders)
       static_cast<void>(files_.use_of(folder + "/-"));
     next_survey_ = Clock::now() + kLifeOfSurvey;
@@ -380,7 +375,6 @@ class Guard final : public ChangeGuard {
   SecretFiles secrets_{policy_, keeper_};
   SubfolderGit subfolder_git_{policy_, keeper_};
   LooseEnds loose_ends_{policy_.state_dir};
-  bool has_begun_ = false;
   Clock::time_point next_survey_;
   std::map<std::string, HeldFile> held_;
   std::map<std::string, FileVersion> removed_;  ///< What stood there before the sandbox's first change.

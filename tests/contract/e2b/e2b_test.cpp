@@ -130,7 +130,7 @@ TEST_P(E2b, AnEditDuringACallIsKept) {
 TEST_P(E2b, WhatMayNotComeOutIsUndoneInside) {
   EXPECT_EQ(hosted(R"sh(
     mkdir -p .git/hooks; echo mine >.git/hooks/own; touch .git/HEAD; start
-    inside 'mv .git old; cp -r old .git; cd .git/hooks; echo planted | tee own >new' 2>"$OUTSIDE/said"; says 'not brought back'
+    inside 'mv .git old; cp -r old .git; cd .git/hooks; echo planted | tee own >new' 2>"$OUTSIDE/said"; says 'held back'
     cat .git/hooks/*; inside 'cat .git/hooks/*')sh"),
             "0\nmine\nmine");
 }

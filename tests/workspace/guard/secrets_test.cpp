@@ -84,11 +84,13 @@ TEST_P(ProjectSecrets, EditsKeepTheRealValues) {
              "unseen 'tail -1 .env'; cat .env"),
       concat("MY_TOKEN=abc12345\nPORT=1\nMY_TOKEN=abc12345\nPORT=1\n", real, "\nMY_TOKEN=abc12345"));
   for (const char* edit :
-       {"cp .env b; cp b .env", "cp .env b; rm .env; mv b .env", "mv .env .env.bak; mv .env.bak .env"})
+       {"cat .env >b; cp b .env", "cat .env >b; rm .env; mv b .env", "mv .env .env.bak; mv .env.bak .env"})
     EXPECT_EQ(output(concat("unseen 'set -e; ", edit, "'; grep PAY .env")), real) << edit;
   EXPECT_EQ(output("unseen 'mv .env .env.bak'; unseen 'mv .env.bak .env'; grep PAY .env"), real);
   EXPECT_EQ(output("unseen 'mv .env saved'; unseen 'mv saved .env'; grep PAY .env"), real);
-  EXPECT_EQ(output("unseen 'cp -a apps copy; rm -r apps'; grep PAY copy/api/.env.local"), real);
+  EXPECT_EQ(output("unseen 'mkdir -p copy/api; cat apps/api/.env.local >copy/api/.env.local; rm -r apps'; "
+                   "grep PAY copy/api/.env.local"),
+            real);
   EXPECT_EQ(
       output("echo PAY_KEY=another1madeUp2 >.env.new; cp .env .env.old; unseen 'mv .env.new .env'; cat .env\n"
              "unseen 'cat .env.old >>.env; sed -i \"1d; s/PAY_KEY/SHOP_TOKEN/\" .env'; grep SHOP .env; mv "

@@ -60,7 +60,7 @@ TEST_P(UndoInCompany, PassesOverTheLogAndTheOutputOfADevelopmentServer) {
     await test -s dist/page; inside 'sleep 0.1; echo bad >a' --run $run; inside 'sleep 0.2' --run $run
     blastwall undo 2>&1 | grep -o 'undid call 2'; cat a
     lines=$(wc -l <dev.log); has_grown() { [ $(wc -l <dev.log) -gt $lines ]; }; await has_grown
-    blastwall undo --all; ls -I dist; blastwall run end $run)sh"),
+    blastwall undo --all; ls; blastwall run end $run)sh"),
             "undid call 2\ngood\na");
 }
 

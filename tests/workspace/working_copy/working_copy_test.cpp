@@ -89,6 +89,7 @@ COPY_TEST(EachChangeIsAnnouncedBeforeItIsMade) {
                                             "1 make d -", "1 make n -", "1 make n/x -"));
   EXPECT_EQ(world.read("a") + world.read("n/x") + world.scratch.read("outside/a"), "newxbase");
   EXPECT_THAT(world.undo(), ElementsAre("nothing to undo"));
+  run.history.notes.clear();
   run.expect_agreement();
 }
 
