@@ -240,6 +240,14 @@ class Pruner {
               [](const std::string&, const struct stat& file) {
                 return std::chrono::seconds{time(nullptr) - file.st_mtime} > kLifeOfHeldFiles;
               });
+    // The next call in that workspace makes its index again.
+    std::uint64_t uncounted = 0;
+    for (const FolderEntry& entry : list_folder(notebooks_in(state_dir_))) {
+      const std::string folder = join_path(notebooks_in(state_dir_), entry.name);
+      remove_in(folder, order_.before, uncounted,
+                [](const std::string& name, const struct stat&) { return name.starts_with("index-"); });
+      if (!order_.is_dry_run) rmdir(folder.c_str());
+    }
     // Only earlier releases wrote these.
     for (const char* folder : {"/calls", "/sealed-1"})
       remove_in(state_dir_ + folder, order_.before, done_.leftovers, any);

@@ -28,7 +28,7 @@ CALLS = [
     ("command", "echo 'unclosed", "input.unreadable"),
     ("write", "notes.txt", None),
     ("write", "/srv/elsewhere.txt", "path.outside"),
-    ("write", "HOME/.bashrc", "path.runs_later"),
+    ("write", "HOME/.claude/settings.json", "path.runs_later"),
     ("write", "HOME/.claude/plans/x.md", "team.plans"),
     ("read", "notes.txt", None),
     ("read", "HOME/.aws/credentials", "killed"),

@@ -38,6 +38,7 @@ Covers::Covers(const Plan& plan, ChangeGuard& guard, const Fd& init)
 }
 
 void Covers::watch() {
+  if (!plan_.has_namespaces) return;
   events_ = Fd{inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
   refresh();
 }

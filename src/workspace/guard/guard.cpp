@@ -47,6 +47,9 @@ class Guard final : public ChangeGuard {
     }
     if (const auto cover = secrets_.may_need_cover(path) ? secrets_.cover_at(path) : std::nullopt)
       return cover->text ? Care::masked : Care::refused;
+    // Python does without these, and nobody could review one.
+    if (is_run_by_host(use) && path.find("/__pycache__/") != kNowhere && !link_status(path))
+      return Care::refused;
     if (!is_run_by_host(use)) secrets_.add_own(path);
     return std::max(care_for(use), secrets_.holds_hidden(path) ? Care::way : Care::none);
   }
@@ -56,7 +59,7 @@ class Guard final : public ChangeGuard {
         !committed_.is_ready_for(path))
       return std::nullopt;
     const std::optional<HostUse> use = files_.known_use_of(path);
-    return use ? std::optional{care_for(*use)} : std::nullopt;
+    return use && !is_run_by_host(*use) ? std::optional{care_for(*use)} : std::nullopt;
   }
 
   bool follows_git() const override { return subfolder_git_.applies(); }
