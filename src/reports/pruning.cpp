@@ -12,6 +12,7 @@
 #include "base/path.hpp"
 #include "base/timestamp.hpp"
 #include "engine/run.hpp"
+#include "policy/notebook.hpp"
 #include "policy/settings.hpp"
 #include "reports/report.hpp"
 #include "store/history.hpp"
