@@ -86,7 +86,9 @@ HostUse HostFiles::use_in_unnamed_git_data(std::string_view path, bool may_look)
   return HostUse::none;
 }
 
-bool HostFiles::is_or_will_be(const std::string& path) const { return expected_.contains(path) || link_status(path); }
+bool HostFiles::is_or_will_be(const std::string& path) const {
+  return expected_.contains(path) || link_status(path);
+}
 
 bool HostFiles::is_git_data(std::string_view folder, bool counts_expected) const {
   const auto has = [&](std::string_view name) {
@@ -151,8 +153,9 @@ void HostFiles::survey(const std::string& folder) {
   if (!surveyed_.insert(folder).second || folder.find("/.git/") != kNowhere || folder.ends_with("/.git"))
     return;
   for (const std::string& name : names_to_try(folder)) {
-    const std::string path = join_path(folder, name);
     if (name == "HEAD" && is_git_data(folder)) survey_repository(folder, folder);
+    if (!could_start_host_path(name)) continue;
+    const std::string path = join_path(folder, name);
     const HostUse use = host_use_by_name(policy_, path);
     if (use == HostUse::git_pointer) {
       const std::string named = is_folder(path) ? resolve_path(path) : read_git_pointer(path, "gitdir: ");

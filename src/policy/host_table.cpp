@@ -189,6 +189,13 @@ const Strings& first_host_names() {
   return names;
 }
 
+bool could_start_host_path(std::string_view name) {
+  const std::string key = folded(name);
+  return key.starts_with('.') ||
+         (!key.empty() &&
+          std::ranges::any_of(table().others, [&](const Entry& entry) { return fits(entry.names[0], key); }));
+}
+
 Strings home_programs(const Policy& policy) {
   Strings paths;
   for (const std::string_view list :

@@ -32,6 +32,7 @@ enum class HostUse {
 [[nodiscard]] HostUse use_in_git_data(std::string_view inside);
 /// The names with which the table's paths start.
 [[nodiscard]] const Strings& first_host_names();
+[[nodiscard]] bool could_start_host_path(std::string_view name);
 /// Absolute. The start-up files and agents' settings in the home folder.
 [[nodiscard]] Strings home_programs(const Policy& policy);
 /// Whether a folder of this name holds other people's packages, where the host looks for no settings.

@@ -37,6 +37,15 @@ Covers::Covers(const Plan& plan, ChangeGuard& guard, const Fd& init)
   }
 }
 
+/// The last close of a watch waits several milliseconds. Sent to a socket that holds itself, it is closed by
+/// the kernel's collector instead.
+Covers::~Covers() {
+  if (!events_) return;
+  const SocketPair loop = make_channel();
+  send_packet(loop.ours.get(), std::as_bytes(std::span{"", 1}), {events_.get(), loop.theirs.get()});
+  events_.reset();
+}
+
 void Covers::watch() {
   if (!plan_.has_namespaces) return;
   events_ = Fd{inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};

@@ -13,6 +13,9 @@ class Covers {
  public:
   /// `init` is the channel on which init hands out its namespace.
   Covers(const Plan& plan, ChangeGuard& guard, const Fd& init);
+  Covers(const Covers&) = delete;
+  Covers& operator=(const Covers&) = delete;
+  ~Covers();
 
   /// Readable when `on_event` has something to do. Not open before `watch`.
   int fd() const { return events_.get(); }
