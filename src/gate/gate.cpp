@@ -240,12 +240,16 @@ Gate::Gate(const Policy& policy) : policy_{policy}, protected_paths_{protected_p
 
 Examination Gate::examine(const Call& call, Venue venue) const {
   HostFiles host_files{policy_};
+  std::string name_filter;
+  for (const char* name : {"glob", "include", "include_pattern"})
+    name_filter += " " + text_at(call.args, name);
   const Scope scope{policy_,
                     protected_paths_,
                     protected_in_workspace_,
                     host_files,
                     venue == Venue::behind_wall,
-                    !call.tool.starts_with("mcp_")};
+                    !call.tool.starts_with("mcp_"),
+                    name_filter};
   return examine_call(call, scope, Deadline{kInspectionDeadline}, true);
 }
 

@@ -1,5 +1,8 @@
 #include "gate/project_files.hpp"
 
+#include <fnmatch.h>
+
+#include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/host_git.hpp"
@@ -9,6 +12,7 @@ namespace blastwall {
 namespace {
 
 constexpr std::size_t kLongestShownText = 16384;
+constexpr std::size_t kLargestIgnoreFile = std::size_t{1} << 20;
 
 Finding about(const Touches& touches, const std::string& path, Severity severity, const char* rule,
               std::string_view problem, std::string hint) {
@@ -46,6 +50,30 @@ bool steers_git(HostUse use, const std::string& path) {
          !path.ends_with("MSG");
 }
 
+/// Whether a search's own filter, or an ignore file of ripgrep's, could bring back a file that git ignores.
+bool is_picked_out(const Scope& scope, const std::string& path) {
+  const std::string name{file_name(path)};
+  for (const std::string_view filter : split(scope.name_filter, ' ')) {
+    if (filter.starts_with('!')) continue;
+    // As the C library's extended patterns have it.
+    std::string pattern = replace_all(replace_all(replace_all(filter, "{", "@("), "}", ")"), ",", "|");
+    pattern = concat("@(", replace_all(pattern, "**/", "*"), ")");
+    if (fnmatch(pattern.c_str(), name.c_str(), FNM_EXTMATCH) == 0 ||
+        fnmatch(("*" + pattern).c_str(), path.c_str(), FNM_EXTMATCH) == 0)
+      return true;
+  }
+  for (std::string_view folder = parent_path(path); is_within(folder, scope.policy.workspace);
+       folder = parent_path(folder)) {
+    for (const char* file : {".ignore", ".rgignore"}) {
+      if (contains(read_file(join_path(folder, file), kLargestIgnoreFile)
+                       .value_or(link_status(join_path(folder, file)) ? "!" : ""),
+                   '!'))
+        return true;
+    }
+  }
+  return false;
+}
+
 /// Agents' search tools pass over what git ignores.
 std::optional<Finding> check_search(const Scope& scope, const Touches& touches, const std::string& folder) {
   const Policy& policy = scope.policy;
@@ -54,7 +82,7 @@ std::optional<Finding> check_search(const Scope& scope, const Touches& touches, 
   for (const Cover& cover : find_covers(policy)) {
     if (!is_within(cover.path, folder)) continue;
     const bool is_passed_over =
-        !touches.argument.empty() && touches.path.glob.empty() &&
+        !touches.argument.empty() && touches.path.glob.empty() && !is_picked_out(scope, cover.path) &&
         ask_git(policy, {"-C", std::string{parent_path(cover.path)}, "check-ignore", "-q", "--", cover.path})
             .has_succeeded;
     if (is_passed_over) continue;

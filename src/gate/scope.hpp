@@ -19,7 +19,8 @@ struct Scope {
   const std::vector<ProtectedPath>& protected_in_workspace;
   HostFiles& host_files;
   bool behind_wall;
-  bool is_agents_tool = false;  ///< The call is of one of the agent's own tools, and not of an MCP server's.
+  bool is_agents_tool = false;   ///< The call is of one of the agent's own tools, and not of an MCP server's.
+  std::string_view name_filter;  ///< A search tool's, which beats ignore files.
 
   /// The objection to touching one location, if there is any.
   [[nodiscard]] std::optional<Finding> check(const Touches& touches, const Location& location) const;

@@ -57,13 +57,16 @@ class ChangeGuard {
   /// What the sandbox has last left at a path, or else what it is shown there.
   [[nodiscard]] virtual Result<FileVersion> version_at(const std::string& path) = 0;
   /// A program has made this name, and may look for it while its content waits.
-  [[nodiscard]] virtual Result<> reserve(const std::string& path) = 0;
+  [[nodiscard]] virtual Result<> reserve(const std::string& path, mode_t mode) = 0;
   /// Puts the version in place, after history has heard of it, or else holds it.
   [[nodiscard]] virtual Result<> offer(const std::string& path, const FileVersion& version,
                                        const Placing& placing = {}) = 0;
   /// For a caller that puts it in place itself. Returns what may go there, or nothing if it is held.
   [[nodiscard]] virtual std::optional<FileVersion> judge(const std::string& path,
                                                          const FileVersion& version) = 0;
+  /// Likewise, for a new file that may hold placeholders.
+  [[nodiscard]] virtual Result<FileVersion> with_values(const std::string& path,
+                                                        const FileVersion& version) = 0;
   /// Tells the user that a change was dropped.
   virtual void note_refusal(const std::string& path, const Failure& cause) = 0;
 

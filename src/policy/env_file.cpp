@@ -94,7 +94,8 @@ std::string_view secret_in_url(std::string_view url) {
     name = part;
     at = end;
   }
-  return found.size() > 1 ? url : found.empty() ? std::string_view{} : found.front();
+  if (found.empty()) return {};
+  return found.size() > 1 ? url : found.front();
 }
 
 std::string_view secret_in(std::string_view name, std::string_view value) {

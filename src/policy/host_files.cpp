@@ -158,9 +158,9 @@ void HostFiles::survey(const std::string& folder) {
     const std::string path = join_path(folder, name);
     const HostUse use = host_use_by_name(policy_, path);
     if (use == HostUse::git_pointer) {
-      const std::string named = is_folder(path) ? resolve_path(path) : read_git_pointer(path, "gitdir: ");
-      if (named != path && !named.empty()) learn(named, HostUse::none, path);
-      survey_repository(folder, named);
+      const std::string git_dir = is_folder(path) ? resolve_path(path) : read_git_pointer(path, "gitdir: ");
+      if (git_dir != path && !git_dir.empty()) learn(git_dir, HostUse::none, path);
+      survey_repository(folder, git_dir);
     } else if (use != HostUse::none) {
       follow(path, path, kDeepestLook);
     }
@@ -172,14 +172,14 @@ void HostFiles::add(const std::string& path, HostUse use) {
   if (is_run_by_host(use)) follow(path, path, kDeepestLook);
 }
 
-void HostFiles::learn(const std::string& path, HostUse use, const std::string& link) {
-  const auto is_at_or_beneath = [&](const std::string& root) { return is_within(root, path); };
+void HostFiles::learn(const std::string& target, HostUse use, const std::string& link) {
+  const auto is_at_or_beneath = [&](const std::string& root) { return is_within(root, target); };
   // Outside the roots it matters only as the name under which a link's target is guarded.
   if (is_run_by_host(use) && std::ranges::any_of(policy_.write_roots, is_at_or_beneath)) return;
   if (!link.empty() && is_run_by_host(use_by_names(link)) &&
       std::ranges::any_of(policy_.write_roots, is_at_or_beneath))
     return;
-  Learned& learned = learned_[folded(path)];
+  Learned& learned = learned_[folded(target)];
   learned.use = std::max(learned.use, use);
   if (!link.empty()) learned.links.insert(link);
 }

@@ -50,7 +50,7 @@ class HostFiles {
   HostUse use_by_names(std::string_view path, int links_left) const;
   HostUse use_in_unnamed_git_data(std::string_view path, bool may_look) const;
   void survey_home();
-  void learn(const std::string& path, HostUse use, const std::string& link);
+  void learn(const std::string& target, HostUse use, const std::string& link);
   void follow(const std::string& path, const std::string& known_as, int depth_left);
   void survey_repository(const std::string& top, const std::string& git_dir);
   void survey_settings(const std::string& file, const std::string& top, int depth_left);

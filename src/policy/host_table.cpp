@@ -129,8 +129,8 @@ class Lookup {
     for (const Entry& entry : names_[at].starts_with('.') ? table().hidden : table().others) {
       const std::size_t shared = std::min(entry.names.size(), names_.size() - at);
       if (at + shared <= granted_ ||
-          !std::equal(entry.names.begin(), entry.names.begin() + std::ptrdiff_t(shared),
-                      names_.begin() + std::ptrdiff_t(at), fits))
+          !std::equal(entry.names.begin(), entry.names.begin() + static_cast<std::ptrdiff_t>(shared),
+                      names_.begin() + static_cast<std::ptrdiff_t>(at), fits))
         continue;
       if (shared == entry.names.size())
         return entry.use == HostUse::restraint && is_top(at) ? entry.use : HostUse::program;

@@ -23,6 +23,10 @@ constexpr std::int64_t kCoarsestTick = 2 * kNanosPerSecond;
 /// A folder of this size holds thousands of names, and between walks is asked only for the usual ones.
 constexpr off_t kLargestRelisted = 131072;
 
+constexpr std::size_t kFewEntries = 8;
+constexpr std::size_t kMostNewFolders = 16;
+constexpr std::int64_t kSecondsOfFilling = 300;
+
 struct IndexedFolder {
   std::int64_t changed = 0;  ///< 0 if it must be listed again.
   Strings subfolders;
@@ -107,28 +111,38 @@ class Indexer {
     return now_ - time < kCoarsestTick ? 0 : time;
   }
 
+  bool is_package(const std::string& folder, const std::vector<FolderEntry>& entries) const {
+    return folder == policy_.workspace || std::ranges::any_of(entries, is_manifest, &FolderEntry::name) ||
+           (parent_path(folder) == policy_.workspace &&
+            is_one_of(file_name(folder), {"certs", "keys", "secrets", ".secrets", "config", "ssl"}));
+  }
+
+  /// A sandbox could put such a sign into any folder, so it counts only with the usual names.
+  bool is_output(const std::string& folder, const std::vector<FolderEntry>& entries) const {
+    const std::string_view name = file_name(folder);
+    const auto marks_output = [](const FolderEntry& entry) {
+      return is_one_of(entry.name, {"CACHEDIR.TAG", "pyvenv.cfg"});
+    };
+    return folder != policy_.workspace && !earlier_.contains(folder) &&
+           (name.starts_with('.') || name == "target" || name.ends_with("env")) &&
+           std::ranges::any_of(entries, marks_output);
+  }
+
+  /// A person who has just made a folder may be about to make it a package.
+  bool is_being_filled(const struct stat& status, const std::vector<FolderEntry>& entries) {
+    return entries.size() <= kFewEntries &&
+           now_ / kNanosPerSecond - status.st_ctim.tv_sec < kSecondsOfFilling &&
+           std::ranges::count(entries, ".git", &FolderEntry::name) == 0 && ++new_folders_ <= kMostNewFolders;
+  }
+
   /// Goes into all subfolders, or only into new ones. True if the folder is to be watched.
   bool look_at(const std::string& folder, bool goes_into_all) {
     const auto status = link_status(folder);
     const std::vector<FolderEntry> entries = list_folder(folder);
-    const auto has = [&](const auto& is_meant) {
-      return std::ranges::any_of(entries, is_meant, &FolderEntry::name);
-    };
-    const bool is_top = folder == policy_.workspace;
+    if (!status || is_output(folder, entries)) return false;
     const auto found = earlier_.find(folder);
-    // A sandbox could put such a sign into any folder.
-    const auto marks_output = [](const std::string& name) {
-      return name == "CACHEDIR.TAG" || name == "pyvenv.cfg";
-    };
-    const std::string_view own_name = file_name(folder);
-    const bool has_outputs_name =
-        own_name.starts_with('.') || own_name == "target" || own_name.ends_with("env");
-    if (!status || (!is_top && found == earlier_.end() && has_outputs_name && has(marks_output)))
-      return false;
     const IndexedFolder known = found == earlier_.end() ? IndexedFolder{} : found->second;
-    const bool is_package = is_top || has(is_manifest) ||
-                            (parent_path(folder) == policy_.workspace &&
-                             is_one_of(own_name, {"certs", "keys", "secrets", ".secrets", "config", "ssl"}));
+    const bool takes_keys = is_package(folder, entries);
     IndexedFolder now{changed_at(*status)};
     bool may_lead_out = false;
     for (const FolderEntry& entry : entries) {
@@ -139,7 +153,7 @@ class Indexer {
       const SecretName name = entry.is_folder ? SecretName::none : secret_name_of(entry.name);
       // A key stays hidden when the manifest beside it is removed.
       if (name == SecretName::assignments || std::ranges::any_of(patterns_, fits) ||
-          (name == SecretName::key && (is_package || contains(known.files, entry.name)) &&
+          (name == SecretName::key && (takes_keys || contains(known.files, entry.name)) &&
            is_private_key(join_path(folder, entry.name)))) {
         now.files.push_back(entry.name);
       } else if (entry.is_folder && entry.name != ".git" && !is_dependency_folder(entry.name)) {
@@ -148,19 +162,19 @@ class Indexer {
     }
     std::ranges::sort(now.subfolders);
     std::ranges::sort(now.files);
-    bool is_watched = is_package || !now.files.empty() || !goes_into_all;
+    bool is_watched = takes_keys || !now.files.empty() || !goes_into_all;
     for (const std::string& name : now.subfolders) {
       const std::string inner = join_path(folder, name);
       if ((goes_into_all || !std::ranges::binary_search(known.subfolders, name)) &&
           inner != policy_.state_dir)
         is_watched |= look_at(inner, true);
     }
-    if (may_lead_out && !is_top) {
+    if (may_lead_out && folder != policy_.workspace) {
       HostFiles files{policy_};
       files.survey(folder);
       now.leads_out = files.leads_out_of(folder);
     }
-    if (!is_watched && !now.leads_out) return false;
+    if (!is_watched && !now.leads_out && !is_being_filled(*status, entries)) return false;
     has_news_ |=
         now.subfolders != known.subfolders || now.files != known.files || now.changed != known.changed;
     folders_[folder] = std::move(now);
@@ -186,6 +200,7 @@ class Indexer {
   std::int64_t next_walk_ = 0;
   std::map<std::string, IndexedFolder> earlier_;
   std::map<std::string, IndexedFolder> folders_;
+  std::size_t new_folders_ = 0;
   bool has_news_ = false;
 };
 

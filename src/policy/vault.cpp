@@ -24,14 +24,24 @@ std::string Vault::placeholder_for(std::string_view secret) const {
 }
 
 void Vault::add_all_in(std::string_view text) {
-  for (const std::string_view secret : secrets_in_text(text)) add(secret);
+  for (const Assignment& assignment : assignments_in(text)) add(assignment.name, assignment.secret);
+}
+
+void Vault::add(std::string_view name, std::string_view secret) {
+  if (secret.empty() || is_placeholder(secret)) return;
+  secrets_.emplace(placeholder_for(secret), secret);
+  named_.emplace(name, secret);
 }
 
 Result<std::string> Vault::restored(std::string_view text) const {
   std::vector<std::string_view> wanted;
   bool has_any = false;
   std::string result = with_secrets_replaced(text, [&](const Assignment& assignment) {
-    const auto known = secrets_.find(assignment.secret);
+    auto known = secrets_.find(assignment.secret);
+    // In .npmrc the name says which host gets the value.
+    if (known != secrets_.end() && assignment.name.find_first_of("/_") == 0 &&
+        !named_.contains({std::string{assignment.name}, known->second}))
+      known = secrets_.end();
     has_any |= known != secrets_.end();
     const std::string_view secret = known != secrets_.end() ? known->second : assignment.secret;
     if (!is_placeholder(secret)) wanted.push_back(secret);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "base/error.hpp"
@@ -14,7 +15,7 @@ class Vault {
   explicit Vault(const std::string& state_dir);
 
   [[nodiscard]] std::string placeholder_for(std::string_view secret) const;
-  void add(std::string_view secret) { secrets_.emplace(placeholder_for(secret), secret); }
+  void add(std::string_view name, std::string_view secret);
   void add_all_in(std::string_view text);
   /// Puts each known secret in its placeholder's place. Fails unless it would be masked there again.
   [[nodiscard]] Result<std::string> restored(std::string_view text) const;
@@ -22,6 +23,7 @@ class Vault {
  private:
   std::string key_;
   std::map<std::string, std::string, std::less<>> secrets_;
+  std::set<std::pair<std::string, std::string>> named_;
 };
 
 }  // namespace blastwall

@@ -110,12 +110,11 @@ Result<Options> ServerPolicy::grant(const Caller& caller, const Wish& wish) cons
   // With no host left egress would be off, and the URLs of tools that run elsewhere would go unchecked.
   if (own.switches.egress) options.settings["egress_enabled"] = "true";
   for (const auto& [name, text] : asked.settings) options.settings[name] = text;
+  // A request can hide more, and never less.
+  for (const std::string& path : asked.hide) options.hide.push_back(join_path(workspace, path));
   for (const auto& [name, member] : kListOptions) {
-    if (!contains(wish.names_given, name)) continue;
-    // A request can hide more, and never less.
-    for (const std::string& path : name == "hide" ? asked.hide : Strings{})
-      options.hide.push_back(join_path(workspace, path));
-    if (name != "hide") options.*member = asked.*member;
+    if (!contains(wish.names_given, name) || name == "hide") continue;
+    options.*member = asked.*member;
     if (!is_one_of(name, {"read", "write"})) continue;
     const Strings granted = name == "write" ? own.write_roots : roots_of(own);
     for (std::string& path : options.*member) {

@@ -29,7 +29,14 @@ echo done >out/note
 """
 
 # Where the state folder holds only what is under way.
-PASSING = ("loose-ends-1/*", "live/*", "*runs/*", "transactions/journal", "transactions/pending/*", "transactions/trash/*")
+PASSING = (
+    "loose-ends-1/*",
+    "live/*",
+    "*runs/*",
+    "transactions/journal",
+    "transactions/pending/*",
+    "transactions/trash/*",
+)
 
 
 class Fault(Exception):

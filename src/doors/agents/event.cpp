@@ -128,6 +128,9 @@ Result<> take_listed(const ToolRow& row, Event& event) {
       if (first.empty() && (row.form == Form::file || (given != nullptr && given->is_structured())))
         return lacking();
       take_file_fields(fields, event);
+      if (row.form == Form::search)
+        args["glob"] = concat(text_at(event.input, "glob"), " ", text_at(event.input, "include"), " ",
+                              text_at(event.input, "include_pattern"));
       return {};
   }
 }

@@ -91,6 +91,13 @@ Intent intent_of(const Entry& entry, const struct stat& present, bool is_root) {
   return is_root ? Intent::write : Intent::remove;
 }
 
+bool is_for_the_guard(Care care, const Entry& entry, const struct stat& present) {
+  const bool leaves_no_file = entry.type == Entry::Type::folder || entry.type == Entry::Type::removed;
+  if (leaves_no_file && (present.st_mode == 0 || S_ISDIR(present.st_mode))) return false;
+  return is_offered(care) ||
+         (care == Care::way && (entry.type == Entry::Type::link || S_ISLNK(present.st_mode)));
+}
+
 /// Something is in the way of one entry, and the others can still arrive.
 bool is_obstacle(int error) {
   return contains(std::array{ELOOP, ENOTDIR, ENOENT, EISDIR, ENOTEMPTY, EEXIST, EACCES, EPERM, EROFS, EBUSY,
@@ -161,14 +168,11 @@ Result<> Mirror::apply(const Entry& entry, const Share& share, Inbox& inbox, int
     const bool changes = parent && (exists || !removes);
     const bool makes_folder = entry.type == Entry::Type::folder;
     const Care care = changes ? announcer->care_for(local, !exists) : Care::none;
-    const bool has_link = entry.type == Entry::Type::link || S_ISLNK(present.st_mode);
-    const bool only_folders = (makes_folder || removes) && (!exists || S_ISDIR(present.st_mode));
-    if ((is_offered(care) || (care == Care::way && has_link)) && !only_folders) {
+    if (is_for_the_guard(care, entry, present)) {
       if (is_contested) return set_aside(entry, *announcer, inbox, stream);
       announcer->offer(local, read_version(entry, inbox, stream));
-      if (makes_folder && link_status(local)) return fail(EEXIST, "write", entry.path);
       known_[entry.path] = {};
-      if (!makes_folder) return {};
+      if (!makes_folder || link_status(local)) return {};
     }
     if (care == Care::refused || announcer->is_blocked(local, makes_folder) ||
         (changes && !announcer->allows(local, intent_of(entry, present, is_root))) ||

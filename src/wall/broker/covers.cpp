@@ -52,7 +52,7 @@ void Covers::watch() {
   refresh();
 }
 
-void Covers::on_event() {
+void Covers::on_event(bool is_sandbox_busy) {
   std::array<char, 16384> buffer;
   bool matters = false;
   for (ssize_t size = 0; (size = read(events_.get(), buffer.data(), buffer.size())) > 0;) {
@@ -61,8 +61,8 @@ void Covers::on_event() {
       std::memcpy(&event, &buffer[at], sizeof event);
       const std::string path =
           event.len == 0 ? "" : join_path(folders_[event.wd], &buffer[at + sizeof event]);
-      matters = matters || (event.mask & IN_Q_OVERFLOW) != 0 || laid_.contains(path) ||
-                (!path.empty() && guard_.may_need_cover(path));
+      matters = matters || (event.mask & (IN_Q_OVERFLOW | (is_sandbox_busy ? 0 : IN_ISDIR))) != 0 ||
+                laid_.contains(path) || (!path.empty() && guard_.may_need_cover(path));
     }
   }
   if (matters) refresh();

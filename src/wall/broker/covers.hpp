@@ -20,7 +20,8 @@ class Covers {
   /// Readable when `on_event` has something to do. Not open before `watch`.
   int fd() const { return events_.get(); }
   void watch();
-  void on_event();
+  /// New folders count only if they are unlikely to be the sandbox's, which may make thousands.
+  void on_event(bool is_sandbox_busy);
   /// `outdated` is a path whose cover is to be replaced whatever it held.
   void refresh(const std::string& outdated = "");
 

@@ -75,7 +75,7 @@ class Loop {
     if (!received_.empty()) patience = 0;
     bool is_idle = poll(events_.data(), events_.size(), patience) == 0 && received_.empty();
     if (events_[0].revents != 0 && !receive()) listener_.reset();
-    if (events_[3].revents != 0) rights_.as_user([&] { covers_.on_event(); });
+    if (events_[3].revents != 0) rights_.as_user([&] { covers_.on_event(is_ticking_); });
     if (guarded_.has_stand_ins()) guarded_.offer_stand_ins();
     claim();
     for (std::size_t index = 0; index < clients_.size(); ++index) {

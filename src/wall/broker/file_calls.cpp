@@ -5,10 +5,7 @@
 #include <sys/un.h>
 #include <sys/xattr.h>
 
-#include <cstdio>
-
 #include "base/path.hpp"
-#include "policy/project_secrets.hpp"
 #include "wall/broker/shared_memory.hpp"
 
 namespace blastwall::wall {
@@ -16,16 +13,6 @@ namespace {
 
 constexpr int kUnnamed = O_TMPFILE & ~O_DIRECTORY;
 constexpr int kOwnFlags = O_CLOEXEC | O_NOCTTY;
-
-/// A link is offered to the guard even where a file or a folder is not.
-bool is_guarded(const Site& site, bool is_link) {
-  return is_offered(site.care) || (site.care == Care::way && is_link);
-}
-
-/// A person may yet put a secret there, which another name would show.
-bool is_for_secrets(const Site& site) {
-  return site.is_kept() && secret_name_of(file_name(site.path)) == SecretName::assignments;
-}
 
 /// Opening a fifo waits for a reader, which must not hold up other calls.
 Answer open_fifo(const Fd& fifo, int flags) {
@@ -148,11 +135,6 @@ bool FileCalls::may_make(const Site& site) {
          rights_.as_user([&] { return guard_.allows_name(site.path); });
 }
 
-bool FileCalls::may_move(const Site& from, const Site& to) {
-  return !from.is(S_IFDIR) || !from.is_kept() ||
-         rights_.as_user([&] { return guard_.allows_folder_move(from.path, to.path); });
-}
-
 Target FileCalls::target_of(const Site& site) {
   const auto seen = site.status ? site.status : status_at(site.folder, "");
   return {site.path, seen ? FileId::of(*seen) : FileId{}, site.status.has_value()};
@@ -215,18 +197,10 @@ Answer FileCalls::open(Argument where, int flags, mode_t mode) {
     const auto site =
         changes_nothing ? std::nullopt : file_at(where, !must_create && (flags & O_NOFOLLOW) == 0);
     if (!site) return Answer::proceed();
-    if (site->care == Care::refused) return Answer::failure(EACCES);
-    if ((flags & kUnnamed) != 0) {
-      if (!site->is(S_IFDIR)) return Answer::failure(site->status ? ENOTDIR : ENOENT);
-      return create(*site, site->file, mode, [&](mode_t masked) {
-        return Answer::handing(Fd{openat(site->file.get(), ".", flags | kOwnFlags, masked)},
-                               (flags & O_CLOEXEC) != 0);
-      });
-    }
-    if (is_offered(site->care)) {
-      return site->status || may_make(*site) ? guarded_.open(*site, flags, mode & ~callers_.umask())
-                                             : Answer::failure(EACCES);
-    }
+    if (site->care == Care::refused || (is_offered(site->care) && !site->status && !may_make(*site)))
+      return Answer::failure(EACCES);
+    if ((flags & kUnnamed) != 0) return open_unnamed(*site, flags, mode);
+    if (is_offered(site->care)) return guarded_.open(*site, flags, mode & ~callers_.umask());
     if (site->status) return must_create ? Answer::failure(EEXIST) : open_existing(*site, flags);
     if ((flags & O_CREAT) == 0) return Answer::failure(ENOENT);
     Answer answer = open_new(*site, flags, mode);
@@ -243,6 +217,14 @@ Answer FileCalls::open_to_read(Argument where, int flags) {
   const auto place = callers_.find_file(where.folder, text.view(), (flags & O_NOFOLLOW) == 0);
   const auto path = place && place->status && !place->is(S_IFLNK) ? callers_.path_of(*place) : std::nullopt;
   return (path ? guarded_.open_to_read(*path, flags) : std::nullopt).value_or(Answer::proceed());
+}
+
+Answer FileCalls::open_unnamed(const Site& site, int flags, mode_t mode) {
+  if (!site.is(S_IFDIR)) return Answer::failure(site.status ? ENOTDIR : ENOENT);
+  return create(site, site.file, mode, [&](mode_t masked) {
+    return Answer::handing(Fd{openat(site.file.get(), ".", flags | kOwnFlags, masked)},
+                           (flags & O_CLOEXEC) != 0);
+  });
 }
 
 Answer FileCalls::open_new(const Site& site, int flags, mode_t mode) {
@@ -335,47 +317,6 @@ Answer FileCalls::remove(Argument where, int flags) {
   return answer.error == ENOTEMPTY && guard_.holds_removed(site->path) ? Answer{} : std::move(answer);
 }
 
-Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags) {
-  const auto from = site_at(from_where);
-  const auto to = site_at(to_where);
-  if (!from || !to || (flags & RENAME_WHITEOUT) != 0) return Answer::proceed();
-  if (from->mount == nullptr && to->mount == nullptr)
-    return plan_.filtering.has_overlay ? Answer{Answer::Kind::for_init} : Answer::proceed();
-  if (!from->status && !is_offered(from->care)) return Answer::failure(ENOENT);
-  // What came from a folder that only the kernel guards could still be open for writing.
-  if (from->mount == nullptr || to->mount == nullptr || from->is_kept() != to->is_kept())
-    return Answer::failure(EXDEV);
-  if (is_fixed(*from) || is_fixed(*to)) return Answer::failure(EBUSY);
-  if (from->care == Care::refused || !may_make(*to)) return Answer::failure(EACCES);
-  const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
-  const bool has_link = from->is(S_IFLNK) || to->is(S_IFLNK);
-  const bool has_other_names = from->is(S_IFREG) && from->status->stx_nlink > 1;
-  if (is_guarded(*from, has_link) || is_guarded(*to, has_link) || (has_other_names && is_for_secrets(*to))) {
-    if (exchanges) return Answer::failure(EINVAL);
-    if (!from->is(S_IFDIR)) return guarded_.move(*from, *to, (flags & RENAME_NOREPLACE) == 0, false);
-  }
-  if (from->is_mount_point() || to->is_mount_point()) return Answer::failure(EBUSY);
-  if (to->status && (flags & RENAME_NOREPLACE) != 0) return Answer::failure(exchanges ? EINVAL : EEXIST);
-  // History is not told of a folder's whole tree for a call that can only fail.
-  const bool is_hopeless =
-      (exchanges && !to->status) || is_within(to->path, from->path) || is_within(from->path, to->path);
-  // Programs such as mv then copy the files one by one.
-  if (!is_hopeless && (!may_move(*from, *to) || (exchanges && !may_move(*to, *from))))
-    return Answer::failure(EXDEV);
-  if (from->is_kept() && !is_hopeless) {
-    const Target source = target_of(*from);
-    const Target destination = target_of(*to);
-    const Result<> kept =
-        rights_.as_user([&] { return keeper_.before_move(source, destination, exchanges); });
-    if (const int error = error_of(kept, *from))
-      return Answer::failure(error == ESTALE ? error_of(kept, *to) : error);
-  }
-  Answer answer = Answer::of(
-      renameat2(from->folder.get(), from->name.c_str(), to->folder.get(), to->name.c_str(), flags));
-  if (answer.error != 0 && from->is_kept() && !is_hopeless) rights_.as_user([&] { keeper_.cancel(); });
-  return answer;
-}
-
 Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
   PathText path;
   if ((flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0 || !call_->read_text(from_where.path_at, path) ||
@@ -428,6 +369,19 @@ Answer FileCalls::bind() {
   return error == 0 ? Answer::proceed() : Answer::failure(error);
 }
 
+/// Without a mode it is an attribute that changes. Returns 0, or the error for the program.
+int FileCalls::objection_to_mode(const Site& site, std::optional<mode_t> mode) {
+  const bool closes_folder = site.is(S_IFDIR) && (!mode || (~*mode & (S_IRUSR | S_IXUSR)) != 0);
+  if (!site.is_kept() ||
+      (!closes_folder && (site.is(S_IFDIR) || !site.status || site.status->stx_nlink == 1)))
+    return 0;
+  const bool is_barred = rights_.as_user([&] {
+    return closes_folder ? guard_.must_stay_open(site.path) : !guard_.allows_write(FileId::of(*site.status));
+  });
+  if (!is_barred) return 0;
+  return mode ? EPERM : EOPNOTSUPP;
+}
+
 Answer FileCalls::change_metadata(const MetadataChange& change) {
   MetadataChange::Subject subject;
   auto place = change.read(subject) ? callers_.find_file(subject.folder, subject.path.view(), subject.follows)
@@ -449,15 +403,7 @@ Answer FileCalls::change_metadata(const MetadataChange& change) {
     if (alters_use) return Answer::failure(EOPNOTSUPP);
     if (site->care == Care::masked) return {};
   }
-  if (alters_use && site->is_kept()) {
-    const bool closes_folder = site->is(S_IFDIR) && (!mode || (~*mode & (S_IRUSR | S_IXUSR)) != 0);
-    const bool is_barred =
-        (closes_folder || (!site->is(S_IFDIR) && site->status->stx_nlink > 1)) && rights_.as_user([&] {
-          return closes_folder ? guard_.must_stay_open(site->path)
-                               : !guard_.allows_write(FileId::of(*site->status));
-        });
-    if (is_barred) return Answer::failure(mode ? EPERM : EOPNOTSUPP);
-  }
+  if (const int error = alters_use ? objection_to_mode(*site, mode) : 0) return Answer::failure(error);
   // The name under which it was opened may have gone. A stand-in that is in place has such a one, with a #.
   if (is_covered && site->care == Care::none && !(alters_use && file_name(site->path).starts_with('#')))
     return change.make(plan_, site->file);

@@ -54,6 +54,7 @@ class FileCalls {
 
   Answer open(Argument where, int flags, mode_t mode);
   Answer open_to_read(Argument where, int flags);
+  Answer open_unnamed(const Site& site, int flags, mode_t mode);
   Answer open_new(const Site& site, int flags, mode_t mode);
   Answer open_existing(const Site& site, int flags);
   Answer truncate(off_t size);
@@ -61,8 +62,10 @@ class FileCalls {
   Answer make_symlink(Argument where);
   Answer remove(Argument where, int flags);
   Answer rename(Argument from, Argument to, unsigned flags);
+  Answer rename_in_place(const Site& from, const Site& to, unsigned flags);
   Answer link(Argument from, Argument to, int flags);
   Answer bind();
+  int objection_to_mode(const Site& site, std::optional<mode_t> mode);
   Answer change_metadata(const MetadataChange& change);
 
   const Plan& plan_;

@@ -35,31 +35,33 @@ Result<FileVersion> GuardedCalls::version_at(const Site& site) {
 
 Answer GuardedCalls::open(const Site& site, int flags, mode_t mode) {
   const bool must_create = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
-  const bool closes_on_exec = (flags & O_CLOEXEC) != 0;
-  if (site.is(S_IFDIR)) return Answer::failure(must_create ? EEXIST : EISDIR);
-  Fd writer;
-  if (const auto known = stand_ins_.find(site.path); known != stand_ins_.end()) {
-    if (must_create) return Answer::failure(EEXIST);
-    writer = reopen(known->second.file, flags);
-  } else {
-    const Result<FileVersion> base = version_at(site);
-    if (!base) return failure_of(base.error());
-    if (base->exists() && (must_create || !base->is_file()))
-      return Answer::failure(must_create ? EEXIST : base->is_link() ? ELOOP : EACCES);
-    if (!base->exists() && (flags & O_CREAT) == 0) return Answer::failure(ENOENT);
-    if (!may_write(base->exists() && site.file ? site.file : site.folder)) return Answer::failure(errno);
-    if (stand_ins_.size() == kMostStandIns) return Answer::failure(ENFILE);
-    if (must_create && is_late_in_second()) return {Answer::Kind::later};
-    Result<StandIn> made = make_stand_in(site, *base, base->exists() ? base->mode : mode, flags, writer);
-    const Result<> reserved =
-        made ? rights_.as_user([&] { return guard_.reserve(site.path); }) : tl::unexpected(made.error());
-    if (!reserved) return failure_of(reserved.error());
-    made->base = base->exists() ? *base : FileVersion{};
-    stand_ins_.emplace(site.path, std::move(*made));
-  }
-  if (writer && (flags & O_TRUNC) != 0 && (flags & O_ACCMODE) != O_RDONLY && ftruncate(writer.get(), 0) != 0)
+  const auto known = stand_ins_.find(site.path);
+  if (must_create && (site.is(S_IFDIR) || known != stand_ins_.end())) return Answer::failure(EEXIST);
+  if (site.is(S_IFDIR)) return Answer::failure(EISDIR);
+  if (must_create && is_late_in_second()) return {Answer::Kind::later};
+  Result<Fd> writer =
+      known != stand_ins_.end() ? reopen(known->second.file, flags) : begin_stand_in(site, flags, mode);
+  if (!writer) return failure_of(writer.error());
+  if (*writer && (flags & O_TRUNC) != 0 && (flags & O_ACCMODE) != O_RDONLY &&
+      ftruncate(writer->get(), 0) != 0)
     return Answer::failure(errno);
-  return Answer::handing(std::move(writer), closes_on_exec);
+  return Answer::handing(std::move(*writer), (flags & O_CLOEXEC) != 0);
+}
+
+Result<Fd> GuardedCalls::begin_stand_in(const Site& site, int flags, mode_t mode) {
+  const auto refusal = [&](int error) { return fail(error, "open", site.path); };
+  BW_TRY(FileVersion base, version_at(site));
+  if (base.exists() && (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL)) return refusal(EEXIST);
+  if (base.exists() && !base.is_file()) return refusal(base.is_link() ? ELOOP : EACCES);
+  if (!base.exists() && (flags & O_CREAT) == 0) return refusal(ENOENT);
+  if (!may_write(base.exists() && site.file ? site.file : site.folder)) return refusal(errno);
+  if (stand_ins_.size() == kMostStandIns) return refusal(ENFILE);
+  Fd writer;
+  BW_TRY(StandIn stand_in, make_stand_in(site, base, base.exists() ? base.mode : mode, flags, writer));
+  BW_CHECK(rights_.as_user([&] { return guard_.reserve(site.path, mode); }));
+  stand_in.base = std::move(base);
+  stand_ins_.emplace(site.path, std::move(stand_in));
+  return writer;
 }
 
 Result<GuardedCalls::StandIn> GuardedCalls::make_stand_in(const Site& site, const FileVersion& base,

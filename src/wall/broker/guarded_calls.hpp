@@ -39,8 +39,9 @@ class GuardedCalls {
   };
 
   Result<FileVersion> version_at(const Site& site);
-  Result<StandIn> make_stand_in(const Site& site, const FileVersion& base, mode_t mode, int flags,
-                                Fd& writer);
+  Result<Fd> begin_stand_in(const Site& site, int flags, mode_t mode);
+  static Result<StandIn> make_stand_in(const Site& site, const FileVersion& base, mode_t mode, int flags,
+                                       Fd& writer);
   void offer_stand_in(const std::string& path, const StandIn& stand_in);
   bool give_name(const std::string& path, const std::string& draft, const StandIn& stand_in,
                  const FileVersion& judged);

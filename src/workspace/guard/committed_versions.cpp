@@ -29,7 +29,8 @@ std::string entry_for(std::string_view mode, std::string_view id, std::string_vi
 /// The entries by which git could know this version, with either hash and either line ending.
 Strings entries_for(std::string_view path, const FileVersion& version) {
   if (!version.exists()) return {entry_for("000000", "", path)};
-  const std::string_view mode = version.is_link() ? "120000" : version.is_executable() ? "100755" : "100644";
+  std::string_view mode = version.is_executable() ? "100755" : "100644";
+  if (version.is_link()) mode = "120000";
   Strings entries;
   for (const std::string& content : {version.content, replace_all(version.content, "\r\n", "\n")}) {
     const std::string object =
@@ -69,6 +70,8 @@ void CommittedVersions::Work::add(const std::string& git_dir, const std::string&
   constexpr std::size_t kShortestRest = 38;
   if (!path.starts_with(git_dir + "/objects/")) {
     changed.insert(path);
+  } else if (file_name(parent_path(path)) == "pack" || file_name(parent_path(path)) == "info") {
+    has_packed = true;
   } else if (file_name(path).size() >= kShortestRest && file_name(parent_path(path)).size() == 2) {
     objects.insert(concat(file_name(parent_path(path)), file_name(path)));
   }
@@ -160,8 +163,7 @@ void CommittedVersions::note_versions(const std::string& git_dir, const Strings&
               range, kLongestReading)
           .output;
   changes.resize(changes.rfind('\0') + 1);
-  const std::string top =
-      file_name(git_dir) == ".git" ? std::string{parent_path(git_dir)} : policy_.workspace;
+  const std::string top = top_of(git_dir);
   const Notebook notebook{policy_.state_dir, git_dir};
   const auto sandboxes_objects = notebook.read(kObjectsList);
   std::set<std::string> found;
@@ -208,6 +210,24 @@ bool CommittedVersions::has(const std::string& path, const FileVersion& version)
   return false;
 }
 
+/// Those of guarded files. A pack doesn't tell by its name what it holds.
+std::set<std::string> CommittedVersions::staged_blobs(const std::string& git_dir) const {
+  const std::string top = top_of(git_dir);
+  const std::string staged = ask_git(policy_, {"--git-dir", git_dir, "ls-files", "--stage", "-z"}).output;
+  std::set<std::string> blobs;
+  for (const std::string_view line : split(staged, '\0')) {
+    const std::vector<std::string_view> words = split(line.substr(0, line.find('\t')), ' ');
+    if (words.size() == 3 &&
+        files_.use_by_names(join_path(top, line.substr(line.find('\t') + 1))) != HostUse::none)
+      blobs.emplace(words[1]);
+  }
+  return blobs;
+}
+
+std::string CommittedVersions::top_of(const std::string& git_dir) const {
+  return file_name(git_dir) == ".git" ? std::string{parent_path(git_dir)} : policy_.workspace;
+}
+
 void CommittedVersions::settle(bool has_processes) {
   versions_.clear();
   const auto is_open = [](const std::string& path) {
@@ -219,7 +239,8 @@ void CommittedVersions::settle(bool has_processes) {
       ++work;
       continue;
     }
-    const std::set<std::string>& objects = work->second.objects;
+    std::set<std::string>& objects = work->second.objects;
+    if (work->second.has_packed) objects.merge(staged_blobs(work->first));
     static_cast<void>(
         Notebook{policy_.state_dir, work->first}.add(kObjectsList, {objects.begin(), objects.end()}));
     // The mark goes once the tips are noted, here or by whoever is the last at work.

@@ -36,11 +36,14 @@ class CommittedVersions {
     Fd lock;  ///< On its mark in the notebook.
     std::set<std::string> changed;
     std::set<std::string> objects;
+    bool has_packed = false;
 
     void add(const std::string& git_dir, const std::string& path);
   };
 
   Strings repositories_of(const std::string& path) const;
+  std::string top_of(const std::string& git_dir) const;
+  std::set<std::string> staged_blobs(const std::string& git_dir) const;
   Result<Fd> catch_up(const std::string& git_dir) const;
   void note_versions(const std::string& git_dir, const Strings& tips,
                      const std::set<std::string, std::less<>>& earlier_tips) const;

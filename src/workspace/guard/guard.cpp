@@ -1,26 +1,23 @@
 #include "workspace/guard/guard.hpp"
 
-#include <fcntl.h>
-
 #include <cerrno>
+#include <ranges>
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
-#include "base/writers.hpp"
 #include "policy/loose_ends.hpp"
 #include "workspace/guard/committed_versions.hpp"
 #include "workspace/guard/harmless.hpp"
 #include "workspace/guard/secret_files.hpp"
 #include "workspace/guard/subfolder_git.hpp"
+#include "workspace/guard/whole_folders.hpp"
 #include "workspace/transaction/disk.hpp"
 
 namespace blastwall::guard {
 namespace {
 
-/// The versions that a sandbox has replaced or removed, and may put back.
-constexpr std::string_view kDisplacedList = "displaced";
 /// The folders of git data that a sandbox's `.git` files name by an absolute path.
 constexpr std::string_view kPointedList = "pointed-at";
 /// A person's new link or setting counts after so long.
@@ -29,8 +26,8 @@ constexpr std::size_t kMostHeldBytes = std::size_t{64} << 20;
 constexpr std::size_t kBytesPerHeldFile = 4096;
 constexpr std::size_t kMostRefusals = 5;
 
-std::string digest_of(const std::string& path, const FileVersion& version) {
-  return sha256_hex(concat(sha256_hex(path), version.is_executable() ? "x" : "-", version.content));
+std::string digest_of(const FileVersion& version) {
+  return sha256_hex((version.is_executable() ? "x" : "-") + version.content);
 }
 
 class Guard final : public ChangeGuard {
@@ -80,7 +77,7 @@ class Guard final : public ChangeGuard {
     const std::string name = folded(file_name(path));
     files_.expect(join_path(folder, name == "head" ? "HEAD" : name));
     if (was_git_data || !files_.is_git_data(folder, true)) return true;
-    const std::string obstacle = unjudged_in(folder);
+    const std::string obstacle = unjudged_in(policy_, folder);
     if (obstacle.empty()) return committed_.before_change(path).has_value();
     note_refusal(path, {concat("it would make a repository of a folder that holds ", obstacle)});
     return false;
@@ -105,7 +102,7 @@ class Guard final : public ChangeGuard {
       const std::string moved = to + path.substr(from.size());
       if (stamp.is_folder() && moved.find("/.git") != kNowhere && files_.is_git_data(path))
         repositories.push_back(moved);
-      is_safe = is_safe && (stamp.is_folder() || is_safe_to_move(path, moved, from, stamp));
+      is_safe = is_safe && (stamp.is_folder() || is_safe_to_move(files_, path, moved, from, stamp));
       return is_safe && !(file_name(path) == "objects" && files_.is_git_data(parent_path(path)));
     });
     if (!walked || !is_safe || !secrets_.before_move(from, to)) return false;
@@ -125,9 +122,11 @@ class Guard final : public ChangeGuard {
   }
 
   bool must_stay_open(const std::string& folder) override {
-    return files_.holds_restraint(folder) || std::ranges::any_of(covers(nullptr), [&](const Cover& cover) {
-             return is_within(cover.path, folder);
-           });
+    const auto is_covered_beneath = [&](const std::string& path) {
+      return is_within(path, folder) && secrets_.cover_at(path);
+    };
+    return files_.holds_restraint(folder) ||
+           std::ranges::any_of(secrets_.index().secret_files, is_covered_beneath);
   }
 
   bool holds_removed(const std::string& folder) const override {
@@ -145,24 +144,21 @@ class Guard final : public ChangeGuard {
     return version;
   }
 
-  Result<> reserve(const std::string& path) override {
-    if (link_status(path)) return {};
-    const auto removed = removed_.find(path);
-    if (removed != removed_.end() && removed->second.is_file()) {
-      reserved_[path] = false;
-      return put(path, removed->second);
-    }
+  /// Git notes a file's size just after writing it, and takes only a size of 0 for unknown.
+  Result<> reserve(const std::string& path, mode_t mode) override {
     // These would stop git, or the next run, if they were empty.
-    if (files_.use_of(path) == HostUse::git_pointer || file_name(path) == "blastwall.toml") return {};
+    if (link_status(path) || files_.use_of(path) == HostUse::git_pointer ||
+        file_name(path) == "blastwall.toml")
+      return {};
     BW_CHECK(loose_ends_.add(LooseEnds::Kind::empty_file, path));
-    reserved_[path] = true;
-    return put(path, {S_IFREG | S_IRUSR | S_IWUSR});
+    reserved_.insert(path);
+    return put(path, {S_IFREG | (mode & ACCESSPERMS) | S_IRUSR});
   }
 
   Result<> offer(const std::string& path, const FileVersion& version, const Placing& placing) override {
     const bool is_masked = secrets_.is_covered(path);
     const std::optional<FileVersion> allowed = judge(path, version);
-    if (!allowed) return version.is_file() && held_.contains(path) ? reserve(path) : Result<>{};
+    if (!allowed) return version.exists() && held_.contains(path) ? fill_gap(path, version) : Result<>{};
     if (is_masked) return secrets_.write(path, *allowed);
     const bool was_reserved = reserved_.erase(path) > 0;
     if (!was_reserved && FileVersion::at(path).value_or(FileVersion{S_IFDIR}) == *allowed) return {};
@@ -192,6 +188,10 @@ class Guard final : public ChangeGuard {
     return allowed;
   }
 
+  Result<FileVersion> with_values(const std::string& path, const FileVersion& version) override {
+    return secrets_.with_values(path, version);
+  }
+
   void note_refusal(const std::string& path, const Failure& cause) override {
     std::string note = concat("a change to ", path, " was refused: ", cause.message);
     if (notes_.size() < kMostRefusals && !contains(notes_, note)) notes_.push_back(std::move(note));
@@ -213,7 +213,7 @@ class Guard final : public ChangeGuard {
   }
 
   Strings settle(bool has_processes) override {
-    for (const auto& [path, is_empty] : reserved_) {
+    for (const std::string& path : reserved_) {
       if (is_empty_reservation(path)) static_cast<void>(put(path, {}));
     }
     reserved_.clear();
@@ -234,7 +234,18 @@ class Guard final : public ChangeGuard {
  private:
   static Care care_for(HostUse use) {
     if (use == HostUse::draft) return Care::refused;
-    return is_run_by_host(use) ? Care::offered : use == HostUse::way ? Care::way : Care::none;
+    if (is_run_by_host(use)) return Care::offered;
+    return use == HostUse::way ? Care::way : Care::none;
+  }
+
+  /// A program that removes a file and makes it anew leaves the old one while the new is held.
+  Result<> fill_gap(const std::string& path, const FileVersion& held) {
+    const auto removed = removed_.find(path);
+    if (removed == removed_.end() || (link_status(path) && !is_empty_reservation(path)))
+      return held.is_file() ? reserve(path, held.mode & ~mode_t{S_IXUSR | S_IXGRP | S_IXOTH}) : Result<>{};
+    reserved_.erase(path);
+    held_[path].before = removed->second;
+    return put(path, removed->second);
   }
 
   void look_again() {
@@ -257,7 +268,11 @@ class Guard final : public ChangeGuard {
       if (auto harmless = harmless_form(policy_, {path, use, removed->second, wanted})) return harmless;
     }
     const bool is_plain = wanted.is_file() && (wanted.mode & S_IRUSR) != 0;
-    if (is_plain && notebook().read(kDisplacedList).contains(digest_of(path, wanted))) return wanted;
+    // Not over what a person has put there since.
+    if (is_plain &&
+        FileVersion::at(displaced_mark(path)).value_or(FileVersion{}).content == digest_of(wanted) &&
+        (!present.exists() || committed_.has(path, present)))
+      return wanted;
     // What a link leads to could have been written while the link wasn't there.
     if (wanted.is_link() && !is_guarded_like(resolve_path(join_path(parent_path(path), wanted.content)), use))
       return std::nullopt;
@@ -283,11 +298,14 @@ class Guard final : public ChangeGuard {
     if (held_bytes_ + present.content.size() < kMostHeldBytes / 2 &&
         removed_.try_emplace(path, present).second)
       held_bytes_ += present.content.size();
-    if (present.is_file() && (use == HostUse::program || use == HostUse::restraint)) {
-      const std::string digest = digest_of(path, present);
-      if (!notebook().read(kDisplacedList).contains(digest))
-        static_cast<void>(notebook().add(kDisplacedList, {digest}));
-    }
+    if (present.is_file() && (use == HostUse::program || use == HostUse::restraint) &&
+        !committed_.has(path, present) && make_folders(notebook().folder()))
+      static_cast<void>(put_version(displaced_mark(path), {S_IFLNK, digest_of(present)}));
+  }
+
+  /// A link to the digest of the last uncommitted version that a sandbox has taken away, and may put back.
+  std::string displaced_mark(const std::string& path) const {
+    return concat(notebook().folder(), "/displaced-", sha256_hex(path));
   }
 
   void hold(HeldFile file) {
@@ -312,62 +330,14 @@ class Guard final : public ChangeGuard {
   }
 
   bool is_empty_reservation(const std::string& path) const {
-    const auto reserved = reserved_.find(path);
-    const auto status = reserved != reserved_.end() && reserved->second ? link_status(path) : std::nullopt;
+    const auto status = reserved_.contains(path) ? link_status(path) : std::nullopt;
     return status && S_ISREG(status->st_mode) && status->st_size == 0;
   }
 
   bool holds_unsettled(const std::string& folder) const {
-    const auto is_beneath = [&](const auto& entry) { return is_within(entry.first, folder); };
-    return std::ranges::any_of(held_, is_beneath) || std::ranges::any_of(reserved_, is_beneath);
-  }
-
-  /// Whether a file was judged at its old place as it would be at the new.
-  bool is_safe_to_move(const std::string& path, const std::string& moved, const std::string& top,
-                       const Stamp& stamp) {
-    const HostUse use = files_.use_by_names(moved);
-    if (use == HostUse::none || (use == HostUse::way && !stamp.is_link())) return true;
-    if (files_.use_of(path) != use) return false;
-    if (!stamp.is_link() && use != HostUse::git_pointer && use != HostUse::git_settings) return true;
-    // What it names by a relative path outside the folder would be another place.
-    const FileVersion version = FileVersion::at(path).value_or(FileVersion{});
-    const auto stays = [&](std::string_view folder, const std::string& named) {
-      return named.starts_with('/') || named.starts_with('~') ||
-             is_within(normalize_path(join_path(folder, named)), top);
-    };
-    if (stamp.is_link()) return stays(parent_path(path), version.content);
-    if (use == HostUse::git_settings) {
-      return std::ranges::all_of(parse_git_config(version.content), [&](const GitSetting& setting) {
-        if (setting.key() == "core.hookspath") return stays(parent_path(parent_path(path)), setting.value);
-        return !setting.section.starts_with("include") || stays(parent_path(path), setting.value);
-      });
-    }
-    const std::string target = pointer_target(moved, version.content);
-    return target == pointer_target(path, version.content) ||
-           is_within(pointer_target(path, version.content), top) ||
-           (file_name(path) == ".git" && is_beside_or_above(target, moved));
-  }
-
-  /// Whether it is in the `.git` of a folder above the pointer, where no link can be put on the way.
-  static bool is_beside_or_above(const std::string& target, const std::string& pointer) {
-    const std::size_t name = target.find("/.git/");
-    return name != kNowhere && is_within(pointer, target.substr(0, name));
-  }
-
-  /// The first file that git would obey in this folder, and that could do harm or can still be changed.
-  std::string unjudged_in(const std::string& folder) {
-    std::string obstacle;
-    const Result<> walked = Disk{}.walk(folder, [&](const std::string& path, const Stamp& stamp) {
-      const HostUse use =
-          path == folder ? HostUse::way : use_in_git_data(folded(path.substr(folder.size() + 1)));
-      if (use == HostUse::none || stamp.is_folder() || !obstacle.empty()) return use != HostUse::none;
-      const Fd file = open_without_links(AT_FDCWD, path.c_str(), O_RDONLY | O_NONBLOCK);
-      const bool is_closed = stamp.is_file() && stamp.links == 1 && !has_writers(file).value_or(false);
-      const FileVersion version = FileVersion::of(file).value_or(FileVersion{});
-      if (!is_closed || harmless_form(policy_, {path, use, {}, version}) != version) obstacle = path;
-      return false;
-    });
-    return walked ? obstacle : folder;
+    const auto is_beneath = [&](const std::string& path) { return is_within(path, folder); };
+    return std::ranges::any_of(std::views::keys(held_), is_beneath) ||
+           std::ranges::any_of(reserved_, is_beneath);
   }
 
   const Policy& policy_;
@@ -381,7 +351,7 @@ class Guard final : public ChangeGuard {
   Clock::time_point next_survey_;
   std::map<std::string, HeldFile> held_;
   std::map<std::string, FileVersion> removed_;  ///< What stood there before the sandbox's first change.
-  std::map<std::string, bool> reserved_;        ///< Whether it is an empty file, or else the removed one.
+  std::set<std::string> reserved_;
   std::size_t held_bytes_ = 0;
   Strings notes_;
 };

@@ -17,7 +17,7 @@ struct Replacement {
 };
 
 /// The form of the wanted file that makes the host run nothing new, if it has one.
-[[nodiscard]] std::optional<FileVersion> harmless_form(const Policy& policy, const Replacement& replacement);
+[[nodiscard]] std::optional<FileVersion> harmless_form(const Policy& policy, const Replacement& change);
 
 /// The folder that a `.git` file or a `commondir` names, with its links left in. Empty if it names none.
 [[nodiscard]] std::string pointer_target(const std::string& path, std::string_view content);

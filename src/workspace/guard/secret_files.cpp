@@ -11,8 +11,9 @@
 #include "base/writers.hpp"
 #include "policy/env_file.hpp"
 #include "policy/gateway.hpp"
+#include "policy/host_git.hpp"
 #include "policy/host_table.hpp"
-#include "policy/notebook.hpp"
+#include "policy/repository.hpp"
 
 namespace blastwall::guard {
 namespace {
@@ -21,6 +22,10 @@ using Status = struct stat;
 
 /// The secrets that a sandbox has removed from a file.
 constexpr std::string_view kTakenOutList = "taken-out";
+constexpr std::string_view kHadSecretsList = "had-secrets";
+/// The files that a sandbox has written with placeholders.
+constexpr std::string_view kUnfilledList = "unfilled";
+constexpr std::chrono::milliseconds kLongestOwnWriting{500};
 
 bool is_in_packages(std::string_view path) {
   return std::ranges::any_of(split(path, '/'), is_dependency_folder);
@@ -110,35 +115,53 @@ void SecretFiles::add_own(const std::string& path) {
 
 bool SecretFiles::is_own(const std::string& path) const {
   const auto own = own_.find(path);
-  return own != own_.end() && (!own->second || own->second == link_status(path).value_or(Status{}).st_ino);
+  return own != own_.end() &&
+         (!own->second.inode || own->second.inode == link_status(path).value_or(Status{}).st_ino);
 }
 
 void SecretFiles::claim_own() {
-  for (auto own = own_.begin(); own != own_.end();) {
-    const std::string& path = own->first;
-    const Fd file = open_without_links(AT_FDCWD, path.c_str(), O_RDONLY | O_NONBLOCK);
-    Status status{};
-    // A person's save may have replaced it.
-    const bool is_same =
-        fstat(file.get(), &status) == 0 && own->second.value_or(status.st_ino) == status.st_ino;
-    if (is_same && has_writers(file).value_or(false)) {
-      own++->second = status.st_ino;
-      continue;
-    }
-    const FileVersion version = is_same ? FileVersion::of(file).value_or(FileVersion{}) : FileVersion{};
-    const bool is_key = secret_name_of(file_name(path)) == SecretName::key;
-    if (version.is_file() && (!is_key || is_private_key(path)))
-      note_own_secrets(policy_, path, version.content);
-    if (!is_key && version.content.find(kPlaceholderPrefix) != kNowhere) with_placeholders_.insert(path);
-    own = own_.erase(own);
+  for (auto own = own_.begin(); own != own_.end();)
+    own = claim(own->first, own->second) ? own_.erase(own) : std::next(own);
+}
+
+/// False if the file is still being written.
+bool SecretFiles::claim(const std::string& path, Unclaimed& own) {
+  const Fd file = open_without_links(AT_FDCWD, path.c_str(), O_RDONLY | O_NONBLOCK);
+  const bool is_key = secret_name_of(file_name(path)) == SecretName::key;
+  Status status{};
+  // A person's save may have replaced it.
+  if (fstat(file.get(), &status) != 0 || own.inode.value_or(status.st_ino) != status.st_ino) return true;
+  if (has_writers(file).value_or(false)) {
+    own.inode = status.st_ino;
+    // A person may be adding a secret to it meanwhile.
+    return !is_key && Clock::now() - own.since > kLongestOwnWriting;
   }
+  const FileVersion version = FileVersion::of(file).value_or(FileVersion{});
+  if (version.is_file() && (!is_key || is_private_key(path)))
+    note_own_secrets(policy_, path, version.content);
+  if (!is_key && version.content.find(kPlaceholderPrefix) != kNowhere)
+    static_cast<void>(notebook().add(kUnfilledList, {path}));
+  return true;
+}
+
+/// A value must not get into git by way of another file.
+bool SecretFiles::may_take_values(const std::string& path) const {
+  const auto repository = find_repository(policy_.workspace, policy_.home);
+  const auto succeeds = [&](const Strings& question) {
+    Strings arguments{"-C", repository->top};
+    arguments.insert(arguments.end(), question.begin(), question.end());
+    return ask_git(policy_, arguments).has_succeeded;
+  };
+  if (!repository || succeeds({"check-ignore", "-q", "--", path})) return true;
+  return notebook().read(kHadSecretsList).contains(path) &&
+         !succeeds({"ls-files", "--error-unmatch", "--", path});
 }
 
 /// With the secrets of all covered files, and those that a sandbox has taken out of one.
 Vault SecretFiles::open_vault() {
   Vault vault{policy_.state_dir};
-  for (const std::string& secret : Notebook{policy_.state_dir, policy_.workspace}.read(kTakenOutList))
-    vault.add(secret);
+  for (const std::string_view entry : notebook().read(kTakenOutList))
+    vault.add(entry.substr(0, entry.find('=')), entry.substr(entry.find('=') + 1));
   for (const Cover& cover : find_covers(policy_, index())) {
     if (cover.text) vault.add_all_in(decoded(read_file(cover.path, kLargestVersion).value_or("")));
   }
@@ -148,20 +171,22 @@ Vault SecretFiles::open_vault() {
 Result<> SecretFiles::write(const std::string& path, const FileVersion& shown) {
   BW_TRY(const FileVersion real, FileVersion::at(path));
   const std::string text = decoded(real.content);
-  Vault vault = open_vault();
+  if (!notebook().read(kHadSecretsList).contains(path)) BW_CHECK(notebook().add(kHadSecretsList, {path}));
+  Vault vault = shown.is_file() && may_take_values(path) ? open_vault() : Vault{policy_.state_dir};
   vault.add_all_in(text);
   BW_TRY(const std::string restored, shown.is_file() ? vault.restored(shown.content) : std::string{});
   if (restored == text && shown.mode == real.mode) return {};
   note_own_secrets(policy_, path, shown.content);
   // Its placeholder may be in another file, or in a stash.
-  const Notebook notebook{policy_.state_dir, policy_.workspace};
-  const auto kept = notebook.read(kTakenOutList);
+  const auto kept = notebook().read(kTakenOutList);
   const std::vector<std::string_view> staying = secrets_in_text(restored);
   Strings taken_out;
-  for (const std::string_view secret : secrets_in_text(text)) {
-    if (!contains(staying, secret) && !kept.contains(secret)) taken_out.emplace_back(secret);
+  for (const Assignment& assignment : assignments_in(text)) {
+    std::string entry = concat(assignment.name, "=", assignment.secret);
+    if (!assignment.secret.empty() && !contains(staying, assignment.secret) && !kept.contains(entry))
+      taken_out.push_back(std::move(entry));
   }
-  BW_CHECK(notebook.add(kTakenOutList, taken_out));
+  BW_CHECK(notebook().add(kTakenOutList, taken_out));
   if (!shown.is_file()) {
     BW_CHECK(keeper_.before({path}, Intent::remove));
     once_covered_.erase(path);
@@ -176,29 +201,36 @@ Result<> SecretFiles::write(const std::string& path, const FileVersion& shown) {
   return {};
 }
 
-/// A copy of a covered file has placeholders. On the host it needs the values.
-Result<> SecretFiles::restore_values(const std::string& path, const Vault& vault) {
-  BW_TRY(FileVersion version, FileVersion::at(path));
-  if (!version.is_file() || contains(policy_.read_roots, path) || contains(policy_.write_roots, path))
-    return {};
-  BW_TRY(std::string restored, vault.restored(version.content));
-  if (std::exchange(version.content, restored) == restored) return {};
-  BW_CHECK(remember_secret_file(policy_, path));
+Result<FileVersion> SecretFiles::with_values(const std::string& path, FileVersion version) {
+  if (!version.is_file() || version.content.find(kPlaceholderPrefix) == kNowhere ||
+      contains(policy_.read_roots, path) || contains(policy_.write_roots, path))
+    return version;
+  if (!may_take_values(path)) return fail("git doesn't ignore it");
+  BW_TRY(std::string restored, open_vault().restored(version.content));
+  if (std::exchange(version.content, restored) != restored) BW_CHECK(remember_secret_file(policy_, path));
+  return version;
+}
+
+Result<> SecretFiles::fill_in(const std::string& path) {
+  BW_TRY(const FileVersion written, FileVersion::at(path));
+  BW_TRY(const FileVersion filled, with_values(path, written));
+  if (filled == written) return {};
   BW_CHECK(keeper_.before({path}, Intent::remove));
-  return put_version(path, version);
+  return put_version(path, filled);
 }
 
 Strings SecretFiles::settle(bool has_processes) {
   claim_own();
   index_.reset();
-  // A process could read the new file before it is covered.
-  if (has_processes || with_placeholders_.empty()) return {};
-  const Vault vault = open_vault();
   Strings notes;
-  for (const std::string& path : std::exchange(with_placeholders_, {})) {
-    if (const Result<> done = restore_values(path, vault); !done)
+  // A process could read the new file before it is covered.
+  if (has_processes) return notes;
+  const auto unfilled = notebook().read(kUnfilledList);
+  for (const std::string& path : unfilled) {
+    if (const Result<> done = is_within_any(path, policy_.write_roots) ? fill_in(path) : Result<>{}; !done)
       notes.push_back(concat(path, " keeps its placeholders: ", done.error().message));
   }
+  if (!unfilled.empty()) unlink(join_path(notebook().folder(), kUnfilledList).c_str());
   index_.reset();
   return notes;
 }

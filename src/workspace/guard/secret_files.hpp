@@ -3,8 +3,10 @@
 #include <map>
 #include <set>
 
+#include "base/clock.hpp"
 #include "policy/change_keeper.hpp"
 #include "policy/file_version.hpp"
+#include "policy/notebook.hpp"
 #include "policy/project_secrets.hpp"
 #include "policy/vault.hpp"
 
@@ -32,6 +34,9 @@ class SecretFiles {
   /// Gives a covered file new content, with its real values, or removes it.
   [[nodiscard]] Result<> write(const std::string& path, const FileVersion& shown);
 
+  /// A copy of a covered file has placeholders. On the host it needs the values.
+  [[nodiscard]] Result<FileVersion> with_values(const std::string& path, FileVersion version);
+
   bool has_unclaimed() const { return !own_.empty(); }
   /// Notes the sandbox's own secrets in the files that it has closed. It must follow each change at once.
   void claim_own();
@@ -39,9 +44,17 @@ class SecretFiles {
   [[nodiscard]] Strings settle(bool has_processes);
 
  private:
+  struct Unclaimed {
+    std::optional<ino_t> inode;  ///< Once it has been seen open.
+    Clock::time_point since = Clock::now();
+  };
+
+  Notebook notebook() const { return {policy_.state_dir, policy_.workspace}; }
+  bool claim(const std::string& path, Unclaimed& own);
+  bool may_take_values(const std::string& path) const;
   bool is_own(const std::string& path) const;
   Vault open_vault();
-  Result<> restore_values(const std::string& path, const Vault& vault);
+  Result<> fill_in(const std::string& path);
 
   const Policy& policy_;
   ChangeKeeper& keeper_;
@@ -49,8 +62,7 @@ class SecretFiles {
   std::optional<ProjectIndex> index_;
   Strings linked_;  ///< Secret files that their own names don't give away.
   std::set<std::string> once_covered_;
-  std::map<std::string, std::optional<ino_t>> own_;  ///< Not claimed yet, with the file that is open.
-  std::set<std::string> with_placeholders_;          ///< Own files that hold some.
+  std::map<std::string, Unclaimed> own_;
 };
 
 }  // namespace blastwall::guard

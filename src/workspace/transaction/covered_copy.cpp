@@ -36,7 +36,7 @@ Result<> update_covered_copy(Disk& disk, Ledger& ledger, const std::vector<Cover
     std::erase_if(ledger.bases, [&](const auto& base) { return is_within(base.first, cover.path); });
     BW_CHECK(disk.remove(ledger.in_layer(cover.path)));
   }
-  const Result<> updated = update_snapshot(disk, ledger, progress);
+  Result<> updated = update_snapshot(disk, ledger, progress);
   for (const Cover& cover : covers) {
     if (!cover.text || !is_within_any(cover.path, ledger.roots)) continue;
     const FileVersion shown{S_IFREG | cover_mode, *cover.text};

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/project_secrets.hpp"
 #include "workspace/transaction/disk.hpp"
 
 namespace blastwall {
@@ -29,6 +30,15 @@ Result<bool> screen_one(ChangeGuard& guard, Change& change, const std::string& p
   const bool closes_folder = change.after.is_folder() && (~change.after.mode & (S_IRUSR | S_IXUSR)) != 0;
   if (care == Care::refused || care == Care::masked || (closes_folder && guard.must_stay_open(path)))
     return fail("it is hidden, holds secrets, or must stay readable");
+  if (care == Care::none && change.after.is_file() &&
+      secret_name_of(file_name(path)) == SecretName::assignments) {
+    const FileVersion written = Disk{}
+                                    .handle(change.source)
+                                    .and_then([](const Fd& file) { return FileVersion::of(file); })
+                                    .value_or(FileVersion{});
+    if (const auto filled = guard.with_values(path, written); filled && *filled != written)
+      BW_CHECK(keep_judged(change, *filled, place));
+  }
   if (care == Care::none || (care == Care::way && !change.after.is_link() && !change.before.is_link()))
     return true;
   if (change.after.is_folder() || !change.after.exists())

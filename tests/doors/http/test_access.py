@@ -7,7 +7,7 @@ import subprocess
 import unittest
 import uuid
 
-from serving import CRON, HARMLESS, OPERATOR, ServiceTest, is_running, until
+from serving import CRON, HARMLESS, OPERATOR, ServiceTest, until
 
 
 class Tokens(ServiceTest):

@@ -46,6 +46,20 @@ TEST_P(Passing, APersonsLaterCommitsAndUncommittedEditsCount) {
             "3\nmine");
 }
 
+TEST_P(Passing, AStashOfOnePathComesBack) {
+  make_branches();
+  EXPECT_EQ(output("git checkout -q next; echo edited >.vscode/tasks.json; unseen 'git stash -q -- .vscode; "
+                   "git stash pop -q'\n"
+                   "cat .vscode/tasks.json; blastwall proposal list"),
+            "edited");
+}
+
+TEST_P(Passing, WhatAPersonHasReplacedDoesNotComeBack) {
+  EXPECT_EQ(output("echo bad >.envrc; unseen 'rm .envrc'; echo fixed >.envrc; unseen 'echo bad >.envrc; rm "
+                   ".envrc; echo bad >.envrc'; cat .envrc"),
+            "fixed");
+}
+
 TEST_P(Passing, ARebaseRunsItsCommandsInside) {
   make_branches();
   EXPECT_EQ(

@@ -99,6 +99,28 @@ TEST_P(ProjectSecrets, EditsKeepTheRealValues) {
   EXPECT_EQ(output("unseen 'git clean -qfdx'; ls .env; blastwall undo >/dev/null; grep PAY .env"), real);
 }
 
+TEST_P(ProjectSecrets, NoValueIsPutWhereGitOrAnotherHostWouldGetIt) {
+  EXPECT_THAT(output(R"sh(echo A=1 >public.env; git add public.env; echo .npmrc >>.gitignore
+    unseen 'cat .env >>public.env; sed -n "s|PAY_KEY|//other.example/:_authToken|p" .env >.npmrc'; cat public.env .npmrc)sh"),
+              AllOf(HasSubstr("_authToken=blastwall"), Not(HasSubstr(kValue))));
+}
+
+TEST_P(ProjectSecrets, AKeyInANewFolderOrInAnOpenFileIsAPersons) {
+  EXPECT_THAT(output(R"sh(echo A=1 >.env.open
+    unseen 'exec 3>>.env.open; touch begun; until [ -e go ]; do sleep 0.02; done; cat new/.env' & await test -e begun
+    sleep 0.1; mkdir new; sleep 0.6; grep PAY .env | tee new/.env >>.env.open; sleep 0.3; touch go; wait; unseen 'cat .env.open')sh"),
+              AllOf(testing::StartsWith("PAY_KEY=blastwall"), Not(HasSubstr(kValue))));
+}
+
+TEST_P(ProjectSecrets, ACopyGetsItsValuesAlsoByACommitOrAfterAKill) {
+  EXPECT_EQ(
+      output(
+          R"sh(echo 'cat .env >.env.copy; sleep 0.1; touch begun; sleep 30' >job; blastwall exec -- bash job & await test -e begun
+    kill -9 $!; wait $!; unseen true; cmp .env .env.copy && rm .env.copy
+    unseen 'cat .env >.env.copy' --transaction; cmp .env .env.copy && blastwall undo >&2; ls -d .env*)sh"),
+      ".env");
+}
+
 TEST_P(ProjectSecrets, WhatASandboxKnowsAlreadyIsNotMasked) {
   EXPECT_EQ(output(R"sh(rm .env; echo API_KEY=changeme >.env.example
     unseen 'cp .env.example .env; echo JWT_SECRET=mine1234 >>.env; echo "-----BEGIN PRIVATE KEY-----" >k.pem; cat .env'
@@ -122,6 +144,15 @@ TEST_P(ProjectSecrets, AFileToolGetsTheMaskedTextInItsDenial) {
   const std::string search =
       R"sh(echo '{"tool": "Grep", "args": {"path": ".", "pattern": "KEY"}}' | blastwall check | field decision)sh";
   EXPECT_EQ(output(search), "allowed");
+  const auto by_hook = [&](const std::string& glob) {
+    return output(concat(
+        R"sh(jq -n '{session_id: "s", cwd: env.PWD, tool_name: "Grep", tool_input: {pattern: "KEY", glob: ")sh",
+        glob, R"sh("}}' | blastwall hook claude)sh"));
+  };
+  EXPECT_EQ(by_hook("**/*.{js,ts}"), "");
+  for (const char* glob : {".env", "*", "**/.{env,x}*", "apps/**"})
+    EXPECT_THAT(by_hook(glob), HasSubstr("path.secret")) << glob;
+  EXPECT_EQ(output("echo '!.env' >.ignore; " + search + "; rm .ignore"), "blocked");
   EXPECT_EQ(output("rm .gitignore; " + search), "blocked");
 }
 
