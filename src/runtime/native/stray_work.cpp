@@ -41,6 +41,16 @@ std::vector<FolderEntry> entries_in(const Fd& folder) {
   return folder ? list_folder("/proc/self/fd/" + std::to_string(folder.get())) : std::vector<FolderEntry>{};
 }
 
+/// The wall shows each other work tree of the repository as a folder with nothing but its `.git` file.
+bool holds_work(const Fd& folder, int depth_left = 8) {
+  const std::vector<FolderEntry> entries = entries_in(folder);
+  if (depth_left == 0) return !entries.empty();
+  return std::ranges::any_of(entries, [&](const FolderEntry& entry) {
+    return entry.is_folder ? holds_work(open_subfolder(folder, entry.name), depth_left - 1)
+                           : entry.name != ".git";
+  });
+}
+
 class StraySearch {
  public:
   explicit StraySearch(const wall::Spec& spec) : spec_{spec}, policy_{spec.policy} {}
@@ -94,7 +104,7 @@ class StraySearch {
   }
 
   static bool has_content(const Fd& folder, const FolderEntry& entry) {
-    if (entry.is_folder) return !entries_in(open_subfolder(folder, entry.name)).empty();
+    if (entry.is_folder) return holds_work(open_subfolder(folder, entry.name));
     struct stat status{};
     return fstatat(folder.get(), entry.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && status.st_size > 0;
   }
@@ -103,7 +113,7 @@ class StraySearch {
     const auto has = [&](const std::string& name) {
       return faccessat(folder.get(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
     };
-    if (has(".git")) return true;
+    if (has(".git")) return holds_work(folder);
     std::vector<FolderEntry> originals = list_folder(policy_.workspace);
     std::erase_if(originals, [](const FolderEntry& entry) { return is_cache_or_setting(entry.name); });
     return !originals.empty() && std::ranges::all_of(originals, has, &FolderEntry::name);

@@ -46,6 +46,12 @@ TEST_P(Passing, APersonsLaterCommitsAndUncommittedEditsCount) {
             "3\nmine");
 }
 
+TEST_P(Passing, AnotherWorkTreeIsNotTakenForLostWork) {
+  EXPECT_EQ(output("repository; git worktree add -q ~/trees/w; git worktree add -q ../beside; blastwall exec "
+                   "-- true 2>&1"),
+            "");
+}
+
 TEST_P(Passing, AStashOfOnePathComesBack) {
   make_branches();
   EXPECT_EQ(output("git checkout -q next; echo edited >.vscode/tasks.json; unseen 'git stash -q -- .vscode; "
