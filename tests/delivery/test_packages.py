@@ -139,7 +139,7 @@ class Npm(PackageTest):
         call = {"tool_name": "Write", "tool_input": {"file_path": f"{installed}/bin/blastwall", "content": ""}}
         event = {"hook_event_name": "PreToolUse", "session_id": "one", "cwd": str(self.ws), **call}
         answer = json.loads(self.do("sh", "-c", hook["command"], input=json.dumps(event)))
-        self.assertEqual(answer["hookSpecificOutput"]["permissionDecision"], "deny")
+        self.assertEqual(answer["hookSpecificOutput"]["permissionDecision"], "ask")
 
 
 class CMakeInstallForAnOrdinaryUser(CMakeInstall):

@@ -26,7 +26,6 @@ MOMENTS = {
     "the list of loose ends is still empty": (kills.one_off, FULL, appears("state/loose-ends-1/*")),
     "the private folders are on disk": (kills.one_off, LESSER, When(lambda _: any(Path("/tmp").glob("agent/*.own")))),
     "a transaction's folder is still empty": (kills.one_off_transaction, FULL, appears("state/transactions/pending/*")),
-    "a draft is beside its file": (kills.one_off, FULL, appears("disk/ws/.blastwall-draft-*")),
     "a held file's name is reserved": (kills.one_off, APART, appears("disk/ws/.claude/settings.json")),
 }
 

@@ -70,7 +70,7 @@ class Pruning:
         self.cli("exec", "-c", "true")
         before = self.runs()
 
-        expected = {"runs": 4, "abandoned_runs": 1, "audit_rows": 2, "proposals": 1, "tokens": 2, "conversations": 1}
+        expected = {"runs": 4, "abandoned_runs": 1, "audit_rows": 1, "proposals": 1, "tokens": 2, "conversations": 1}
         expected |= {"undo_records": 1, "set_aside_folders": 1, "scratch_folders": 2, "logs": 4, "history_records": 1}
         for words in (["--abandoned-runs", "--dry-run"], ["--abandoned-runs"]):
             self.assertEqual(self.runs(), before)

@@ -225,7 +225,8 @@ class Loop {
       listener_ = std::move(attached[0]);
       init_ = std::move(attached[1]);
       ioctl(listener_.get(), kSetFlags, kWakeOnSameProcessor);
-      watch_due_ = Clock::now() + (plan_.lasts ? Clock::duration{} : kLongestWithoutTending);
+      watch_due_ = Clock::now() +
+                   (plan_.lasts || !plan_.view.covers.empty() ? Clock::duration{} : kLongestWithoutTending);
       return;
     }
     const auto call = static_cast<std::uint64_t>(order->detail);
@@ -275,7 +276,7 @@ class Loop {
   int patience_ = -1;
   Clock::time_point tending_due_;
   Clock::time_point last_served_;
-  /// Ending a watch takes the kernel longer than a short call, so that starts none.
+  /// A short call in a project without secrets is spared the watch.
   std::optional<Clock::time_point> watch_due_;
   Strings notes_;
 };

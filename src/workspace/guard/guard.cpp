@@ -214,7 +214,8 @@ class Guard final : public ChangeGuard {
 
   Strings settle(bool has_processes) override {
     for (const std::string& path : reserved_) {
-      if (is_empty_reservation(path)) static_cast<void>(put(path, {}));
+      // It goes even if history has no room to hear of that.
+      if (is_empty_reservation(path) && !put(path, {})) static_cast<void>(put_version(path, {}));
     }
     reserved_.clear();
     loose_ends_.forget();

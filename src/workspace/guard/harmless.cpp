@@ -113,7 +113,6 @@ std::optional<FileVersion> harmless_form(const Policy& policy, const Replacement
   if (change.use == HostUse::merge_strategy) passes |= is_plain_word(trim(wanted.content));
   if (change.use == HostUse::git_settings) passes |= has_harmless_settings(policy, change);
   if (change.use == HostUse::git_pointer) passes |= is_harmless_pointer(policy, change);
-  if (change.use == HostUse::program) passes |= !present.exists() && wanted.content.empty();
   return passes ? std::optional{wanted} : std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <span>
+#include <thread>
 
 #include "policy/counters.hpp"
 
@@ -83,7 +84,14 @@ Writers OpenFiles::writers_of(Stamper& stamper, const std::string& path, Stamp& 
   Fd file{openat(stamper.folder().get(), &path[path.rfind('/') + 1],
                  O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC)};
   if (!file) file = stamper.disk.open(path).value_or(Fd{});
-  const bool is_open = has_writers(file).value_or(true);
+  bool is_open = has_writers(file).value_or(true);
+  // The kernel reports a closing before it ends the right to write, and ext4 may write the file out between.
+  constexpr int kLongestClosingMillis = 100;
+  for (int waited = 0; is_open && files_[id_of(stamp)].descriptors < 1 && waited < kLongestClosingMillis;
+       ++waited) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    is_open = has_writers(file).value_or(true);
+  }
   // The last write may have come just before the file was closed.
   if (const Stamp now = stamper.disk.stamp(file, path).value_or(stamp); id_of(now) == id_of(stamp))
     stamp = now;
