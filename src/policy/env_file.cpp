@@ -134,7 +134,7 @@ std::string_view secret_in(std::string_view name, std::string_view value) {
 
 /// Takes a value, which may go over several lines, from the start of `rest`.
 std::string_view take_value(std::string_view& rest, bool is_comment) {
-  const std::string_view line = rest.substr(0, rest.find('\n'));
+  const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
   if (!rest.empty() && contains(std::string_view{"\"'`"}, rest[0])) {
     const std::string_view within = is_comment ? line : rest;
     std::size_t end = 1;
@@ -182,7 +182,7 @@ std::vector<Assignment> assignments_in(std::string_view text) {
       rest = after;
       continue;
     }
-    const std::string_view line = rest.substr(0, rest.find('\n'));
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     const std::string_view token = known_token_in(line);
     if (!token.empty()) found.push_back({{}, token, token, true});
     rest.remove_prefix(token.empty() ? line.size() : token.data() + token.size() - rest.data());

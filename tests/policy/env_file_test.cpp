@@ -28,6 +28,7 @@ TEST(EnvFile, SecretsAreFoundAsPeopleWriteThem) {
        "export DB_PASSWORD = '@@' # old"},
       {"TOKEN=\"a\\\"b\nc\"\nA=1", "TOKEN=\"@@\"\nA=1"},
       {"# OLD_SECRET=abc", "# OLD_SECRET=@@"},
+      {"# note\rAPI_KEY=abc\rA=1", "# note\rAPI_KEY=@@\rA=1"},
       {"# was ghp_madeUpMadeUpMadeUp before", "# was @@ before"},
       {"URL=postgres://app:p@ss@db:5432/app", "URL=postgres://app:@@@db:5432/app"},
       {"HOOK=https://hooks.example/T1/a1b2c3d4e5f6g7h8i9j0k1", "HOOK=https://hooks.example/T1/@@"},

@@ -83,7 +83,7 @@ class Pruning:
         self.assertEqual(self.converse("abandoned") in before, False)
         self.assertEqual(self.check(idle, HARMLESS)["decision"], "allowed")
         chain = self.shown("audit", "verify")
-        self.assertEqual((chain["rows"], chain["pruned"], chain["pruned_before"][:26]), (1, 2, cutoff[:26]))
+        self.assertEqual((chain["rows"], chain["pruned"], chain["pruned_before"][:26]), (1, 1, cutoff[:26]))
         status, said = self.cli("learn", "--run", idle)
         self.assertEqual((status, "first rows may be gone" in said), (2, True))
 

@@ -155,8 +155,10 @@ BEHIND_EACH_WALL(Passing);
 class Watched : public GuardSession {};
 
 TEST_P(Watched, TheHostNeverSeesWhatIsHeldAndAPersonLosesNoSetting) {
+  const char* rounds = getenv("BLASTWALL_TEST_ROUNDS");
   EXPECT_EQ(
       output(
+          concat("rounds=", rounds != nullptr ? rounds : "60", "; ") +
           R"sh(repository; mkdir -p .git/hooks .vscode; echo {} >.vscode/tasks.json; id=$(blastwall run start)
     python3 -c '
 import os
@@ -165,11 +167,11 @@ while not os.path.exists("over"):
         try:
             if "planted" in open(path).read(): print("saw", path)
         except OSError: pass' &
-    (for n in $(seq ${GUARD_ROUNDS:-60}); do until git config alias.mine$n '!true' 2>/dev/null; do :; done; done) & person=$!
+    (for n in $(seq $rounds); do until git config alias.mine$n '!true' 2>/dev/null; do :; done; done) & person=$!
     echo 'git config core.fsmonitor planted; git config my.key $RANDOM; echo planted >.git/hooks/pre-commit
       echo planted >x; mv x .vscode/tasks.json; echo planted >>.envrc' >job
-    for _ in $(seq ${GUARD_ROUNDS:-60}); do blastwall exec --run $id -- bash job 2>/dev/null; done
-    wait $person; touch over; wait; echo $(($(git config --get-regexp '^alias.mine' | wc -l) - ${GUARD_ROUNDS:-60})))sh"),
+    for _ in $(seq $rounds); do blastwall exec --run $id -- bash job 2>/dev/null; done
+    wait $person; touch over; wait; echo $(($(git config --get-regexp '^alias.mine' | wc -l) - $rounds)))sh"),
       "0");
 }
 
