@@ -85,6 +85,7 @@ class Server:
 
 
 class ServiceTest(unittest.TestCase):
+    cli_seconds = 30
     user = None  # This process's own.
 
     def setUp(self):
@@ -113,7 +114,7 @@ class ServiceTest(unittest.TestCase):
     def cli(self, *words, **env):
         process = self.launch(words, env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         try:
-            output = process.communicate(timeout=30)[0]
+            output = process.communicate(timeout=self.cli_seconds)[0]
         finally:
             process.kill()
         return process.returncode, output.strip()

@@ -26,6 +26,7 @@ def call(tool, **args):
 
 class InputTest(ServiceTest):
     memory = 512 * MIB
+    cli_seconds = 240  # The sanitizers' build needs a minute for 16 MiB. The release build has the CPU cap below.
 
     def launch(self, words, env, **streams):
         def cap():
