@@ -14,31 +14,23 @@ namespace {
 constexpr std::size_t kLongestShownText = 16384;
 constexpr std::size_t kLargestIgnoreFile = std::size_t{1} << 20;
 
-Finding about(const Touches& touches, const std::string& path, Severity severity, const char* rule,
-              std::string_view problem, std::string hint) {
-  return {severity,       "B",
-          "fs_path",      {},
-          rule,           concat(verb_of(touches.access), for_message(path), ", ", problem),
-          std::move(hint)};
-}
-
 Finding hidden(const Touches& touches, const std::string& path) {
-  return about(touches, path, Severity::blocked, "path.hidden",
-               "which is or holds a path that a person has hidden",
-               "Do without it. A shell command can search the folder around it.");
+  return objection_to_path(touches, path, Severity::blocked, "path.hidden",
+                           "which is or holds a path that a person has hidden",
+                           "Do without it. A shell command can search the folder around it.");
 }
 
 Finding secret(const Touches& touches, const Cover& cover) {
   const std::string grant = concat(" A person can allow it with `--read ", for_message(cover.path), "`.");
   if (!cover.text)
-    return about(touches, cover.path, Severity::blocked, "path.secret", "which is a private key or a login",
-                 "Do without it." + grant);
+    return objection_to_path(touches, cover.path, Severity::blocked, "path.secret",
+                             "which is a private key or a login", "Do without it." + grant);
   if (changes(touches.access))
-    return about(touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
-                 "Change it with a shell command, which leaves the secrets as they are.");
-  return about(touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
-               concat("Shell commands see it with placeholders.", grant, " This is what it holds:\n",
-                      shorten(*cover.text, kLongestShownText)));
+    return objection_to_path(touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
+                             "Change it with a shell command, which leaves the secrets as they are.");
+  return objection_to_path(touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
+                           concat("Shell commands see it with placeholders.", grant,
+                                  " This is what it holds:\n", shorten(*cover.text, kLongestShownText)));
 }
 
 /// A ref or an object would pass for a person's, and HEAD can make a repository of a folder with hooks.
@@ -86,10 +78,11 @@ std::optional<Finding> check_search(const Scope& scope, const Touches& touches, 
         ask_git(policy, {"-C", std::string{parent_path(cover.path)}, "check-ignore", "-q", "--", cover.path})
             .has_succeeded;
     if (is_passed_over) continue;
-    return about(touches, folder, Severity::blocked, "path.secret",
-                 concat("and so ", for_message(cover.path), ", which holds secrets"),
-                 "Search with a shell command, or name a subfolder. Once git ignores that file, this tool "
-                 "may search here.");
+    return objection_to_path(
+        touches, folder, Severity::blocked, "path.secret",
+        concat("and so ", for_message(cover.path), ", which holds secrets"),
+        "Search with a shell command, or name a subfolder. Once git ignores that file, this tool "
+        "may search here.");
   }
   return std::nullopt;
 }
@@ -125,9 +118,10 @@ std::optional<Finding> check_host_use(const Scope& scope, const Touches& touches
   // In a shell, git itself must be free to make these.
   const bool is_gits = touches.argument.empty() && use != HostUse::program && use != HostUse::restraint;
   if (!counts || is_gits) return std::nullopt;
-  return about(touches, path, Severity::ask, "path.runs_later", "which the host would run or obey later",
-               concat("Ask the user to make or approve this change. A person can allow it with `--write ",
-                      for_message(path), "`."));
+  return objection_to_path(
+      touches, path, Severity::ask, "path.runs_later", "which the host would run or obey later",
+      concat("Ask the user to make or approve this change. A person can allow it with `--write ",
+             for_message(path), "`."));
 }
 
 }  // namespace blastwall

@@ -35,11 +35,7 @@ struct Request {
 
 Finding objection(const Request& request, Severity severity, std::string_view rule, std::string_view problem,
                   std::string_view advice) {
-  return {
-      severity,           "B",
-      "fs_path",          {},
-      std::string{rule},  concat(verb_of(request.touches.access), for_message(request.path), ", ", problem),
-      std::string{advice}};
+  return objection_to_path(request.touches, request.path, severity, rule, problem, advice);
 }
 
 std::string with_grant(const Request& request, std::string_view advice) {
@@ -202,9 +198,12 @@ std::optional<Finding> Scope::check(const Touches& touches, const Location& loca
   return outside;
 }
 
-std::string_view verb_of(Access access) {
+Finding objection_to_path(const Touches& touches, std::string_view path, Severity severity,
+                          std::string_view rule, std::string_view problem, std::string_view advice) {
   constexpr auto kVerbs = std::to_array<std::string_view>({"lists ", "reads ", "writes ", "removes "});
-  return kVerbs.at(static_cast<std::size_t>(access));
+  const std::string detail =
+      concat(kVerbs.at(static_cast<std::size_t>(touches.access)), for_message(path), ", ", problem);
+  return {severity, "B", "fs_path", {}, std::string{rule}, detail, std::string{advice}};
 }
 
 bool is_scratch_space(const Policy& policy, std::string_view path) {

@@ -39,8 +39,10 @@ struct Scope {
 /// Whether a path is in the scratch folder, a temporary folder or a cache, where nothing is meant to last.
 [[nodiscard]] bool is_scratch_space(const Policy& policy, std::string_view path);
 
-/// With a space after it.
-[[nodiscard]] std::string_view verb_of(Access access);
+/// Its detail reads "writes PATH, PROBLEM".
+[[nodiscard]] Finding objection_to_path(const Touches& touches, std::string_view path, Severity severity,
+                                        std::string_view rule, std::string_view problem,
+                                        std::string_view advice);
 [[nodiscard]] inline bool changes(Access access) {
   return access == Access::write || access == Access::remove;
 }
