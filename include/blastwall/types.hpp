@@ -25,6 +25,7 @@ struct Options {
   std::vector<std::string> resolve;  ///< "HOST=ADDRESS".
   std::vector<std::string> secrets;  ///< "NAME=HOST[:PORT]".
   std::vector<std::string> hide;     ///< Paths in a grant that no tool or program may read or change.
+  std::vector<std::string> devices;  ///< Paths in /dev, or "gpu" for those of the host's GPUs.
 };
 
 enum class Verdict { allowed, restricted, blocked };

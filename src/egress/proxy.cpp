@@ -28,8 +28,14 @@ std::size_t make_room_for_connections() {
 
 }  // namespace
 
-struct Proxy::State {
+/// A policy with its secrets. A connection keeps the one that it began with.
+struct Rules {
+  std::shared_ptr<const Policy> policy;
   std::vector<HeldSecret> secrets;
+};
+
+struct Proxy::State {
+  std::shared_ptr<const Rules> rules;
   Upstreams upstreams;
   net::TlsClient tls;
   std::unique_ptr<net::Authority> authority;
@@ -37,10 +43,11 @@ struct Proxy::State {
   net::Workers workers;
 };
 
-Proxy::Proxy(const Policy& policy, Counters& counters, Audit audit, Witness witness)
+Proxy::Proxy(const Policy& policy, Counters& counters, Audit audit, Witness witness, Widened widened)
     : policy_{policy},
       counters_{counters},
-      checkpoint_{policy, counters, std::move(audit), std::move(witness)} {}
+      checkpoint_{policy, counters, std::move(audit), std::move(witness)},
+      widened_{std::move(widened)} {}
 
 Proxy::~Proxy() = default;
 
@@ -54,24 +61,30 @@ Result<Trust> Proxy::prepare() {
   }
   const std::string own = authority ? authority->certificate_pem() : "";
   // NOLINTNEXTLINE(modernize-make-unique): its members can't be moved.
-  state_.reset(new State{std::move(secrets), std::move(upstreams), net::TlsClient{roots.all},
-                         std::move(authority), proxy_ports_of(policy_),
-                         net::Workers{make_room_for_connections()}});
+  state_.reset(
+      new State{std::make_shared<Rules>(Rules{{std::shared_ptr<void>{}, &policy_}, std::move(secrets)}),
+                std::move(upstreams), net::TlsClient{roots.all}, std::move(authority),
+                proxy_ports_of(policy_), net::Workers{make_room_for_connections()}});
   return Trust{own + roots.all, own + roots.added};
 }
 
 void Proxy::serve(const Entrances& entrances) {
-  const ProxyContext context{policy_,           checkpoint_, state_->secrets,
-                             state_->upstreams, state_->tls, state_->authority.get()};
   const auto accept_from = [&](std::size_t index) {
     auto client =
         std::make_shared<Fd>(accept4(entrances.listeners[index].get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!*client) return false;
+    if (auto policy = widened_ ? widened_() : nullptr; policy && policy != state_->rules->policy) {
+      auto secrets = read_secrets(*policy).value_or(state_->rules->secrets);
+      state_->rules = std::make_shared<Rules>(Rules{std::move(policy), std::move(secrets)});
+    }
     const ProxyPort& proxy_port = state_->proxy_ports[index];
-    const bool is_taken = state_->workers.run([context, client, index, &proxy_port, &entrances] {
-      if (!entrances.is_from_sandbox || entrances.is_from_sandbox(client->get(), index))
-        serve_connection(context, std::move(*client), proxy_port);
-    });
+    const bool is_taken =
+        state_->workers.run([this, rules = state_->rules, client, index, &proxy_port, &entrances] {
+          const ProxyContext context{*rules->policy,    checkpoint_, rules->secrets,
+                                     state_->upstreams, state_->tls, state_->authority.get()};
+          if (!entrances.is_from_sandbox || entrances.is_from_sandbox(client->get(), index))
+            serve_connection(context, std::move(*client), proxy_port);
+        });
     if (!is_taken && !proxy_port.is_forward) {
       constexpr std::string_view kBusy = "blastwall: the proxy has all the connections that it can take\n";
       net::SocketStream{std::move(*client)}.send(net::plain_reply(kUnavailable, trim(kBusy), kBusy));

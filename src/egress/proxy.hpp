@@ -7,11 +7,15 @@
 
 namespace blastwall::egress {
 
+/// The run's policy with all that a person has allowed since it began. It returns the same object until there
+/// is a new grant, and null while there is none.
+using Widened = std::function<std::shared_ptr<const Policy>()>;
+
 /// The ToolProxy and the LlmProxy behind one port: a request's host decides whose it is. Each connection has
 /// a thread. The policy and the counters must outlive it.
 class Proxy final : public Gateway {
  public:
-  Proxy(const Policy& policy, Counters& counters, Audit audit, Witness witness = {});
+  Proxy(const Policy& policy, Counters& counters, Audit audit, Witness witness = {}, Widened widened = {});
   Proxy(const Proxy&) = delete;
   Proxy& operator=(const Proxy&) = delete;
   ~Proxy();
@@ -25,6 +29,7 @@ class Proxy final : public Gateway {
   const Policy& policy_;
   Counters& counters_;
   Checkpoint checkpoint_;
+  Widened widened_;
   std::unique_ptr<State> state_;
 };
 

@@ -50,6 +50,8 @@ bool is_placeholder(std::string_view text) {
          text.size() == kPlaceholderPrefix.size() + kPlaceholderDigits;
 }
 
-bool opens_tls(const Policy& policy) { return policy.switches.llm || !policy.secrets.empty(); }
+bool opens_tls(const Policy& policy) {
+  return policy.switches.llm || !policy.secrets.empty() || !policy.login_hosts.empty();
+}
 
 }  // namespace blastwall

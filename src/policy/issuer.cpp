@@ -7,9 +7,11 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
+#include "policy/devices.hpp"
 #include "policy/egress_rules.hpp"
 #include "policy/gateway.hpp"
 #include "policy/host_pattern.hpp"
+#include "policy/logins.hpp"
 #include "policy/narrowing.hpp"
 #include "policy/policy_file.hpp"
 #include "policy/tiers.hpp"
@@ -48,8 +50,10 @@ class Issuer {
     BW_CHECK(hide_paths());
     BW_CHECK(grant_the_rest());
     BW_CHECK(grant_network());
+    BW_CHECK(grant_devices(merged(file_.devices, options_.devices, "--device"), policy_));
     add_system_roots(variable("PATH"), policy_);
     BW_CHECK(apply_tenant());
+    add_logins(policy_);
     add_notices();
     return std::move(policy_);
   }

@@ -44,6 +44,8 @@ struct Switches {
   bool transaction = false;
   bool snapshot = false;     ///< A transaction works in a copy, even where an overlay can be mounted.
   bool vm_per_call = false;  ///< Each call of a run boots a microVM of its own.
+  bool sign = false;         ///< Git can sign its objects with the user's key, which stays outside.
+  bool ssh_agent = false;    ///< SSH can log in through the user's agent.
 };
 
 /// Time and money are counted in millionths, so that sums are exact.
@@ -58,11 +60,13 @@ struct Caps {
   std::uint64_t processes = 0;
 };
 
-/// Settings of history, the runtimes and the judge.
+/// Settings of history, the caches, the runtimes and the judge.
 struct Tuning {
   std::uint64_t idle_micros = 3600 * kMillion;
   std::uint64_t history_bytes = std::uint64_t{5} << 30;
   std::uint64_t history_days = 14;
+  std::uint64_t cache_bytes = std::uint64_t{10} << 30;
+  std::uint64_t cache_days = 30;
   std::uint64_t vm_mem_mb = 256;
   std::uint64_t vm_vcpus = 1;
   std::uint64_t vm_boot_timeout_micros = 5 * kMillion;
@@ -148,6 +152,9 @@ struct Policy {
   Strings system_roots;  ///< System folders and toolchains, which programs may read.
   Strings git_dirs;      ///< The git data of the workspace's repository.
   Strings hidden;        ///< No tool or program may read or change these.
+  Strings devices;       ///< Nodes and folders in /dev that programs may use, such as a GPU's.
+  /// A cache's name -> the folder of the user's own, from which the project's starts.
+  std::map<std::string, std::string> caches;
   /// The file that names the MCP servers, in a server's own sandbox. Not stored.
   std::string server_config;
   AgentPaths agent;
@@ -163,6 +170,7 @@ struct Policy {
   Strings allowed_hosts;     ///< Lower case: `name`, `*.name` or `[IPv6]`, each with an optional `:port`.
   std::map<std::string, std::string> pinned_addresses;  ///< Name -> address.
   std::vector<Secret> secrets;
+  Strings login_hosts;  ///< Allowed hosts for which the proxy fills in one of the user's own logins.
   std::map<std::string, Price>
       prices;  ///< A model's name, which may hold `*` -> what replaces its list price.
   /// Category or rule id -> action. Holds every category; a rule's own entry wins.

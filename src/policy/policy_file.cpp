@@ -43,7 +43,8 @@ constexpr std::array<std::pair<std::string_view, GivenList Section::*>, 5> kSect
     {"tools", &Section::tools},
 }};
 
-constexpr std::array<std::pair<std::string_view, GivenList PolicyFile::*>, 4> kTopLists{{
+constexpr std::array<std::pair<std::string_view, GivenList PolicyFile::*>, 5> kTopLists{{
+    {"devices", &PolicyFile::devices},
     {"hide", &PolicyFile::hide},
     {"publish", &PolicyFile::publish},
     {"resolve", &PolicyFile::resolve},

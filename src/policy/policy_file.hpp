@@ -24,6 +24,7 @@ struct Section {
 struct PolicyFile {
   Section top;
   std::map<std::string, Section> tenants;
+  GivenList devices;
   GivenList hide;
   GivenList publish;
   GivenList resolve;

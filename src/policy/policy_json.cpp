@@ -8,11 +8,10 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-/// A stored policy may lack these, and `hide`, `resolve`, `secrets`, `prices` and `agent_paths`. It then has
-/// their defaults.
+/// A stored policy may lack these, and each key that is read with a default.
 constexpr auto kOptionalSettings = std::to_array<std::string_view>(
     {"llm", "judge_provider", "judge_url", "judge_model", "image", "vm_per_call", "e2b_usd_per_hour",
-     "history_max_bytes", "history_max_days"});
+     "history_max_bytes", "history_max_days", "cache_max_bytes", "cache_max_days", "sign", "ssh_agent"});
 
 template <class T>
 using Field = std::pair<const char*, T Policy::*>;
@@ -109,6 +108,9 @@ Result<Policy> decode(const Json& stored) {
   stored.at("publish").get_to(policy.published_ports);
   policy.pinned_addresses = stored.value("resolve", policy.pinned_addresses);
   policy.hidden = stored.value("hide", policy.hidden);
+  policy.devices = stored.value("devices", policy.devices);
+  policy.caches = stored.value("caches", policy.caches);
+  policy.login_hosts = stored.value("login_hosts", policy.login_hosts);
   policy.secrets = secrets_in(stored);
   for (const auto& [model, amounts] : stored.value("prices", Json::object_t{})) {
     for (const auto& [name, member] : kPriceParts) {
@@ -144,6 +146,9 @@ Json policy_to_json(const Policy& policy) {
   for (const auto& [rule, action] : policy.actions)
     rules[rule] = kActionNames[static_cast<std::size_t>(action)];
   stored["hide"] = policy.hidden;
+  stored["devices"] = policy.devices;
+  stored["caches"] = policy.caches;
+  stored["login_hosts"] = policy.login_hosts;
   stored["publish"] = policy.published_ports;
   stored["resolve"] = policy.pinned_addresses;
   Json& secrets = stored["secrets"] = Json::array();

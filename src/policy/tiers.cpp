@@ -75,7 +75,8 @@ void apply_tier(Policy& policy) {
     const bool kills = policy.is_strict() || is_one_of(category, {"CREDENTIAL", "REVERSE_SHELL"});
     policy.actions.emplace(category, kills ? Action::kill : Action::block);
   }
-  if (policy.tier >= Tier::supervised) policy.allowed_hosts = {"pypi.org", "files.pythonhosted.org"};
+  if (policy.is_strict() && policy.tier >= Tier::supervised)
+    policy.allowed_hosts = {"pypi.org", "files.pythonhosted.org"};
   if (policy.is_strict()) {
     add_strict_roots(policy);
   } else {

@@ -9,9 +9,9 @@ namespace blastwall {
 
 void fields(auto& codec, Options& options) {
   auto& [tier, workspace, policy_file, tenant, agent, read, write, env, hosts, settings, publish, resolve,
-         secrets, hide] = options;
+         secrets, hide, devices] = options;
   codec(tier, workspace, policy_file, tenant, agent, read, write, env, hosts, settings, publish, resolve,
-        secrets, hide);
+        secrets, hide, devices);
 }
 
 void fields(auto& codec, Outcome& outcome) {

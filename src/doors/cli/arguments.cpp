@@ -44,6 +44,8 @@ constexpr auto kListOptions = std::to_array<ListOption>({
      &Options::secrets},
     {"--publish", "[HOST_PORT:]PORT", "Offer a port of the sandbox on the host's loopback",
      &Options::publish},
+    {"--device", "PATH", "Pass a device, such as /dev/dri; gpu means all of the host's GPUs",
+     &Options::devices},
 });
 
 struct SettingOption {
@@ -103,6 +105,14 @@ void add_policy_options(CLI::App& app, Options& options) {
   app.add_flag_callback(
          "--transaction", [&] { options.settings["transaction"] = "true"; },
          "Changes to the workspace wait for a commit")
+      ->group(kPolicyGroup);
+  app.add_flag_callback(
+         "--sign", [&] { options.settings["sign"] = "true"; },
+         "Git can sign commits and tags with your key, which stays outside")
+      ->group(kPolicyGroup);
+  app.add_flag_callback(
+         "--ssh-agent", [&] { options.settings["ssh_agent"] = "true"; },
+         "SSH can log in to allowed hosts through your agent")
       ->group(kPolicyGroup);
   app.add_flag_callback(
          "--vm-per-call", [&] { options.settings["vm_per_call"] = "true"; },

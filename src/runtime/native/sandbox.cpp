@@ -4,35 +4,11 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "runtime/native/sandbox_proxy.hpp"
 #include "runtime/native/stray_work.hpp"
-#include "wall/plan/proxy_settings.hpp"
 #include "wall/plan/shared_host.hpp"
 
 namespace blastwall::native {
-namespace {
-
-std::string proxy_folder_of(const wall::Spec& spec) {
-  return concat(spec.has_namespaces ? "" : wall::PrivateFolder::path_for(spec.policy), kProxyFolder);
-}
-
-Result<std::unique_ptr<ProxyProcess>> start_proxy(wall::Plan& plan, const Launch& launch,
-                                                  const wall::Spec& spec, wall::ViewOptions& options) {
-  if (!plan.filtering.can_borrow_sockets)
-    return fail(
-        "without namespaces a sandbox reaches the proxy through pidfd_getfd, which this host forbids");
-  BW_TRY(std::unique_ptr<ProxyProcess> proxy,
-         spec.has_namespaces ? ProxyProcess::start(launch) : ProxyProcess::start_on_host_loopback(launch));
-  BW_TRY(plan.proxy_ports, proxy->proxy_ports(spec.policy));
-  for (auto& [name, text] : proxy_files(proxy->trust(), proxy_folder_of(spec))) {
-    options.made_files.push_back(
-        {wall::Node::Kind::file, join_path(kProxyFolder, name), std::move(text), 0644});
-    // Remove the certificates that an earlier sandbox's proxy left here.
-    if (!spec.has_namespaces) unlink(join_path(proxy_folder_of(spec), name).c_str());
-  }
-  return proxy;
-}
-
-}  // namespace
 
 wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account& account,
                      const StreamRelay& streams, const Supervisor& supervisor) {
@@ -41,7 +17,7 @@ wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account
   // Each layer is a file system of its own, and git would stop looking for its repository there.
   if (!spec.layers.empty() && spec.has_namespaces)
     task.environment.emplace_back("GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
-  add_proxy_variables(spec.policy, proxy_folder_of(spec), task.environment);
+  add_network_variables(spec, task.environment);
   if (!spec.has_namespaces) wall::redirect(task, spec, wall::PrivateFolder::path_for(spec.policy));
   return task;
 }
