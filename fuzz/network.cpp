@@ -3,6 +3,7 @@
 #include "base/escaping.hpp"
 #include "base/host.hpp"
 #include "egress/masker.hpp"
+#include "egress/names.hpp"
 #include "egress/opening.hpp"
 #include "egress/prices.hpp"
 #include "egress/socks.hpp"
@@ -93,6 +94,14 @@ void socks(std::string_view input) {
     require(protocol::read_request(protocol::request_for(*endpoint)) == *endpoint,
             "a request is passed on as it was read");
   }
+}
+
+void dns(std::string_view input) {
+  const auto query = egress::NameQuery::read(input);
+  if (!query) return;
+  if (query->host) check_host(*query->host);
+  require(input.starts_with(query->message), "a question lies within its input");
+  require(!egress::NameQuery::read(query->reply(kLoopback4)), "a reply is never taken for a query");
 }
 
 void hello(std::string_view input) {

@@ -24,6 +24,7 @@ void socks(std::string_view input);
 /// E2B's stream of a process, and the same bytes as one frame of it.
 void connect(std::string_view input);
 /// The first bytes in a tunnel.
+void dns(std::string_view input);
 void hello(std::string_view input);
 /// A request, and the same bytes as a reply.
 void http(std::string_view input);
@@ -53,6 +54,7 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {"host", host},
     {"socks", socks},
     {"connect", connect},
+    {"dns", dns},
     {"hello", hello},
     {"http", http},
     {"masker", masker},

@@ -15,7 +15,7 @@ constexpr std::uint64_t kReserveMicros = kMillion;
 
 Result<> Checkpoint::heed(const std::optional<Refusal>& objection, const Endpoint& endpoint) {
   if (!objection) return {};
-  if (policy_.switches.enforce) return refuse(*objection, endpoint);
+  if (enforces()) return refuse(*objection, endpoint);
   record({*objection, endpoint.text(), false});
   return {};
 }
@@ -26,12 +26,12 @@ tl::unexpected<Failure> Checkpoint::refuse(const Refusal& refusal, const Endpoin
 }
 
 Result<std::shared_ptr<void>> Checkpoint::reserve_funds(const Endpoint& endpoint) {
-  if (!policy_.switches.caps) return nullptr;
-  const auto left = [&] { return left_of(policy_.caps.cost_micros, counters_.cost_micros); };
+  if (!policy().switches.caps) return nullptr;
+  const auto left = [&] { return left_of(policy().caps.cost_micros, counters_.cost_micros); };
   std::unique_lock lock{funds_mutex_};
   funds_settled_.wait(lock, [&] {
     return requests_under_way_ == 0 || requests_under_way_ * kReserveMicros < left() ||
-           !policy_.switches.enforce;
+           !policy().switches.enforce;
   });
   if (left() == 0) {
     BW_CHECK(heed(Refusal{std::string{kCostRule},

@@ -31,8 +31,12 @@ inline constexpr std::string_view kCostRule = "cap.cost_usd";
 class Checkpoint {
  public:
   Checkpoint(const Policy& policy, Counters& counters, Audit audit, Witness witness)
-      : policy_{policy}, counters_{counters}, audit_{std::move(audit)}, witness_{std::move(witness)} {}
+      : policy_{&policy}, counters_{counters}, audit_{std::move(audit)}, witness_{std::move(witness)} {}
 
+  /// Takes a wider policy, which must outlive it.
+  void go_by(const Policy& policy) { policy_ = &policy; }
+  /// Shadow mode gives no network to a sandbox that has none.
+  bool enforces() const { return policy().switches.enforce || !policy().has_proxy(); }
   /// Succeeds if there is no objection, or in shadow mode.
   [[nodiscard]] Result<> heed(const std::optional<Refusal>& objection, const Endpoint& endpoint);
   /// For what can't go on even in shadow mode.
@@ -49,9 +53,10 @@ class Checkpoint {
   void close();
 
  private:
+  const Policy& policy() const { return *policy_; }
   void record(Incident incident);
 
-  const Policy& policy_;
+  std::atomic<const Policy*> policy_;
   Counters& counters_;
   Audit audit_;
   Witness witness_;

@@ -34,6 +34,10 @@ class Connection {
     return route_ ? serve_tunnel() : sequel;
   }
 
+  Sequel serve(const Endpoint& endpoint) {
+    return open_route(endpoint, Route::Use::tunnel) ? serve_tunnel() : Sequel::abort;
+  }
+
  private:
   /// Empty if it doesn't come.
   std::string next_message(std::size_t (*size_of)(std::string_view), bool consumes = true) {
@@ -159,12 +163,20 @@ class Connection {
   std::unique_ptr<Route> route_;
 };
 
+void serve_client(const ProxyContext& context, Fd socket, const auto& way) {
+  net::SocketStream client{std::move(socket)};
+  if (Connection{context, client}.serve(way) == Sequel::abort) return client.abort();
+  client.take_leave();
+}
+
 }  // namespace
 
 void serve_connection(const ProxyContext& context, Fd socket, const ProxyPort& proxy_port) {
-  net::SocketStream client{std::move(socket)};
-  if (Connection{context, client}.serve(proxy_port) == Sequel::abort) return client.abort();
-  client.take_leave();
+  serve_client(context, std::move(socket), proxy_port);
+}
+
+void serve_direct_connection(const ProxyContext& context, Fd socket, const Endpoint& endpoint) {
+  serve_client(context, std::move(socket), endpoint);
 }
 
 }  // namespace blastwall::egress

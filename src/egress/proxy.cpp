@@ -3,10 +3,12 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <list>
 #include <thread>
 
 #include "base/process.hpp"
 #include "egress/connection.hpp"
+#include "egress/redirected.hpp"
 #include "egress/statuses.hpp"
 #include "net/authority.hpp"
 #include "net/http.hpp"
@@ -28,19 +30,20 @@ std::size_t make_room_for_connections() {
 
 }  // namespace
 
-/// A policy with its secrets. A connection keeps the one that it began with.
-struct Rules {
-  std::shared_ptr<const Policy> policy;
-  std::vector<HeldSecret> secrets;
-};
-
 struct Proxy::State {
-  std::shared_ptr<const Rules> rules;
+  struct Rules {
+    std::shared_ptr<const Policy> policy;
+    std::vector<HeldSecret> secrets;
+  };
+
   Upstreams upstreams;
   net::TlsClient tls;
   std::unique_ptr<net::Authority> authority;
   std::vector<ProxyPort> proxy_ports;
   net::Workers workers;
+  StandInAddresses stand_ins;
+  std::mutex mutex;
+  std::list<Rules> rules;  ///< The last is in force. A connection keeps those that it began with.
 };
 
 Proxy::Proxy(const Policy& policy, Counters& counters, Audit audit, Witness witness, Widened widened)
@@ -51,63 +54,93 @@ Proxy::Proxy(const Policy& policy, Counters& counters, Audit audit, Witness witn
 
 Proxy::~Proxy() = default;
 
-Result<Trust> Proxy::prepare() {
-  BW_TRY(std::vector<HeldSecret> secrets, read_secrets(policy_));
-  BW_TRY(Upstreams upstreams, Upstreams::from_environment());
-  BW_TRY(const net::Roots roots, net::users_roots());
-  std::unique_ptr<net::Authority> authority;
-  if (opens_tls(policy_)) {
-    BW_TRY(authority, net::Authority::make());
+Result<Trust> Proxy::prepare(bool lasts) {
+  std::shared_ptr<const Policy> policy = widened_ ? widened_() : nullptr;
+  if (!policy) policy = {std::shared_ptr<void>{}, &policy_};
+  auto secrets = read_secrets(*policy);
+  auto upstreams = Upstreams::from_environment();
+  auto roots = net::users_roots();
+  auto authority = opens_tls(*policy) || lasts ? net::Authority::make() : nullptr;
+  // A proxy that only refuses needs none of them.
+  if (policy->has_proxy()) {
+    if (!secrets) return tl::unexpected(secrets.error());
+    if (!upstreams) return tl::unexpected(upstreams.error());
+    if (!roots) return tl::unexpected(roots.error());
+    if (!authority && opens_tls(*policy)) return tl::unexpected(authority.error());
   }
-  const std::string own = authority ? authority->certificate_pem() : "";
+  const net::Roots known = std::move(roots).value_or(net::Roots{});
   // NOLINTNEXTLINE(modernize-make-unique): its members can't be moved.
-  state_.reset(
-      new State{std::make_shared<Rules>(Rules{{std::shared_ptr<void>{}, &policy_}, std::move(secrets)}),
-                std::move(upstreams), net::TlsClient{roots.all}, std::move(authority),
-                proxy_ports_of(policy_), net::Workers{make_room_for_connections()}});
-  return Trust{own + roots.all, own + roots.added};
+  state_.reset(new State{std::move(upstreams).value_or(Upstreams{}), net::TlsClient{known.all},
+                         std::move(authority).value_or(nullptr), proxy_ports_of(policy_),
+                         net::Workers{make_room_for_connections()}});
+  checkpoint_.go_by(*policy);
+  state_->rules.push_back({std::move(policy), std::move(secrets).value_or(std::vector<HeldSecret>{})});
+  const std::string own = state_->authority ? state_->authority->certificate_pem() : "";
+  return Trust{own + known.all, own + known.added};
+}
+
+ProxyContext Proxy::current_context() {
+  State& state = *state_;
+  const std::scoped_lock lock{state.mutex};
+  if (auto policy = widened_ ? widened_() : nullptr; policy && policy != state.rules.back().policy) {
+    const std::vector<HeldSecret>& before = state.rules.back().secrets;
+    checkpoint_.go_by(*policy);
+    auto secrets = state.authority ? read_secrets(*policy).value_or(before) : before;
+    state.rules.push_back({std::move(policy), std::move(secrets)});
+  }
+  const auto& [policy, secrets] = state.rules.back();
+  return {*policy, checkpoint_, secrets, state.upstreams, state.tls, state.authority.get(), state.stand_ins};
+}
+
+/// The redirect port comes after the proxy ports.
+bool Proxy::accept_client(const Entrances& entrances, std::size_t index) {
+  const bool is_redirected = index == entrances.listeners.size();
+  const Fd& listener = is_redirected ? entrances.redirect_port : entrances.listeners[index];
+  auto client = std::make_shared<Fd>(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (!*client) return false;
+  const bool is_taken = state_->workers.run([this, client, index, is_redirected, &entrances] {
+    if (is_redirected) {
+      if (const auto destination = entrances.redirections->admit(client->get()))
+        serve_redirected([this] { return current_context(); }, std::move(*client), *destination);
+    } else if (!entrances.is_from_sandbox || entrances.is_from_sandbox(client->get())) {
+      serve_connection(current_context(), std::move(*client), state_->proxy_ports[index]);
+    }
+  });
+  if (!is_taken && is_redirected) static_cast<void>(entrances.redirections->admit(client->get()));
+  if (!is_taken && index == 0 && !is_redirected) {
+    constexpr std::string_view kBusy = "blastwall: the proxy has all the connections that it can take\n";
+    net::SocketStream{std::move(*client)}.send(net::plain_reply(kUnavailable, trim(kBusy), kBusy));
+  }
+  return true;
 }
 
 void Proxy::serve(const Entrances& entrances) {
-  const auto accept_from = [&](std::size_t index) {
-    auto client =
-        std::make_shared<Fd>(accept4(entrances.listeners[index].get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (!*client) return false;
-    if (auto policy = widened_ ? widened_() : nullptr; policy && policy != state_->rules->policy) {
-      auto secrets = read_secrets(*policy).value_or(state_->rules->secrets);
-      state_->rules = std::make_shared<Rules>(Rules{std::move(policy), std::move(secrets)});
-    }
-    const ProxyPort& proxy_port = state_->proxy_ports[index];
-    const bool is_taken =
-        state_->workers.run([this, rules = state_->rules, client, index, &proxy_port, &entrances] {
-          const ProxyContext context{*rules->policy,    checkpoint_, rules->secrets,
-                                     state_->upstreams, state_->tls, state_->authority.get()};
-          if (!entrances.is_from_sandbox || entrances.is_from_sandbox(client->get(), index))
-            serve_connection(context, std::move(*client), proxy_port);
-        });
-    if (!is_taken && !proxy_port.is_forward) {
-      constexpr std::string_view kBusy = "blastwall: the proxy has all the connections that it can take\n";
-      net::SocketStream{std::move(*client)}.send(net::plain_reply(kUnavailable, trim(kBusy), kBusy));
-    }
-    return true;
-  };
   std::vector<pollfd> events;
-  events.reserve(entrances.listeners.size() + 1);
+  events.reserve(entrances.listeners.size() + 3);
   for (const Fd& listener : entrances.listeners) events.push_back({listener.get(), POLLIN, 0});
-  events.push_back({entrances.lifeline, POLLIN, 0});
+  for (const int fd : {entrances.redirect_port.get(), entrances.name_server.get(), entrances.lifeline})
+    events.push_back({fd, POLLIN, 0});
+  pollfd& names = events[entrances.listeners.size() + 1];
   for (bool is_last = false; !is_last;) {
-    poll(events.data(), events.size(), -1);
+    const int ready = poll(events.data(), events.size(), -1);
     is_last = events.back().revents != 0;
-    if (counters_.status != Status::running) break;
-    for (std::size_t index = 0; index < entrances.listeners.size(); ++index) {
+    if (counters_.status != Status::running || (is_last && ready == 1)) break;
+    if (!state_ && !prepare(false)) break;
+    // A refusal has to be put on record, which must not hold up connections.
+    const auto answer_names = [this, &entrances] {
+      serve_names([this] { return current_context(); }, entrances.name_server, entrances.lifeline);
+    };
+    if (names.revents != 0 && state_->workers.run(answer_names)) names.fd = -1;
+    for (std::size_t index = 0; index <= entrances.listeners.size(); ++index) {
       if (events[index].revents == 0) continue;
       // Without a descriptor to spare, the listener would stay readable.
-      if (!accept_from(index) && errno != EAGAIN) std::this_thread::sleep_for(std::chrono::milliseconds{10});
-      while (is_last && accept_from(index)) {
+      if (!accept_client(entrances, index) && errno != EAGAIN)
+        std::this_thread::sleep_for(std::chrono::milliseconds{10});
+      while (is_last && accept_client(entrances, index)) {
       }
     }
   }
-  if (counters_.status == Status::running) state_->workers.await_rest(net::in(kGrace));
+  if (state_ && counters_.status == Status::running) state_->workers.await_rest(net::in(kGrace));
   checkpoint_.close();
 }
 

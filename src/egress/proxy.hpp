@@ -2,13 +2,13 @@
 
 #include <memory>
 
-#include "egress/checkpoint.hpp"
+#include "egress/proxy_context.hpp"
 #include "policy/gateway.hpp"
 
 namespace blastwall::egress {
 
 /// The run's policy with all that a person has allowed since it began. It returns the same object until there
-/// is a new grant, and null while there is none.
+/// is a new grant, and null while there is none. One thread at a time calls it.
 using Widened = std::function<std::shared_ptr<const Policy>()>;
 
 /// The ToolProxy and the LlmProxy behind one port: a request's host decides whose it is. Each connection has
@@ -20,11 +20,14 @@ class Proxy final : public Gateway {
   Proxy& operator=(const Proxy&) = delete;
   ~Proxy();
 
-  [[nodiscard]] Result<Trust> prepare() override;
+  [[nodiscard]] Result<Trust> prepare(bool lasts) override;
   void serve(const Entrances& entrances) override;
 
  private:
   struct State;
+
+  ProxyContext current_context();
+  bool accept_client(const Entrances& entrances, std::size_t index);
 
   const Policy& policy_;
   Counters& counters_;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "egress/checkpoint.hpp"
+#include "egress/names.hpp"
 #include "egress/secrets.hpp"
 #include "egress/upstream.hpp"
 #include "net/tls.hpp"
@@ -23,6 +24,7 @@ struct ProxyContext {
   const Upstreams& upstreams;
   const net::TlsClient& tls;
   const net::Authority* authority;  ///< Null unless the policy opens TLS.
+  StandInAddresses& stand_ins;
 };
 
 }  // namespace blastwall::egress

@@ -17,9 +17,11 @@ bool any_allowed(const Policy& policy, const Test& test) {
 }
 
 std::string hint_to_allow(const Endpoint& endpoint) {
-  const bool is_usual = !endpoint.host.is_loopback() && (endpoint.port == kHttpsPort || endpoint.port == 80);
-  return concat("A person can allow it with `--allow-host ",
-                is_usual ? endpoint.host.text() : endpoint.text(), "`.");
+  const bool is_usual = !endpoint.host.is_loopback() &&
+                        contains(std::array<std::uint16_t, 3>{0, 80, kHttpsPort}, endpoint.port);
+  const std::string entry = is_usual ? endpoint.host.text() : endpoint.text();
+  return concat("A person can allow it with `blastwall allow ", entry,
+                "`, or from the start with `--allow-host ", entry, "`.");
 }
 
 }  // namespace
@@ -51,6 +53,19 @@ std::optional<Refusal> refusal_for_program(const Policy& policy, const Endpoint&
   if (endpoint.port == kHttpsPort || pinned_address(policy, endpoint.host)) return std::nullopt;
   return Refusal{"egress.model_port", concat(endpoint.text(), " is not the port of that model's API"),
                  "Use HTTPS, on port 443."};
+}
+
+std::optional<Refusal> refusal_of_name(const Policy& policy, const Host& host) {
+  if (is_model_host(host)) return policy.switches.llm ? std::nullopt : refusal_for_tool(policy, {host});
+  if (any_allowed(policy, [&](const HostPattern& pattern) { return pattern.covers({host, pattern.port}); }))
+    return std::nullopt;
+  return refusal_for_tool(policy, {host});
+}
+
+Refusal refusal_of_hosts_port(std::uint16_t port) {
+  const Endpoint endpoint{Host{"localhost"}, port};
+  return {"egress.host", concat(endpoint.text(), " is a server of the host's, and not of the sandbox's"),
+          hint_to_allow(endpoint)};
 }
 
 std::optional<Refusal> refusal_of_address(const Policy& policy, const Endpoint& endpoint,

@@ -23,6 +23,10 @@ struct Refusal {
 [[nodiscard]] std::optional<Refusal> refusal_for_tool(const Policy& policy, const Endpoint& endpoint);
 /// The same for a program, which reaches the models' hosts through the LlmProxy if the policy has `llm`.
 [[nodiscard]] std::optional<Refusal> refusal_for_program(const Policy& policy, const Endpoint& endpoint);
+/// Whether a program may reach this name on any port.
+[[nodiscard]] std::optional<Refusal> refusal_of_name(const Policy& policy, const Host& host);
+/// For a port of the host's loopback that has a server, and is not forwarded.
+[[nodiscard]] Refusal refusal_of_hosts_port(std::uint16_t port);
 /// Whether an allowed name may lead to this address.
 [[nodiscard]] std::optional<Refusal> refusal_of_address(const Policy& policy, const Endpoint& endpoint,
                                                         const Address& address);

@@ -12,7 +12,6 @@ constexpr std::uint16_t kUsualProxyPort = 23128;
 }  // namespace
 
 std::vector<ProxyPort> proxy_ports_of(const Policy& policy) {
-  if (!policy.has_proxy()) return {};
   std::vector<ProxyPort> proxy_ports{{kLoopback4, kUsualProxyPort}};
   const auto forward = [&](const Address& address, std::uint16_t port) {
     const auto is_same = [&](const ProxyPort& proxy_port) {

@@ -8,6 +8,7 @@
 #include "base/fd.hpp"
 #include "base/host.hpp"
 #include "policy/policy.hpp"
+#include "policy/redirections.hpp"
 
 // What a runtime and the proxy agree on.
 namespace blastwall {
@@ -19,7 +20,7 @@ struct ProxyPort {
   bool is_forward = false;  ///< It leads to the same port of the host. Otherwise it speaks HTTP and SOCKS5.
 };
 
-/// The port that speaks HTTP and SOCKS5 comes first. Empty if the policy has no proxy.
+/// The port that speaks HTTP and SOCKS5 comes first.
 [[nodiscard]] std::vector<ProxyPort> proxy_ports_of(const Policy& policy);
 
 /// What a sandbox sees in place of a secret's value.
@@ -39,9 +40,12 @@ struct Trust {
 struct Entrances {
   std::vector<Fd>
       listeners;  ///< One for each proxy port. That of a proxy port which can't be opened is closed.
-  /// Where others can reach the listeners too: whether a client of this proxy port is the sandbox. It may
-  /// wait.
-  std::function<bool(int client, std::size_t proxy_port)> is_from_sandbox;
+  /// Where others can reach the listeners too: whether a client is the sandbox.
+  std::function<bool(int client)> is_from_sandbox;
+  // Behind the native wall. With no namespaces the redirect port is the only entrance.
+  Redirections* redirections = nullptr;
+  Fd redirect_port;
+  Fd name_server;
   int lifeline = -1;  ///< Becomes readable when the sandbox has gone.
 };
 
@@ -49,7 +53,9 @@ struct Entrances {
 /// thread and none of its descriptors.
 class Gateway {
  public:
-  [[nodiscard]] virtual Result<Trust> prepare() = 0;
+  /// A sandbox that lasts gets an authority in any case, for the logins of hosts that are allowed later.
+  /// Where the policy has no proxy this may be left out, and the first client is then a little slower.
+  [[nodiscard]] virtual Result<Trust> prepare(bool lasts) = 0;
   /// Returns when the sandbox has gone and all is on record. Threads may be left; the process must then exit.
   virtual void serve(const Entrances& entrances) = 0;
 

@@ -27,46 +27,83 @@ void send_texts(int channel, Message::Kind kind, std::string_view first, std::st
   wall::send_message(channel, {kind}, {one.get(), other.get()});
 }
 
-[[noreturn]] void become_proxy(const Launch& launch, int channel,
-                               const ProxyProcess::Admission& is_from_sandbox) noexcept {
-  detach_from_caller("blastwall-proxy", {channel});
-  const auto mark = launch.run.marks.mark(getpid(), ProcessMarks::Role::helper);
-  prctl(PR_SET_DUMPABLE, 0);  // A core dump would hold the secrets.
-  const Result<Trust> trust = launch.gateway->prepare();
-  if (!trust) {
-    send_texts(channel, Message::Kind::refused, trust.error().message, "");
-    _exit(1);
-  }
-  send_texts(channel, Message::Kind::go, trust->all_roots, trust->added_roots);
-  Entrances entrances{.is_from_sandbox = is_from_sandbox, .lifeline = channel};
-  for (const std::size_t count = proxy_ports_of(launch.run.policy).size();
-       entrances.listeners.size() < count;) {
-    Attachments attached;
-    if (!wall::receive_message(channel, &attached)) _exit(0);
-    entrances.listeners.push_back(std::move(attached[0]));
-  }
-  launch.gateway->serve(entrances);
-  _exit(0);
+Fd next_listener(int channel) {
+  Attachments attached;
+  if (!wall::receive_message(channel, &attached)) _exit(0);
+  return std::move(attached[0]);
 }
 
 }  // namespace
 
-Result<std::unique_ptr<ProxyProcess>> ProxyProcess::start_on_host_loopback(const Launch& launch) {
-  BW_TRY(const std::shared_ptr<wall::SandboxClients> clients, wall::SandboxClients::make());
-  BW_TRY(auto proxy, start(launch, [&](int client, std::size_t proxy_port) {
-           return clients->admit(client, proxy_port);
-         }));
-  proxy->clients_ = clients;
-  return proxy;
-}
+struct ProxyProcess::Setup {
+  Entrances entrances;
+  std::size_t proxy_ports = 0;
+  bool is_awaited = true;
+  bool lasts = false;
+
+  [[noreturn]] void become_proxy(const Launch& launch, int channel) noexcept {
+    detach_from_caller("blastwall-proxy", {channel});
+    const auto mark = launch.run.marks.mark(getpid(), ProcessMarks::Role::helper);
+    prctl(PR_SET_DUMPABLE, 0);  // A core dump would hold the secrets.
+    if (is_awaited) {
+      const Result<Trust> trust = launch.gateway->prepare(lasts);
+      if (!trust) {
+        send_texts(channel, Message::Kind::refused, trust.error().message, "");
+        _exit(1);
+      }
+      send_texts(channel, Message::Kind::go, trust->all_roots, trust->added_roots);
+    }
+    entrances.lifeline = channel;
+    while (entrances.listeners.size() < proxy_ports) entrances.listeners.push_back(next_listener(channel));
+    if (entrances.redirections != nullptr) entrances.redirect_port = next_listener(channel);
+    if (entrances.redirections != nullptr && proxy_ports > 0) entrances.name_server = next_listener(channel);
+    launch.gateway->serve(entrances);
+    _exit(0);
+  }
+};
 
 Result<std::unique_ptr<ProxyProcess>> ProxyProcess::start(const Launch& launch,
                                                           const Admission& is_from_sandbox) {
+  return start(launch, Setup{{.is_from_sandbox = is_from_sandbox}, proxy_ports_of(launch.run.policy).size()});
+}
+
+Result<std::unique_ptr<ProxyProcess>> ProxyProcess::start_for_wall(const Launch& launch,
+                                                                   const wall::Spec& spec,
+                                                                   wall::ProxyPorts& ports) {
+  BW_TRY(const std::shared_ptr<Redirections> redirections, Redirections::make());
+  if (spec.has_namespaces) ports.all = proxy_ports_of(launch.run.policy);
+  // An overlay's sandbox ends whenever it is idle, and the next gets what has been allowed since.
+  const bool lasts = spec.lasts && spec.layers.empty();
+  BW_TRY(auto proxy, start(launch, Setup{{.redirections = redirections.get()},
+                                         ports.all.size(),
+                                         lasts || spec.policy.has_proxy(),
+                                         lasts}));
+  proxy->redirections_ = redirections;
+  ports.redirections = redirections.get();
+  if (spec.has_namespaces) {
+    ports.proxy = proxy->channel_.get();
+    ports.redirect_port = {kNameServer, ports.all[0].port};
+    return proxy;
+  }
+  const Fd listener = listen_at(kLoopback4, 0);
+  SocketAddress place;
+  socklen_t size = sizeof place;
+  struct stat status{};
+  if (!listener || getsockname(listener.get(), &place.any, &size) != 0 ||
+      fstat(listener.get(), &status) != 0 || !proxy->hand_over(listener))
+    return fail(errno, "listen for", "the egress proxy");
+  ports.redirect_port = {kLoopback4, place.port()};
+  ports.redirect_inode = status.st_ino;
+  return proxy;
+}
+
+Result<std::unique_ptr<ProxyProcess>> ProxyProcess::start(const Launch& launch, Setup setup) {
   SocketPair channel = make_channel();
   if (!channel.ours) return fail(errno, "make", "a socket pair");
-  BW_TRY(Child process, Child::fork([&] { become_proxy(launch, channel.theirs.get(), is_from_sandbox); }));
+  BW_TRY(Child process, Child::fork([&] { setup.become_proxy(launch, channel.theirs.get()); }));
   channel.theirs.reset();
   std::unique_ptr<ProxyProcess> proxy{new ProxyProcess{std::move(process), std::move(channel.ours)}};
+  if (!setup.is_awaited) return proxy;
 
   Attachments attached;
   pollfd answer{proxy->channel_.get(), POLLIN, 0};
@@ -92,24 +129,6 @@ ProxyProcess::~ProxyProcess() {
 bool ProxyProcess::has_died() const {
   pollfd end{channel_.get(), POLLIN, 0};
   return poll(&end, 1, 0) > 0;
-}
-
-Result<wall::ProxyPorts> ProxyProcess::proxy_ports(const Policy& policy) const {
-  wall::ProxyPorts proxy_ports{.proxy = clients_ ? -1 : channel_.get(), .clients = clients_.get()};
-  for (const ProxyPort& proxy_port : proxy_ports_of(policy)) {
-    wall::PlannedProxyPort& planned = proxy_ports.all.emplace_back(wall::PlannedProxyPort{proxy_port});
-    if (!clients_) continue;
-    const Fd listener = listen_at(kLoopback4, 0);
-    SocketAddress place;
-    socklen_t size = sizeof place;
-    struct stat status{};
-    if (!listener || getsockname(listener.get(), &place.any, &size) != 0 ||
-        fstat(listener.get(), &status) != 0 || !hand_over(listener))
-      return fail(errno, "listen for", "the egress proxy");
-    planned.host_port = place.port();
-    planned.inode = status.st_ino;
-  }
-  return proxy_ports;
 }
 
 }  // namespace blastwall

@@ -13,12 +13,14 @@ namespace blastwall {
 class ProxyProcess {
  public:
   using Admission = decltype(Entrances::is_from_sandbox);
-  /// Returns once it is prepared. The caller, or the sandbox's init, then opens the ports and hands each
-  /// listener over.
+  /// For a container or a machine. Returns once it is prepared. The caller then opens the proxy ports, and
+  /// hands each listener over.
   [[nodiscard]] static Result<std::unique_ptr<ProxyProcess>> start(const Launch& launch,
-                                                                   const Admission& is_from_sandbox = {});
-  /// For a sandbox with no network of its own. `proxy_ports` then opens the ports.
-  [[nodiscard]] static Result<std::unique_ptr<ProxyProcess>> start_on_host_loopback(const Launch& launch);
+                                                                   const Admission& is_from_sandbox);
+  /// For the native wall, whose init gets `ports`. A proxy that has nothing to prepare is not waited for.
+  [[nodiscard]] static Result<std::unique_ptr<ProxyProcess>> start_for_wall(const Launch& launch,
+                                                                            const wall::Spec& spec,
+                                                                            wall::ProxyPorts& ports);
   ProxyProcess(const ProxyProcess&) = delete;
   ProxyProcess& operator=(const ProxyProcess&) = delete;
   /// Waits until all that it has done is on record.
@@ -28,16 +30,18 @@ class ProxyProcess {
   [[nodiscard]] bool hand_over(const Fd& listener) const {
     return wall::hand_over_listener(channel_.get(), listener);
   }
+  /// Empty if it was not waited for.
   const Trust& trust() const { return trust_; }
-  /// With no namespaces it opens them, on the host's loopback. Otherwise init does.
-  [[nodiscard]] Result<wall::ProxyPorts> proxy_ports(const Policy& policy) const;
 
  private:
+  struct Setup;
+
+  static Result<std::unique_ptr<ProxyProcess>> start(const Launch& launch, Setup setup);
   ProxyProcess(Child process, Fd channel) : process_{std::move(process)}, channel_{std::move(channel)} {}
 
   Child process_;
   Fd channel_;
-  std::shared_ptr<wall::SandboxClients> clients_;
+  std::shared_ptr<Redirections> redirections_;
   Trust trust_;
 };
 

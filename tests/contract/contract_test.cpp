@@ -101,7 +101,7 @@ TEST_P(Contract, ThereIsNoNetworkButThroughTheProxy) {
       busybox wget -qO- http://site.example:$PORT/large | wc -c
       busybox wget -Y off -qO- http://127.0.0.1:$PORT/forwarded
       busybox wget -qO- http://other.example:$PORT/refused 2>&1 | grep -c 403"
-    requests; blastwall audit --json | field violation_type)sh"}),
+    requests; blastwall audit --json | grep other.example | field violation_type)sh"}),
             "closed\nserved\n0\n3000000\nserved\n1\n/allowed made-up-4711\n/large None\n/forwarded "
             "None\negress_host");
 }

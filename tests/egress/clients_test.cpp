@@ -86,6 +86,26 @@ process.stdout.write(await (await fetch(`https://${process.env.SITE}/page`, {hea
   EXPECT_EQ(with_site("both_ways 'node ../get.mjs'"), "served\nserved");
 }
 
+TEST_P(Clients, NodesHttps) {
+  scratch.write("ws/get.cjs", R"(const headers = {Authorization: `Bearer ${process.env.SITE_TOKEN}`};
+require("https").get(`https://${process.env.SITE}/page`, {headers}, (reply) => reply.pipe(process.stdout));
+)");
+  EXPECT_EQ(with_site("both_ways 'node ../get.cjs'"), "served\nserved");
+}
+
+TEST_P(Clients, JavaTrustsTheRunsAuthority) {
+  scratch.write("ws/Get.java", R"(class Get {
+  public static void main(String[] none) throws Exception {
+    var connection = new java.net.URL("https://" + System.getenv("SITE") + "/page").openConnection();
+    connection.setRequestProperty("Authorization", "Bearer " + System.getenv("SITE_TOKEN"));
+    connection.getInputStream().transferTo(System.out);
+  }
+})");
+  EXPECT_EQ(with_site(R"sh(SITE=site.example:$TLS_PORT unseen 'java Get.java' --env SITE \
+              --resolve site.example=127.0.0.1 --secret SITE_TOKEN=site.example)sh"),
+            "served");
+}
+
 TEST_P(ModelCalls, EachProvidersReplyIsChargedAtItsListPrice) {
   EXPECT_EQ(with_site(R"sh(
     run=$(llm_run)

@@ -30,7 +30,7 @@ class WayOut : public WalledSession {
  protected:
   std::string served(const std::string& script) const { return output(kServer + script); }
 };
-BEHIND_EACH_WALL(WayOut);
+IN_EACH_NETWORK(WayOut);
 
 TEST_P(WayOut, TheProxyIsTheOnlyOne) {
   EXPECT_EQ(served(R"sh(
@@ -73,6 +73,81 @@ TEST_P(WayOut, WithoutItsProxyASandboxHasNoNetwork) {
     kill -9 "$proxy"; await grep -q zombie "/proc/$proxy/status"; await grep -q '^Threads:.1$' "/proc/$proxy/status"
     touch dead; wait $supervisor)sh"),
             "/before None\n7\n7");
+}
+
+// `get HOST PORT` asks for a page over a bare socket, or prints why it can't.
+constexpr const char* kBareClient = R"sh(
+cat >get <<'END'
+#!/usr/bin/python3
+import errno, socket, sys
+try:
+    client = socket.create_connection((sys.argv[1], int(sys.argv[2])))
+    client.sendall(f"GET /bare HTTP/1.0\r\nHost: {sys.argv[-1] if sys.argv[3:] else sys.argv[1]}\r\n\r\n".encode())
+    print(client.makefile().read().splitlines()[-1][:10])
+except socket.gaierror as error:
+    print("no such name" if error.errno == socket.EAI_NONAME else error)
+except OSError as error:
+    print(errno.errorcode[error.errno])
+END
+chmod +x get
+rows() { blastwall audit --json | field violation_detail | sed "s/$PORT/N/" | sort; }
+)sh";
+
+TEST_P(WayOut, AProgramThatKnowsNoProxyMeetsTheSameRules) {
+  EXPECT_EQ(
+      served(kBareClient + std::string{R"sh(
+    unseen "./get site.example $PORT; ./get other.example $PORT; ./get site.example 1; ./get 203.0.113.5 $PORT
+            ./get site.example $PORT other.example" "${site[@]}" 2>/dev/null
+    requests; rows; blastwall log --json | jq -c .hosts | sed "s/$PORT/N/")sh"}),
+      "/bare None\nno such name\nENETUNREACH\nENETUNREACH\nblastwall:\n/bare None\n"
+      "203.0.113.5:N is not an allowed host\na connection to site.example:N asks for other.example\n"
+      "other.example is not an allowed host\nsite.example:1 is not an allowed host\n[\"site.example:N\"]");
+}
+
+TEST_P(WayOut, WithNoHostAllowedARefusalIsNamedEvenInShadowMode) {
+  EXPECT_EQ(served(kBareClient + std::string{R"sh(
+    for option in --agent=any --shadow; do
+      unseen "./get site.example $PORT; false" $option --resolve site.example=127.0.0.1 2>errors
+      grep -c 'blastwall allow.* site.example' errors
+    done; requests)sh"}),
+            "no such name\n1\nno such name\n1");
+}
+
+TEST_P(WayOut, OnlyAPortThatTheHostServesCountsAsRefused) {
+  EXPECT_EQ(served(kBareClient + std::string{R"sh(
+    unseen "./get localhost 1; ./get 127.0.0.1 $PORT; false" 2>errors
+    grep -c "blastwall allow.* localhost:$PORT" errors; rows; requests)sh"}),
+            "ECONNREFUSED\nECONNREFUSED\n1\nlocalhost:N is a server of the host's, and not of the sandbox's");
+}
+
+TEST_P(WayOut, ASandboxsOwnSocketsBehaveAsOutside) {
+  scratch.write("ws/sockets.py", R"(import errno, os, select, socket
+with socket.socket() as probe:
+    probe.bind(("127.0.0.1", 0))
+    place = probe.getsockname()
+server, spare = socket.socket(), socket.socket()
+server.bind(place)
+others = [socket.socket() for _ in range(100)]
+server.listen()
+tuned = socket.socket()
+tuned.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+for client in tuned, spare:
+    client.setblocking(False)
+    assert client.connect_ex(place) in (0, errno.EINPROGRESS)
+    select.select([], [client], [])
+    assert client.connect_ex(place) in (0, errno.EISCONN)
+    assert not os.get_blocking(client.fileno()) and not client.get_inheritable()
+    assert client is spare or client.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+    client.send(b"sent")
+    client.close()
+    print(server.accept()[0].makefile().read())
+local = socket.create_server("socket", family=socket.AF_UNIX)
+socket.socket(socket.AF_UNIX).connect("socket")
+print(local.accept()[0].recv(1))
+os.remove("socket")
+)");
+  EXPECT_EQ(output("python3 sockets.py; blastwall exec -- python3 sockets.py"),
+            "sent\nsent\nb''\nsent\nsent\nb''");
 }
 
 TEST_P(WayOut, TheProxyEndsWithAKilledSupervisor) {

@@ -122,7 +122,7 @@ Wire::~Wire() {
 
 Peer Wire::client() {
   if (!running.thread.joinable()) {
-    trust = running.proxy.prepare().value();
+    trust = running.proxy.prepare(false).value();
     running.entrances.listeners.push_back(std::move(running.proxy_port.listener));
     running.entrances.lifeline = running.lifeline.get();
     running.thread = std::thread{[this] { running.proxy.serve(running.entrances); }};

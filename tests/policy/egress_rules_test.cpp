@@ -99,7 +99,6 @@ TEST(ProxyPorts, LoopbackPortsAreForwardedAndTheProxyYields) {
     proxy_ports.push_back(Endpoint{Host::of(proxy_port.address), proxy_port.port}.text());
   EXPECT_THAT(proxy_ports, testing::ElementsAre("127.0.0.1:" + std::to_string(usual + 1), "127.0.0.1:5432",
                                                 "[::1]:5432", "127.0.0.1:" + std::to_string(usual)));
-  EXPECT_THAT(proxy_ports_of(Policy{}), testing::IsEmpty());
 }
 
 }  // namespace

@@ -76,13 +76,25 @@ std::string why_no_landlock_alone() {
 
 }  // namespace
 
+bool refuse_system_calls(std::initializer_list<std::uint32_t> calls, int error) {
+  std::vector<sock_filter> code{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  for (const std::uint32_t call : calls) {
+    code.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
+    code.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | static_cast<std::uint32_t>(error)));
+  }
+  code.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+  const sock_fprog filter{static_cast<unsigned short>(code.size()), code.data()};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
 std::string why_no_sandboxes() {
   if (!holds_in_a_child(can_mount_in_a_namespace)) return "this host forbids user namespaces";
   return syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) < 2 ? "this kernel has no Landlock 2" : "";
 }
 
 std::string name_of_circumstances(const testing::TestParamInfo<Circumstances>& info) {
-  constexpr std::array<const char*, 3> kWalls{"", "_landlock", "_old_landlock"};
+  constexpr std::array<const char*, 4> kWalls{"", "_landlock", "_old_landlock", "_container"};
   return concat(info.param.user == User::caller ? "caller" : "ordinary",
                 kWalls.at(static_cast<std::size_t>(info.param.wall)));
 }
@@ -119,7 +131,9 @@ void Session::become(const std::string& script) const {
   set_variable("BLASTWALL_STATE_DIR", scratch.path("state"));
   set_variable("LANG", "C.UTF-8");
   if (!has_namespaces()) set_variable("BLASTWALL_ISOLATION", "landlock");
-  if (GetParam().wall == WallKind::old_landlock) set_variable("BLASTWALL_LANDLOCK_VERSION", "4");
+  if (GetParam().wall == WallKind::container && !refuse_system_calls({SYS_pidfd_getfd, SYS_kcmp}, EPERM))
+    _exit(99);
+  if (GetParam().wall >= WallKind::old_landlock) set_variable("BLASTWALL_LANDLOCK_VERSION", "4");
   execlp("bash", "bash", "-c", (kPrelude + script).c_str(), nullptr);
   _exit(99);
 }

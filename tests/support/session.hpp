@@ -16,8 +16,9 @@ struct Ran {
 };
 
 enum class User { caller, ordinary };
-/// `old_landlock` uses only what Landlock 4 offers, as on Ubuntu 24.04.
-enum class WallKind { full, landlock, old_landlock };
+/// `old_landlock` uses only what Landlock 4 offers, as on Ubuntu 24.04. `container` is that, with pidfd_getfd
+/// forbidden as by Docker's default filter.
+enum class WallKind { full, landlock, old_landlock, container };
 
 struct Circumstances {
   User user;
@@ -50,6 +51,8 @@ class WalledSession : public Session {
   void SetUp() override;
 };
 
+/// From now on, these system calls of this process and its children fail.
+bool refuse_system_calls(std::initializer_list<std::uint32_t> calls, int error);
 /// Why this host can't make sandboxes, found without the product's help. Empty if it can.
 std::string why_no_sandboxes();
 std::string name_of_circumstances(const testing::TestParamInfo<Circumstances>& info);
@@ -73,6 +76,10 @@ class ScopedVariable {
   INSTANTIATE_TEST_SUITE_P(As, Suite, testing::ValuesIn(std::vector<Circumstances>{__VA_ARGS__}), \
                            name_of_circumstances)
 #define FOR_BOTH_USERS(Suite) IN_CIRCUMSTANCES(Suite, {User::caller}, {User::ordinary})
+#define IN_EACH_NETWORK(Suite)                                                                    \
+  IN_CIRCUMSTANCES(Suite, {User::caller}, {User::ordinary}, {User::caller, WallKind::landlock},   \
+                   {User::ordinary, WallKind::old_landlock}, {User::caller, WallKind::container}, \
+                   {User::ordinary, WallKind::container})
 #define BEHIND_EACH_WALL(Suite)                                                                 \
   IN_CIRCUMSTANCES(Suite, {User::caller}, {User::ordinary}, {User::caller, WallKind::landlock}, \
                    {User::ordinary, WallKind::landlock}, {User::ordinary, WallKind::old_landlock})

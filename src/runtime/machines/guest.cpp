@@ -91,10 +91,9 @@ Result<std::unique_ptr<Guest>> Guest::start(const Backend& backend, const Launch
 
 Result<GuestConnection::Ports> Guest::open_ports(const Launch& launch) {
   std::vector<LocalName> proxy_ports;
-  if (launch.gateway != nullptr) {
-    BW_TRY(proxy_, ProxyProcess::start(launch, [daemon = getpid()](int client, std::size_t) {
-             return is_from(daemon, client);
-           }));
+  if (launch.gateway != nullptr && policy_.has_proxy()) {
+    BW_TRY(proxy_,
+           ProxyProcess::start(launch, [daemon = getpid()](int client) { return is_from(daemon, client); }));
     for (const std::size_t count = proxy_ports_of(policy_).size(); proxy_ports.size() < count;) {
       BW_TRY(proxy_ports.emplace_back(), open_proxy_port(*proxy_));
     }

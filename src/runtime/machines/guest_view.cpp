@@ -125,11 +125,12 @@ link::Setup setup_for(const Policy& policy, std::vector<Share> shares, const Tru
                     .private_folders = {kHome}};
   if (contains(policy.write_roots, policy.scratch)) setup.private_folders.push_back(policy.scratch);
   if (!policy.is_strict()) add_git_settings(policy, setup);
-  for (const ProxyPort& proxy_port : proxy_ports_of(policy))
-    setup.proxy_ports.push_back({proxy_port.address.text(), proxy_port.port});
-  for (auto& [name, text] :
-       policy.has_proxy() ? proxy_files(trust, kSettingsFolder) : std::vector<NamedText>{})
-    setup.files[join_path(kSettingsFolder, name)] = std::move(text);
+  if (policy.has_proxy()) {
+    for (const ProxyPort& proxy_port : proxy_ports_of(policy))
+      setup.proxy_ports.push_back({proxy_port.address.text(), proxy_port.port});
+    for (auto& [name, text] : proxy_files(trust, kSettingsFolder))
+      setup.files[join_path(kSettingsFolder, name)] = std::move(text);
+  }
   const wall::SyscallFilter filter = wall::build_filter({.allows_debugging = !policy.is_strict(),
                                                          .is_root = !copies_files && geteuid() == 0,
                                                          .largest_allocation = setup.caps.bytes_written});
@@ -158,7 +159,7 @@ link::CallOrder order_for(const Launch& launch) {
   add("USER", user);
   add("LOGNAME", user);
   if (!policy.is_strict()) add("GIT_CONFIG_SYSTEM", concat(kSettingsFolder, wall::kGitConfigFile));
-  add_proxy_variables(policy, kSettingsFolder, order.environment);
+  add_proxy_variables(policy, kSettingsFolder, Redirection::none, order.environment);
   return order;
 }
 

@@ -15,12 +15,8 @@ std::string proxy_folder_of(const wall::Spec& spec) {
 
 Result<std::unique_ptr<ProxyProcess>> start_proxy(wall::Plan& plan, const Launch& launch,
                                                   const wall::Spec& spec, wall::ViewOptions& options) {
-  if (!plan.filtering.can_borrow_sockets)
-    return fail(
-        "without namespaces a sandbox reaches the proxy through pidfd_getfd, which this host forbids");
-  BW_TRY(std::unique_ptr<ProxyProcess> proxy,
-         spec.has_namespaces ? ProxyProcess::start(launch) : ProxyProcess::start_on_host_loopback(launch));
-  BW_TRY(plan.proxy_ports, proxy->proxy_ports(spec.policy));
+  BW_TRY(std::unique_ptr<ProxyProcess> proxy, ProxyProcess::start_for_wall(launch, spec, plan.proxy_ports));
+  if (proxy->trust().all_roots.empty() && !spec.policy.has_proxy()) return proxy;
   for (auto& [name, text] : proxy_files(proxy->trust(), proxy_folder_of(spec))) {
     options.made_files.push_back(
         {wall::Node::Kind::file, join_path(kProxyFolder, name), std::move(text), 0644});
@@ -31,7 +27,11 @@ Result<std::unique_ptr<ProxyProcess>> start_proxy(wall::Plan& plan, const Launch
 }
 
 void add_network_variables(const wall::Spec& spec, Strings& environment) {
-  add_proxy_variables(spec.policy, proxy_folder_of(spec), environment);
+  Redirection redirection = Redirection::by_tcp_alone;
+  if (spec.has_namespaces)
+    redirection =
+        spec.policy.has_proxy() && !wall::can_have_broker(true) ? Redirection::none : Redirection::whole;
+  add_proxy_variables(spec.policy, proxy_folder_of(spec), redirection, environment);
 }
 
 }  // namespace blastwall::native

@@ -66,7 +66,7 @@ bool Broker::on_event(int events) noexcept {
   if (!answer) answer = link_in_overlay(call);
   if (!answer) answer = change_metadata(call);
   if (!answer) answer = use_shared_memory(plan_, call);
-  if (!answer) answer = use_socket(call);
+  if (!answer) answer = sockets_.answer(call);
   if (!answer) answer = reach_process(call);
   if (!answer) answer = call.number() == SYS_ioctl ? open_terminal_peer(call) : Answer::failure(ENOSYS);
   call.give(std::move(*answer));

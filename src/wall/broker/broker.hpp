@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "wall/broker/sockets.hpp"
 #include "wall/broker/trapped_call.hpp"
 #include "wall/caps/process_list.hpp"
 #include "wall/plan/plan.hpp"
@@ -14,17 +15,10 @@ namespace blastwall::wall {
 /// the call itself, on its own copy, so that nothing can be swapped after the check.
 class Broker {
  public:
-  class Owner {
-   public:
-    /// Called during long work, so that the caps still hold. It may end the process.
-    virtual void keep_watch() noexcept = 0;
-
-   protected:
-    ~Owner() = default;
-  };
+  using Owner = Watchkeeper;
 
   Broker(const Plan& plan, ProcessList& processes, Owner& owner) noexcept
-      : plan_{plan}, processes_{processes}, owner_{owner} {}
+      : plan_{plan}, processes_{processes}, owner_{owner}, sockets_{plan, owner} {}
 
   /// Where there is a file broker, that receives the calls and passes on those that aren't its own. It gets
   /// the listener through `parent`.
@@ -38,27 +32,16 @@ class Broker {
   std::optional<Answer> rename(const TrappedCall& call) noexcept;
   std::optional<Answer> link_in_overlay(const TrappedCall& call) const noexcept;
   std::optional<Answer> change_metadata(const TrappedCall& call) const noexcept;
-  std::optional<Answer> use_socket(const TrappedCall& call) noexcept;
   std::optional<Answer> reach_process(const TrappedCall& call) noexcept;
 
   int lift(const Fd& parent, const char* name, int depth) noexcept;
-  Answer listen(const Fd& socket, int family, int backlog) noexcept;
-  Answer connect(const TrappedCall& call, const Fd& socket, int family) noexcept;
-  Answer connect_patiently(const TrappedCall& call, const Fd& socket, const void* address,
-                           unsigned size) noexcept;
-  Answer connect_to_proxy_port(const TrappedCall& call, const Fd& socket, int family,
-                               const PlannedProxyPort& proxy_port) noexcept;
-  bool is_own_listener(std::uint64_t mark) const noexcept;
-  bool is_own_port(unsigned port) const noexcept;
 
   const Plan& plan_;
   ProcessList& processes_;
   Owner& owner_;
   Fd listener_;
   Fd passed_on_;
-  /// The inodes of the sandbox's latest TCP listeners, and the hashes of its abstract ones' names.
-  std::array<std::uint64_t, 4096> listeners_;
-  std::size_t listeners_made_ = 0;
+  Sockets sockets_;
 };
 
 }  // namespace blastwall::wall

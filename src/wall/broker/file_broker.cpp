@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 
 #include <csignal>
@@ -14,6 +15,7 @@
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "wall/broker/file_calls.hpp"
+#include "wall/broker/sockets.hpp"
 #include "wall/enter/call_request.hpp"
 
 namespace blastwall::wall {
@@ -28,6 +30,17 @@ constexpr int kPauseMillis = 2;
 constexpr std::chrono::milliseconds kLongestWithoutTending{20};
 constexpr std::chrono::milliseconds kQuietBeforeSettling{500};
 constexpr std::size_t kMostNotes = 20;
+
+/// A thread's id in the sandbox's pid namespace, or 0.
+std::uint32_t number_inside(pid_t thread) {
+  const std::string status =
+      read_file(concat("/proc/", std::to_string(thread), "/status"), 1U << 20U).value_or("");
+  const std::size_t line = status.find("\nNSpid:");
+  if (line == std::string::npos) return 0;
+  const std::string_view last =
+      std::string_view{status}.substr(status.rfind('\t', status.find('\n', line + 1)));
+  return static_cast<std::uint32_t>(number_after(last, "\t"));
+}
 
 class Loop {
  public:
@@ -139,10 +152,12 @@ class Loop {
   }
 
   void serve(const seccomp_notif& notice) {
+    const TrappedCall call{listener_.get(), notice};
+    if (call.number() == SYS_connect && plan_.has_namespaces && stays_inside(plan_, call))
+      return call.give(Answer::proceed());
     has_served_ = true;
     last_served_ = Clock::now();
     set_ticking(true);
-    const TrappedCall call{listener_.get(), notice};
     const std::uint64_t number = open_calls_.size() > 1 || has_background_ ? call_of(call) : 0;
     const bool is_background = has_background_ && !open_calls_.contains(number);
     keeper_->charge_to(is_background ? 0 : number, is_background);
@@ -150,7 +165,9 @@ class Loop {
     claim();
     if (answer.kind == Answer::Kind::later) return waiting_.push_back(notice);
     if (answer.kind == Answer::Kind::for_init) {
-      if (send_packet(init_.get(), std::as_bytes(std::span{&notice, 1}), {})) return;
+      seccomp_notif for_init = notice;
+      if (plan_.has_namespaces) for_init.pid = number_inside(call.thread());
+      if (for_init.pid != 0 && send_packet(init_.get(), std::as_bytes(std::span{&for_init, 1}), {})) return;
       answer = Answer::failure(EAGAIN);
     }
     call.give(std::move(answer));

@@ -1,35 +1,22 @@
-// With no namespaces, a sandbox shares the host's network. Its servers listen on the loopback only, and its
-// clients reach only those servers, and the proxy.
-#include <netinet/in.h>
+#include "wall/broker/sockets.hpp"
+
+#include <poll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/un.h>
 
 #include <algorithm>
 #include <csignal>
-#include <cstring>
 
 #include "base/clock.hpp"
-#include "base/socket_address.hpp"
-#include "wall/broker/broker.hpp"
 #include "wall/broker/metadata.hpp"
 #include "wall/enter/landlock.hpp"
 
 namespace blastwall::wall {
 namespace {
 
-union AnyAddress {
-  sockaddr any;
-  sockaddr_in version4;
-  sockaddr_in6 version6;
-  sockaddr_un local;
-  sockaddr_storage room;
-};
-
 constexpr socklen_t kNameStart = offsetof(sockaddr_un, sun_path);
-constexpr int kLoopbackDevice = 1;
 
 /// While it lives, a system call that waits is interrupted within a few milliseconds.
 class Interruption {
@@ -60,99 +47,100 @@ class Interruption {
   struct sigaction callers_{};
 };
 
-int option_of(const Fd& socket, int name) {
-  int value = -1;
-  socklen_t size = sizeof value;
-  getsockopt(socket.get(), SOL_SOCKET, name, &value, &size);
-  return value;
-}
-
-std::string_view name_of(const AnyAddress& address, socklen_t size) {
-  return {address.local.sun_path,
-          std::min<std::size_t>(std::max(size, kNameStart) - kNameStart, sizeof address.local.sun_path)};
-}
-
 std::uint64_t mark_of(std::string_view abstract_name) { return std::hash<std::string_view>{}(abstract_name); }
 
-bool is_this_host(const AnyAddress& address) {
-  const auto is_local = [](in_addr_t in_network_order) {
-    return in_network_order == INADDR_ANY || ntohl(in_network_order) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+/// An address of any family.
+struct AnyAddress {
+  union {
+    sockaddr_storage room{};
+    sockaddr any;
+    sockaddr_in6 version6;
+    sockaddr_un local;
   };
-  if (address.any.sa_family == AF_INET) return is_local(address.version4.sin_addr.s_addr);
-  const in6_addr& host = address.version6.sin6_addr;
-  return address.any.sa_family == AF_INET6 &&
-         (IN6_IS_ADDR_LOOPBACK(&host) || IN6_IS_ADDR_UNSPECIFIED(&host) ||
-          (IN6_IS_ADDR_V4MAPPED(&host) && is_local(host.s6_addr32[3])));
+  socklen_t size = sizeof room;
+
+  /// Takes the one that a `connect` names.
+  bool read(const TrappedCall& call) {
+    size = static_cast<socklen_t>(call.integer(2));
+    errno = EINVAL;
+    return size <= sizeof room && call.read(1, &room, size);
+  }
+  bool is_internet() const { return any.sa_family == AF_INET || any.sa_family == AF_INET6; }
+  NetworkDestination destination() const {
+    SocketAddress address;
+    address.version6 = version6;
+    return {address.address(), address.port()};
+  }
+  std::string_view name() const {
+    return {local.sun_path,
+            std::min<std::size_t>(std::max(size, kNameStart) - kNameStart, sizeof local.sun_path)};
+  }
+};
+
+bool is_this_host(const Address& address) {
+  constexpr std::size_t kFirstOfVersion4 = 12;
+  return address == kLoopback6 || address == Address{} || address == Address::version4(INADDR_ANY) ||
+         (address.is_version4() && address.bytes[kFirstOfVersion4] == IN_LOOPBACKNET);
 }
 
-std::string_view field_of(std::string_view line, int index) {
-  for (int passed = 0;; ++passed) {
-    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-    const std::size_t end = std::min(line.find(' '), line.size());
-    if (passed == index) return line.substr(0, end);
-    line.remove_prefix(end);
-  }
-}
-
-/// Visits the inode of each socket that listens on the port. They come first in the table.
-template <class Visit>
-void for_each_listener(const char* table, unsigned port, const Visit& visit) {
-  const Fd file{open(table, O_RDONLY | O_CLOEXEC)};
-  std::array<char, 2048> buffer;
-  std::size_t held = 0;
-  for (ssize_t size = 0; (size = read(file.get(), buffer.data() + held, buffer.size() - held)) > 0;) {
-    std::string_view text{buffer.data(), held + static_cast<std::size_t>(size)};
-    for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
-         text.remove_prefix(end + 1)) {
-      const std::string_view line = text.substr(0, end);
-      if (field_of(line, 0) == "sl") continue;
-      if (field_of(line, 3) != "0A") return;
-      const std::string_view local = field_of(line, 1);
-      unsigned its_port = 0;
-      std::from_chars(local.data() + local.find(':') + 1, local.data() + local.size(), its_port, 16);
-      if (its_port == port) visit(number_after(field_of(line, 9), ""));
-    }
-    held = text.size();
-    std::memmove(buffer.data(), text.data(), held);
-  }
-}
+bool has_connected(const Answer& answer) { return answer.error == 0 || answer.error == EINPROGRESS; }
 
 }  // namespace
 
-bool Broker::is_own_listener(std::uint64_t mark) const noexcept {
-  return contains(std::span{listeners_}.first(std::min(listeners_made_, listeners_.size())), mark);
+struct Sockets::Wanted : AnyAddress {};
+
+bool stays_inside(const Plan& plan, const TrappedCall& call) noexcept {
+  AnyAddress wanted;
+  if (plan.proxy_ports.redirections == nullptr || !wanted.read(call) || !wanted.is_internet()) return true;
+  const auto [address, port] = wanted.destination();
+  return is_this_host(address) && plan.proxy_ports.redirections->is_own_port(port);
+}
+
+std::optional<Answer> Sockets::answer(const TrappedCall& call) noexcept {
+  if (call.number() == SYS_socket) return copies_.make(call);
+  if (call.number() == SYS_listen) return listen(call);
+  if (call.number() != SYS_connect) return std::nullopt;
+  return plan_.has_namespaces ? connect_in_own_network(call) : connect_in_shared_network(call);
+}
+
+bool Sockets::is_own_listener(std::uint64_t mark) const noexcept {
+  return mark != 0 &&
+         contains(std::span{own_listeners_}.first(std::min(listeners_made_, own_listeners_.size())), mark);
 }
 
 /// One listener of the host's on the port is enough to refuse it: it could be the one that answers.
-bool Broker::is_own_port(unsigned port) const noexcept {
-  bool has_own = false;
-  bool has_other = false;
-  for (const char* table : {"/proc/self/net/tcp", "/proc/self/net/tcp6"})
-    for_each_listener(table, port,
-                      [&](std::uint64_t inode) { (is_own_listener(inode) ? has_own : has_other) = true; });
-  return has_own && !has_other;
+bool Sockets::is_own_port(std::uint16_t port) noexcept {
+  const std::span<const std::uint64_t> inodes = listeners_.at(port);
+  return !inodes.empty() &&
+         std::ranges::all_of(inodes, [&](std::uint64_t inode) { return is_own_listener(inode); });
 }
 
-Answer Broker::listen(const Fd& socket, int family, int backlog) noexcept {
-  if (family != AF_UNIX) {
-    // Only root could undo this, so even a server on 0.0.0.0 hears nothing from other hosts.
-    setsockopt(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, &kLoopbackDevice, sizeof kLoopbackDevice);
-    if (option_of(socket, SO_BINDTOIFINDEX) != kLoopbackDevice) return Answer::failure(EACCES);
+Answer Sockets::listen(const TrappedCall& call) noexcept {
+  const auto remember = [&](std::uint64_t mark) {
+    own_listeners_[listeners_made_++ % own_listeners_.size()] = mark;
+  };
+  const bool borrows = plan_.filtering.can_borrow_sockets;
+  const std::uint64_t inode = borrows ? 0 : inode_of_socket(call.find(call.integer(0), "", 0));
+  const Fd socket = borrows ? call.borrow(call.integer(0)) : copies_.take(inode);
+  if (!socket && borrows) return Answer::failure(errno);
+  if (!socket) {
+    remember(inode);
+    return Answer::proceed();  // The broker has made it, and so it is tied to the loopback.
   }
-  AnyAddress address{};
-  socklen_t size = sizeof address;
-  struct stat status{};
-  if (::listen(socket.get(), backlog) != 0 || getsockname(socket.get(), &address.any, &size) != 0 ||
-      fstat(socket.get(), &status) != 0)
+  const int family = option_of(socket, SO_DOMAIN);
+  if (family < 0) return Answer::failure(ENOTSOCK);
+  if (family != AF_UNIX && !tie_to_loopback(socket)) return Answer::failure(EACCES);
+  AnyAddress address;
+  if (::listen(socket.get(), call.integer(1)) != 0 ||
+      getsockname(socket.get(), &address.any, &address.size) != 0)
     return Answer::failure(errno);
-  listeners_[listeners_made_++ % listeners_.size()] =
-      family == AF_UNIX ? mark_of(name_of(address, size)) : status.st_ino;
+  remember(family == AF_UNIX ? mark_of(address.name()) : inode_of_socket(socket));
   return {};
 }
 
 /// Connects in short steps, so that a server whose queue is full doesn't hold up the watchdog.
-Answer Broker::connect_patiently(const TrappedCall& call, const Fd& socket, const void* address,
-                                 unsigned size) noexcept {
+Answer Sockets::connect_patiently(const TrappedCall& call, const Fd& socket, const void* address,
+                                  unsigned size) noexcept {
   const auto deadline = Clock::now() + std::chrono::seconds{5};
   do {
     owner_.keep_watch();
@@ -163,49 +151,111 @@ Answer Broker::connect_patiently(const TrappedCall& call, const Fd& socket, cons
   return Answer::failure(ETIMEDOUT);
 }
 
-/// The program connects to the proxy's usual port. The real listener is on another, so the broker redirects
-/// it.
-Answer Broker::connect_to_proxy_port(const TrappedCall& call, const Fd& socket, int family,
-                                     const PlannedProxyPort& proxy_port) noexcept {
-  bool has_proxy = false;
-  for_each_listener("/proc/self/net/tcp", proxy_port.host_port,
-                    [&](std::uint64_t inode) { has_proxy |= inode == proxy_port.inode; });
-  if (!has_proxy) return Answer::failure(ECONNREFUSED);
-  SocketAddress listener{kLoopback4, proxy_port.host_port};
-  if (family == AF_INET6) {
-    listener.version6 = {.sin6_family = AF_INET6, .sin6_port = htons(proxy_port.host_port)};
-    std::memcpy(&listener.version6.sin6_addr, kLoopback4.bytes.data(), kLoopback4.bytes.size());
+Answer Sockets::redirect(const TrappedCall& call, const Fd& socket,
+                         const NetworkDestination& destination) noexcept {
+  const auto& [address, port] = plan_.proxy_ports.redirect_port;
+  SocketAddress listener{address, port};
+  if (option_of(socket, SO_DOMAIN) == AF_INET6) {
+    const int off = 0;
+    setsockopt(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+    listener.version6 = {.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    std::memcpy(&listener.version6.sin6_addr, address.bytes.data(), address.bytes.size());
   }
+  // Some programs call `connect` again to learn whether it has succeeded.
+  AnyAddress peer;
+  const bool is_new = getsockopt(socket.get(), SOL_SOCKET, SO_PEERNAME, &peer.any, &(peer.size = 1)) != 0;
   Answer answer = connect_patiently(call, socket, &listener, listener.size());
-  if (answer.error == 0 || answer.error == EINPROGRESS)
-    plan_.proxy_ports.clients->announce(socket.get(), &proxy_port - plan_.proxy_ports.all.data());
+  if (is_new && has_connected(answer)) plan_.proxy_ports.redirections->announce(socket.get(), destination);
   return answer;
 }
 
-Answer Broker::connect(const TrappedCall& call, const Fd& socket, int family) noexcept {
-  AnyAddress address{};
-  const auto size = static_cast<socklen_t>(call.integer(2));
-  if (size > sizeof address) return Answer::failure(EINVAL);
-  if (!call.read(1, &address, size)) return Answer::failure(errno);
-  if (family == AF_NETLINK || address.any.sa_family == AF_UNSPEC)
-    return connect_patiently(call, socket, &address, size);
-  if (family != AF_UNIX) {
-    if (!is_this_host(address)) return Answer::failure(ENETUNREACH);
-    SocketAddress wanted;
-    wanted.version6 = address.version6;
-    const PlannedProxyPort* proxy_port = nullptr;
-    for (const PlannedProxyPort& planned : plan_.proxy_ports.all) {
-      if (planned.proxy_port.port == wanted.port() &&
-          (proxy_port == nullptr || planned.proxy_port.address == wanted.address()))
-        proxy_port = &planned;
-    }
-    if (proxy_port != nullptr) return connect_to_proxy_port(call, socket, family, *proxy_port);
-    if (!is_own_port(ntohs(address.version4.sin_port))) return Answer::failure(ECONNREFUSED);
-    return connect_patiently(call, socket, &address, size);
+/// An answer also proves that the proxy lives, and so that the redirect port is still its own.
+bool Sockets::is_taken_by_proxy(const TrappedCall& call, const NetworkDestination& destination) noexcept {
+  const ProxyPorts& ports = plan_.proxy_ports;
+  if (ports.redirections == nullptr || destination.port == 0) return false;
+  if (!line_to_proxy_) {
+    if (!plan_.has_namespaces && !contains(listeners_.at(ports.redirect_port.port), ports.redirect_inode))
+      return false;
+    Fd line{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    if (!line || redirect(call, line, {}).error != 0) return false;
+    line_to_proxy_ = std::move(line);
   }
-  const std::string_view name = name_of(address, size);
+  constexpr int kPauseMillis = 5;
+  const auto deadline = Clock::now() + std::chrono::seconds{10};
+  pollfd event{line_to_proxy_.get(), POLLIN, 0};
+  const bool is_sent = send(event.fd, &destination, sizeof destination, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+  while (is_sent && poll(&event, 1, kPauseMillis) <= 0 && Clock::now() < deadline) owner_.keep_watch();
+  char verdict = 0;
+  if (recv(event.fd, &verdict, 1, MSG_DONTWAIT) != 1) line_to_proxy_.reset();
+  return verdict != 0;
+}
+
+/// The network itself confines the program, so whatever isn't the proxy's is left to the kernel.
+Answer Sockets::connect_in_own_network(const TrappedCall& call) noexcept {
+  AnyAddress wanted;
+  if (stays_inside(plan_, call) || !wanted.read(call)) return Answer::proceed();
+  const NetworkDestination destination = wanted.destination();
+  if (is_this_host(destination.address) && destination.port != kNamePort &&
+      !listeners_.at(destination.port).empty()) {
+    plan_.proxy_ports.redirections->note_own_port(destination.port);
+    return Answer::proceed();
+  }
+  const Fd socket = call.borrow(call.integer(0));
+  const bool is_for_proxy = socket && option_of(socket, SO_PROTOCOL) == IPPROTO_TCP &&
+                            (destination.address == kNameServer || destination.port != kNamePort ||
+                             !is_this_host(destination.address)) &&
+                            is_taken_by_proxy(call, destination);
+  return is_for_proxy ? redirect(call, socket, destination) : Answer::proceed();
+}
+
+Answer Sockets::connect_in_shared_network(const TrappedCall& call) noexcept {
+  Wanted wanted;
+  if (!wanted.read(call)) return Answer::failure(errno);
+  // Such a Landlock confines Unix sockets itself, and refuses TCP if the address is swapped for that.
+  if (wanted.any.sa_family == AF_UNIX && plan_.filtering.landlock_version >= kLandlockForSockets)
+    return Answer::proceed();
+  if (!plan_.filtering.can_borrow_sockets) return connect_without_borrowing(call, wanted);
+  const Fd socket = call.borrow(call.integer(0));
+  return socket ? connect(call, socket, wanted) : Answer::failure(errno);
+}
+
+Answer Sockets::connect_without_borrowing(const TrappedCall& call, const Wanted& wanted) noexcept {
+  const int family = wanted.any.sa_family;
+  if (family == AF_NETLINK) return {};  // Such a socket sends to the kernel anyway.
+  const std::uint64_t inode = inode_of_socket(call.find(call.integer(0), "", 0));
+  if (inode == 0) return Answer::failure(ENOTSOCK);
+  if (copies_.is_connected(inode)) return Answer::failure(EISCONN);
+  Fd socket = copies_.take(inode);
+  // Without a copy, a new socket takes the place of the program's, and lacks its options.
+  if (!socket && (wanted.is_internet() || family == AF_UNIX)) {
+    socket = Fd{::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    if (!socket || (family != AF_UNIX && !tie_to_loopback(socket)) || !call.replace(call.integer(0), socket))
+      return Answer::failure(errno);
+  }
+  Answer answer = connect(call, socket, wanted);
+  if (has_connected(answer)) copies_.note_connected(inode_of_socket(socket));
+  return answer;
+}
+
+Answer Sockets::connect(const TrappedCall& call, const Fd& socket, const Wanted& wanted) noexcept {
+  const int family = option_of(socket, SO_DOMAIN);
+  if (family < 0) return Answer::failure(ENOTSOCK);
+  if (family == AF_NETLINK || wanted.any.sa_family == AF_UNSPEC)
+    return connect_patiently(call, socket, &wanted.room, wanted.size);
+  if (family == AF_UNIX) return connect_locally(call, socket, wanted);
+  if (!wanted.is_internet()) return Answer::failure(EAFNOSUPPORT);
+  const NetworkDestination destination = wanted.destination();
+  const bool is_here = is_this_host(destination.address);
+  if (is_here && is_own_port(destination.port))
+    return connect_patiently(call, socket, &wanted.room, wanted.size);
+  if (is_taken_by_proxy(call, destination)) return redirect(call, socket, destination);
+  return Answer::failure(is_here ? ECONNREFUSED : ENETUNREACH);
+}
+
+Answer Sockets::connect_locally(const TrappedCall& call, const Fd& socket, const Wanted& wanted) noexcept {
+  const std::string_view name = wanted.name();
   if (name.empty() || name.front() == '\0')
-    return is_own_listener(mark_of(name)) ? connect_patiently(call, socket, &address, size)
+    return is_own_listener(mark_of(name)) ? connect_patiently(call, socket, &wanted.room, wanted.size)
                                           : Answer::failure(ECONNREFUSED);
   const Fd file = call.find(AT_FDCWD, name.substr(0, name.find('\0')), 0);
   if (!file) return Answer::failure(errno);
@@ -213,18 +263,6 @@ Answer Broker::connect(const TrappedCall& call, const Fd& socket, int family) no
   sockaddr_un found{.sun_family = AF_UNIX};
   path_through_proc(file).view().copy(found.sun_path, sizeof found.sun_path - 1);
   return connect_patiently(call, socket, &found, sizeof found);
-}
-
-std::optional<Answer> Broker::use_socket(const TrappedCall& call) noexcept {
-  if (call.number() != SYS_connect && call.number() != SYS_listen) return std::nullopt;
-  const Fd socket = call.borrow(call.integer(0));
-  if (!socket) return Answer::failure(errno);
-  const int family = option_of(socket, SO_DOMAIN);
-  if (family < 0) return Answer::failure(ENOTSOCK);
-  if (call.number() == SYS_listen) return listen(socket, family, call.integer(1));
-  // Such a Landlock confines Unix sockets itself, and refuses TCP if the descriptor is swapped for that.
-  if (family == AF_UNIX && plan_.filtering.landlock_version >= kLandlockForSockets) return Answer::proceed();
-  return connect(call, socket, family);
 }
 
 }  // namespace blastwall::wall

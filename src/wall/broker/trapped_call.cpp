@@ -105,6 +105,24 @@ Fd TrappedCall::borrow(int fd) const noexcept {
   return Fd{syscall(SYS_pidfd_getfd, process.get(), fd, 0)};
 }
 
+bool TrappedCall::replace(int fd, const Fd& file) const noexcept {
+  constexpr std::string_view kLabel = "flags:\t";
+  std::array<char, 256> buffer;
+  const std::string_view facts =
+      read_at(Fd{}, ShortText{}.add("/proc/").add(thread()).add("/fdinfo/").add(fd).c_str(), buffer);
+  const std::size_t label = facts.find(kLabel);
+  if (label == std::string_view::npos) return failing(EBADF, false);
+  unsigned flags = 0;
+  std::from_chars(facts.data() + label + kLabel.size(), facts.data() + facts.size(), flags, 8);
+  seccomp_notif_addfd addition{.id = notice_.id,
+                               .flags = SECCOMP_ADDFD_FLAG_SETFD,
+                               .srcfd = static_cast<__u32>(file.get()),
+                               .newfd = static_cast<__u32>(fd),
+                               .newfd_flags = flags & O_CLOEXEC};
+  return fcntl(file.get(), F_SETFL, flags & O_NONBLOCK) == 0 &&
+         ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) >= 0;
+}
+
 bool TrappedCall::is_waiting() const noexcept {
   return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice_.id) == 0;
 }

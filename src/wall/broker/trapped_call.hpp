@@ -57,6 +57,8 @@ class TrappedCall {
   [[nodiscard]] Fd find(int folder, std::string_view path, int flags) const noexcept;
   /// A copy of one of the thread's descriptors.
   [[nodiscard]] Fd borrow(int fd) const noexcept;
+  /// Puts a file in the place of one of the thread's descriptors, with that one's flags.
+  [[nodiscard]] bool replace(int fd, const Fd& file) const noexcept;
   /// The number after `label` in a file of the thread's folder in /proc.
   [[nodiscard]] std::uint64_t fact(std::string_view file, std::string_view label) const noexcept;
   /// Whether the call still waits. If not, the thread's id may have been reused, and what was read is void.

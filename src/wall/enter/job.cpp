@@ -85,7 +85,7 @@ void begin_session(std::array<Fd, 3> streams, int channel, bool has_terminal, Fd
 
 void Confinement::apply() const noexcept {
   const bool needs_listener = plan.filtering.needs_broker();
-  require(kChannel, Step::landlock, enforce_landlock(rules));
+  require(kChannel, Step::landlock, plan.lacks_landlock || enforce_landlock(rules));
   require(kChannel, Step::seccomp, !needs_listener || for_listener.theirs);
   const Fd listener = needs_listener ? load_filter_with_listener(plan.filter) : Fd{};
   // A process can have one seccomp listener, and an outer filter may hold it. Brokered calls then fail.

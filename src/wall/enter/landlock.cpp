@@ -112,6 +112,7 @@ Result<Fd> landlock_grants(const Plan& plan) {
 }
 
 Fd landlock_rules(const Plan& plan) noexcept {
+  if (plan.lacks_landlock) return Fd{open("/dev/null", O_RDONLY | O_CLOEXEC)};
   Fd rules = new_rules(plan);
   if (!rules || !allow(rules, "/", kRead)) return {};
   for (const Mount& mount : plan.view.mounts) {

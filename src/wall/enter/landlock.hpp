@@ -11,6 +11,7 @@ inline constexpr int kLandlockForSockets = 9;
 
 /// The version of Landlock in this kernel, or 0. BLASTWALL_LANDLOCK_VERSION lowers it, for tests.
 [[nodiscard]] int landlock_version();
+[[nodiscard]] inline bool has_landlock() { return landlock_version() >= kLandlockNeeded; }
 
 /// With no namespaces: rules that grant the view's paths and nothing else.
 [[nodiscard]] Result<Fd> landlock_grants(const Plan& plan);
@@ -18,7 +19,7 @@ inline constexpr int kLandlockForSockets = 9;
 // These don't allocate.
 
 /// Rules that repeat the view's, so that they hold for a file reached around the mounts, as through
-/// /proc/self/fd. Called inside the view.
+/// /proc/self/fd. Called inside the view. If the plan lacks Landlock, the descriptor holds no rules.
 [[nodiscard]] Fd landlock_rules(const Plan& plan) noexcept;
 /// Lets /dev/stdout and the like be opened where they are this process's terminal.
 void allow_reopening_terminal(const Fd& rules) noexcept;

@@ -30,8 +30,12 @@ Result<Plan> make_plan(const Spec& spec) {
                     .landlock_version = landlock_version(),
                     .can_borrow_sockets = plan.has_namespaces || can_borrow_sockets(),
                     .traps_changes = !spec.kept_roots.empty()};
+  plan.lacks_landlock = spec.has_namespaces && plan.filtering.landlock_version < kLandlockNeeded &&
+                        spec.policy.isolation != Isolation::full;
   plan.filtering.traps_reads = !spec.has_namespaces && plan.filtering.traps_changes &&
                                (!spec.covers.empty() || !spec.policy.hidden.empty());
+  plan.filtering.traps_connections =
+      spec.has_namespaces && (plan.filtering.traps_changes || can_have_broker(true));
   for (const Layer& layer : spec.layers) {
     if (layer.upper.empty()) continue;
     if (!plan.has_namespaces) return fail("an overlay needs user namespaces", Fault::no_overlay);

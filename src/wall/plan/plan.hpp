@@ -49,6 +49,7 @@ struct Plan {
   Counters& counters;
   bool has_namespaces = true;
   bool lasts = false;
+  bool lacks_landlock = false;  ///< The wall is namespaces and seccomp alone.
   Identity identity;
   uid_t uid = 0;
   gid_t gid = 0;

@@ -1,6 +1,7 @@
 #include "wall/plan/proxy_settings.hpp"
 
 #include "base/path.hpp"
+#include "wall/plan/java_trust.hpp"
 
 namespace blastwall {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 constexpr const char* kAllRoots = "roots.pem";
 constexpr const char* kAddedRoots = "added-roots.pem";
 constexpr const char* kWgetSettings = "wgetrc";
+constexpr const char* kJavaRoots = "roots.jks";
 constexpr const char* kNodeScript = "fetch-proxy.cjs";
 
 // all_proxy names the HTTP side too: Python's httpx fails on a SOCKS URL unless an extra package is there.
@@ -23,13 +25,17 @@ constexpr const char* kNodeScriptText =
 }  // namespace
 
 std::vector<NamedText> proxy_files(Trust trust, const std::string& folder) {
-  return {{kAllRoots, std::move(trust.all_roots)},
+  // Java keeps its own roots unless the proxy has an authority, which is among the added ones.
+  std::string for_java = trust.added_roots.empty() ? "" : java_trust_store(trust.all_roots);
+  return {{kJavaRoots, std::move(for_java)},
+          {kAllRoots, std::move(trust.all_roots)},
           {kAddedRoots, std::move(trust.added_roots)},
           {kNodeScript, kNodeScriptText},
           {kWgetSettings, concat("ca_certificate = ", join_path(folder, kAllRoots), "\n")}};
 }
 
-void add_proxy_variables(const Policy& policy, const std::string& folder, Strings& environment) {
+void add_proxy_variables(const Policy& policy, const std::string& folder, Redirection redirection,
+                         Strings& environment) {
   const auto take = [&](std::string_view name) {
     const std::string start = concat(name, "=");
     const auto found =
@@ -44,6 +50,10 @@ void add_proxy_variables(const Policy& policy, const std::string& folder, String
     environment.push_back(concat(name, "=", value));
   };
   for (const Secret& secret : policy.secrets) set(secret.variable, placeholder_of(policy, secret.variable));
+  if (redirection == Redirection::by_tcp_alone) {
+    set("RES_OPTIONS", "use-vc ndots:15");
+    set("LOCALDOMAIN", ".");
+  }
   if (!policy.has_proxy()) return;
 
   const std::string url = "http://127.0.0.1:" + std::to_string(proxy_ports_of(policy)[0].port);
@@ -58,6 +68,10 @@ void add_proxy_variables(const Policy& policy, const std::string& folder, String
   for (const std::string_view name : split(kRootsVariables, ' ')) set_roots(name, kAllRoots);
   set_roots("NODE_EXTRA_CA_CERTS", kAddedRoots);
   set_roots("SYSTEM_WGETRC", kWgetSettings);
+  if (opens_tls(policy))
+    set("JAVA_TOOL_OPTIONS", trim(concat("\"-Djavax.net.ssl.trustStore=", join_path(folder, kJavaRoots),
+                                         "\" ", take("JAVA_TOOL_OPTIONS"))));
+  if (redirection != Redirection::none) return;
   set("NODE_USE_ENV_PROXY", "1");
   set("NODE_OPTIONS",
       trim(concat("--require \"", join_path(folder, kNodeScript), "\" ", take("NODE_OPTIONS"))));

@@ -21,6 +21,7 @@
 #include <thread>
 
 #include "base/proc_reading.hpp"
+#include "wall/enter/landlock.hpp"
 #include "wall/plan/filter_checks.hpp"
 #include "wall/plan/syscall_table.hpp"
 
@@ -165,6 +166,7 @@ void check_arguments(const FilterOptions& options, SyscallFilter& filter) {
   if (options.traps_changes) trap_changes(filter);
   check_times_and_attributes(options, filter);
   if (!options.has_namespaces) check_shared_host(options, filter);
+  if (options.traps_connections) Checks{}.apply_to({SYS_connect}, filter, kAskBroker);
   if (options.has_overlay) Checks{}.apply_to({SYS_renameat, SYS_renameat2, SYS_linkat}, filter, kAskBroker);
 #ifdef __x86_64__
   if (options.has_overlay) Checks{}.apply_to({SYS_rename, SYS_link}, filter, kAskBroker);
@@ -242,6 +244,10 @@ Fd load_filter_with_listener(const SyscallFilter& filter) noexcept {
 }
 
 bool can_trap_changes(bool has_namespaces) {
+  return (!has_namespaces || has_landlock()) && can_have_broker(has_namespaces);
+}
+
+bool can_have_broker(bool has_namespaces) {
   std::array<char, 8> buffer;
   const std::uint64_t scope = number_after(read_at(Fd{}, "/proc/sys/kernel/yama/ptrace_scope", buffer), "");
   if (scope > (has_namespaces ? 2U : 1U)) return false;

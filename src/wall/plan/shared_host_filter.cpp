@@ -40,29 +40,30 @@ void check_ioctls(SyscallFilter& filter) {
 void check_sockets(const FilterOptions& options, SyscallFilter& filter) {
   const bool guards_local_sockets = options.landlock_version >= kLandlockForSockets;
   const std::uint32_t unsupported = refuse(EPROTONOSUPPORT);
-  SyscallFilter local;
-  Checks{}
-      .argument(1)
-      .masked(kSocketType)
-      .is({SOCK_STREAM, SOCK_SEQPACKET}, kAllow)
-      .append_to(local, guards_local_sockets ? kAllow : unsupported);
   SyscallFilter netlink;
   Checks{}.argument(2).is({NETLINK_ROUTE}, kAllow).append_to(netlink, unsupported);
-  Checks families;
-  families.argument(0).branch(AF_UNIX, local).branch(AF_NETLINK, netlink);
-  if (options.can_borrow_sockets) {
-    families.is_neither(AF_INET, AF_INET6, refuse(EAFNOSUPPORT))
+  for (const int call : {SYS_socket, SYS_socketpair}) {
+    // The broker makes the sockets that it will have to connect, if it can't borrow them then.
+    const std::uint32_t made = call == SYS_socket && !options.can_borrow_sockets ? kAskBroker : kAllow;
+    SyscallFilter local;
+    Checks{}
+        .argument(1)
+        .masked(kSocketType)
+        .is({SOCK_STREAM, SOCK_SEQPACKET}, guards_local_sockets ? kAllow : made)
+        .append_to(local, guards_local_sockets ? kAllow : unsupported);
+    Checks{}
+        .argument(0)
+        .branch(AF_UNIX, local)
+        .branch(AF_NETLINK, netlink)
+        .is_neither(AF_INET, AF_INET6, refuse(EAFNOSUPPORT))
         .argument(2)
-        .is_neither(0, IPPROTO_TCP, unsupported);
-    families.argument(1).masked(kSocketType).is({SOCK_STREAM}, kAllow);
+        .is_neither(0, IPPROTO_TCP, unsupported)
+        .argument(1)
+        .masked(kSocketType)
+        .is({SOCK_STREAM}, made)
+        .apply_to({call}, filter, unsupported);
   }
-  families.apply_to({SYS_socket, SYS_socketpair}, filter,
-                    options.can_borrow_sockets ? unsupported : refuse(EAFNOSUPPORT));
-  if (options.can_borrow_sockets) {
-    Checks{}.apply_to({SYS_connect, SYS_listen}, filter, kAskBroker);
-  } else if (!guards_local_sockets) {
-    Checks{}.apply_to({SYS_connect}, filter, refuse(EACCES));
-  }
+  Checks{}.apply_to({SYS_connect, SYS_listen}, filter, kAskBroker);
   // TCP Fast Open connects by sending.
   Checks{}.argument(3).has_any(MSG_FASTOPEN, refuse(EOPNOTSUPP)).apply_to({SYS_sendto, SYS_sendmmsg}, filter);
   Checks{}.argument(2).has_any(MSG_FASTOPEN, refuse(EOPNOTSUPP)).apply_to({SYS_sendmsg}, filter);

@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/git_config.hpp"
+#include "policy/redirections.hpp"
 #include "policy/repository.hpp"
 
 namespace blastwall::wall {
@@ -112,8 +113,10 @@ void add_identity(const Policy& policy, const Account& account, SystemFiles& fil
   files.made.push_back(file("/etc/hosts", concat("127.0.0.1 localhost\n127.0.1.1 ", system.nodename,
                                                  "\n::1 localhost ip6-localhost\n")));
   files.made.push_back(file("/etc/host.conf", "multi on\n"));
-  files.made.push_back(file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"));
-  files.made.push_back(file("/etc/resolv.conf", ""));
+  files.made.push_back(file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"));
+  // With these a resolver asks for each name once, as it is.
+  files.made.push_back(
+      file("/etc/resolv.conf", concat("nameserver ", kNameServer.text(), "\nsearch .\noptions ndots:15\n")));
 }
 
 }  // namespace
