@@ -37,11 +37,7 @@ void strip_hop(Head& head) {
 class Exchange {
  public:
   Exchange(const ProxyContext& context, net::Stream& client, HttpParser& request, Route& route)
-      : context_{context},
-        client_{client},
-        request_{request},
-        route_{route},
-        masker_{route.secrets().spellings()} {}
+      : context_{context}, client_{client}, request_{request}, route_{route} {}
 
   Result<Sequel> run() {
     BW_TRY(const Head outgoing, outgoing_head());
@@ -50,8 +46,7 @@ class Exchange {
     to_server_ = outgoing.text();
     expect_reply();
     const Result<> pumped = pump();
-    if (pumped && is_upgraded_)
-      return relay(client_, *server_, route_.secrets().spellings()) ? Sequel::close : Sequel::abort;
+    if (pumped && is_upgraded_) return relay(client_, *server_, spellings_) ? Sequel::close : Sequel::abort;
     if (!pumped || !request_.is_done() || !reply_->keeps_alive() || server_->has_unsent())
       route_.disconnect();
     if (pumped) return keeps_client_ ? Sequel::next_request : Sequel::close;
@@ -63,29 +58,29 @@ class Exchange {
  private:
   Result<Head> outgoing_head() {
     Head head = request_.head();
-    const bool wants_upgrade = contains(head.tokens("Connection"), "upgrade") && head.count("Upgrade") > 0;
+    strip_hop(head);
+    BW_CHECK(put_in_secrets(head));
+    const Head& asked = request_.head();
+    const bool wants_upgrade = contains(asked.tokens("Connection"), "upgrade") && asked.count("Upgrade") > 0;
     // What the proxy must read can't switch to HTTP/2, whose headers are compressed.
-    asks_upgrade_ =
-        wants_upgrade && (!route_.must_be_read() || head.tokens("Upgrade") == Strings{"websocket"});
+    asks_upgrade_ = wants_upgrade && (!reads_reply() || asked.tokens("Upgrade") == Strings{"websocket"});
     if (route_.is_to_model()) {
       if (asks_upgrade_)
         return answer(kUpgradeRequired, "the cost of a WebSocket can't be counted. Use the API over HTTP.");
       BW_TRY(reserve_, context_.checkpoint.reserve_funds(route_.endpoint()));
       // Google's APIs let a header or a parameter replace the method.
-      const bool may_post = head.count("X-HTTP-Method-Override") > 0 ||
-                            lowercase(percent_decoded(head.target)).find("httpmethod") != std::string::npos;
-      meter_.emplace(context_.policy, may_post ? "POST" : head.method, head.target);
+      const bool may_post = asked.count("X-HTTP-Method-Override") > 0 ||
+                            lowercase(percent_decoded(asked.target)).find("httpmethod") != std::string::npos;
+      meter_.emplace(context_.policy, may_post ? "POST" : asked.method, asked.target);
     }
-    strip_hop(head);
     if (asks_upgrade_) {
       head.set("Connection", "Upgrade");
-      head.set("Upgrade", request_.head().value("Upgrade"));
+      head.set("Upgrade", asked.value("Upgrade"));
     }
-    if (route_.must_be_read()) {
+    if (reads_reply()) {
       head.set("Accept-Encoding", "identity");
       head.erase("Sec-WebSocket-Extensions");
     }
-    for (const Secret* secret : route_.secrets().put_into(head)) BW_CHECK(check_privacy(*secret));
     if (const UpstreamProxy* relay = route_.relay()) {
       head.target.insert(0, concat("http://", head.value("Host")));
       if (!relay->authorization().empty()) head.set("Proxy-Authorization", relay->authorization());
@@ -93,13 +88,27 @@ class Exchange {
     return head;
   }
 
-  Result<> check_privacy(const Secret& secret) const {
-    if (route_.is_secure() || route_.is_pinned_or_local() || HostPattern{secret.host}.port != 0) return {};
+  bool reads_reply() const { return route_.is_to_model() || !spellings_.empty(); }
+
+  Result<> put_in_secrets(Head& head) {
+    HostSecrets::Filling filling = route_.secrets().put_into(head, route_.is_secure());
+    for (const HeldSecret* held : filling.used) BW_CHECK(check_privacy(*held));
+    spellings_ = std::move(filling.spellings);
+    masker_.emplace(spellings_);
+    return {};
+  }
+
+  Result<> check_privacy(const HeldSecret& held) const {
+    const Secret& secret = held.secret;
     const std::string destination = route_.endpoint().text();
+    const bool is_accepted =
+        held.is_login() ? contains(held.hosts_without_tls, destination) : HostPattern{secret.host}.port != 0;
+    if (route_.is_secure() || route_.is_pinned_or_local() || is_accepted) return {};
     return context_.checkpoint.refuse(
         {"egress.secret_in_clear", concat(secret.variable, " would go to ", destination, " without TLS"),
-         concat("Use HTTPS. A person can accept it with `--secret ", secret.variable, "=", destination,
-                "`.")},
+         held.is_login() ? "Use HTTPS."
+                         : concat("Use HTTPS. A person can accept it with `--secret ", secret.variable, "=",
+                                  destination, "`.")},
         route_.endpoint());
   }
 
@@ -172,7 +181,7 @@ class Exchange {
                     concat(route_.endpoint().text(), " closed the connection without a whole reply"));
     }
     if (read && has_answered_ && reply_->is_done()) {
-      queue_reply_body(masker_.release());
+      queue_reply_body(masker_->release());
       if (sends_chunks_) to_client_ += net::as_chunk("");
     }
     // Before the client has the reply, so that its next request meets the new total.
@@ -199,7 +208,9 @@ class Exchange {
   Result<> on_reply_head() {
     Head head = reply_->head();
     const Strings encodings = head.tokens("Content-Encoding");
-    if (route_.must_be_read() && !reply_->is_done() && !encodings.empty() && encodings != Strings{"identity"})
+    // Registries send some archives so. A login is only in a header of its own, which no archive repeats.
+    const bool may_be_compressed = !route_.is_to_model() && route_.secrets().has_only_logins();
+    if (!may_be_compressed && !reply_->is_done() && !encodings.empty() && encodings != Strings{"identity"})
       return answer(kBadGateway, concat(route_.endpoint().text(),
                                         " compressed its reply unasked, so the proxy can't read it"));
     if (head.status == kProxyAuthenticationRequired && route_.relay() != nullptr)
@@ -212,17 +223,17 @@ class Exchange {
     if (!is_interim && !is_upgraded_) frame_reply(head);
     has_answered_ = !is_interim;
     head.is_version_1_0 = false;
-    if (!route_.secrets().empty()) mask(head);
+    if (!spellings_.empty()) mask(head);
     to_client_ += head.text();
     if (is_interim) expect_reply();
     return {};
   }
 
   void mask(Head& head) const {
-    head.reason = masker_.whole(head.reason);
+    head.reason = masker_->whole(head.reason);
     for (net::Field& field : head.fields) {
       if (is_one_of(lowercase(field.name), {"content-length", "transfer-encoding", "connection"})) continue;
-      field = {masker_.whole(field.name), masker_.whole(field.value)};
+      field = {masker_->whole(field.name), masker_->whole(field.value)};
     }
   }
 
@@ -240,7 +251,7 @@ class Exchange {
 
   void on_reply_body(std::string_view part) {
     if (meter_) meter_->on_reply_body(part);
-    route_.secrets().empty() ? queue_reply_body(part) : queue_reply_body(masker_.feed(part));
+    spellings_.empty() ? queue_reply_body(part) : queue_reply_body(masker_->feed(part));
   }
 
   void queue_reply_body(std::string_view part) {
@@ -251,7 +262,8 @@ class Exchange {
   net::Stream& client_;
   HttpParser& request_;
   Route& route_;
-  Masker masker_;
+  Strings spellings_;
+  std::optional<Masker> masker_;
   net::Stream* server_ = nullptr;
   std::optional<HttpParser> reply_;
   std::optional<UsageMeter> meter_;

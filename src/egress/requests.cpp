@@ -1,5 +1,6 @@
 #include "egress/requests.hpp"
 
+#include "egress/signing.hpp"
 #include "egress/statuses.hpp"
 
 namespace blastwall::egress {
@@ -102,7 +103,7 @@ Result<Sequel> pass_through(const ProxyContext& context, net::Stream& client, Ht
     return unreadable("inside a tunnel, its target must be a path");
   BW_CHECK(check_host_field(context, head, route));
   // Shadow mode lets another name pass, but never with this host's secrets.
-  const bool is_replaced = !route.secrets().empty() && !context.policy.switches.enforce;
+  const bool is_replaced = !context.policy.switches.enforce && !route.secrets().empty();
   if (head.count("Host") == 0 || is_replaced) head.set("Host", route.endpoint().text());
   return exchange(context, client, request, route);
 }
@@ -125,6 +126,7 @@ Sequel serve_each(net::Stream& client, const Serve& serve) {
 Sequel serve_proxy_requests(const ProxyContext& context, net::Stream& client, std::unique_ptr<Route>& route) {
   std::unique_ptr<Route> latest;
   return serve_each(client, [&](HttpParser& request) -> Result<Sequel> {
+    if (asks_for_signature(request.head())) return serve_signature(context.policy, client, request);
     if (request.head().method != "CONNECT") return pass_on(context, client, request, latest);
     BW_CHECK(open_tunnel(context, client, request, latest));
     route = std::move(latest);

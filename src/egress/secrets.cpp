@@ -2,6 +2,8 @@
 
 #include "base/base64.hpp"
 #include "base/escaping.hpp"
+#include "base/secret_names.hpp"
+#include "egress/held_logins.hpp"
 #include "policy/gateway.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/project_secrets.hpp"
@@ -22,8 +24,15 @@ bool fill_in(std::string& text, std::string_view placeholder, std::string_view v
   return true;
 }
 
-Strings spellings_of(const std::string& value) {
+bool has_control_character(std::string_view value) {
+  return std::ranges::any_of(value, [](unsigned char c) { return c < ' ' || c == 0x7f; });
+}
+
+Strings spellings_of(const std::string& value, bool is_login) {
+  // A password such as "admin" turns up in packages, which a mask would spoil.
+  constexpr std::size_t kShortestDistinct = 12;
   Strings spellings{value};
+  if (is_login && value.size() < kShortestDistinct) spellings = {"Bearer " + value, "token " + value};
   // The digits that the value alone decides, at each of the three places where it can start.
   for (std::size_t before = 0; before < 3; ++before) {
     const std::size_t first = (before * 8 + 5) / 6;
@@ -34,13 +43,28 @@ Strings spellings_of(const std::string& value) {
   return spellings;
 }
 
-bool put_into_credentials(std::string& field, const HeldSecret& held) {
+bool put_into_credentials(std::string& field, std::string_view placeholder, std::string_view value) {
   constexpr std::string_view kScheme = "basic ";
   if (lowercase(field.substr(0, kScheme.size())) != kScheme) return false;
   auto credentials = from_base64(trim(std::string_view{field}.substr(kScheme.size())));
-  if (!credentials || !fill_in(*credentials, held.placeholder, held.value)) return false;
+  if (!credentials || !fill_in(*credentials, placeholder, value)) return false;
   field = "Basic " + to_base64(*credentials);
   return true;
+}
+
+/// False if the request doesn't hold the placeholder in a place that may get the value.
+bool put_into_request(net::Head& request, const HeldSecret& held, const std::string& value) {
+  const auto may_get = [&](std::string_view name) {
+    return held.is_login() ? name == held.field : name != "host";
+  };
+  bool is_used =
+      may_get(kInTarget) && fill_in(request.target, held.placeholder, percent_encoded(value, "-._~:"));
+  for (net::Field& field : request.fields) {
+    if (!may_get(lowercase(field.name))) continue;
+    is_used |= put_into_credentials(field.value, held.placeholder, value) ||
+               fill_in(field.value, held.placeholder, value);
+  }
+  return is_used;
 }
 
 }  // namespace
@@ -57,37 +81,51 @@ Result<std::vector<HeldSecret>> read_secrets(const Policy& policy) {
           subject +
           " has no value; set that variable in blastwall's own environment, or in the project's .env");
     if (value.size() > kLongestValue) return fail(subject + " is longer than 16 KiB, too long for a header");
-    if (std::ranges::any_of(value, [](unsigned char c) { return c < ' ' || c == 0x7f; }))
+    if (has_control_character(value))
       return fail(subject + " has a line break or a control character, which no header can hold");
     if (!in_project.empty())
       all.push_back({secret, Vault{policy.state_dir}.placeholder_for(in_project), value});
     all.push_back({secret, placeholder_of(policy, secret.variable), std::move(value)});
   }
+  std::ranges::move(read_logins(policy), std::back_inserter(all));
   return all;
 }
 
-HostSecrets::HostSecrets(const std::vector<HeldSecret>& all, const Endpoint& endpoint) {
+std::string origin_of(const Endpoint& endpoint, bool is_secure) {
+  return concat(is_secure ? "https://" : "http://",
+                endpoint.port == (is_secure ? 443 : 80) ? endpoint.host.text() : endpoint.text());
+}
+
+HostSecrets::HostSecrets(const std::vector<HeldSecret>& all, const Endpoint& endpoint) : endpoint_{endpoint} {
   for (const HeldSecret& held : all) {
-    if (!HostPattern{held.secret.host}.covers(endpoint)) continue;
-    secrets_.push_back(&held);
-    for (const std::string& spelling : spellings_of(held.value)) {
-      if (!contains(spellings_, spelling)) spellings_.push_back(spelling);
-    }
+    if (HostPattern{held.secret.host}.covers(endpoint)) secrets_.push_back(&held);
   }
 }
 
-std::vector<const Secret*> HostSecrets::put_into(net::Head& request) const {
-  std::vector<const Secret*> used;
+bool HostSecrets::empty() const {
+  return std::ranges::none_of(
+      secrets_, [&](const HeldSecret* held) { return !held->is_for || held->is_for(endpoint_); });
+}
+
+bool HostSecrets::has_only_logins() const { return std::ranges::all_of(secrets_, &HeldSecret::is_login); }
+
+HostSecrets::Filling HostSecrets::put_into(net::Head& request, bool is_secure) const {
+  Filling filling;
   for (const HeldSecret* held : secrets_) {
-    bool is_used = fill_in(request.target, held->placeholder, percent_encoded(held->value, "-._~:"));
-    for (net::Field& field : request.fields) {
-      if (lowercase(field.name) == "host") continue;
-      is_used |=
-          put_into_credentials(field.value, *held) || fill_in(field.value, held->placeholder, held->value);
+    std::string value = held->value;
+    if (held->ask) {
+      net::Head trial = request;
+      if (put_into_request(trial, *held, ""))
+        value = held->ask(origin_of(endpoint_, is_secure) + request.target);
     }
-    if (is_used) used.push_back(&held->secret);
+    if (value.empty() || has_control_character(value)) continue;
+    if (put_into_request(request, *held, value)) filling.used.push_back(held);
+    if (!held->is_masked && !is_known_token(value)) continue;
+    for (std::string& spelling : spellings_of(value, held->is_login())) {
+      if (!contains(filling.spellings, spelling)) filling.spellings.push_back(std::move(spelling));
+    }
   }
-  return used;
+  return filling;
 }
 
 }  // namespace blastwall::egress

@@ -7,10 +7,13 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/host_git.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall {
 namespace {
+
+constexpr int kMostIncludedFiles = 32;
 
 class ConfigParser {
  public:
@@ -128,13 +131,15 @@ bool is_included(const GitSetting& setting, const std::string& home, const std::
 }
 
 void load(const std::string& path, const std::string& home, const std::string& git_dir, int& files_left,
-          std::vector<GitSetting>& settings) {
+          const Strings& write_roots, std::vector<GitSetting>& settings) {
   if (--files_left < 0) return;
-  for (const GitSetting& setting : parse_git_config(read_file(path, kMaxGitConfigBytes).value_or(""))) {
+  const Result<std::string> text = read_file(path, kMaxGitConfigBytes);
+  if (!text || (!write_roots.empty() && is_open_to_sandbox(path, write_roots))) return;
+  for (const GitSetting& setting : parse_git_config(*text)) {
     settings.push_back(setting);
     if (is_included(setting, home, git_dir)) {
       load(join_path(parent_path(path), expand_home(setting.value, home)), home, git_dir, files_left,
-           settings);
+           write_roots, settings);
     }
   }
 }
@@ -180,8 +185,8 @@ std::vector<GitSetting> parse_git_config(std::string_view text) { return ConfigP
 std::vector<GitSetting> load_git_config(const std::string& path, const std::string& home,
                                         const std::string& git_dir) {
   std::vector<GitSetting> settings;
-  int files_left = 32;
-  load(path, home, git_dir, files_left, settings);
+  int files_left = kMostIncludedFiles;
+  load(path, home, git_dir, files_left, {}, settings);
   return settings;
 }
 
@@ -190,12 +195,15 @@ std::string users_git_folder(const std::string& home) {
   return (named.starts_with('/') ? named : home + "/.config") + "/git";
 }
 
-std::vector<GitSetting> load_users_git_config(const std::string& home, const std::string& git_dir) {
+std::vector<GitSetting> load_users_git_config(const std::string& home, const std::string& git_dir,
+                                              const Strings& write_roots) {
   Strings sources{"/etc/gitconfig", users_git_folder(home) + "/config", home + "/.gitconfig"};
   if (const std::string named = variable("GIT_CONFIG_GLOBAL"); !named.empty()) sources = {sources[0], named};
   std::vector<GitSetting> settings;
-  for (const std::string& source : sources)
-    std::ranges::move(load_git_config(source, home, git_dir), std::back_inserter(settings));
+  for (const std::string& source : sources) {
+    int files_left = kMostIncludedFiles;
+    load(source, home, git_dir, files_left, write_roots, settings);
+  }
   return settings;
 }
 
@@ -215,7 +223,9 @@ bool starts_program(const GitSetting& setting) {
       "lfs.args lfs.standalonetransferagent gitflow.hooks "
       // These would send or write the user's files and logins elsewhere.
       "http.savecookies http.proxy remote.proxy http.sslverify http.sslca* http.curloptresolve "
-      "format.outputdirectory";
+      "format.outputdirectory "
+      // This chooses which of the user's keys signs.
+      "user.signingkey";
   if (setting.section == "alias") return !is_plain_alias(setting.value);
   const std::string key = concat(setting.section, ".", setting.name);
   // A strategy is a program, which git finds by a path if its name has a slash.

@@ -29,9 +29,11 @@ struct GitSetting {
                                                       const std::string& git_dir);
 /// The folder of the user's own git files, such as `ignore`.
 [[nodiscard]] std::string users_git_folder(const std::string& home);
-/// The settings that hold in all of the user's repositories, the weakest first.
+/// The settings that hold in all of the user's repositories, the weakest first. Files that lie in
+/// `write_roots` are passed over.
 [[nodiscard]] std::vector<GitSetting> load_users_git_config(const std::string& home,
-                                                            const std::string& git_dir);
+                                                            const std::string& git_dir,
+                                                            const std::vector<std::string>& write_roots = {});
 /// The text of a file with just this setting.
 [[nodiscard]] std::string format_git_setting(const GitSetting& setting);
 /// Whether git would start a program, or read further settings, because of it.

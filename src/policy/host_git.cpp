@@ -16,13 +16,22 @@ namespace {
 
 constexpr std::size_t kLongestAnswer = std::size_t{64} << 20;
 
-std::string find_git(const Policy& policy) {
-  const std::string folders = "/usr/bin:/usr/local/bin:" + variable("PATH");
-  for (const std::string_view folder : split(folders, ':')) {
-    if (!folder.starts_with('/')) continue;
-    std::string program = resolve_path(join_path(folder, "git"));
-    if (!is_within_any(folder, policy.write_roots) && !is_within_any(program, policy.write_roots) &&
-        access(program.c_str(), X_OK) == 0)
+/// The folders of a PATH in which no sandbox could have put a program.
+Strings trusted_folders(const Policy& policy, std::string_view search_path) {
+  Strings folders;
+  for (const std::string_view folder : split(search_path, ':')) {
+    if (folder.starts_with('/') && !is_open_to_sandbox(std::string{folder}, policy.write_roots))
+      folders.emplace_back(folder);
+  }
+  return folders;
+}
+
+std::string find_trusted_program(const Policy& policy, std::string_view search_path,
+                                 const std::string& name) {
+  for (const std::string_view folder : split(search_path, ':')) {
+    std::string program = join_path(folder, name);
+    if (program.starts_with('/') && access(program.c_str(), X_OK) == 0 &&
+        !is_open_to_sandbox(program, policy.write_roots))
       return program;
   }
   return "";
@@ -43,33 +52,68 @@ bool read_to_end(const Fd& from, Clock::time_point deadline, std::string& text) 
   return false;
 }
 
+GitAnswer answer_of(Spawning program, std::string_view input, std::string_view attached,
+                    std::chrono::seconds patience) {
+  const Result<Fd> given = memory_file(input);
+  const Result<Fd> nowhere = open_file("/dev/null", O_WRONLY);
+  const Result<Fd> extra = attached.empty() ? Fd{} : memory_file(attached);
+  Result<Pipe> pipe = make_pipe();
+  if (program.program.empty() || !given || !nowhere || !extra || !pipe) return {};
+  program.files = {given->get(), pipe->writing.get(), nowhere->get()};
+  if (*extra) program.files.push_back(extra->get());
+  program.cwd = "/";
+  program.is_detached = true;
+  const Result<pid_t> child = spawn(program);
+  if (!child) return {};
+  pipe->writing.reset();
+  GitAnswer answer;
+  const bool is_whole = read_to_end(pipe->reading, Clock::now() + patience, answer.output);
+  if (!is_whole) kill(-*child, SIGKILL);
+  answer.has_succeeded = wait_for_exit(*child).value_or(1) == 0 && is_whole;
+  return answer;
+}
+
 }  // namespace
+
+bool is_open_to_sandbox(const std::string& path, const Strings& write_roots) {
+  const auto is_writable = [&](const Link& link) { return is_within_any(link.path, write_roots); };
+  return is_within_any(resolve_path(path), write_roots) ||
+         std::ranges::any_of(links_in_path(path), is_writable);
+}
 
 GitAnswer ask_git(const Policy& policy, const Strings& arguments, std::string_view input,
                   std::chrono::seconds patience) {
   Strings argv{"git", "-c", "core.fsmonitor=false", "-c", "core.commitGraph=false", "-c", "safe.directory=*"};
   argv.insert(argv.end(), arguments.begin(), arguments.end());
-  const std::string program = find_git(policy);
-  const Result<Fd> given = memory_file(input);
-  const Result<Fd> nowhere = open_file("/dev/null", O_WRONLY);
-  Result<Pipe> pipe = make_pipe();
-  if (program.empty() || !given || !nowhere || !pipe) return {};
-  const Result<pid_t> git =
-      spawn({.program = program,
-             .argv = std::move(argv),
-             .files = {given->get(), pipe->writing.get(), nowhere->get()},
-             .environment =
-                 Strings{"HOME=" + policy.home, "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1",
-                         "GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/nonexistent", "GIT_OPTIONAL_LOCKS=0"},
-             .cwd = "/",
-             .is_detached = true});
-  if (!git) return {};
-  pipe->writing.reset();
-  GitAnswer answer;
-  const bool is_whole = read_to_end(pipe->reading, Clock::now() + patience, answer.output);
-  if (!is_whole) kill(*git, SIGKILL);
-  answer.has_succeeded = wait_for_exit(*git).value_or(1) == 0 && is_whole;
-  return answer;
+  return answer_of(
+      {.program = find_trusted_program(policy, "/usr/bin:/usr/local/bin:" + variable("PATH"), "git"),
+       .argv = std::move(argv),
+       .environment =
+           Strings{"HOME=" + policy.home, "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1",
+                   "GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/nonexistent", "GIT_OPTIONAL_LOCKS=0"}},
+      input, {}, patience);
+}
+
+GitAnswer ask_users_program(const Policy& policy, Strings argv, std::string_view input,
+                            std::chrono::seconds patience, Strings variables, std::string_view attached) {
+  const std::string search_path = join(trusted_folders(policy, variable("PATH") + ":/usr/bin:/bin"), ":");
+  const auto leads_inside = [&](std::string_view value) {
+    return std::ranges::any_of(policy.write_roots,
+                               [&](const std::string& root) { return value.find(root) != kNowhere; });
+  };
+  variables.insert(variables.end(), {"PATH=" + search_path, "HOME=" + policy.home});
+  const Strings fixed = variables;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view pair = *entry;
+    const std::string_view start = pair.substr(0, pair.find('=') + 1);
+    const auto is_same = [&](const std::string& other) { return other.starts_with(start); };
+    if (!start.starts_with("GIT_") && std::ranges::none_of(fixed, is_same) && !leads_inside(pair))
+      variables.emplace_back(pair);
+  }
+  std::string program = find_trusted_program(policy, search_path, expand_home(argv[0], policy.home));
+  return answer_of(
+      {.program = std::move(program), .argv = std::move(argv), .environment = std::move(variables)}, input,
+      attached, patience);
 }
 
 }  // namespace blastwall

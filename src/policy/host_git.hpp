@@ -13,9 +13,21 @@ struct GitAnswer {
   std::string output;  ///< What came in time, also after a failure.
 };
 
+/// Whether a sandbox could change what this absolute path leads to.
+[[nodiscard]] bool is_open_to_sandbox(const std::string& path, const Strings& write_roots);
+
 /// Asks the host's git about a repository, outside any wall. The program is never one that a sandbox could
 /// have put on PATH, and it fetches nothing and starts no other program.
 [[nodiscard]] GitAnswer ask_git(const Policy& policy, const Strings& arguments, std::string_view input = {},
                                 std::chrono::seconds patience = std::chrono::seconds{10});
+
+/// Where a program of the user's finds the text that is attached for it.
+inline constexpr const char* kAttachedFile = "/dev/fd/3";
+
+/// Runs one of the user's programs outside any wall, with no terminal. It has the user's environment and
+/// `variables`, less what would lead it to a repository or to a file that a sandbox can write.
+[[nodiscard]] GitAnswer ask_users_program(const Policy& policy, Strings argv, std::string_view input,
+                                          std::chrono::seconds patience, Strings variables,
+                                          std::string_view attached = {});
 
 }  // namespace blastwall

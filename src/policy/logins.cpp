@@ -1,7 +1,53 @@
 #include "policy/logins.hpp"
 
-namespace blastwall {
+#include "policy/host_pattern.hpp"
+#include "policy/logins/git_settings.hpp"
+#include "policy/logins/ssh_settings.hpp"
+#include "policy/logins/tool_settings.hpp"
 
-void add_logins(Policy& policy) { policy.login_hosts.clear(); }
+namespace blastwall {
+namespace {
+
+/// `login_host` may have no port, and then stands for all.
+bool is_open_for(std::string_view allowed, const std::string& login_host) {
+  const HostPattern pattern{allowed};
+  Result<Endpoint> endpoint = parse_authority(login_host);
+  if (endpoint && endpoint->port == 0) endpoint->port = pattern.port;
+  return endpoint && pattern.covers(*endpoint);
+}
+
+}  // namespace
+
+void add_logins(Policy& policy) {
+  policy.login_hosts.clear();
+  const std::string no_agent = "--ssh-agent finds no agent; start one, so that SSH_AUTH_SOCK is set";
+  if (policy.switches.ssh_agent && users_ssh_agent(policy).empty() && !contains(policy.notices, no_agent))
+    policy.notices.push_back(no_agent);
+  // A tenant is not the person whose logins these are.
+  if (policy.is_strict() || !policy.tenant_id.empty() || !policy.switches.egress ||
+      !contains(policy.runtimes, RuntimeName::native))
+    return;
+  if (policy.allowed_hosts.empty()) return;
+  const ToolSettings settings = read_tool_settings(policy, policy.home);
+  const auto add = [&](const std::string& host) {
+    if (!contains(policy.login_hosts, host)) policy.login_hosts.push_back(host);
+  };
+  for (const std::string& allowed : policy.allowed_hosts) {
+    for (const Login& login : settings.logins) {
+      if (is_open_for(allowed, login.host)) add(login.host);
+    }
+    if (settings.has_git_helper && !is_public_registry(HostPattern{allowed}.name)) add(allowed);
+  }
+}
+
+std::map<std::string, Strings> registry_hosts(const Policy& policy) {
+  return read_tool_settings(policy, policy.home).registries;
+}
+
+bool wants_signing(const Policy& policy) {
+  const std::vector<GitSetting> settings = signing_settings(policy);
+  return is_git_true(last_git_value(settings, "commit.gpgsign")) ||
+         is_git_true(last_git_value(settings, "tag.gpgsign"));
+}
 
 }  // namespace blastwall

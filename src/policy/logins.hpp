@@ -1,10 +1,21 @@
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "policy/policy.hpp"
 
 namespace blastwall {
 
 /// Sets the policy's `login_hosts` from its allowed hosts. It is called again after a person allows more.
 void add_logins(Policy& policy);
+
+/// The hosts from which each of npm, yarn, pip, uv, go, cargo, maven and gradle takes packages, as entries of
+/// `allowed_hosts`: those that the user's settings name, and the public ones unless the settings replace
+/// them.
+[[nodiscard]] std::map<std::string, Strings> registry_hosts(const Policy& policy);
+
+/// Whether the user's settings tell git to sign commits or tags.
+[[nodiscard]] bool wants_signing(const Policy& policy);
 
 }  // namespace blastwall

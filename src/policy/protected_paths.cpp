@@ -34,7 +34,8 @@ constexpr std::string_view kCredentials =
     "/var/lib/kubelet/pki "
     // Git hosts and package registries
     "~/.git-credentials ~/.config/git/credentials ~/.config/gh ~/.config/hub ~/.config/glab-cli "
-    "~/.subversion/auth ~/.npmrc /usr/local/etc/npmrc ~/.yarnrc.yml ~/.pypirc ~/.config/pypoetry/auth.toml "
+    "~/.subversion/auth ~/.npmrc /usr/etc/npmrc /usr/local/etc/npmrc ~/.yarnrc.yml ~/.pypirc "
+    "~/.config/pypoetry/auth.toml "
     "~/.cargo/credentials* ~/.gem/credentials ~/.local/share/gem/credentials ~/.m2/settings*.xml "
     "~/.gradle/gradle.properties ~/.ivy2/.credentials ~/.sbt/.credentials ~/.composer/auth.json "
     "~/.config/composer/auth.json ~/.hex/hex.config "

@@ -17,6 +17,7 @@ wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account
   // Each layer is a file system of its own, and git would stop looking for its repository there.
   if (!spec.layers.empty() && spec.has_namespaces)
     task.environment.emplace_back("GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
+  add_settings_variables(spec, task.environment);
   add_network_variables(spec, task.environment);
   if (!spec.has_namespaces) wall::redirect(task, spec, wall::PrivateFolder::path_for(spec.policy));
   return task;
@@ -34,11 +35,22 @@ Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall
     if (!started) return fail(concat(started.error().message, ". Nothing was run"));
     proxy = std::move(*started);
   }
-  BW_TRY(wall::InitProcess init, wall::start_init(*plan, spec, std::move(options), private_folder,
+  add_settings_files(spec, options);
+  BW_TRY(std::unique_ptr<SshAccess> ssh, open_ssh_access(spec, private_folder != nullptr, options));
+  const wall::Spec with_ssh{ssh ? ssh->view : spec.policy,
+                            spec.counters,
+                            spec.has_namespaces,
+                            spec.lasts,
+                            spec.covers,
+                            spec.layers,
+                            spec.script,
+                            spec.kept_roots};
+  BW_TRY(wall::InitProcess init, wall::start_init(*plan, with_ssh, std::move(options), private_folder,
                                                   [&](int channel) { become_init(*plan, channel); }));
   auto mark =
       launch.run.marks.mark(init.process.pid(), spec.has_namespaces ? ProcessMarks::Role::pid_namespace
                                                                     : ProcessMarks::Role::subreaper);
+  if (ssh) ssh->relay->start();
   std::unique_ptr<BrokerSocket> socket;
   std::unique_ptr<wall::FileBroker> files;
   if (!spec.kept_roots.empty()) {
@@ -47,8 +59,8 @@ Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall
     files = std::make_unique<wall::FileBroker>(*plan, *launch.history, socket ? 0 : launch.call,
                                                socket ? socket->listen() : Fd{});
   }
-  return Sandbox{std::move(proxy),        std::move(plan), std::move(socket),      std::move(files),
-                 std::move(init.process), std::move(mark), std::move(init.channel)};
+  return Sandbox{std::move(proxy), std::move(ssh),          std::move(plan), std::move(socket),
+                 std::move(files), std::move(init.process), std::move(mark), std::move(init.channel)};
 }
 
 Result<Ending> ending_of(const std::optional<wall::Message>& last, const LiveRun& run, StreamRelay& streams,

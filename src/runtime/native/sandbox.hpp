@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "runtime/native/broker_sockets.hpp"
+#include "runtime/native/sandbox_logins.hpp"
 #include "runtime/native/stream_relay.hpp"
 #include "runtime/native/supervisor.hpp"
 #include "runtime/proxy_process.hpp"
@@ -16,6 +17,7 @@ namespace blastwall::native {
 /// the programs, as does the file broker.
 struct Sandbox {
   std::unique_ptr<ProxyProcess> proxy;
+  std::unique_ptr<SshAccess> ssh;
   std::unique_ptr<wall::Plan> plan;
   std::unique_ptr<BrokerSocket> files_socket;
   std::unique_ptr<wall::FileBroker> files;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "egress/secrets.hpp"
+
+namespace blastwall::egress {
+
+/// The user's own logins for the policy's `login_hosts`.
+[[nodiscard]] std::vector<HeldSecret> read_logins(const Policy& policy);
+
+}  // namespace blastwall::egress

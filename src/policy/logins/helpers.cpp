@@ -1,0 +1,112 @@
+#include "policy/logins/helpers.hpp"
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "policy/host_git.hpp"
+#include "policy/logins/git_settings.hpp"
+#include "policy/logins/sanitiser.hpp"
+
+namespace blastwall {
+namespace {
+
+constexpr std::chrono::seconds kPatienceWithHelper{15};
+/// A person may have to touch a key, or type its PIN.
+constexpr std::chrono::seconds kPatienceWithSigner{120};
+
+bool names_writable_path(const Policy& policy, const std::string& command) {
+  return std::ranges::any_of(logins::read_words(command), [&](const std::string& word) {
+    const std::string path =
+        expand_home(logins::unquoted(word.substr(word.starts_with('!') ? 1 : 0)), policy.home);
+    return path.starts_with('/') && is_open_to_sandbox(path, policy.write_roots);
+  });
+}
+
+bool is_object_name(std::string_view text) {
+  return (text.size() == 40 || text.size() == 64) && text.find_first_not_of("0123456789abcdef") == kNowhere;
+}
+
+/// The head of a commit or a tag has these fields, in this order.
+bool is_commit_or_tag(std::string_view object) {
+  const std::size_t end = object.find("\n\n");
+  if (end == kNowhere || contains(object, '\0')) return false;
+  std::string fields;
+  for (const std::string_view line : split(object.substr(0, end), '\n')) {
+    const std::string_view name = line.substr(0, line.find(' '));
+    if (is_one_of(name, {"tree", "parent", "object"}) && !is_object_name(trim(line.substr(name.size()))))
+      return false;
+    if (!is_one_of(name, {"", "parent", "encoding", "mergetag"})) fields += concat(name, " ");
+  }
+  return (object.starts_with("tree ") && fields.starts_with("tree author committer ")) ||
+         (object.starts_with("object ") && fields == "object type tag tagger ");
+}
+
+}  // namespace
+
+std::optional<GitLogin> ask_credential_helper(const Policy& policy, const std::string& url) {
+  Strings argv{"git"};
+  for (const GitSetting& setting : trusted_git_settings(policy)) {
+    if (setting.section == "credential" && !names_writable_path(policy, setting.value))
+      argv.insert(argv.end(), {"-c", concat(setting.key(), "=", setting.value)});
+  }
+  argv.insert(argv.end(), {"-c", "credential.interactive=false", "credential", "fill"});
+  const GitAnswer answer =
+      ask_users_program(policy, argv, concat("url=", url, "\n\n"), kPatienceWithHelper,
+                        {"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
+                         "GIT_ASKPASS=", "GCM_INTERACTIVE=never"});
+  if (!answer.has_succeeded) return std::nullopt;
+  GitLogin login;
+  for (const std::string_view line : split(answer.output, '\n')) {
+    if (line.starts_with("username=")) login.user = line.substr(line.find('=') + 1);
+    if (line.starts_with("password=")) login.password = line.substr(line.find('=') + 1);
+  }
+  return login;
+}
+
+bool has_logins_by_path(const Policy& policy, const std::string& host) {
+  return std::ranges::any_of(trusted_git_settings(policy), [&](const GitSetting& setting) {
+    if (setting.section != "credential") return false;
+    if (setting.subsection.empty()) return setting.name == "usehttppath" && is_git_true(setting.value);
+    return logins::host_in(setting.subsection) == host;
+  });
+}
+
+std::string ask_gh(const Policy& policy, const std::string& host) {
+  const GitAnswer answer = ask_users_program(policy, {"gh", "auth", "token", "--hostname", host}, "",
+                                             kPatienceWithHelper, {"GH_PROMPT_DISABLED=1"});
+  return answer.has_succeeded ? std::string{trim(answer.output)} : "";
+}
+
+Result<std::string> sign_git_object(const Policy& policy, std::string_view object) {
+  if (!is_commit_or_tag(object)) return fail("only git's commits and tags are signed");
+  const std::vector<GitSetting> settings = signing_settings(policy);
+  std::string format = last_git_value(settings, "gpg.format");
+  if (!is_one_of(format, {"ssh", "x509"})) format = "openpgp";
+  std::string program = last_git_value(settings, concat("gpg.", format, ".program"));
+  if (program.empty() && format == "openpgp") program = last_git_value(settings, "gpg.program");
+  std::string key = last_git_value(settings, "user.signingkey");
+  Strings argv;
+  std::string public_key;
+  if (format == "ssh") {
+    if (key.empty()) return fail("git's settings name no key to sign with; a person can set user.signingkey");
+    if (key.starts_with("key::") || key.starts_with("ssh-"))
+      public_key = key.substr(key.starts_with("key::") ? 5 : 0);
+    key = public_key.empty() ? join_path(policy.workspace, expand_home(key, policy.home)) : kAttachedFile;
+    // A sandbox could put another of the agent's keys there.
+    if (public_key.empty() && is_open_to_sandbox(key, policy.write_roots))
+      return fail(
+          "user.signingkey names a file that a sandbox can change; a person can move it out of the "
+          "workspace");
+    argv = {program.empty() ? "ssh-keygen" : program, "-Y", "sign", "-n", "git", "-f", key};
+  } else {
+    if (key.empty()) key = last_git_value(settings, "user.email");
+    if (program.empty()) program = format == "x509" ? "gpgsm" : "gpg";
+    argv = {program, "--status-fd=2", "-bsau", key};
+  }
+  const GitAnswer answer = ask_users_program(policy, argv, object, kPatienceWithSigner, {}, public_key);
+  if (answer.has_succeeded && answer.output.starts_with("-----BEGIN ")) return answer.output;
+  return fail(concat(file_name(argv[0]),
+                     " couldn't sign with the user's key. A person can check that `git commit -S` "
+                     "works outside, with the key unlocked in its agent"));
+}
+
+}  // namespace blastwall

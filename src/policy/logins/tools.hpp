@@ -1,0 +1,21 @@
+#pragma once
+
+#include "policy/logins/sanitiser.hpp"
+
+// Each reads one tool's files and variables, and adds what is known to be harmless to the sanitiser's copy.
+namespace blastwall::logins {
+
+void copy_npm(Sanitiser& sanitiser);
+/// After npm, whose registries yarn uses too.
+void copy_yarn(Sanitiser& sanitiser);
+void copy_pip(Sanitiser& sanitiser);
+void copy_uv(Sanitiser& sanitiser);
+void copy_go(Sanitiser& sanitiser);
+void copy_cargo(Sanitiser& sanitiser);
+void copy_maven(Sanitiser& sanitiser);
+void copy_gradle(Sanitiser& sanitiser);
+void copy_netrc(Sanitiser& sanitiser);
+void copy_gh(Sanitiser& sanitiser);
+void copy_git(Sanitiser& sanitiser, const std::string& inner_home);
+
+}  // namespace blastwall::logins
