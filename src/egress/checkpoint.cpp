@@ -36,7 +36,7 @@ Result<std::shared_ptr<void>> Checkpoint::reserve_funds(const Endpoint& endpoint
   if (left() == 0) {
     BW_CHECK(heed(Refusal{std::string{kCostRule},
                           concat("the run has reached its cost cap, so ", endpoint.host.text(), " is closed"),
-                          "A person can start a run with a higher --max-cost-usd."},
+                          "A person can allow it with `--max-cost-usd N`, for a higher N."},
                   endpoint));
   }
   ++requests_under_way_;

@@ -20,6 +20,7 @@ struct Wall {
 
 /// As users see it: the native runtime's level, or another runtime's name.
 constexpr std::string_view name_of(Wall wall) {
+  if (wall.isolation == Isolation::namespaces) return kWithoutLandlock;
   return wall.runtime == RuntimeName::native ? kIsolationNames.at(static_cast<std::size_t>(wall.isolation))
                                              : name_of(wall.runtime);
 }
@@ -32,20 +33,24 @@ struct Counters {
   std::atomic<std::uint64_t> bytes_written{0};
   std::atomic<std::uint64_t> cost_micros{0};
   std::atomic<Status> status{Status::running};
-  /// 0 for none, kLandlockOnly, or a runtime's number. Use the two functions.
+  /// 0 for none, kLandlockOnly, kNamespacesOnly, or a runtime's number. Use the two functions.
   std::atomic<std::uint32_t> wall_number{0};
   static constexpr std::uint32_t kLandlockOnly = 2;
+  static constexpr std::uint32_t kNamespacesOnly = 100;
 
   /// Nothing until a wall has been raised for the run.
   std::optional<Wall> wall() const {
     const std::uint32_t number = wall_number;
     if (number == 0) return std::nullopt;
     if (number == kLandlockOnly) return Wall{RuntimeName::native, Isolation::landlock};
+    if (number == kNamespacesOnly) return Wall{RuntimeName::native, Isolation::namespaces};
     return Wall{static_cast<RuntimeName>(number)};
   }
   void set_wall(std::optional<Wall> wall) {
     if (!wall) {
       wall_number = 0;
+    } else if (wall->isolation == Isolation::namespaces) {
+      wall_number = kNamespacesOnly;
     } else {
       wall_number =
           wall->isolation == Isolation::landlock ? kLandlockOnly : static_cast<std::uint32_t>(wall->runtime);

@@ -53,7 +53,7 @@ TEST_P(Lasting, APublishedPortReachesTheServer) {
           R"sh(head -c 3M /dev/urandom | base64 >page; inner=$(free_port); outer=$(free_port); start --publish $outer:$inner
     call "python3 -m http.server $inner --bind 127.0.0.1 >/dev/null 2>&1 &"
     await python3 -c "$get" $outer >got; cmp got page && echo same
-    blastwall exec --publish $outer:1 -- true 2>&1 | grep -c "publish port $outer"
+    blastwall exec --publish $outer:1 -- true 2>&1 | grep -c "port $outer is taken, .* at 127.0.0.1:[0-9]"
     blastwall run end $id; python3 -c "$get" $outer || echo closed
     blastwall exec --publish $outer:$inner -- python3 -m http.server $inner >/dev/null & await python3 -c "$get" $outer | wc -l; kill $!)sh"),
       "same\n1\nclosed\n55189");

@@ -137,12 +137,34 @@ TEST_P(Lowering, EveryCallFallsBackWhereNamespacesAreOfNoUse) {
   EXPECT_EQ(scratch.read("ws/results"), "40 alone 40 landlock 40 lasting\n") << scratch.read("ws/errors");
 }
 
+/// Runs a script, where these system calls fail.
+template <class Become>
+void where_refused(std::initializer_list<std::uint32_t> calls, const Become& become) {
+  const pid_t child = fork();
+  if (child == 0 && refuse_system_calls(calls, ENOSYS)) become();
+  if (child == 0) _exit(99);
+  waitpid(child, nullptr, 0);
+}
+
 TEST_P(Lowering, ATrialThatFailsRecordsNoLevel) {
-  EXPECT_EQ(
-      output(
-          R"sh(id=$(BLASTWALL_LANDLOCK_VERSION=1 blastwall run start); level() { blastwall run show $id --json | field isolation; }
+  where_refused({SYS_capset}, [&] { become("blastwall run start >id"); });
+  EXPECT_EQ(output(R"sh(id=$(cat id); level() { blastwall run show $id --json | field isolation; }
     level; blastwall exec --run $id -- true; level)sh"),
-      "null\nfull");
+            "null\nfull");
+}
+
+TEST_P(Lowering, WithoutLandlockTheNamespacesHoldAndWhatIsLackingIsNamed) {
+  where_refused({SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self}, [&] {
+    become(R"sh(exec >"$OUTSIDE/results" 2>"$OUTSIDE/errors"; repository; echo private >"$OUTSIDE/file"
+      job="rm -r src; echo planted >.git/hooks/pre-commit; cat $OUTSIDE/file /proc/1/environ; echo changed >$OUTSIDE/file"
+      id=$(blastwall run start); blastwall run show $id --json | jq -r '.isolation, (.isolation_lacks | length > 0)'
+      for run in "" "--run $id"; do
+        unseen "$job" $run; ls src .git/hooks/pre-commit; cat "$OUTSIDE/file"; blastwall undo >&2; cat src/a
+      done
+      blastwall exec --isolation full -- true; echo $?; blastwall doctor | grep -c '^missing')sh");
+  });
+  EXPECT_EQ(scratch.read("outside/results"), "namespaces\ntrue\nprivate\none\nprivate\none\n125\n0\n");
+  EXPECT_THAT(scratch.read("outside/errors"), HasSubstr("this kernel lacks Landlock"));
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ Result<std::unique_ptr<Guest>> Guest::start(const Backend& backend, const Launch
                                             const Order& order) {
   std::unique_ptr<Guest> guest{new Guest{order, backend.traits(order.policy)}};
   const bool copies = guest->traits_.copies_files;
-  BW_TRY(GuestConnection::Ports ports, guest->open_ports(launch));
+  BW_TRY(GuestConnection::Ports ports, guest->open_ports(launch, order));
   BW_TRY(guest->machine_, backend.start(order));
   const link::Setup setup =
       setup_for(order.policy, order.shares, guest->proxy_ ? guest->proxy_->trust() : Trust{}, copies);
@@ -89,7 +89,7 @@ Result<std::unique_ptr<Guest>> Guest::start(const Backend& backend, const Launch
   return guest;
 }
 
-Result<GuestConnection::Ports> Guest::open_ports(const Launch& launch) {
+Result<GuestConnection::Ports> Guest::open_ports(const Launch& launch, const Order& order) {
   std::vector<LocalName> proxy_ports;
   if (launch.gateway != nullptr && policy_.has_proxy()) {
     BW_TRY(proxy_,
@@ -107,7 +107,9 @@ Result<GuestConnection::Ports> Guest::open_ports(const Launch& launch) {
     return is_open ? std::move(proxy_port) : Fd{};
   }};
   for (const auto& [outer, inner] : policy_.published_ports) {
-    BW_TRY(published_.emplace_back(), listen_to_publish(outer, inner));
+    BW_TRY(PublishedPort port, listen_to_publish(outer, inner));
+    if (!port.notice.empty()) order.tell(port.notice);
+    published_.push_back(std::move(port.listener));
     ports.published.emplace_back(published_.back().get(), inner);
   }
   return ports;

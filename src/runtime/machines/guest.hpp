@@ -30,7 +30,7 @@ class Guest {
  private:
   Guest(const Order& order, Traits traits)
       : policy_{order.policy}, counters_{order.counters}, caps_{order.caps}, traits_{traits} {}
-  Result<GuestConnection::Ports> open_ports(const Launch& launch);
+  Result<GuestConnection::Ports> open_ports(const Launch& launch, const Order& order);
   Result<> push_or_fail();
   Result<Strings> pull_or_fail(const ChangeKeepers* history, std::uint64_t call);
 

@@ -9,7 +9,6 @@
 #include "runtime/native/one_call.hpp"
 #include "wall/enter/landlock.hpp"
 #include "wall/plan/identity.hpp"
-#include "wall/plan/shared_host.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -41,8 +40,9 @@ std::string namespace_remedy() {
 }
 
 void probe_namespaces(const Policy& policy, std::vector<Capability>& found) {
-  found.push_back(
-      {"isolation", State::enforced, "full: user, mount, pid, network, IPC, UTS and cgroup namespaces"});
+  found.push_back({"isolation", State::enforced,
+                   concat(wall::has_landlock() ? "full" : kWithoutLandlock,
+                          ": user, mount, pid, network, IPC, UTS and cgroup namespaces")});
   std::string cause;
   for (const wall::Identity& identity : wall::identities_for(policy)) {
     if (identity.host_uid == 0) break;
@@ -68,22 +68,19 @@ void probe_shared_host(const Policy& policy, std::vector<Capability>& found) {
                      "it may not read programs' memory, so chmod, touch and connect fail",
                      "set kernel.yama.ptrace_scope=1"});
   }
-  if (!wall::can_borrow_sockets()) {
-    found.push_back(
-        {"loopback", State::weakened,
-         "pidfd_getfd is forbidden here, so programs can't reach even their own servers",
-         "start the container with --cap-add SYS_PTRACE, or allow that call in its seccomp profile"});
-  }
 }
 
-void probe_landlock(bool has_namespaces, std::vector<Capability>& found) {
+void probe_landlock(const Policy& policy, bool has_namespaces, std::vector<Capability>& found) {
   const int version = wall::landlock_version();
   const std::string has =
       version == 0 ? "not in this kernel, or switched off" : "version " + std::to_string(version);
   if (version < (has_namespaces ? wall::kLandlockNeeded : wall::kLandlockAlone)) {
+    const bool does_without = has_namespaces && policy.isolation == Isolation::automatic;
     found.push_back(
-        {"Landlock", State::missing, has,
+        {"Landlock", does_without ? State::weakened : State::missing, has,
          concat("use Linux ", has_namespaces ? "5.19" : "6.2", " or later, with landlock in its lsm= list")});
+    for (const std::string_view lack : lacks_of(does_without ? kWithoutLandlock : ""))
+      found.push_back({"lacks", State::weakened, std::string{lack}});
     return;
   }
   found.push_back({"Landlock", State::enforced, has});
@@ -135,7 +132,7 @@ std::vector<Capability> probe_host(const Policy& policy, const Trial& trial) {
   }
   std::vector<Capability> found;
   (has_namespaces ? probe_namespaces : probe_shared_host)(policy, found);
-  probe_landlock(has_namespaces, found);
+  probe_landlock(policy, has_namespaces, found);
   std::uint32_t action = SECCOMP_RET_KILL_PROCESS;
   if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) {
     found.push_back({"seccomp", State::enforced, "every system call that isn't listed is denied"});

@@ -10,6 +10,7 @@
 #include "runtime/native/one_call.hpp"
 #include "runtime/native/sandbox.hpp"
 #include "runtime/registry.hpp"
+#include "wall/enter/landlock.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -24,6 +25,14 @@ std::string notice_on_lowering(const Failure& no_namespaces) {
                 "); `blastwall doctor` says what that lacks, and --isolation landlock accepts it quietly");
 }
 
+/// The level that `automatic` has where namespaces work.
+Level level_with_namespaces() {
+  if (wall::has_landlock()) return {Isolation::full};
+  return {Isolation::namespaces,
+          {"the wall is namespaces and seccomp alone, because this kernel lacks Landlock; `blastwall doctor` "
+           "says what that means"}};
+}
+
 /// The calls of a lasting run share one sandbox, so its level is found once, by a trial. A trial that fails
 /// for another cause proves nothing.
 Result<Level> find_level(const Policy& policy) {
@@ -31,7 +40,7 @@ Result<Level> find_level(const Policy& policy) {
   const Result<Ending> ending = run_trial(policy, {"/bin/true"}, true);
   if (ending && std::holds_alternative<Signalled>(*ending))
     return nothing_run("the trial of the wall was killed", "Try again");
-  if (ending) return Level{Isolation::full};
+  if (ending) return level_with_namespaces();
   if (!ending.error().is(Fault::no_namespaces)) return tl::unexpected(ending.error());
   return Level{Isolation::landlock, {notice_on_lowering(ending.error())}};
 }
@@ -81,7 +90,9 @@ Result<Ending> run_first_call(const Launch& launch, CallContext& context) {
   }
   if (policy.isolation != Isolation::automatic) return run_at(policy.isolation, launch, context);
   // A sandbox of the call's own needs no trial: the call is one.
-  Result<Ending> ending = run_at(Isolation::full, launch, context);
+  const Level level = level_with_namespaces();
+  Result<Ending> ending = run_at(level.isolation, launch, context);
+  if (ending && !level.notices.empty()) context.note(level.notices[0]);
   if (ending || !ending.error().is(Fault::no_namespaces)) return ending;
   context.note(notice_on_lowering(ending.error()));
   return run_at(Isolation::landlock, launch, context);
@@ -111,7 +122,8 @@ class NativeRuntime final : public Runtime {
     if (!level)
       return is_only_runtime && launch.gateway != nullptr ? tl::unexpected(level.error()) : Result<Strings>{};
     if (is_only_runtime) launch.run.counters.set_wall(Wall{RuntimeName::native, level->isolation});
-    if (launch.gateway != nullptr) BW_CHECK(reach_run_daemon(launch, level->isolation == Isolation::full));
+    if (launch.gateway != nullptr)
+      BW_CHECK(reach_run_daemon(launch, level->isolation != Isolation::landlock));
     return level->notices;
   }
 

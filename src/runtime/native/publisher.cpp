@@ -30,12 +30,20 @@ Fd copy_of(const Fd& socket) { return Fd{fcntl(socket.get(), F_DUPFD_CLOEXEC, 0)
 
 Result<Publisher> Publisher::open(const Policy& policy, bool has_namespaces) {
   Publisher publisher;
-  for (const auto& [outer, inner] : policy.published_ports) {
-    if (!has_namespaces && outer == inner) continue;
-    BW_TRY(Fd socket, listen_to_publish(outer, inner));
-    publisher.listeners_.push_back({std::move(socket), inner});
-  }
+  BW_CHECK(publisher.add(policy, has_namespaces));
   return publisher;
+}
+
+Result<> Publisher::add(const Policy& policy, bool has_namespaces) {
+  for (const auto& [outer, inner] : policy.published_ports) {
+    if ((!has_namespaces && outer == inner) ||
+        std::ranges::count(listeners_, outer, &Listener::wanted_port) > 0)
+      continue;
+    BW_TRY(PublishedPort port, listen_to_publish(outer, inner));
+    listeners_.push_back({std::move(port.listener), outer, inner});
+    if (!port.notice.empty()) notices_.push_back(std::move(port.notice));
+  }
+  return {};
 }
 
 std::vector<int> Publisher::descriptors() const {

@@ -14,6 +14,10 @@ class Publisher {
  public:
   /// With no namespaces the two loopbacks are one, and only a port that changes its number needs this.
   [[nodiscard]] static Result<Publisher> open(const Policy& policy, bool has_namespaces);
+  /// Opens those of the policy's ports that it doesn't serve yet.
+  [[nodiscard]] Result<> add(const Policy& policy, bool has_namespaces);
+  /// For the user: the ports that have had to move since the last time.
+  [[nodiscard]] Strings take_notices() { return std::exchange(notices_, {}); }
 
   std::vector<int> descriptors() const;
   void add_events(std::vector<pollfd>& events) const;
@@ -26,12 +30,14 @@ class Publisher {
  private:
   struct Listener {
     Fd socket;
+    int wanted_port;
     int inner_port;
   };
 
   bool has_room() const;
 
   std::vector<Listener> listeners_;
+  Strings notices_;
   std::deque<Fd> waiting_;
   std::vector<Conduit> conduits_;
 };

@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include "base/files.hpp"
+
 namespace blastwall::native {
 
 using wall::Message;
@@ -15,7 +17,11 @@ Supervisor::Supervisor(const Launch& launch, StreamRelay& streams, Publisher& pu
       terminal_{launch.streams,
                 {streams.sources()[0].is_terminal, streams.sources()[1].is_terminal,
                  streams.sources()[2].is_terminal}},
-      wants_keys_{stands_in_ && terminal_.is_interactive() && terminal_.is_foreground()} {}
+      wants_keys_{stands_in_ && terminal_.is_interactive() && terminal_.is_foreground()} {
+  // A server may never end, so this can't wait for the call's notes.
+  for (const std::string& notice : publisher_.take_notices())
+    static_cast<void>(write_all(launch.streams.error, concat("blastwall: ", notice, "\n")));
+}
 
 std::optional<Message> Supervisor::serve(const Fd& channel, const wall::FileBroker* files) {
   channel_ = channel.get();

@@ -71,6 +71,7 @@ class Loop {
     init_.reset();
     settle_guard(false);
     std::ranges::move(rights_.as_user([&] { return keeper_->finish(); }), std::back_inserter(notes_));
+    std::ranges::move(calls_.take_refused_writes(), std::back_inserter(notes_));
     charge();
     return std::move(notes_);
   }
@@ -246,6 +247,10 @@ class Loop {
                    (plan_.lasts || !plan_.view.covers.empty() ? Clock::duration{} : kLongestWithoutTending);
       return;
     }
+    if (order->kind == Message::Kind::suspended) {
+      if (send_message(client.get(), {Message::Kind::go})) static_cast<void>(receive_message(client.get()));
+      return;
+    }
     const auto call = static_cast<std::uint64_t>(order->detail);
     Strings notes;
     if (order->kind == Message::Kind::call) begin_call(call);
@@ -258,6 +263,7 @@ class Loop {
       if (order->kind == Message::Kind::call_over) has_background_ = order->value != 0;
       settle_guard(order->value != 0);
       notes = std::exchange(notes_, {});
+      std::ranges::move(calls_.take_refused_writes(), std::back_inserter(notes));
       std::ranges::move(rights_.as_user([&] { return keeper_->end_call(call, order->value != 0); }),
                         std::back_inserter(notes));
     }
@@ -318,6 +324,19 @@ void FileBroker::listen_on(const Attachments& attached) const {
 void FileBroker::begin_call(std::uint64_t call) const {
   if (send_message(orders_.ours.get(), {Message::Kind::call, 0, static_cast<std::int64_t>(call)}))
     static_cast<void>(receive_message(orders_.ours.get()));
+}
+
+void FileBroker::end_call(std::uint64_t call, bool leaves_processes) const {
+  if (send_message(orders_.ours.get(),
+                   {Message::Kind::call_over, leaves_processes ? 1 : 0, static_cast<std::int64_t>(call)}))
+    static_cast<void>(receive_message(orders_.ours.get()));
+}
+
+void FileBroker::pause_during(const std::function<void()>& work) const {
+  const int orders = orders_.ours.get();
+  const bool is_paused = send_message(orders, {Message::Kind::suspended}) && receive_message(orders);
+  work();
+  if (is_paused) send_message(orders, {Message::Kind::resume});
 }
 
 Strings FileBroker::finish() {

@@ -95,6 +95,17 @@ std::optional<Site> FileCalls::site_of(std::optional<Place> place) {
   return site;
 }
 
+void FileCalls::note_if_read_only(const std::optional<Site>& site) {
+  // Python tries to keep bytecode beside each module, and does without.
+  if (!site || site->mount != nullptr || !site->path.starts_with('/') ||
+      site->path.find("/__pycache__") != kNowhere)
+    return;
+  const Mount* mount = plan_.view.mount_at(site->path);
+  if (mount == nullptr || mount->kind != Mount::Kind::host || mount->is_writable) return;
+  std::string note = concat(kRefusedWrite, mount->target);
+  if (!contains(refused_writes_, note)) refused_writes_.push_back(std::move(note));
+}
+
 std::optional<Site> FileCalls::site_at(Argument where) {
   PathText path;
   if (!call_->read_text(where.path_at, path)) return std::nullopt;
@@ -104,6 +115,8 @@ std::optional<Site> FileCalls::site_at(Argument where) {
 /// Nothing unless the broker makes changes there.
 std::optional<Site> FileCalls::name_at(Argument where) {
   auto site = site_at(where);
+  // `mkdir -p` tries to make each folder on its way.
+  if (site && !site->is(S_IFDIR)) note_if_read_only(site);
   return site && site->mount != nullptr && !is_fixed(*site) ? std::move(site) : std::nullopt;
 }
 
@@ -112,6 +125,7 @@ std::optional<Site> FileCalls::file_at(Argument where, bool follows) {
   if (!call_->read_text(where.path_at, path) || is_one_of(path.view(), {"", "/dev/null", "/dev/tty"}))
     return std::nullopt;
   auto site = site_of(callers_.find_file(where.folder, path.view(), follows));
+  note_if_read_only(site);
   // The kernel has an error of its own for a file that is to be made under such a name.
   if (path.view().ends_with('/')) lookup_error_ = 0;
   return site && site->mount != nullptr && (site->status || !is_fixed(*site)) ? std::move(site)

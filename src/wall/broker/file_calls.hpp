@@ -27,6 +27,8 @@ class FileCalls {
 
   [[nodiscard]] Answer answer(const TrappedCall& call);
   void forget_threads() { callers_.forget_threads(); }
+  /// A note for each read-only mount that a program has tried to change since the last time.
+  [[nodiscard]] Strings take_refused_writes() { return std::exchange(refused_writes_, {}); }
 
  private:
   /// Two arguments of a call: a folder's descriptor, and a path from there.
@@ -37,6 +39,7 @@ class FileCalls {
 
   std::optional<Answer> change_files();
   std::optional<Site> site_of(std::optional<Place> place);
+  void note_if_read_only(const std::optional<Site>& site);
   std::optional<Site> site_at(Argument where);
   std::optional<Site> name_at(Argument where);
   std::optional<Site> file_at(Argument where, bool follows);
@@ -75,6 +78,7 @@ class FileCalls {
   ProgramRights& rights_;
   Callers callers_;
   mode_t own_umask_;
+  Strings refused_writes_;
   const TrappedCall* call_ = nullptr;
   int lookup_error_ = 0;  ///< Of the call's first path that led nowhere.
 };

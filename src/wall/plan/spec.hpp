@@ -11,6 +11,9 @@
 
 namespace blastwall::wall {
 
+/// With a read-only root after it, this is the note that a program has tried to change something there.
+inline constexpr std::string_view kRefusedWrite = "a program couldn't write in the read-only ";
+
 /// A read-only file that a sandbox sees, whatever the host has at its path.
 struct Script {
   std::string path;  ///< Empty: there is none.
