@@ -26,6 +26,7 @@ test sanitize:
 	@scripts/install-python-peers
 	@scripts/install-node-tools
 	@scripts/install-browser
+	@scripts/install-toolchains
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(($$(nproc) + 1)) --no-tests=error --output-junit results.xml

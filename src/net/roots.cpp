@@ -36,7 +36,7 @@ Result<std::string> certificates_in(const std::string& path) {
 
 }  // namespace
 
-Result<Roots> users_roots() {
+Result<Roots> users_roots(const Strings& more_files) {
   const auto* found = std::ranges::find_if(kSystemBundles, [](const char* path) { return exists(path); });
   const std::string system = found == kSystemBundles.end() ? "" : resolve_path(*found);
   Roots roots;
@@ -60,6 +60,13 @@ Result<Roots> users_roots() {
     if (goes_in_added) roots.added += certificates.value_or("");
     in_all.push_back(place);
     if (goes_in_added) in_added.push_back(place);
+  }
+  for (const std::string& path : more_files) {
+    if (resolve_path(path) == system || contains(in_added, resolve_path(path))) continue;
+    const std::string certificates = certificates_in(path).value_or("");
+    roots.all += certificates;
+    roots.added += certificates;
+    in_added.push_back(resolve_path(path));
   }
   return roots;
 }

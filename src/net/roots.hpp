@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/error.hpp"
 
@@ -12,6 +13,7 @@ struct Roots {
   std::string added;  ///< Those that the user has named, for a program that knows only the public ones.
 };
 
-[[nodiscard]] Result<Roots> users_roots();
+/// `more_files` are named too. One that can't be read is passed over.
+[[nodiscard]] Result<Roots> users_roots(const std::vector<std::string>& more_files = {});
 
 }  // namespace blastwall::net

@@ -44,6 +44,10 @@ std::map<std::string, Strings> registry_hosts(const Policy& policy) {
   return read_tool_settings(policy, policy.home).registries;
 }
 
+Strings authorities_in_settings(const Policy& policy) {
+  return policy.is_strict() ? Strings{} : read_tool_settings(policy, policy.home).authorities;
+}
+
 bool wants_signing(const Policy& policy) {
   const std::vector<GitSetting> settings = signing_settings(policy);
   return is_git_true(last_git_value(settings, "commit.gpgsign")) ||

@@ -10,10 +10,13 @@ namespace blastwall {
 /// Sets the policy's `login_hosts` from its allowed hosts. It is called again after a person allows more.
 void add_logins(Policy& policy);
 
-/// The hosts from which each of npm, yarn, pip, uv, go, cargo, maven and gradle takes packages, as entries of
-/// `allowed_hosts`: those that the user's settings name, and the public ones unless the settings replace
-/// them.
+/// The hosts from which each of npm, pnpm, yarn, pip, uv, go, cargo, maven and gradle takes packages, as
+/// entries of `allowed_hosts`: those that the user's settings name, and the public ones unless the settings
+/// replace them.
 [[nodiscard]] std::map<std::string, Strings> registry_hosts(const Policy& policy);
+
+/// The files of certificates that the settings of npm, pip, cargo and git name, such as a company's.
+[[nodiscard]] Strings authorities_in_settings(const Policy& policy);
 
 /// Whether the user's settings tell git to sign commits or tags.
 [[nodiscard]] bool wants_signing(const Policy& policy);

@@ -37,6 +37,7 @@ void copy_cargo(Sanitiser& sanitiser) {
   std::map<std::string, std::string> indexes;  // By the variable for the token.
   for (const auto& [name, url] : sanitiser.variables("CARGO_REGISTRIES_*_INDEX"))
     indexes[name.substr(0, name.rfind('_')) + "_TOKEN"] = url;
+  sanitiser.add_authority(text_at(settings, "http", "cainfo"));
   Json tokens;
   for (const auto& [name, registry] : member_at(settings, "registries").items()) {
     const std::string& url =
@@ -55,8 +56,9 @@ void copy_cargo(Sanitiser& sanitiser) {
     sanitiser.add_registries("cargo", text_at(source, "registry"));
   sanitiser.add_registries("cargo", text_at(settings, "source", "crates-io", "replace-with"), true);
   if (has_token) kept["registry"]["global-credential-providers"] = Json::array({"cargo:token"});
-  if (!kept.is_null()) sanitiser.copy.files[".cargo/config.toml"] = as_toml(kept);
-  if (!tokens.is_null()) sanitiser.copy.files[".cargo/credentials.toml"] = as_toml(tokens);
+  const std::string folder = sanitiser.place("CARGO_HOME", ".cargo");
+  if (!kept.is_null()) sanitiser.copy.files[folder + "/config.toml"] = as_toml(kept);
+  if (!tokens.is_null()) sanitiser.copy.files[folder + "/credentials.toml"] = as_toml(tokens);
 }
 
 }  // namespace blastwall::logins

@@ -94,6 +94,7 @@ void logins::copy_git(Sanitiser& sanitiser, const std::string& inner_home) {
     may_sign |= is_among("user.signingkey gpg.* *.gpgsign", setting.key());
     const std::string key = concat(setting.section, ".", setting.name);
     sanitiser.copy.has_git_helper |= key == "credential.helper" && !setting.value.empty();
+    if (key == "http.sslcainfo") sanitiser.add_authority(setting.value);
     if (key != "http.extraheader" && !is_among(kHarmlessForRemotes, key)) continue;
     const Safe url =
         sanitiser.harmless(concat("git url ", std::to_string(config.size())), setting.subsection);

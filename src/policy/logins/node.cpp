@@ -1,4 +1,4 @@
-// The settings of npm, pnpm and yarn.
+// The settings of npm and pnpm.
 #include "base/base64.hpp"
 #include "base/escaping.hpp"
 #include "base/path.hpp"
@@ -20,16 +20,16 @@ constexpr std::string_view kHarmlessForNpm =
     "network-concurrency network-timeout minimum-release-age verify-store-integrity "
     "manage-package-manager-versions";
 
-constexpr std::string_view kHarmlessForYarn =
-    "npmRegistryServer npmAlwaysAuth npmScopes.*.npmRegistryServer npmScopes.*.npmAlwaysAuth "
-    "npmRegistries.*.npmAlwaysAuth enableTelemetry enableScripts enableStrictSsl enableImmutableInstalls "
-    "nodeLinker httpTimeout httpRetry networkConcurrency defaultSemverRangePrefix npmMinimalAgeGate";
+constexpr std::string_view kHarmlessForPnpm =
+    "minimumReleaseAge trustPolicy saveExact savePrefix ignoreScripts engineStrict strictSsl preferOffline "
+    "fetchRetries fetchRetry* fetchTimeout networkConcurrency updateNotifier verifyStoreIntegrity";
 
 using NpmSettings = std::map<std::string, std::string>;
 
 /// npm_config_save_exact is save-exact.
 std::string npm_key_of(std::string_view variable_name) {
-  const std::string_view key = variable_name.substr(std::string_view{"npm_config_"}.size());
+  const std::string_view key =
+      variable_name.substr(variable_name.find('_') + std::string_view{"_config_"}.size());
   if (key.starts_with("//")) return std::string{key};
   return lowercase(
       concat(key.substr(0, 1), replace_all(key.substr(std::min<std::size_t>(1, key.size())), "_", "-")));
@@ -46,7 +46,7 @@ std::string host_of_npm_key(std::string_view key, const Strings& registries) {
 
 Safe safe_npm_value(Sanitiser& sanitiser, const std::string& setting, const std::string& key,
                     const std::string& text, const Strings& registries) {
-  if (is_among(kHarmlessForNpm, key)) {
+  if (is_harmless_for_npm(key)) {
     const auto value = sanitiser.expanded(text);
     return value ? sanitiser.harmless(setting, *value) : std::nullopt;
   }
@@ -64,108 +64,113 @@ Safe safe_npm_value(Sanitiser& sanitiser, const std::string& setting, const std:
   return safe ? Safe{to_base64(*safe)} : safe;
 }
 
-/// Yarn 2 and later have a token or a pair beside each registry.
-void copy_yarn_login(Sanitiser& sanitiser, const std::string& setting, const Json& from,
-                     const std::string& url, Json& to) {
-  const std::string host = host_in(url);
-  if (const Safe token = sanitiser.secret_or_reference(setting, host, text_at(from, "npmAuthToken")))
-    to["npmAuthToken"] = *token;
-  std::string both = sanitiser.expanded(text_at(from, "npmAuthIdent")).value_or("");
-  if (both.empty()) return;
-  if (!contains(both, ':')) both = from_base64(both).value_or("");
-  if (const Safe safe = sanitiser.user_and_password(setting + " pair", host, both))
-    to["npmAuthIdent"] = *safe;
-}
-
-void copy_modern_yarn(Sanitiser& sanitiser) {
-  Json settings = read_mappings(sanitiser.read(sanitiser.policy.home + "/.yarnrc.yml"));
-  const auto expand_registry = [&](Json& section, const std::string& otherwise) {
-    const std::string url = sanitiser.expanded(text_at(section, "npmRegistryServer")).value_or("");
-    if (!url.empty()) section["npmRegistryServer"] = url;
-    sanitiser.add_registries("yarn", url, &section == &settings);
-    return url.empty() ? otherwise : url;
-  };
-  std::string usual = expand_registry(settings, "https://registry.yarnpkg.com");
-  if (const std::string named = variable("YARN_NPM_REGISTRY_SERVER"); !named.empty()) usual = named;
-  if (const Safe token =
-          sanitiser.secret("YARN_NPM_AUTH_TOKEN", host_in(usual), variable("YARN_NPM_AUTH_TOKEN")))
-    sanitiser.copy.variables["YARN_NPM_AUTH_TOKEN"] = *token;
-  if (settings.empty()) return;
-  Json kept = Json::object();
-  copy_yarn_login(sanitiser, "yarn", settings, usual, kept);
-  for (const std::string group : {"npmScopes", "npmRegistries"}) {
-    if (!settings[group].is_object()) continue;
-    for (const auto& [name, section] : settings[group].items()) {
-      const std::string own = name.starts_with("//") ? "https:" + name : name;
-      if (group == "npmRegistries" && sanitiser.harmless("yarn", own) != own) section = nullptr;
-      if (!section.is_object()) continue;
-      const std::string url = group == "npmScopes" ? expand_registry(section, usual) : own;
-      copy_yarn_login(sanitiser, concat("yarn ", name), section, url, kept[group][name] = Json::object());
-    }
-  }
-  if (const Json rest = sanitiser.harmless_parts("yarn", settings, kHarmlessForYarn); !rest.is_null())
-    kept.update(rest, true);
-  // This list lets yarn use the registries that the user's settings name without TLS.
-  for (const std::string& host : sanitiser.copy.hosts_without_tls)
-    kept["unsafeHttpWhitelist"].push_back(host.substr(0, host.rfind(':')));
-  sanitiser.copy.files[".yarnrc.yml"] = to_line(kept) + "\n";
-}
-
-}  // namespace
-
-void copy_npm(Sanitiser& sanitiser) {
-  const Pairs variables = sanitiser.variables("npm_config_* NPM_CONFIG_*");
-  NpmSettings named;
-  for (const auto& [name, value] : variables) named[npm_key_of(name)] = value;
-  const std::string node = variable("NVM_BIN");
+NpmSettings read_npm_files(Sanitiser& sanitiser, const Strings& paths) {
   NpmSettings settings;
-  for (const std::string& path :
-       {std::string{"/etc/npmrc"}, std::string{"/usr/etc/npmrc"}, std::string{"/usr/local/etc/npmrc"},
-        node.empty() ? "" : concat(parent_path(node), "/etc/npmrc"), named["globalconfig"],
-        sanitiser.in_config("pnpm/rc"),
-        expand_home(named["userconfig"].empty() ? "~/.npmrc" : named["userconfig"], sanitiser.policy.home)}) {
+  for (const std::string& path : paths) {
     for (const auto& [key, value] : read_assignments(sanitiser.read(path))) {
       if (const auto whole = sanitiser.expanded(key)) settings[*whole] = value;
     }
   }
-  named.insert(settings.begin(), settings.end());
+  return settings;
+}
+
+/// Adds the variables to the settings, which they beat.
+NpmSettings with_variables(NpmSettings settings, const Pairs& variables) {
+  for (const auto& [name, value] : variables) settings[npm_key_of(name)] = value;
+  return settings;
+}
+
+/// Their URLs, with the default one first.
+Strings note_npm_registries(Sanitiser& sanitiser, const NpmSettings& settings, const Strings& tools) {
   Strings registries{"https://registry.npmjs.org"};
-  for (const auto& [key, value] : named) {
+  for (const auto& [key, value] : settings) {
+    if (key == "cafile") sanitiser.add_authority(sanitiser.expanded(value).value_or(""));
     if (key != "registry" && !key.ends_with(":registry")) continue;
     const std::string url = sanitiser.expanded(value).value_or("");
     (key == "registry" ? registries[0] : registries.emplace_back()) = url;
-    for (const char* tool : {"npm", "yarn"}) sanitiser.add_registries(tool, url, key == "registry");
+    for (const std::string& tool : tools) sanitiser.add_registries(tool, url, key == "registry");
   }
+  return registries;
+}
+
+void copy_npm_file(Sanitiser& sanitiser, const std::string& name, const NpmSettings& settings,
+                   const Strings& registries) {
   for (const auto& [key, value] : settings) {
-    const Safe safe = safe_npm_value(sanitiser, "npm " + key, key, value, registries);
-    const Safe safe_key = key.starts_with("//") ? sanitiser.harmless("npm", "https:" + key) : "https:" + key;
-    if (safe && safe_key == "https:" + key) sanitiser.copy.files[".npmrc"] += concat(key, "=", *safe, "\n");
+    // A token in the path of a registry is in its keys too.
+    if (key.starts_with("//") && sanitiser.harmless(name, "https:" + key) != "https:" + key) continue;
+    if (const Safe safe = safe_npm_value(sanitiser, concat(name, " ", key), key, value, registries))
+      sanitiser.copy.files[name] += concat(key, "=", *safe, "\n");
   }
+}
+
+void copy_npm_variables(Sanitiser& sanitiser, const Pairs& variables, const Strings& registries) {
   for (const auto& [name, value] : variables) {
     if (const Safe safe = safe_npm_value(sanitiser, name, npm_key_of(name), value, registries))
       sanitiser.copy.variables[name] = *safe;
   }
+}
+
+/// Since version 11, pnpm may have registries and tokens in its config.yaml. They go with those of auth.ini.
+void add_pnpm_registries(const Json& config, NpmSettings& settings) {
+  const auto route = [&](std::string_view scope, const std::string& url) {
+    if (!url.empty())
+      settings[is_one_of(scope, {"@", "default"}) ? "registry" : concat(scope, ":registry")] = url;
+  };
+  for (const auto& [url, scopes] : member_at(config, "_auth").items()) {
+    for (const auto& [scope, login] : scopes.items()) {
+      route(scope, url);
+      settings[concat(url.substr(url.find(':') + 1), url.ends_with('/') ? "" : "/", ":_authToken")] =
+          text_at(login, "authToken");
+    }
+  }
+  route("@", text_at(config, "registry"));
+  for (const auto& [key, value] : member_at(config, "registries").items()) {
+    route(key, text_at(value));
+    for (const std::string_view scope : split(text_at(value, "scopes"), ' ')) route(scope, key);
+  }
+}
+
+void copy_pnpm(Sanitiser& sanitiser, NpmSettings in_force) {
+  const std::string named = variable("PNPM_CONFIG_HOME");
+  const std::string folder = named.empty() ? sanitiser.in_config("pnpm") : named;
+  const Json config = read_mappings(sanitiser.read(folder + "/config.yaml"));
+  const NpmSettings older = read_npm_files(sanitiser, {folder + "/rc"});
+  NpmSettings newer = read_npm_files(sanitiser, {folder + "/auth.ini"});
+  add_pnpm_registries(config, newer);
+  in_force.insert(older.begin(), older.end());
+  for (const auto& [key, value] : newer) in_force[key] = value;
+  const Pairs variables = sanitiser.variables("pnpm_config_* PNPM_CONFIG_*");
+  const Strings registries = note_npm_registries(sanitiser, with_variables(in_force, variables), {"pnpm"});
+  copy_npm_file(sanitiser, ".config/pnpm/rc", older, registries);
+  copy_npm_file(sanitiser, ".config/pnpm/auth.ini", newer, registries);
+  copy_npm_variables(sanitiser, variables, registries);
+  const Json kept = sanitiser.harmless_parts("pnpm", config, kHarmlessForPnpm);
+  for (const auto& [key, value] : kept.items())
+    sanitiser.copy.files[".config/pnpm/config.yaml"] += concat(key, ": ", text_at(value), "\n");
+}
+
+}  // namespace
+
+bool is_harmless_for_npm(std::string_view key) { return is_among(kHarmlessForNpm, key); }
+
+void copy_npm(Sanitiser& sanitiser) {
+  const Pairs variables = sanitiser.variables("npm_config_* NPM_CONFIG_*");
+  NpmSettings named = with_variables({}, variables);
+  const std::string node = variable("NVM_BIN");
+  const NpmSettings settings = read_npm_files(
+      sanitiser,
+      {"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc",
+       node.empty() ? "" : concat(parent_path(node), "/etc/npmrc"), named["globalconfig"],
+       expand_home(named["userconfig"].empty() ? "~/.npmrc" : named["userconfig"], sanitiser.policy.home)});
+  const NpmSettings in_force = with_variables(settings, variables);
+  const Strings registries = note_npm_registries(sanitiser, in_force, {"npm", "yarn"});
+  copy_npm_file(sanitiser, ".npmrc", settings, registries);
+  copy_npm_variables(sanitiser, variables, registries);
+  copy_pnpm(sanitiser, in_force);
   sanitiser.pass_variables("COREPACK_NPM_REGISTRY");
   if (const Safe token = sanitiser.secret("COREPACK_NPM_TOKEN", host_in(variable("COREPACK_NPM_REGISTRY")),
                                           variable("COREPACK_NPM_TOKEN")))
     sanitiser.copy.variables["COREPACK_NPM_TOKEN"] = *token;
-}
-
-void copy_yarn(Sanitiser& sanitiser) {
-  const std::string classic = sanitiser.read(sanitiser.policy.home + "/.yarnrc");
-  for (const std::string_view line : split(classic, '\n')) {
-    const Strings words = read_words(line);
-    if (words.size() != 2 || !is_among(kHarmlessForNpm, words[0])) continue;
-    if (words[0].ends_with("registry")) sanitiser.add_registries("yarn", words[1], words[0] == "registry");
-    const Safe value = sanitiser.harmless("yarn " + words[0], words[1]);
-    if (!value) continue;
-    sanitiser.copy.files[".yarnrc"] +=
-        concat(to_line(words[0]), " ", is_one_of(*value, {"true", "false"}) ? *value : to_line(*value), "\n");
-  }
-  copy_modern_yarn(sanitiser);
-  sanitiser.pass_variables("YARN_REGISTRY YARN_NPM_REGISTRY_SERVER YARN_NPM_ALWAYS_AUTH YARN_ENABLE_*");
-  for (const char* name : {"YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER"})
-    sanitiser.add_registries("yarn", variable(name), true);
 }
 
 }  // namespace blastwall::logins

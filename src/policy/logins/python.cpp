@@ -96,6 +96,7 @@ void copy_pip(Sanitiser& sanitiser) {
     if (is_among(kHarmlessForPip, key)) sanitiser.pass_variables(name);
     in_force[key] = value;
   }
+  sanitiser.add_authority(in_force["cert"]);
   for (const std::string key : {"index-url", "extra-index-url", "find-links"})
     sanitiser.add_registries("pip", in_force[key], key == "index-url");
 }

@@ -267,6 +267,12 @@ Safe Sanitiser::user_and_password(std::string_view setting, const std::string& h
   return concat(*name, ":", secret(setting, host, password).value_or(""));
 }
 
+void Sanitiser::add_authority(std::string_view file) {
+  std::string path = expand_home(file, policy.home);
+  if (path.starts_with('/') && !is_open_to_sandbox(path, policy.write_roots))
+    copy.authorities.push_back(std::move(path));
+}
+
 void Sanitiser::add_registries(const std::string& tool, std::string_view text, bool is_default) {
   if (is_default && !text.empty()) own_defaults_.insert(tool);
   Strings& hosts = copy.registries[tool];

@@ -58,6 +58,7 @@ class Sanitiser {
 
   /// Notes the hosts of the URLs in the text. `is_default` says that they replace the public registry.
   void add_registries(const std::string& tool, std::string_view text, bool is_default = false);
+  void add_authority(std::string_view file);
   [[nodiscard]] bool has_own_default(std::string_view tool) const { return own_defaults_.contains(tool); }
 
   const Policy& policy;

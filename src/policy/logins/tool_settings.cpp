@@ -8,6 +8,7 @@ namespace {
 
 constexpr auto kPublicRegistries = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"npm", "registry.npmjs.org"},
+    {"pnpm", "registry.npmjs.org"},
     {"yarn", "registry.yarnpkg.com registry.npmjs.org"},
     {"pip", "pypi.org files.pythonhosted.org"},
     {"uv", "pypi.org files.pythonhosted.org"},

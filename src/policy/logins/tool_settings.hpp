@@ -25,11 +25,12 @@ struct Login {
 };
 
 struct ToolSettings {
-  std::map<std::string, std::string> files;  ///< By their paths beneath the home folder.
+  std::map<std::string, std::string> files;  ///< By their paths, which may start at the home folder.
   std::map<std::string, std::string> variables;
   std::map<std::string, Strings> registries;  ///< As `registry_hosts` gives them.
   std::vector<Login> logins;                  ///< The only member with secrets.
   Strings hosts_without_tls;                  ///< Each HOST:PORT that the settings name with http://.
+  Strings authorities;  ///< The files of certificates that the settings tell a tool to trust.
   bool has_git_helper = false;
 };
 

@@ -5,6 +5,8 @@
 // Each reads one tool's files and variables, and adds what is known to be harmless to the sanitiser's copy.
 namespace blastwall::logins {
 
+[[nodiscard]] bool is_harmless_for_npm(std::string_view key);
+/// And pnpm.
 void copy_npm(Sanitiser& sanitiser);
 /// After npm, whose registries yarn uses too.
 void copy_yarn(Sanitiser& sanitiser);

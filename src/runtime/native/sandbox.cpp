@@ -17,9 +17,9 @@ wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account
   // Each layer is a file system of its own, and git would stop looking for its repository there.
   if (!spec.layers.empty() && spec.has_namespaces)
     task.environment.emplace_back("GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
-  add_settings_variables(spec, task.environment);
   add_network_variables(spec, task.environment);
   if (!spec.has_namespaces) wall::redirect(task, spec, wall::PrivateFolder::path_for(spec.policy));
+  add_settings_variables(spec, task.environment);
   return task;
 }
 

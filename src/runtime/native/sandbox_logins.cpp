@@ -26,6 +26,23 @@ ToolSettings settings_for(const wall::Spec& spec) {
       policy, spec.has_namespaces ? policy.home : wall::PrivateFolder::path_for(policy) + "/home");
 }
 
+/// A folder such as ~/.cargo may be a link, which the sandbox then has too.
+std::string beyond_links(const Policy& policy, std::string path) {
+  for (const auto& [link, target] : policy.aliases) {
+    if (path != link && is_within(path, link)) path.replace(0, link.size(), target);
+  }
+  return path;
+}
+
+/// Without namespaces, Java takes the host's home folder from /etc/passwd.
+void lead_maven_home(const Policy& policy, Strings& environment) {
+  constexpr std::string_view kStart = "MAVEN_OPTS=";
+  const auto options =
+      std::ranges::find_if(environment, [&](const std::string& entry) { return entry.starts_with(kStart); });
+  (options == environment.end() ? environment.emplace_back(kStart) : *options) +=
+      concat(" -Duser.home=", wall::PrivateFolder::path_for(policy), "/home");
+}
+
 Result<> renew_ssh_files(const Policy& policy) {
   const std::string folder = ssh_folder_of(policy);
   BW_CHECK(make_scratch_folder(wall::PrivateFolder::path_for(policy)));
@@ -44,8 +61,9 @@ Result<> renew_ssh_files(const Policy& policy) {
 void add_settings_files(const wall::Spec& spec, wall::ViewOptions& options) {
   for (auto& [name, text] : settings_for(spec).files) {
     const mode_t mode = text.starts_with("#!") ? 0700 : 0600;
-    options.made_files.push_back(
-        {wall::Node::Kind::file, join_path(spec.policy.home, name), std::move(text), mode});
+    options.made_files.push_back({wall::Node::Kind::file,
+                                  beyond_links(spec.policy, join_path(spec.policy.home, name)),
+                                  std::move(text), mode});
   }
 }
 
@@ -73,7 +91,10 @@ Result<std::unique_ptr<SshAccess>> open_ssh_access(const wall::Spec& spec, bool 
 
 void add_settings_variables(const wall::Spec& spec, Strings& environment) {
   const Policy& policy = spec.policy;
-  std::map<std::string, std::string> variables = settings_for(spec).variables;
+  ToolSettings settings = settings_for(spec);
+  std::map<std::string, std::string>& variables = settings.variables;
+  if (!spec.has_namespaces && settings.files.contains(".m2/settings.xml"))
+    lead_maven_home(policy, environment);
   if (policy.switches.ssh_agent && renew_ssh_files(policy)) {
     variables["SSH_AUTH_SOCK"] = ssh_folder_of(policy) + "/agent";
     // Without namespaces, /etc/ssh is the host's.

@@ -89,14 +89,21 @@ Json read_mappings(std::string_view text) {
   Json top = Json::object();
   std::vector<std::pair<std::size_t, Json*>> open;
   for (const std::string_view line : split(text, '\n')) {
-    if (is_blank_or_comment(line, "#-")) continue;
+    if (is_blank_or_comment(line, "#")) continue;
+    if (trim(line).starts_with("- ") && !open.empty()) {
+      Json& list = *open.back().second;
+      list = concat(text_at(list), " ", value_before(trim(line).substr(2), {" #"}));
+      continue;
+    }
     const std::string content = concat(trim(line), " ");
     const std::size_t colon = content.find(": ");
     if (colon == kNowhere) continue;
     while (!open.empty() && open.back().first >= indent_of(line)) open.pop_back();
     Json& parent = open.empty() ? top : *open.back().second;
     if (!parent.is_object()) continue;
-    const std::string value = value_before(content.substr(colon + 1), {" #"});
+    std::string value = value_before(content.substr(colon + 1), {" #"});
+    if (value.starts_with('['))
+      std::ranges::replace_if(value, [](char c) { return contains(std::string_view{"[],'\""}, c); }, ' ');
     Json& member = parent[unquoted(trim(content.substr(0, colon)))];
     member = value.empty() || value.starts_with('#') ? Json::object() : Json(value);
     open.emplace_back(indent_of(line), &member);

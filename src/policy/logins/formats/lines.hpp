@@ -20,7 +20,8 @@ using Pairs = std::vector<std::pair<std::string, std::string>>;
 [[nodiscard]] Pairs read_properties(std::string_view text);
 /// As Python's configparser reads it: section -> name -> value.
 [[nodiscard]] Json read_sections(std::string_view text);
-/// The mappings of a YAML file in block style, with their values as text. Lists are left out.
+/// The mappings of a YAML file in block style, with their values as text. A list's items have spaces between
+/// them.
 [[nodiscard]] Json read_mappings(std::string_view text);
 /// The words of a text, in which double quotes keep spaces and # starts a comment.
 [[nodiscard]] std::vector<std::string> read_words(std::string_view text);
