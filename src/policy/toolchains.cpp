@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/path_resolver.hpp"
+#include "policy/caches.hpp"
 #include "policy/protected_paths.hpp"
 #include "policy/settings.hpp"
 
@@ -39,11 +40,7 @@ struct Companion {
   std::string_view parts;
 };
 constexpr auto kCompanions = std::to_array<Companion>({
-    {"cargo", "CARGO_HOME", ".cargo", "registry git"},
     {"rustup", "RUSTUP_HOME", ".rustup", "toolchains settings.toml update-hashes downloads tmp"},
-    {"go", "GOPATH", "go", "pkg/mod"},
-    {"go", "GOMODCACHE", "go/pkg/mod", "."},
-    {"mvn", "", ".m2", "repository"},
     {"pyenv", "PYENV_ROOT", ".pyenv", "."},
 });
 
@@ -173,6 +170,7 @@ void add_system_roots(const std::string& search_path, Policy& policy) {
     }
   }
   collector.add_all(policy.home, kAlwaysInHome);
+  add_caches(policy);
 }
 
 }  // namespace blastwall

@@ -12,6 +12,7 @@
 #include "base/path.hpp"
 #include "base/timestamp.hpp"
 #include "engine/run.hpp"
+#include "policy/cache_shelf.hpp"
 #include "policy/notebook.hpp"
 #include "policy/settings.hpp"
 #include "reports/report.hpp"
@@ -68,6 +69,10 @@ class Pruner {
     }));
     BW_CHECK(remove_orphans());
     remove_loose_files();
+    const RemovedCaches caches = remove_caches(state_dir_, {order_.before}, order_.is_dry_run);
+    done_.project_caches = caches.projects;
+    done_.cache_bytes = caches.bytes;
+    std::ranges::copy(caches.failures, std::back_inserter(done_.failures));
     if (order_.is_dry_run) return std::move(done_);
     shelf_.empty_trash();
     tidy_log_lists(state_dir_);

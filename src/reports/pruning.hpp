@@ -46,6 +46,8 @@ struct Pruned {
   std::uint64_t set_aside_folders = 0;
   std::uint64_t scratch_folders = 0;
   std::uint64_t leftovers = 0;
+  std::uint64_t project_caches = 0;
+  std::uint64_t cache_bytes = 0;
   std::uint64_t database_bytes = 0;
   std::uint64_t kept_open = 0;  ///< Abandoned runs that the order didn't end.
   Strings kept_for_changes;     ///< The ids of old runs whose changes still wait.

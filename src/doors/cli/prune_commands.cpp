@@ -40,6 +40,8 @@ constexpr auto kCounts = std::to_array<Count>({
     {"set_aside_folders", &Pruned::set_aside_folders},
     {"scratch_folders", &Pruned::scratch_folders},
     {"leftovers", &Pruned::leftovers},
+    {"project_caches", &Pruned::project_caches},
+    {"cache_bytes", &Pruned::cache_bytes},
     {"database_bytes", &Pruned::database_bytes},
 });
 

@@ -80,6 +80,7 @@ Result<Ending> run_trial(const Policy& policy, Strings argv, bool has_namespaces
   BW_TRY(const Fd null, open_file("/dev/null", O_RDWR));
   Policy offline = policy;
   offline.published_ports.clear();
+  offline.caches.clear();
   Counters counters;
   const LiveRun run{offline, counters, ProcessMarks{}};
   return run_one_call({run, std::move(argv), policy.workspace, {null.get(), null.get(), null.get()}},

@@ -51,24 +51,51 @@ Fd new_file_system(const char* type, std::initializer_list<std::pair<const char*
 
 const char* relative(const std::string& path) { return path.c_str() + 1; }
 
+/// A copy has its scaffold's restrictions already.
+Fd cache_tree(const Fd& root, const Mount& mount) {
+  Fd source = open_without_links(root.get(), relative(mount.source), O_PATH | O_DIRECTORY);
+  if (!source && !mount.fallback.empty())
+    source = open_without_links(root.get(), relative(mount.fallback), O_PATH | O_DIRECTORY);
+  if (!mount.is_writable) return copy_tree(source, mount);
+  return Fd{syscall(SYS_open_tree, source.get(), "", OPEN_TREE_CLONE | O_CLOEXEC | AT_EMPTY_PATH)};
+}
+
+/// Whether the sandbox can start although this has not been mounted.
+bool do_without(const Fd& root, Mount& mount) {
+  const bool is_cache_overlay = mount.kind == Mount::Kind::overlay && !mount.fallback.empty();
+  if (!is_cache_overlay && mount.kind != Mount::Kind::cache) return false;
+  if (is_cache_overlay) mknodat(root.get(), relative(mount.fallback), S_IFREG | S_IRUSR, 0);
+  mount.is_writable = mount.is_scaffold = false;
+  return true;
+}
+
 Fd tree_for(const Fd& root, const Fd& target, Mount& mount) {
   switch (mount.kind) {
     case Mount::Kind::host:
     case Mount::Kind::on_disk:
       return std::move(mount.tree);
     case Mount::Kind::overlay:
+      if (mount.upper.empty()) {
+        return new_file_system(
+            "overlay", {{"lowerdir", relative(mount.source)}, {"userxattr", nullptr}, {"xino", "off"}},
+            restrictions(mount));
+      }
       // Unless it is volatile, unmounting it syncs the whole disk. A commit syncs what it applies.
       return new_file_system("overlay",
                              {{"lowerdir", relative(mount.source)},
                               {"upperdir", relative(mount.upper)},
                               {"workdir", relative(mount.work)},
                               {"userxattr", nullptr},
+                              {"index", "off"},
+                              {"xino", "off"},
                               {"volatile", nullptr}},
                              restrictions(mount));
     case Mount::Kind::tmpfs:
     case Mount::Kind::mask:
     case Mount::Kind::cover:
       return copy_tree(open_without_links(root.get(), relative(mount.source), O_PATH), mount);
+    case Mount::Kind::cache:
+      return cache_tree(root, mount);
     case Mount::Kind::bind:
       return copy_tree(target, mount);
     case Mount::Kind::proc:
@@ -123,16 +150,32 @@ bool attach(const Fd& root, Mount& mount) noexcept {
   const Fd target = open_without_links(root.get(), relative(mount.target), O_PATH | O_NOFOLLOW);
   if (!target) {
     // What has gone since it was planned needs no protection.
-    return errno == ENOENT &&
-           contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::cover}, mount.kind);
+    return do_without(root, mount) ||
+           (errno == ENOENT &&
+            contains(std::array{Mount::Kind::mask, Mount::Kind::bind, Mount::Kind::cover}, mount.kind));
   }
   const Fd tree = tree_for(root, target, mount);
-  return tree && syscall(SYS_move_mount, tree.get(), "", target.get(), "",
-                         MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+  return (tree && syscall(SYS_move_mount, tree.get(), "", target.get(), "",
+                          MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0) ||
+         do_without(root, mount);
 }
 
 bool detach(const Mount& mount) noexcept {
-  return syscall(SYS_umount2, relative(mount.target), kDetach) == 0;
+  // Each unmounting waits for all processors. In the host's tree, it goes when enter_root lets go of that.
+  return syscall(SYS_move_mount, AT_FDCWD, relative(mount.target), AT_FDCWD, "/proc", 0) == 0 ||
+         syscall(SYS_umount2, relative(mount.target), kDetach) == 0;
+}
+
+void refresh_caches(const FileView& view) noexcept {
+  std::string_view overlay;
+  // An overlay holds on to what it has looked up in the one beneath it, which comes earlier in the list.
+  for (const Mount& mount : std::views::reverse(view.mounts)) {
+    if (mount.kind != Mount::Kind::cache || mount.upper.empty() || mount.upper == overlay) continue;
+    overlay = mount.upper;
+    const Fd context{syscall(SYS_fspick, open_without_links(AT_FDCWD, mount.target.c_str(), O_PATH).get(), "",
+                             FSPICK_CLOEXEC | FSPICK_EMPTY_PATH)};
+    syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0);
+  }
 }
 
 bool is_attached(const Mount& mount) noexcept {

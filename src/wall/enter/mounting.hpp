@@ -18,7 +18,11 @@ namespace blastwall::wall {
 /// Makes the root read-only and this process's own, and lets go of the host's.
 [[nodiscard]] bool enter_root(const Fd& root) noexcept;
 
+/// Takes a scaffold out of the view. Call it after the last `attach`.
 [[nodiscard]] bool detach(const Mount& mount) noexcept;
+/// Inside the view: makes the caches' overlays forget what they have looked up, so that they show what the
+/// user and other runs have changed.
+void refresh_caches(const FileView& view) noexcept;
 /// Inside the view: whether this mask or bind is in place, or has nothing to protect.
 [[nodiscard]] bool is_attached(const Mount& mount) noexcept;
 /// From inside a view that is in use.

@@ -6,6 +6,7 @@
 
 #include "wall/enter/failures.hpp"
 #include "wall/enter/landlock.hpp"
+#include "wall/plan/cache_lease.hpp"
 #include "wall/plan/shared_host.hpp"
 
 namespace blastwall::wall {
@@ -24,6 +25,7 @@ Result<InitProcess> clone_init(Plan& plan, const std::function<void(int)>& becom
            become_init(channel.theirs.get());
          }));
   if (plan.has_namespaces) BW_CHECK(assign_identity(plan.identity, init.pid(), plan.view));
+  if (plan.view.caches) plan.view.caches->fill();
   send_message(channel.ours.get(), {Message::Kind::go});
   for (Mount& mount : plan.view.mounts) mount.tree.reset();
   return InitProcess{std::move(init), std::move(channel.ours)};
@@ -40,6 +42,7 @@ Result<InitProcess> start_init(Plan& plan, const Spec& spec, ViewOptions options
        plan.has_namespaces ? identities_for(spec.policy) : std::vector{Identity{plan.uid, plan.gid}}) {
     plan.identity = identity;
     options.is_host_root = plan.has_namespaces && identity.host_uid == 0;
+    options.caches = CacheLease::take(spec, identity);
     plan.view = plan_file_view(spec, options);
     if (!plan.has_namespaces) plan.view = as_grants(std::move(plan.view), options.private_folder);
     plan.view.mark_kept(spec);

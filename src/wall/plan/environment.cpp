@@ -12,6 +12,7 @@
 #include "base/proc_reading.hpp"
 #include "base/secret_names.hpp"
 #include "policy/settings.hpp"
+#include "wall/plan/cache_settings.hpp"
 
 namespace blastwall {
 namespace {
@@ -104,6 +105,12 @@ Strings sandbox_environment(const Policy& policy, const Account& account, const 
     if (contains(policy.passed_variables, name) || (matches_any(kept, name) && !is_secret_name(name))) {
       variables[name] = pair.substr(name.size() + 1);
     }
+  }
+  // Chromium's own sandbox needs namespaces, which the wall forbids.
+  if (!policy.is_strict()) variables.emplace("CHROME_EXTRA_FLAGS", "--no-sandbox");
+  const wall::Variables for_caches = wall::cache_variables(policy);
+  for (const auto& [name, value] : for_caches) {
+    if (!contains(policy.passed_variables, name) || !variables.contains(name)) variables[name] = value;
   }
   Strings environment;
   for (const auto& [name, value] : variables) environment.push_back(concat(name, "=", value));

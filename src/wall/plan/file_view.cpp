@@ -7,6 +7,9 @@
 #include "base/path.hpp"
 #include "base/path_resolver.hpp"
 #include "policy/protected_paths.hpp"
+#include "wall/plan/cache_lease.hpp"
+#include "wall/plan/cache_mounts.hpp"
+#include "wall/plan/cache_settings.hpp"
 #include "wall/plan/system_files.hpp"
 
 namespace blastwall::wall {
@@ -17,7 +20,7 @@ constexpr std::string_view kStaging = "/.blastwall";
 constexpr const char* kSpareFolderMask = "/.blastwall/folder";
 constexpr const char* kSpareFileMask = "/.blastwall/file";
 
-constexpr std::size_t kUsualMounts = 96;
+constexpr std::size_t kUsualMounts = 128;
 
 /// Files in /proc that show or steer the whole host, and that are open to uid 0 without any capability.
 constexpr std::string_view kRootOnlyInProc =
@@ -113,12 +116,42 @@ class Planner {
                          .is_fixed = true});
     }
     for (const std::string& path : files.link_targets) add_host(path, is_within(path, "/dev"), false);
+    for (const std::string& path : policy_.devices) {
+      if (const auto status = link_status(path); status && S_ISCHR(status->st_mode))
+        add_host(path, true, false);
+    }
     std::ranges::move(files.made, std::back_inserter(wanted_nodes_));
     wanted_.push_back({.kind = Mount::Kind::proc, .target = "/proc", .is_writable = !is_host_root});
     wanted_.push_back(
         {.kind = Mount::Kind::devpts, .target = "/dev/pts", .is_writable = true, .is_device = true});
     if (!is_host_root) return;
     for (const std::string_view name : split(kRootOnlyInProc, ' ')) add_mask(join_path("/proc", name));
+  }
+
+  /// Tools write their settings and locks in the folders around their caches, so those are private too.
+  void add_caches(const std::shared_ptr<CacheLease>& lease) {
+    view_.caches = lease;
+    add_cache_files(spec_, wanted_nodes_);
+    CacheMounts mounts = plan_cache_mounts(lease->view(), spec_.has_namespaces);
+    for (const std::string& folder : mounts.folders) create_at({.path = folder}, view_.nodes);
+    for (Mount& mount : mounts.first) {
+      if (spec_.has_namespaces) create_at({.path = mount.target}, view_.nodes);
+      view_.mounts.push_back(std::move(mount));
+    }
+    for (const Mount& mount : mounts.caches) caches_.push_back(mount.target);
+    std::ranges::move(mounts.caches, std::back_inserter(wanted_));
+    for (const std::string& path : policy_.hidden) {
+      if (is_within_any(path, caches_)) hide(path);
+    }
+    if (!spec_.has_namespaces) return hide_parts_of(lease->view());
+    Strings homes = tool_homes(policy_);
+    for (const ShownCache& cache : lease->view().caches) {
+      if (cache.is_on_host || !is_within_any(cache.path, policy_.system_roots)) continue;
+      std::string above{parent_path(cache.path)};
+      while (!exists(above)) above = parent_path(above);
+      if (!contains(homes, above)) homes.push_back(above);
+    }
+    for (const std::string& home : homes) add_tool_home(home);
   }
 
   void add_made(const std::vector<Node>& files) {
@@ -181,13 +214,17 @@ class Planner {
     view_.mounts.reserve(view_.mounts.size() + wanted_.size());
     for (Mount& mount : in_order) {
       if (!is_needed(mount, mount_above(mount.target))) continue;
-      create(mount_point_of(mount));
+      if (spec_.has_namespaces || !is_within_any(mount.target, caches_)) create(mount_point_of(mount));
       view_.mounts.push_back(std::move(mount));
     }
     // The working folder must exist even in a tier that shows only parts of it.
     wanted_nodes_.push_back({.path = policy_.workspace});
-    for (const auto& [link, target] : policy_.aliases)
-      wanted_nodes_.push_back({Node::Kind::link, link, target});
+    for (const auto& [link, target] : policy_.aliases) {
+      // Without namespaces, that would lead to the user's cache in place of the project's.
+      const auto leads_there = [&](const auto& cache) { return is_within(cache.second, target); };
+      if (spec_.has_namespaces || std::ranges::none_of(policy_.caches, leads_there))
+        create({Node::Kind::link, link, target});
+    }
     for (const Node& node : wanted_nodes_) create(node);
     return std::move(view_);
   }
@@ -205,6 +242,38 @@ class Planner {
                        .is_device = S_ISCHR(status->st_mode),
                        .is_fixed = !is_users && is_within_any(path, fixed_folders_),
                        .is_users = is_users && !S_ISCHR(status->st_mode)});
+  }
+
+  void hide_parts_of(const CacheView& view) {
+    for (const ShownCache& cache : view.caches) {
+      if (!cache.is_linked_to || *cache.kind->hidden == '\0') continue;
+      for (const FolderEntry& entry : list_folder(cache.path)) {
+        if (cache.kind->hides(entry.name)) add_mask(join_path(cache.path, entry.name));
+      }
+    }
+  }
+
+  /// In a system folder, such as /usr/local/cargo, what it holds stays in sight.
+  void add_tool_home(const std::string& home) {
+    if (is_within_any(home, writable_) || is_within_any(home, readable_)) return;
+    const bool is_system = is_within_any(home, policy_.system_roots);
+    const auto is_private = [&](const Mount& mount) {
+      return is_own(&mount) && is_within(home, mount.target);
+    };
+    if (!is_system && std::ranges::any_of(wanted_, is_private)) return;
+    std::erase_if(wanted_, [&](const Mount& mount) { return mount.target == home; });
+    wanted_.push_back({.kind = Mount::Kind::tmpfs,
+                       .target = home,
+                       .source = staging_node(Node::Kind::folder, 0755),
+                       .is_writable = true});
+    for (const FolderEntry& entry : is_system ? list_folder(home) : std::vector<FolderEntry>{}) {
+      const std::string path = join_path(home, entry.name);
+      if (is_tools_own_file(entry.name) || contains(caches_, path) ||
+          std::ranges::count(wanted_nodes_, path, &Node::path) > 0)
+        continue;
+      if (entry.is_link) wanted_nodes_.push_back({Node::Kind::link, path, resolve_path(path)});
+      if (!entry.is_link) add_host(path, false, is_within(path, policy_.home));
+    }
   }
 
   /// A temporary mount that an overlay is built from. It comes first in the list of mounts.
@@ -256,7 +325,7 @@ class Planner {
 
   bool is_shown(std::string_view path) const {
     return is_within_any(path, writable_) || is_within_any(path, readable_) ||
-           is_within_any(path, policy_.system_roots);
+           is_within_any(path, policy_.system_roots) || is_within_any(path, caches_);
   }
 
   /// A root at or beneath the path is mounted over its mask, and so beats it.
@@ -275,9 +344,9 @@ class Planner {
     }
   }
 
-  const Mount* mount_above(std::string_view path) const {
+  const Mount* mount_above(std::string_view path, bool counts_caches = true) const {
     for (const Mount& mount : std::ranges::reverse_view{view_.mounts}) {
-      if (is_within(path, mount.target)) return &mount;
+      if (is_within(path, mount.target) && (counts_caches || mount.kind != Mount::Kind::cache)) return &mount;
     }
     return nullptr;
   }
@@ -301,7 +370,7 @@ class Planner {
   /// Creates a node where the sandbox will see it, unless a part of the host is there: nothing is added to
   /// that.
   void create(Node node) {
-    const Mount* above = mount_above(node.path);
+    const Mount* above = mount_above(node.path, spec_.has_namespaces);
     if (!is_own(above)) return;
     const bool is_on_disk = above != nullptr && above->kind == Mount::Kind::on_disk;
     if (is_on_disk && !spec_.has_namespaces && above->target != policy_.home) return;
@@ -326,6 +395,7 @@ class Planner {
   const Strings fixed_folders_{"/etc", "/dev", "/sys"};
   Strings readable_;
   Strings writable_;
+  Strings caches_;
   std::vector<Mount> wanted_;
   std::vector<Node> wanted_nodes_;
   std::unordered_set<std::string> created_;
@@ -370,6 +440,7 @@ FileView plan_file_view(const Spec& spec, const ViewOptions& options) {
   planner.add_private_folders(options.private_folder);
   if (options.account != nullptr) planner.add_system_files(*options.account, options.is_host_root);
   planner.add_made(options.made_files);
+  if (options.caches) planner.add_caches(options.caches);
   if (!options.input_file.empty()) planner.add_input(options.input_file);
   if (spec.lasts) planner.add_spare_masks();
   if (!spec.kept_roots.empty()) planner.add_cover_bench();

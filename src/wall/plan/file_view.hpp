@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <ranges>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct Mount {
     on_disk,  ///< A part of the sandbox's private folder on the host's disk.
     mask,     ///< An empty file or folder that hides a secret.
     host,     ///< A part of the host.
+    cache,    ///< A part of a scaffold. If it can't be mounted, the sandbox does without.
     overlay,  ///< Over the scaffolds at `source`, `upper` and `work`.
     bind,     ///< The target, bound onto itself. As a mount point it can't be renamed or removed.
     cover,    ///< A file with placeholders, or an empty one, over a file in a grant.
@@ -46,13 +48,18 @@ struct Mount {
   /// Only the file broker may change it. A right in Landlock holds for all mounts beneath, so this is also
   /// set above a mount that is kept.
   bool is_brokered = false;
-  std::string upper;
+  bool is_watched = false;  ///< Read-only, but it shows what the sandbox writes elsewhere.
+  std::string upper;        ///< Of a cache: the scaffold of its overlay, if it has one.
   std::string work;
   std::string changes;  ///< Where an overlay's upper folder stays to be seen, read-only.
-  Fd tree;              ///< The detached copy of a host source, once made.
+  /// Of a cache: the source to take if its overlay has failed. Of that overlay: the file to make then.
+  std::string fallback;
+  Fd tree;  ///< The detached copy of a host source, once made.
 
   bool is_from_host() const { return kind == Kind::host || kind == Kind::on_disk; }
 };
+
+class CacheLease;
 
 /// The files that a sandbox sees: an empty read-only root, with only these in it.
 struct FileView {
@@ -61,6 +68,7 @@ struct FileView {
   std::vector<Node> disk_nodes;  ///< Those in the private folder on disk, by their paths on the host.
   std::vector<Cover> covers;     ///< Those among the mounts.
   std::string shared_memory;     ///< With no namespaces: the folder that stands for /dev/shm.
+  std::shared_ptr<CacheLease> caches;
 
   /// The mount that decides what may be done at a path, if there is one. Allocates nothing.
   [[nodiscard]] const Mount* mount_at(std::string_view path) const noexcept {
@@ -92,6 +100,7 @@ struct ViewOptions {
   std::string private_folder;  ///< Empty: the private places are in memory.
   bool is_host_root = false;
   std::vector<Node> made_files;
+  std::shared_ptr<CacheLease> caches;
 };
 
 /// Looks at single paths; walks no tree.

@@ -59,6 +59,11 @@ std::vector<Identity> identities_for(const Policy& policy) {
   const Identity caller{geteuid(), getegid()};
   if (caller.host_uid != 0) return {caller};
   std::vector<Identity> identities{{kSpareId, kSpareId, true}};
+  for (const std::string& path : policy.devices) {
+    const auto node = link_status(path);
+    if (node && node->st_gid != 0 && node->st_gid != caller.host_gid)
+      identities[0].groups.push_back(node->st_gid);
+  }
   if (const auto workspace = link_status(policy.workspace); workspace && workspace->st_uid != 0) {
     identities.push_back({workspace->st_uid, workspace->st_gid});
   }

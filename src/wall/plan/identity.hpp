@@ -17,6 +17,7 @@ struct Identity {
   gid_t host_gid = 0;
   /// The ids are a spare pair that owns nothing, and id-mapped mounts show the user's files as theirs.
   bool is_spare = false;
+  std::vector<gid_t> groups;  ///< Of a spare identity: those of the devices that it is granted.
 };
 
 /// The identities to try, the best first.

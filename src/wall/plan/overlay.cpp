@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <cerrno>
+#include <charconv>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -11,37 +12,46 @@
 namespace blastwall::wall {
 namespace {
 
-/// As /proc/self/mountinfo spells a path.
-std::string escaped(std::string_view path) {
+/// /proc/self/mountinfo writes some characters as a backslash and three octal digits.
+std::string unescaped(std::string_view path) {
   std::string text;
-  for (const char c : path) {
-    const std::size_t special = std::string_view{" \t\n\\"}.find(c);
-    constexpr std::array<const char*, 4> kEscapes{"\\040", "\\011", "\\012", "\\134"};
-    text += special == std::string_view::npos ? std::string(1, c) : kEscapes[special];
+  for (std::size_t at = 0; at < path.size(); ++at) {
+    char letter = path[at];
+    if (letter == '\\' && at + 3 < path.size()) {
+      std::from_chars(&path[at + 1], &path[at + 3] + 1, letter, 8);
+      at += 3;
+    }
+    text += letter;
   }
   return text;
-}
-
-Result<bool> has_mount_beneath(const std::string& root) {
-  constexpr std::size_t kMountPointField = 4;
-  BW_TRY(const Fd table, open_file("/proc/self/mountinfo", O_RDONLY));
-  BW_TRY(const std::string text, read_all(table, "the table of mounts", std::size_t{64} << 20));
-  const std::string start = escaped(root) + "/";
-  return std::ranges::any_of(split(text, '\n'), [&](std::string_view line) {
-    const std::vector<std::string_view> fields = split(line, ' ');
-    return fields.size() > kMountPointField && fields[kMountPointField].starts_with(start);
-  });
 }
 
 tl::unexpected<Failure> no_overlay(std::string cause) { return fail(std::move(cause), Fault::no_overlay); }
 
 }  // namespace
 
+Result<Strings> mount_points() {
+  constexpr std::size_t kMountPointField = 4;
+  BW_TRY(const Fd table, open_file("/proc/self/mountinfo", O_RDONLY));
+  BW_TRY(const std::string text, read_all(table, "the table of mounts", std::size_t{64} << 20));
+  Strings points;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::vector<std::string_view> fields = split(line, ' ');
+    if (fields.size() > kMountPointField) points.push_back(unescaped(fields[kMountPointField]));
+  }
+  return points;
+}
+
+bool has_mount_beneath(const std::string& root, const Strings& points) {
+  return std::ranges::any_of(
+      points, [&](const std::string& point) { return point != root && is_within(point, root); });
+}
+
 Result<> prepare_overlay(const Layer& layer) {
   const auto root = link_status(layer.root);
   if (!root) return fail(errno, "read", layer.root);
-  BW_TRY(const bool has_mount, has_mount_beneath(layer.root));
-  if (has_mount) return no_overlay("something is mounted beneath " + layer.root);
+  BW_TRY(const Strings points, mount_points());
+  if (has_mount_beneath(layer.root, points)) return no_overlay("something is mounted beneath " + layer.root);
   if (is_within(layer.upper, layer.root)) return no_overlay("the state folder is inside " + layer.root);
   if (geteuid() != 0 && (root->st_uid != geteuid() || root->st_gid != getegid()))
     return no_overlay(layer.root + " has another owner or group");

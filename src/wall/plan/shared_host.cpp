@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "wall/plan/cache_settings.hpp"
 #include "wall/plan/proxy_settings.hpp"
 #include "wall/plan/system_files.hpp"
 
@@ -42,6 +43,7 @@ void keep_settings(FileView& view, const std::string& private_folder) {
 FileView as_grants(FileView view, const std::string& private_folder) {
   std::vector<Mount> planned = std::exchange(view.mounts, std::vector<Mount>{});
   for (Mount& mount : planned) {
+    if (mount.kind == Mount::Kind::cache) mount = {.target = mount.target, .source = mount.target};
     const bool is_elsewhere = mount.is_from_host() && mount.source != mount.target;
     if (is_elsewhere) view.mounts.push_back({.target = mount.source, .is_writable = true});
     if (mount.kind == Mount::Kind::on_disk && mount.target == "/dev/shm") view.shared_memory = mount.source;
@@ -68,11 +70,14 @@ void redirect(Task& task, const Spec& spec, const std::string& private_folder) {
   const auto set = [&](std::string_view name, std::string_view value) {
     const std::string start = concat(name, "=");
     std::erase_if(task.environment, [&](const std::string& entry) { return entry.starts_with(start); });
-    task.environment.push_back(concat(start, value));
+    if (!value.empty()) task.environment.push_back(concat(start, value));
   };
   for (const PrivatePlace& place : private_places(spec.policy)) {
     if (place.target == "/tmp") set("TMPDIR", join_path(private_folder, place.name));
     if (place.target == spec.policy.home) set("HOME", join_path(private_folder, place.name));
+  }
+  for (const auto& [name, value] : moved_cache_variables(spec.policy, private_folder)) {
+    if (!value.empty() || !contains(spec.policy.passed_variables, name)) set(name, value);
   }
   // Git stops at a settings file that it can see but not read.
   set("GIT_CONFIG_SYSTEM", spec.policy.is_strict() ? "/dev/null" : private_folder + kGitConfigFile);

@@ -1,0 +1,93 @@
+#include "wall/plan/cache_layers.hpp"
+
+#include <sys/file.h>
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "base/proc_reading.hpp"
+#include "wall/plan/cache_folders.hpp"
+
+namespace blastwall::wall {
+namespace {
+
+/// The kernel takes the list of layers as one short text.
+constexpr std::size_t kMostLiveLayers = 4;
+constexpr int kMostSlots = 4096;
+
+bool has_changes(const Fd& slot) { return !names_in(open_folder_at(slot, "upper")).empty(); }
+
+}  // namespace
+
+std::string CacheLayers::folder_for(const std::string& base) { return sha256_hex(base).substr(0, 12); }
+
+CacheLayers::CacheLayers(const Fd& level, std::string base, const Identity& owner)
+    : owner_{owner},
+      overlay_{.base = std::move(base)},
+      name_{folder_for(overlay_.base)},
+      folder_{provide_folder(level, name_, owner)},
+      kept_{provide_folder(folder_, "kept", owner)} {
+  if (kept_) take_slot();
+  overlay_.lower.push_back(name_ + "/kept");
+}
+
+CacheLayers::~CacheLayers() {
+  if (has_changes(slot_)) settle(slot_);
+}
+
+/// Also settles what killed sandboxes have left.
+void CacheLayers::take_slot() {
+  for (int number = 0; number < kMostSlots; ++number) {
+    const std::string name = std::to_string(number);
+    Fd slot = slot_ ? open_folder_at(folder_, name.c_str()) : provide_folder(folder_, name, owner_);
+    if (!slot) return;
+    const bool is_used = has_changes(slot);
+    if (slot_ && !is_used) continue;
+    if (flock(slot.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (is_used && overlay_.lower.size() < kMostLiveLayers)
+        overlay_.lower.push_back(concat(name_, "/", name, "/upper"));
+      continue;
+    }
+    if (is_used) settle(slot);
+    if (slot_ || !provide_folder(slot, "upper", owner_) || !provide_folder(slot, "work", owner_)) continue;
+    slot_ = std::move(slot);
+    overlay_.slot = concat(name_, "/", name);
+  }
+}
+
+void CacheLayers::settle(const Fd& slot) const {
+  const Fd kept = open_folder_at(folder_, "kept");
+  if (flock(kept.get(), LOCK_EX) == 0) merge_layer(open_folder_at(slot, "upper"), kept);
+}
+
+bool CacheLayers::add(const Cache& cache, const struct stat* users, const Fd& own) {
+  const std::string part = cache.folder.substr(overlay_.base.size());
+  if (!slot_ || (users != nullptr && *cache.kind.hidden != '\0' && !blank_out(cache, part, *users)))
+    return false;
+  if (open_without_links(kept_.get(), ("." + part).c_str(), O_PATH | O_DIRECTORY)) return true;
+  const Fd kept = users != nullptr ? provide_folder(kept_, part, owner_) : Fd{};
+  if (kept) merge_layer(open_folder_at(own, std::string{cache.kind.name}.c_str()), kept);
+  return static_cast<bool>(kept);
+}
+
+bool CacheLayers::blank_out(const Cache& cache, const std::string& part, const struct stat& users) {
+  const std::string layer = name_ + "/hidden";
+  if (!contains(overlay_.lower, layer)) overlay_.lower.push_back(layer);
+  const Fd hidden = provide_folder(folder_, "hidden" + part, owner_);
+  struct stat status{};
+  if (fstat(hidden.get(), &status) != 0) return false;
+  // Its time is that of the user's folder when that was last listed.
+  if (status.st_mtime == users.st_ctime && status.st_mtim.tv_nsec == users.st_ctim.tv_nsec) return true;
+  for (const FolderEntry& entry : list_folder(cache.folder)) {
+    if (cache.kind.hides(entry.name) && mknodat(hidden.get(), entry.name.c_str(), S_IFCHR, 0) != 0 &&
+        errno != EEXIST)
+      return false;
+  }
+  // An entry that is made within the same tick of the clock would not change the time.
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, users.st_ctim}};
+  if (users.st_ctime + 1 < time(nullptr)) futimens(hidden.get(), times.data());
+  return true;
+}
+
+void CacheLayers::clear_work_folder() const { remove_in(slot_, "work/work"); }
+
+}  // namespace blastwall::wall

@@ -1,0 +1,92 @@
+#include "wall/plan/cache_mounts.hpp"
+
+#include <map>
+
+namespace blastwall::wall {
+namespace {
+
+constexpr const char* kLevelScaffold = "/.blastwall/c";
+
+/// Lets the cap on bytes find what a sandbox has written, without a search of the user's caches.
+Mount watched(std::string target, std::string source) {
+  return {.kind = Mount::Kind::cache,
+          .target = std::move(target),
+          .source = std::move(source),
+          .is_watched = true};
+}
+
+/// `layers` are paths in the sandbox, the top one first.
+Mount overlay_of(std::string target, const Strings& layers) {
+  std::string list = "/";
+  for (const std::string& layer : layers) list += layer.substr(1) + ":";
+  list.pop_back();
+  return {.kind = Mount::Kind::overlay,
+          .target = std::move(target),
+          .source = std::move(list),
+          .is_scaffold = true,
+          .fallback = join_path(kLevelScaffold, kOverlayRefused)};
+}
+
+/// One lower layer must not lie within another, and the state folder is usually in the home folder. Seen
+/// through an overlay of its own, that folder is another file system.
+std::string set_apart(const std::string& base, CacheMounts& mounts) {
+  constexpr const char* kHandle = "/.blastwall-handle";
+  const std::string empty = base + "-empty";
+  std::string apart = base + "-apart";
+  mounts.folders.push_back(empty + kHandle);
+  mounts.first.push_back(overlay_of(apart, {empty, base}));
+  // `refresh_caches` needs a mount of each overlay.
+  mounts.first.push_back(
+      {.kind = Mount::Kind::cache, .target = base + "-handle", .source = apart + kHandle, .upper = apart});
+  return apart;
+}
+
+std::string add_overlay(const CacheView& view, const CacheOverlay& overlay, CacheMounts& mounts) {
+  std::string name = concat(kLevelScaffold, std::to_string(mounts.first.size()));
+  const std::string base = name + "-base";
+  const std::string slot = join_path(kLevelScaffold, overlay.slot);
+  mounts.first.push_back({.target = base, .source = overlay.base, .is_users = true, .is_scaffold = true});
+  Strings layers;
+  for (const std::string& layer : overlay.lower) layers.push_back(join_path(kLevelScaffold, layer));
+  layers.push_back(is_within(view.folder, overlay.base) ? set_apart(base, mounts) : base);
+  Mount& mount = mounts.first.emplace_back(overlay_of(name, layers));
+  mount.is_writable = true;
+  mount.upper = slot + "/upper";
+  mount.work = slot + "/work";
+  mounts.first.push_back(watched(name + "-changes", slot + "/upper"));
+  return name;
+}
+
+}  // namespace
+
+CacheMounts plan_cache_mounts(const CacheView& view, bool has_namespaces) {
+  CacheMounts mounts;
+  if (!has_namespaces) {
+    const std::string own = join_path(view.folder, kOwnCaches);
+    mounts.first.push_back({.target = own, .source = own, .is_writable = true});
+    for (const ShownCache& cache : view.caches) {
+      if (cache.is_linked_to) mounts.caches.push_back({.kind = Mount::Kind::cache, .target = cache.path});
+    }
+    return mounts;
+  }
+  const std::string own = join_path(kLevelScaffold, kOwnCaches);
+  mounts.first.push_back(
+      {.target = kLevelScaffold, .source = view.folder, .is_writable = true, .is_scaffold = true});
+  mounts.first.push_back(watched(concat(kLevelScaffold, "-changes"), own));
+  std::map<std::string_view, std::string> overlays;
+  for (const CacheOverlay& overlay : view.overlays)
+    overlays[overlay.base] = add_overlay(view, overlay, mounts);
+  mounts.caches.reserve(view.caches.size());
+  for (const ShownCache& cache : view.caches) {
+    Mount& mount = mounts.caches.emplace_back(Mount{.kind = Mount::Kind::cache,
+                                                    .target = cache.path,
+                                                    .source = join_path(own, cache.kind->name),
+                                                    .is_writable = true});
+    if (cache.base.empty()) continue;
+    mount.upper = overlays[cache.base];
+    mount.fallback = std::exchange(mount.source, mount.upper + cache.path.substr(cache.base.size()));
+  }
+  return mounts;
+}
+
+}  // namespace blastwall::wall

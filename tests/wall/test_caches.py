@@ -1,0 +1,207 @@
+"""A project's caches start from the user's, last for the project, and change nobody else's."""
+
+import json
+import os
+import shutil
+import time
+import unittest
+
+from lived_in import for_each_user_and_wall
+
+USUAL = (
+    ".npm/_cacache .local/share/pnpm/store .cache/pnpm .cache/yarn .yarn/berry .cache/node/corepack .bun/install/cache "
+    ".cache/pip .cache/uv go/pkg/mod .cache/go-build .cargo/registry .cargo/git .m2/repository .m2/wrapper "
+    ".gradle/caches/modules-2 .gradle/wrapper .cache/ccache .cache/pre-commit .cache/ms-playwright/chromium-1"
+)
+COUNT = len(USUAL.split())
+
+
+def in_each(script):
+    return f"for cache in {USUAL}; do mkdir -p ~/$cache; cd ~/$cache; {script}; done"
+
+
+class Cases:
+    def describe(self, folder):
+        listing = "-name .local -prune -o -name project -prune -o -type f -printf '%p %m %s %T@\\n' -o -print"
+        return self.outside(f"find {folder} ~/.local/share {listing} 2>/dev/null | sort")
+
+    def projects_with_caches(self):
+        return [path for path in (self.home / ".local/state/blastwall/caches-1").iterdir() if path.is_dir()]
+
+    def test_each_cache_starts_from_the_users_and_leaves_it_as_it_was(self):
+        self.outside(in_each("echo theirs | tee changed >removed"))
+        before = self.describe("~")
+        self.inside(in_each("echo ours >>changed; rm removed; echo new >added"))
+        seen = self.inside(in_each("cat changed added; test ! -e removed"))
+        self.assertEqual(seen.split(), ["theirs", "ours", "new"] * COUNT)
+        self.assertEqual(self.describe("~"), before)
+        other = self.inside(in_each("cat changed removed; test ! -e added"), cwd=self.home / "other")
+        self.assertEqual(other.split(), ["theirs"] * 2 * COUNT)
+
+    def test_a_cache_lasts_while_the_user_has_none_makes_one_and_removes_it(self):
+        self.inside(in_each("echo ours >added"))
+        self.assertFalse((self.home / ".cache").exists())
+        self.outside(in_each("echo theirs >later"))
+        self.assertEqual(self.inside(in_each("cat added later")).split(), ["ours", "theirs"] * COUNT)
+        self.outside("rm -r ~/.cache ~/go")
+        self.assertEqual(self.inside(in_each("cat added")).split(), ["ours"] * COUNT)
+
+    def test_no_login_comes_with_a_cache(self):
+        files = (
+            ".npm/_logs/debug.log .cache/ms-playwright/mcp-chrome/Cookies .cache/pre-commit/patch1-2 "
+            ".gradle/caches/8.5/groovy-dsl/init.class .cache/ccache/ccache.conf .cargo/credentials.toml .m2/notes"
+        )
+        self.outside(in_each("echo plain-4711 >entry"))
+        self.outside(f"for file in {files}; do mkdir -p ~/${{file%/*}}; echo token-4711 >~/$file; done")
+        (self.project / "look").write_text(f"for f in {files} .cache/pip/entry; do cat ~/$f {self.home}/$f; done; true")
+        seen = self.inside("sh look")
+        self.assertIn("plain-4711", seen)
+        self.assertNotIn("token-4711", seen)
+
+    def test_a_hidden_path_in_a_cache_stays_hidden(self):
+        self.outside(
+            "mkdir -p ~/.m2/repository/{corp,open}; cd ~/.m2/repository; echo closed >corp/a; echo open >open/a"
+        )
+        (self.project / "look").write_text(f"cat ~/.m2/repository/*/a {self.home}/.m2/repository/corp/a; true")
+        self.assertEqual(self.inside("sh look", "--hide", "~/.m2/repository/corp"), "open")
+
+    def test_runs_at_the_same_time_share_what_they_write(self):
+        self.outside("mkdir -p ~/.cache/pip; touch ~/.cache/pip/theirs")
+        runs = [self.begin_run(), self.begin_run()]
+        for number, run in enumerate(runs):
+            self.inside(f"mkdir -p ~/.cache/pip/both; cd ~/.cache/pip/both; test ! -e 2; touch {number}", "--run", run)
+        self.assertEqual(self.inside("cd ~/.cache/pip/both; touch 2; ls").split(), ["0", "1", "2"])
+        self.inside("test -e ~/.cache/pip/both/2", "--run", runs[0])
+        for run in runs:
+            self.blastwall("run", "end", run)
+        self.assertEqual(self.inside("ls ~/.cache/pip/both").split(), ["0", "1", "2"])
+
+    def test_calls_at_the_same_time_lose_nothing(self):
+        self.outside("mkdir -p ~/go/pkg/mod/theirs")
+        write = "mkdir -p ~/go/pkg/mod/a/$n; echo $n >~/go/pkg/mod/a/$n/file; chmod 555 ~/go/pkg/mod/a/$n"
+        call = f'"$BLASTWALL" exec --isolation {self.wall} -c "{write}"'
+        self.outside(f"for n in {{1..8}}; do {call} & done; wait")
+        self.assertEqual(self.inside("cat ~/go/pkg/mod/a/*/file").split(), list("12345678"))
+
+    def test_what_a_killed_call_wrote_is_kept(self):
+        self.outside("mkdir -p ~/.cache/uv/theirs")
+        call = f'"$BLASTWALL" exec --isolation {self.wall} -c "echo ours >~/.cache/uv/file; touch done; sleep 60"'
+        self.outside(f"{call} & until test -e done; do sleep 0.02; done; kill -KILL $!; wait")
+        self.assertEqual(self.inside("cat ~/.cache/uv/file"), "ours")
+
+    def test_a_live_run_follows_the_users_changes(self):
+        if self.wall == "landlock":
+            self.skipTest("without an overlay, a sandbox takes the user's files only when it starts")
+        self.outside("mkdir -p ~/go/pkg/mod/old; touch ~/go/pkg/mod/old/file")
+        run = self.begin_run()
+        self.inside("cd ~/go/pkg/mod; test -e old/file; test ! -e new", "--run", run)
+        self.outside("cd ~/go/pkg/mod; rm -r old; mkdir new")
+        self.inside("cd ~/go/pkg/mod; test ! -e old; test -e new", "--run", run)
+
+    def test_variables_and_settings_move_a_cache(self):
+        self.env |= {
+            "XDG_CACHE_HOME": f"{self.top}/xdg",
+            "CARGO_HOME": f"{self.top}/cargo",
+            "GOMODCACHE": f"{self.top}/mod",
+        }
+        (self.home / ".npmrc").write_bytes(f"\ufeffcache = {self.top}/npm\r\ncache-max=1".encode())
+        self.outside(
+            "cd $TOP; for f in xdg/pip cargo/registry mod npm/_cacache; do mkdir -p $f; echo theirs >$f/a; done"
+        )
+        before = self.describe("$TOP/{xdg,cargo,mod,npm}")
+        files = "${XDG_CACHE_HOME:-~/.cache}/pip/a $CARGO_HOME/registry/a $GOMODCACHE/a $npm_config_cache/_cacache/a"
+        self.inside(f"echo ours | tee -a {files}; touch $CARGO_HOME/.package-cache")
+        self.assertEqual(self.inside(f"cat {files}").split(), ["theirs", "ours"] * 4)
+        self.assertEqual(self.describe("$TOP/{xdg,cargo,mod,npm}"), before)
+
+    def test_a_cache_folder_that_is_a_link(self):
+        self.outside("mkdir -p $TOP/disk/pip; echo theirs >$TOP/disk/pip/a; ln -s $TOP/disk ~/.cache")
+        self.inside("echo ours >>~/.cache/pip/a; mkdir ~/.cache/unknown")
+        self.assertEqual(self.inside("cat ~/.cache/pip/a").split(), ["theirs", "ours"])
+        self.assertEqual(self.outside("ls ~/.cache/; cat ~/.cache/pip/a").split(), ["pip", "theirs"])
+
+    def test_a_variable_cant_make_a_cache_of_the_home_folder(self):
+        self.outside("echo private >~/diary; mkdir ~/.aws")
+        for folder in (self.home, self.top, self.home / ".aws"):
+            self.env["PIP_CACHE_DIR"] = str(folder)
+            caches = json.loads(self.blastwall("policy", "show", "--json"))["caches"]
+            self.assertEqual(caches["pip"], f"{self.home}/.cache/pip")
+        self.assertEqual(self.inside(f"cat {self.home}/diary || echo closed"), "closed")
+
+    def test_paths_stay_the_same_from_run_to_run(self):
+        show = "echo ${CARGO_HOME:-~/.cargo} ${GOMODCACHE:-~/go}; cat ~/.config/pnpm/r[c]"
+        (self.project / "show").write_text(show)
+        self.assertEqual(self.inside("sh show"), self.inside("sh show"))
+
+    def test_a_tool_can_clean_its_cache(self):
+        self.outside("mkdir -p ~/.cache/uv/a; touch ~/.cache/uv/a/b")
+        self.inside("rm -r ${UV_CACHE_DIR:-~/.cache/uv}")
+        self.assertEqual(self.inside("ls ~/.cache/uv/"), "")
+        self.assertTrue((self.home / ".cache/uv/a/b").exists())
+
+    def test_a_large_cache_is_there_for_a_project_that_uses_it(self):
+        module = "~/go/pkg/mod/lib.example/big@v1.0.0"
+        self.outside(f"mkdir -p {module}; cd {module}; seq 1200 | xargs touch; touch ~/project/go.mod")
+        self.assertEqual(self.inside(f"mkdir {module}1; cat {module}/7; ls {module}/ | wc -l"), "1200")
+        self.inside(f"echo ours >{module}/7 || true")
+        self.assertEqual(self.outside(f"cat {module}/7"), "")
+
+    def test_an_installed_file_is_parted_from_the_cache_before_it_changes(self):
+        self.outside(
+            "mkdir -p ~/.cache/uv node_modules/a; cd ~/.cache/uv; echo theirs | tee 1 2 >3; chmod 644 1 2 3;"
+            "ln 1 2 3 ~/project/node_modules/a"
+        )
+        before = self.describe("~/.cache")
+        self.inside("cd node_modules/a; echo ours >>1; chmod 755 2; truncate -s 3 3")
+        self.assertEqual(self.describe("~/.cache"), before)
+        self.assertEqual(self.outside("cd node_modules/a; test -x 2; cat 1 3").split(), ["theirs", "ours", "the"])
+        self.blastwall("undo")
+        self.assertEqual(self.outside("cd node_modules/a; test ! -x 2; cat 1 3").split(), ["theirs"] * 2)
+
+    def test_work_trees_share_and_tenants_and_strict_tiers_dont(self):
+        self.outside(
+            "git init -q; git -c user.name=a -c user.email=a@b commit -qm a --allow-empty; git worktree add ../tree"
+        )
+        self.inside("echo ours >~/.cache/pip/a")
+        self.assertEqual(self.inside("cat ~/.cache/pip/a", cwd=self.home / "tree"), "ours")
+        self.inside("test ! -e ~/.cache/pip/a", "--tenant", "other")
+        self.assertEqual(json.loads(self.blastwall("policy", "show", "--json", "--tier", "autonomous"))["caches"], {})
+
+    def test_prune_removes_the_caches_that_no_sandbox_has(self):
+        self.inside("mkdir ~/.cache/pip/a; touch ~/.cache/pip/a/b; chmod 0 ~/.cache/pip/a")
+
+        def prune(*words):
+            return json.loads(self.blastwall("prune", "--json", "--older-than", *words))["project_caches"]
+
+        self.assertEqual(prune("1d"), 0)
+        self.assertEqual(prune("0s", "--dry-run"), 2)
+        run = self.begin_run()
+        self.inside("true", "--run", run)
+        self.assertEqual(prune("0s"), 1)
+        self.blastwall("run", "end", run)
+        self.assertEqual(prune("0s"), 1)
+        self.assertEqual(self.projects_with_caches(), [])
+
+    def test_the_caches_that_were_used_longest_ago_go_at_the_limit(self):
+        self.env["BLASTWALL_CACHE_MAX_BYTES"] = "3M"
+        self.inside("head -c 2M /dev/zero >~/.cache/pip/a", cwd=self.home / "other")
+        self.inside("head -c 2M /dev/zero >~/.cache/pip/a")
+        deadline = time.monotonic() + 30
+        while len(self.projects_with_caches()) > 1 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        self.assertEqual(len(self.projects_with_caches()), 1)
+        self.inside("test -s ~/.cache/pip/a")
+
+    def test_npm_finds_what_the_user_has_cached(self):
+        if not shutil.which("npm", path=self.env["PATH"]):
+            self.skipTest("npm is not installed in the system's folders")
+        (self.project / "package.json").write_text('{"name": "greet", "version": "1.0.0"}')
+        self.outside("npm pack; npm cache add greet-1.0.0.tgz; rm greet-1.0.0.tgz")
+        self.assertIn("Content verified: 1", self.inside("npm cache verify"))
+
+
+globals().update(for_each_user_and_wall(Cases))
+
+if __name__ == "__main__":
+    os.umask(0o022)
+    unittest.main()
