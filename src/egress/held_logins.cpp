@@ -84,7 +84,7 @@ std::vector<HeldSecret> read_logins(const Policy& policy) {
     if (login.kind == Login::Kind::from_gh)
       held.ask = [answers, host = login.value](const std::string&) { return answers->of_gh(host); };
   }
-  for (const std::string& host : settings.has_git_helper ? policy.allowed_hosts : Strings{}) {
+  for (const std::string& host : settings.git_helper_hosts.empty() ? Strings{} : policy.allowed_hosts) {
     if (!contains(policy.login_hosts, host)) continue;
     for (const auto part : {&GitLogin::user, &GitLogin::password}) {
       const bool is_name = part == &GitLogin::user;

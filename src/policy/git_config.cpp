@@ -198,6 +198,8 @@ std::string users_git_folder(const std::string& home) {
 std::vector<GitSetting> load_users_git_config(const std::string& home, const std::string& git_dir,
                                               const Strings& write_roots) {
   Strings sources{"/etc/gitconfig", users_git_folder(home) + "/config", home + "/.gitconfig"};
+  if (const std::string named = variable("GIT_CONFIG_SYSTEM"); !named.empty()) sources[0] = named;
+  if (is_git_true(variable("GIT_CONFIG_NOSYSTEM"))) sources[0].clear();
   if (const std::string named = variable("GIT_CONFIG_GLOBAL"); !named.empty()) sources = {sources[0], named};
   std::vector<GitSetting> settings;
   for (const std::string& source : sources) {
@@ -206,6 +208,8 @@ std::vector<GitSetting> load_users_git_config(const std::string& home, const std
   }
   return settings;
 }
+
+bool is_git_true(std::string_view value) { return is_one_of(lowercase(value), {"true", "yes", "on", "1"}); }
 
 std::string format_git_setting(const GitSetting& setting) {
   return concat("[", setting.section, setting.subsection.empty() ? "" : " " + quoted(setting.subsection),

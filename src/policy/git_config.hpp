@@ -34,6 +34,7 @@ struct GitSetting {
 [[nodiscard]] std::vector<GitSetting> load_users_git_config(const std::string& home,
                                                             const std::string& git_dir,
                                                             const std::vector<std::string>& write_roots = {});
+[[nodiscard]] bool is_git_true(std::string_view value);
 /// The text of a file with just this setting.
 [[nodiscard]] std::string format_git_setting(const GitSetting& setting);
 /// Whether git would start a program, or read further settings, because of it.

@@ -36,7 +36,11 @@ void add_logins(Policy& policy) {
     for (const Login& login : settings.logins) {
       if (is_open_for(allowed, login.host)) add(login.host);
     }
-    if (settings.has_git_helper && !is_public_registry(HostPattern{allowed}.name)) add(allowed);
+    const std::string_view name = HostPattern{allowed}.name;
+    const auto overlaps = [&](const std::string& pattern) {
+      return matches_wildcard(pattern, name) || matches_wildcard(name, pattern);
+    };
+    if (std::ranges::any_of(settings.git_helper_hosts, overlaps) && !is_public_registry(name)) add(allowed);
   }
 }
 

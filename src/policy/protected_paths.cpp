@@ -1,5 +1,6 @@
 #include "policy/protected_paths.hpp"
 
+#include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/host_table.hpp"
 
@@ -34,7 +35,7 @@ constexpr std::string_view kCredentials =
     "/var/lib/kubelet/pki "
     // Git hosts and package registries
     "~/.git-credentials ~/.config/git/credentials ~/.config/gh ~/.config/hub ~/.config/glab-cli "
-    "~/.subversion/auth ~/.npmrc /usr/etc/npmrc /usr/local/etc/npmrc ~/.yarnrc.yml ~/.pypirc "
+    "~/.subversion/auth ~/.npmrc ~/.yarnrc.yml ~/.pypirc "
     "~/.config/pypoetry/auth.toml "
     "~/.cargo/credentials* ~/.gem/credentials ~/.local/share/gem/credentials ~/.m2/settings*.xml "
     "~/.gradle/gradle.properties ~/.ivy2/.credentials ~/.sbt/.credentials ~/.composer/auth.json "
@@ -52,6 +53,18 @@ constexpr std::string_view kCredentials =
     "~/.local/share/opencode/auth.json ~/.config/io.datasette.llm/keys.json ~/.huggingface/token "
     "~/.cache/huggingface/token ~/.cache/huggingface/stored_tokens ~/.kaggle/kaggle.json";
 
+/// These lie in folders that a sandbox can read. Yarn stops at one that it can't open, so they are hidden
+/// only if they may hold a login.
+constexpr std::string_view kSystemWideSettings = "/usr/etc/npmrc /usr/local/etc/npmrc";
+
+bool may_hold_login(const std::string& path) {
+  const std::string text =
+      exists(path) ? lowercase(read_file(path, std::size_t{1} << 20).value_or("_auth")) : "";
+  return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
+    return matches_any(split("*_auth* *password* *token* *key* *://*@*", ' '), line);
+  });
+}
+
 }  // namespace
 
 std::vector<ProtectedPath> protected_paths(const Policy& policy) {
@@ -66,6 +79,9 @@ std::vector<ProtectedPath> protected_paths(const Policy& policy) {
     }
   };
   add(kCredentials, Protection::credential);
+  for (const std::string_view path : split(kSystemWideSettings, ' ')) {
+    if (may_hold_login(std::string{path})) add(path, Protection::credential);
+  }
   add(kPersonal, Protection::personal);
   add(kSystem, Protection::system);
   for (std::string& path : home_programs(policy)) paths.push_back({std::move(path), Protection::runs_later});

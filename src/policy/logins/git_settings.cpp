@@ -40,12 +40,25 @@ logins::Safe safe_header(logins::Sanitiser& sanitiser, const GitSetting& setting
   return concat(name, ": ", *safe);
 }
 
+/// The helper in a sandbox gives placeholders. `url` is empty if the user's is for all hosts.
+std::string helper_config(logins::Sanitiser& sanitiser, std::string_view url) {
+  std::string_view host = url.substr(url.find("://") == kNowhere ? 0 : url.find("://") + 3);
+  host = host.substr(0, host.find('/'));
+  host.remove_prefix(host.find('@') + 1);
+  const std::string_view name = host.substr(0, host.find(':'));
+  sanitiser.copy.git_helper_hosts.push_back(name.empty() ? "*" : lowercase(name));
+  const std::string helper = concat("!f() { test $1 != get || printf 'username=", kGitUserPlaceholder,
+                                    "\\npassword=", kGitPasswordPlaceholder, "\\n'; }; f");
+  if (host.empty()) return format_git_setting({"credential", "", "helper", helper});
+  return format_git_setting(
+      {"credential", concat(url.starts_with("http:") ? "http://" : "https://", host), "helper", helper});
+}
+
 std::string signing_config(logins::Sanitiser& sanitiser, const std::vector<GitSetting>& settings,
                            const std::string& inner_home) {
   const Policy& policy = sanitiser.policy;
-  const std::vector<ProxyPort> ports = proxy_ports_of(policy);
   sanitiser.copy.files[kSignerFile] =
-      replace_all(replace_all(kSignerText, "PROXY_PORT", std::to_string(ports.empty() ? 0 : ports[0].port)),
+      replace_all(replace_all(kSignerText, "PROXY_PORT", std::to_string(proxy_ports_of(policy)[0].port)),
                   "SIGNING_URL", kSigningUrl);
   std::string config;
   for (const char* format : {"", "ssh", "x509"})
@@ -84,8 +97,6 @@ std::string last_git_value(const std::vector<GitSetting>& settings, std::string_
   return "";
 }
 
-bool is_git_true(std::string_view value) { return is_one_of(lowercase(value), {"true", "yes", "on", "1"}); }
-
 void logins::copy_git(Sanitiser& sanitiser, const std::string& inner_home) {
   const std::vector<GitSetting> settings = signing_settings(sanitiser.policy);
   std::string config;
@@ -93,7 +104,8 @@ void logins::copy_git(Sanitiser& sanitiser, const std::string& inner_home) {
   for (const GitSetting& setting : settings) {
     may_sign |= is_among("user.signingkey gpg.* *.gpgsign", setting.key());
     const std::string key = concat(setting.section, ".", setting.name);
-    sanitiser.copy.has_git_helper |= key == "credential.helper" && !setting.value.empty();
+    if (key == "credential.helper" && !setting.value.empty())
+      config += helper_config(sanitiser, setting.subsection);
     if (key == "http.sslcainfo") sanitiser.add_authority(setting.value);
     if (key != "http.extraheader" && !is_among(kHarmlessForRemotes, key)) continue;
     const Safe url =
@@ -105,11 +117,6 @@ void logins::copy_git(Sanitiser& sanitiser, const std::string& inner_home) {
       config += format_git_setting({setting.section, *url, setting.name, *value});
   }
   if (may_sign) config += signing_config(sanitiser, settings, inner_home);
-  if (sanitiser.copy.has_git_helper) {
-    config += format_git_setting({"credential", "", "helper",
-                                  concat("!f() { test $1 != get || printf 'username=", kGitUserPlaceholder,
-                                         "\\npassword=", kGitPasswordPlaceholder, "\\n'; }; f")});
-  }
   if (!config.empty()) sanitiser.copy.files[".gitconfig"] = config;
 }
 

@@ -17,6 +17,5 @@ inline constexpr std::string_view kSigningUrl = "http://sign.blastwall.invalid/"
 [[nodiscard]] std::vector<GitSetting> signing_settings(const Policy& policy);
 /// Empty if it isn't set.
 [[nodiscard]] std::string last_git_value(const std::vector<GitSetting>& settings, std::string_view key);
-[[nodiscard]] bool is_git_true(std::string_view value);
 
 }  // namespace blastwall

@@ -30,8 +30,8 @@ struct ToolSettings {
   std::map<std::string, Strings> registries;  ///< As `registry_hosts` gives them.
   std::vector<Login> logins;                  ///< The only member with secrets.
   Strings hosts_without_tls;                  ///< Each HOST:PORT that the settings name with http://.
-  Strings authorities;  ///< The files of certificates that the settings tell a tool to trust.
-  bool has_git_helper = false;
+  Strings authorities;       ///< The files of certificates that the settings tell a tool to trust.
+  Strings git_helper_hosts;  ///< Patterns of the names for which git has a credential helper.
 };
 
 /// `inner_home` is the path of the home folder in the sandbox. A placeholder depends only on the setting that
