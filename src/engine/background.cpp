@@ -25,6 +25,16 @@ void BackgroundWatch::look(bool has_processes) {
   leave_notes(policy_, copy.take_notes());
 }
 
+const Policy* BackgroundWatch::widened() {
+  latest_ = grants_.latest();
+  return latest_ == adopted_ ? nullptr : latest_.get();
+}
+
+void BackgroundWatch::adopt() {
+  adopted_ = latest_;
+  terms_.replace(*latest_);
+}
+
 void BackgroundWatch::on_limit(Limit limit) {
   const Json no_args = Json::object();
   const Violation violation{

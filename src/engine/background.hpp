@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "engine/terms.hpp"
 #include "runtime/runtime.hpp"
 #include "store/run_follower.hpp"
 
@@ -11,11 +12,13 @@ namespace blastwall {
 /// working copy, keeps them within reach of other replicas, and audits a cap that stops them.
 class BackgroundWatch final : public BackgroundMonitor {
  public:
-  BackgroundWatch(const Policy& policy, const RunFile& run, const ChangeKeepers* history)
-      : policy_{policy}, run_{run}, history_{history} {}
+  BackgroundWatch(engine::Terms& terms, const RunFile& run, const ChangeKeepers* history)
+      : terms_{terms}, run_{run}, history_{history} {}
 
   void look(bool has_processes) override;
   void on_limit(Limit limit) override;
+  const Policy* widened() override;
+  void adopt() override;
 
  private:
   struct Following {
@@ -28,10 +31,14 @@ class BackgroundWatch final : public BackgroundMonitor {
 
   void follow(bool has_processes);
 
-  const Policy& policy_;
+  engine::Terms& terms_;
+  const Policy& policy_ = terms_.policy;
   const RunFile& run_;
   const ChangeKeepers* history_;
   std::optional<Following> following_;
+  engine::GrantWatch grants_{policy_, run_};
+  std::shared_ptr<const Policy> latest_;
+  std::shared_ptr<const Policy> adopted_;
 };
 
 }  // namespace blastwall

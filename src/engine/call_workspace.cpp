@@ -139,6 +139,8 @@ void CallWorkspace::exchange_meanwhile() {
 
 /// A server may run for hours, so its user is told at once.
 void CallWorkspace::note(std::string text) {
+  if (text.starts_with(wall::kRefusedWrite))
+    return refused_writes_.push_back(text.substr(wall::kRefusedWrite.size()));
   if (request_.server) return request_.server->tell(text);
   notes_.push_back(std::move(text));
 }

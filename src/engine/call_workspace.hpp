@@ -27,6 +27,9 @@ class CallWorkspace final : public CallContext {
   /// In place of `finish`, if the runtime failed.
   [[nodiscard]] tl::unexpected<Failure> abandon(Failure failure);
 
+  /// The read-only roots in which its programs tried to write.
+  const Strings& refused_writes() const { return refused_writes_; }
+
   Result<WorkspaceView> open_workspace(const WallAbilities& abilities) override;
   void note(std::string text) override;
 
@@ -49,6 +52,7 @@ class CallWorkspace final : public CallContext {
   std::optional<WorkingCopy> copy_;
   Clock::time_point next_exchange_;
   Strings notes_;
+  Strings refused_writes_;
 };
 
 }  // namespace blastwall::engine

@@ -107,7 +107,9 @@ Admission decide_or_throw(Run& run, const Call& call, const Handling& handling) 
     decision.irreversible = examination.irreversible;
   }
   if (findings.empty())
-    return {.decision = std::move(decision), .written_paths = std::move(examination.written_paths)};
+    return {.decision = std::move(decision),
+            .written_paths = std::move(examination.written_paths),
+            .was_approved = review.was_approved};
   if (findings[0].severity == Severity::ask) decision.proposal = review.proposal;
   decision.error = review.error;
   // The kill comes before the row, so that a full disk can't prevent it.
@@ -121,7 +123,7 @@ Admission decide_or_throw(Run& run, const Call& call, const Handling& handling) 
   if (awaits_consent) metadata["asked_by_agent"] = true;
   run.audit(call, decision, std::move(metadata));
   if (decision.killrun_triggered) run.end_processes();
-  return {std::move(decision), awaits_consent, 0, std::move(examination.written_paths)};
+  return {std::move(decision), awaits_consent, 0, std::move(examination.written_paths), review.was_approved};
 }
 
 Admission refuse_unreadable(Run& run, std::string_view cause, Venue venue) {

@@ -17,6 +17,7 @@ struct Admission {
   bool awaits_consent = false;  ///< It is counted, and may proceed if the person whom the door asks agrees.
   std::uint64_t call = 0;       ///< Its number in the run's log, or 0 if it has none.
   Strings written_paths;        ///< Those that a file tool names.
+  bool was_approved = false;    ///< It has used up a person's approval.
 };
 
 /// The one way in which a call is decided: gate, judge, caps, audit, kill and log. A failure in place of a

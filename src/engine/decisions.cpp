@@ -18,7 +18,7 @@ Finding cap_finding(std::string name, std::string detail) {
           .violation_type = "cap_exceeded",
           .rule = rule,
           .detail = std::move(detail),
-          .hint = concat("A person can start a run with a higher --max-", name, ".")};
+          .hint = concat("A person can allow it with `--max-", name, " N`, for a higher N.")};
 }
 
 }  // namespace

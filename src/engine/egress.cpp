@@ -1,6 +1,7 @@
 #include "engine/egress.hpp"
 
 #include "engine/decisions.hpp"
+#include "engine/grants.hpp"
 #include "gate/egress.hpp"
 #include "store/call_log.hpp"
 
@@ -38,19 +39,21 @@ std::unique_ptr<egress::Proxy> make_proxy(const Policy& policy, const RunFile& r
         if (incident.is_enforced) hosts->add(incident.destination, true);
         audit(policy, run, *(kept ? kept : std::make_shared<Store>(policy.state_dir)), incident);
       },
-      [hosts](const Endpoint& endpoint) { hosts->add(endpoint.text(), false); });
+      [hosts](const Endpoint& endpoint) { hosts->add(endpoint.text(), false); },
+      [watch = engine::GrantWatch{policy, run}]() mutable { return watch.latest(); });
 }
 
-Strings notes_on_refusals(Store& store, const std::string& run_id, const std::string& since) {
+Strings notes_on_refusals(engine::Run& run, const std::string& since) {
   constexpr std::size_t kMostNotes = 5;
   Strings notes;
   [[maybe_unused]] const auto read =
-      store.each_violation_where({.run = run_id, .since = since}, [&](const Json& row) {
+      run.store().each_violation_where({.run = run.policy().run_id, .since = since}, [&](const Json& row) {
         if (row.at("enforced") != true || notes.size() == kMostNotes ||
             (row.at("tool_name") != kToolProxy && row.at("tool_name") != kLlmProxy))
           return;
-        const std::string note = concat("the proxy refused a connection: ", row.value("violation_detail", ""),
-                                        ". ", row.at("metadata_json").value("hint", ""));
+        const std::string note =
+            concat("the proxy refused a connection: ", row.value("violation_detail", ""), ". ",
+                   engine::with_command(engine::id_to_name(run), text_at(row, "metadata_json", "hint")));
         if (!contains(notes, note)) notes.push_back(note);
       });
   return notes;

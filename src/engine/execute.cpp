@@ -10,8 +10,10 @@
 #include "engine/decide.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
+#include "engine/grants.hpp"
 #include "engine/history.hpp"
 #include "engine/logging.hpp"
+#include "engine/wall_notes.hpp"
 #include "policy/scratch_folder.hpp"
 #include "store/log_shelf.hpp"
 #include "store/run_follower.hpp"
@@ -122,12 +124,13 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   const RunFollower follower{run.store(), file};
   BW_TRY(const Fd busy, run.policy().switches.enabled ? file.mark_busy() : Fd{});
   std::optional<ServerSandbox> own;
-  const LiveRun live = server != nullptr ? own.emplace(run.live(), *server).live() : run.live();
+  Terms& terms = run.terms();
+  const LiveRun live = server != nullptr ? own.emplace(run.live(terms), *server).live() : run.live(terms);
   const std::optional<history::Recorders> servers_history =
       own ? std::optional{recorders_for(live.policy)} : std::nullopt;
   CallWorkspace workspace{run, live, request};
-  BackgroundWatch monitor{live.policy, file, run.history()};
-  const auto proxy = live.policy.has_proxy() ? make_proxy(live.policy, file) : nullptr;
+  BackgroundWatch monitor{terms, file, run.history(terms)};
+  const auto proxy = make_proxy(live.policy, file);
   Launch launch{.run = live,
                 .argv = std::move(argv),
                 .cwd = cwd,
@@ -135,7 +138,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
                 .stands_in = request.stands_in,
                 .monitor = run.is_lasting() && server == nullptr ? &monitor : nullptr,
                 .gateway = proxy.get(),
-                .history = own ? &*servers_history : run.history(),
+                .history = own ? &*servers_history : run.history(terms),
                 .call = number};
   Fd code_as_input;
   if (const auto* code = std::get_if<Code>(&request.program); code != nullptr && code->path.empty()) {
@@ -145,7 +148,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
     launch.script = {launch.argv[1], code->text};
   }
 
-  const std::string started_at = proxy ? timestamp_now() : "";
+  const std::string started_at = timestamp_now();
   std::jthread watch = own ? own->watch([&] { workspace.exchange_meanwhile(); }) : std::jthread{};
   const Result<Ending> ending = run_in_first_that_starts(run, launch, workspace);
   watch = {};
@@ -157,8 +160,12 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   Outcome outcome = outcome_of(run, *ending, call, launch.argv[0]);
   const auto add = [&](Strings notes) { std::ranges::move(notes, std::back_inserter(outcome.notes)); };
   if (server != nullptr && outcome.exit_code != 0) add(notes_on_failed_server(launch));
-  if (proxy && outcome.kind == Outcome::Kind::exited && outcome.exit_code != 0)
-    add(notes_on_refusals(run.store(), live.policy.run_id, started_at));
+  if (outcome.kind == Outcome::Kind::exited && outcome.exit_code != 0 && run.log().may_have_refusals(number))
+    add(notes_on_refusals(run, started_at));
+  const bool has_failed = outcome.kind == Outcome::Kind::not_started ||
+                          (outcome.kind == Outcome::Kind::exited && outcome.exit_code != 0);
+  if (server == nullptr && has_failed && live.policy.switches.enabled)
+    add(notes_on_the_wall(run, call, workspace.refused_writes()));
   workspace.finish(outcome);
   return outcome;
 }
@@ -203,6 +210,11 @@ Result<Outcome> execute(Run& run, const ExecRequest& request) {
   if (!decision.may_proceed()) return denied(std::move(decision));
   if (run.file() == nullptr) return fail("a program can be run only in a run");
 
+  // A lasting run got them with the approval. This one didn't exist then.
+  if (admission.was_approved && !run.is_lasting()) {
+    const Strings hosts = hosts_asked_for(run, *call, Venue::behind_wall);
+    if (!hosts.empty()) BW_CHECK(allow(run, {.allow_hosts = hosts}));
+  }
   const auto known = run.counters().wall();
   BW_TRY(Outcome outcome, log_execution(run, *call, admission.call, [&] {
            return run_allowed(run, request, *call, std::move(argv), start, admission.call);

@@ -99,7 +99,11 @@ void after_agents_call(const Run& run, const Call& call) {
   if (!written.empty()) history::after_tool(setup_of(run.policy()), written);
 }
 
-Strings before_served_call(const Run& run, std::uint64_t number) { return cut(run, number); }
+Strings before_served_call(const Run& run, std::uint64_t number) {
+  Strings notes = cut(run, number);
+  std::erase_if(notes, [](const std::string& note) { return note.starts_with(wall::kRefusedWrite); });
+  return notes;
+}
 
 Result<std::string> last_run_at(std::string_view folder, history::SpanName::Kind kind) {
   BW_TRY(const std::string state_dir, state_folder());

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/files.hpp"
+#include "engine/grants.hpp"
 #include "engine/held.hpp"
 #include "policy/settings.hpp"
 #include "store/store.hpp"
@@ -33,6 +34,9 @@ Result<Ruling> answer_proposal(const std::string& id, Answer answer) {
   BW_TRY(const std::string whole, store.whole_id(IdKind::proposal, lowercase(trim(id))));
   BW_TRY(auto ruling, rule_on(store, whole, answer == Answer::approve));
   if (!ruling) return fail(missing + "; `blastwall proposal list`, outside any sandbox, shows the ids");
+  if (answer == Answer::approve && ruling->was_in_time) {
+    BW_TRY(ruling->opened_hosts, engine::open_approved_hosts(ruling->proposal));
+  }
   return std::move(*ruling);
 }
 

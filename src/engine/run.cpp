@@ -9,7 +9,6 @@
 #include "engine/background.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
-#include "engine/history.hpp"
 #include "judge/endpoint.hpp"
 #include "policy/issuer.hpp"
 #include "policy/policy_json.hpp"
@@ -22,12 +21,10 @@
 namespace blastwall::engine {
 
 Run::Run(Policy policy, RuntimeFinder runtimes)
-    : policy_{std::move(policy)},
+    : terms_{&all_terms_.emplace_back(std::move(policy))},
       runtimes_{std::move(runtimes)},
-      notices_{policy_.notices},
-      gate_{policy_},
-      store_{policy_.state_dir},
-      recorders_{recorders_for(policy_)} {}
+      notices_{terms().policy.notices},
+      store_{terms().policy.state_dir} {}
 
 Result<std::unique_ptr<Run>> Run::unrecorded(const Options& options, RunSetup setup) {
   BW_TRY(Policy policy, issue_policy(options, tripwire_rule_ids, std::move(setup.agent)));
@@ -38,12 +35,12 @@ Result<std::unique_ptr<Run>> Run::unrecorded(const Options& options, RunSetup se
         "`blastwall undo`");
   BW_CHECK(judge::resolve_settings(policy));
   std::unique_ptr<Run> run{new Run{std::move(policy), std::move(setup.runtimes)}};
-  if (setup.history != nullptr) run->history_ = setup.history;
+  run->history_ = setup.history;
   return run;
 }
 
 Result<> Run::create_file(Lifetime lifetime) {
-  BW_TRY(file_, RunFile::create(policy_, lifetime, store_.reach()));
+  BW_TRY(file_, RunFile::create(policy(), lifetime, store_.reach()));
   return {};
 }
 
@@ -51,31 +48,35 @@ Result<std::unique_ptr<Run>> Run::start(const Options& options, RunSetup setup) 
   BW_TRY(auto run, unrecorded(options, std::move(setup)));
   BW_CHECK(run->create_file(Lifetime::lasting));
   const Result<> started =
-      provide_scratch_folder(run->policy_).and_then([&] { return run->prepare_runtimes(); }).and_then([&] {
+      provide_scratch_folder(run->policy()).and_then([&] { return run->prepare_runtimes(); }).and_then([&] {
         return run->store_.save(run->record());
       });
   if (started) {
-    shelve_log(run->policy_.state_dir, run->policy_.run_id, run->policy_.workspace);
+    shelve_log(run->policy().state_dir, run->policy().run_id, run->policy().workspace);
     run->log().create();
     return run;
   }
   run->file_->close(Status::completed);
   run->file_->remove();
-  BW_CHECK(remove_scratch_folder(run->policy_.scratch));
+  BW_CHECK(remove_scratch_folder(run->policy().scratch));
   return tl::unexpected(started.error());
 }
 
 /// The values of secrets are never stored, so a runtime must keep them in a process for the calls to come.
 Result<> Run::prepare_runtimes() {
-  const bool keeps_secrets = !policy_.secrets.empty() && policy_.has_proxy() && policy_.switches.enabled;
-  if (keeps_secrets) BW_CHECK(egress::check_environment(policy_));
+  const bool keeps_secrets = !policy().secrets.empty() && policy().has_proxy() && policy().switches.enabled;
+  if (keeps_secrets) BW_CHECK(egress::check_environment(policy()));
   const LiveRun run = live();
-  BackgroundWatch monitor{policy_, *file_, history()};
-  const auto proxy = keeps_secrets ? make_proxy(policy_, *file_) : nullptr;
-  for (const RuntimeName name : policy_.runtimes) {
+  BackgroundWatch monitor{terms(), *file_, history(terms())};
+  // So that it can say which ports it got. A hook has nobody to tell, and leaves that to the first call.
+  const bool publishes = !policy().published_ports.empty() && policy().switches.enabled &&
+                         policy().runtimes == std::vector{RuntimeName::native} &&
+                         policy().agent.hook_program.empty();
+  const auto proxy = keeps_secrets || publishes ? make_proxy(policy(), *file_) : nullptr;
+  for (const RuntimeName name : policy().runtimes) {
     BW_TRY(Strings notices,
            runtime(name).begin_run(
-               {.run = run, .monitor = &monitor, .gateway = proxy.get(), .history = history()}));
+               {.run = run, .monitor = &monitor, .gateway = proxy.get(), .history = history(terms())}));
     std::ranges::move(notices, std::back_inserter(notices_));
   }
   return {};
@@ -88,12 +89,13 @@ Result<std::unique_ptr<Run>> Run::open(const std::string& given) {
   auto file = is_uuid(id) ? RunFile::open(state_dir, id, store.reach()) : fail(ENOENT, "open", id);
   if (!file && file.error().error_number() != ENOENT) return tl::unexpected(file.error());
   BW_TRY(RunRecord record, file ? RunRecord{} : store.find_run(id));
-  BW_TRY(Policy policy, policy_from_json(file ? (*file)->policy() : record.policy));
-  policy.state_dir = state_dir;  // The folder may have been moved.
+  const Json& stored = file ? (*file)->policy() : record.policy;
+  BW_TRY(Policy policy, policy_in(stored, state_dir));
   std::unique_ptr<Run> run{new Run{std::move(policy), find_runtime}};
+  run->grants_ = grants_in(stored);
   if (!file && store.is_shared() && record.status == Status::running) {
-    BW_CHECK(provide_scratch_folder(run->policy_));
-    BW_TRY(file, RunFile::adopt(run->policy_, record.created_at));
+    BW_CHECK(provide_scratch_folder(run->policy()));
+    BW_TRY(file, RunFile::adopt(run->policy(), record.created_at));
   }
   if (file) {
     run->file_ = std::move(*file);
@@ -109,11 +111,23 @@ Result<std::unique_ptr<Run>> Run::open(const std::string& given) {
 }
 
 Result<> Run::refresh() {
-  if (!file_ || file_->reach() == Reach::local) return {};
+  if (!file_) return {};
+  if (file_->reach() == Reach::local) return file_->catch_up().and_then([&] { return take_up_grants(); });
   const bool was_running = status() == Status::running;
   Result<> synced = store_.sync(*file_);
   if (was_running && status() != Status::running) end_processes();
-  return synced;
+  return synced ? take_up_grants() : synced;
+}
+
+Result<> Run::take_up_grants() {
+  const Json& stored = file_->policy();
+  if (grants_in(stored) <= grants_) return {};
+  const std::scoped_lock other_threads{widening_};
+  if (grants_in(stored) <= grants_) return {};
+  BW_TRY(Policy widened, policy_in(stored, policy().state_dir));
+  terms_ = &all_terms_.emplace_back(std::move(widened));
+  grants_ = grants_in(stored);
+  return {};
 }
 
 RunRecord Run::record() const { return file_ ? file_->record() : archived_.value_or(RunRecord{}); }
@@ -121,11 +135,11 @@ RunRecord Run::record() const { return file_ ? file_->record() : archived_.value
 /// The caller's own folder if the sandbox has it, so that relative paths mean what the caller means.
 std::string Run::working_folder() const {
   const std::string cwd = current_folder().value_or("");
-  return !policy_.is_strict() && is_within(cwd, policy_.workspace) ? cwd : policy_.workspace;
+  return !policy().is_strict() && is_within(cwd, policy().workspace) ? cwd : policy().workspace;
 }
 
 Examination Run::examine(const Call& call, Venue venue) const {
-  return policy_.switches.enabled ? gate_.examine(call, venue) : Examination{};
+  return policy().switches.enabled ? gate().examine(call, venue) : Examination{};
 }
 
 void Run::audit(const Call& call, Decision& decision, Json metadata) {
@@ -143,7 +157,7 @@ Result<> Run::kill() {
 Result<> Run::end() {
   BW_CHECK(close(Status::completed, ""));
   if (file_) file_->remove();
-  return remove_scratch_folder(policy_.scratch);
+  return remove_scratch_folder(policy().scratch);
 }
 
 Result<> Run::close(Status status, const char* reason) {
@@ -158,15 +172,15 @@ Result<> Run::close(Status status, const char* reason) {
 
 void Run::end_processes() {
   if (is_lasting()) {
-    for (const RuntimeName name : policy_.runtimes) runtime(name).end_processes(live());
+    for (const RuntimeName name : policy().runtimes) runtime(name).end_processes(live());
   }
   if (file_ && status() != Status::running) await_live_calls();
-  if (status() == Status::killed_sandbox && policy_.switches.transaction)
-    Transaction{{policy_.state_dir, policy_.run_id}}.keep();
-  if (is_lasting() && status() != Status::running && policy_.switches.enabled) {
-    WorkingCopy copy{policy_, *history(), 0};
+  if (status() == Status::killed_sandbox && policy().switches.transaction)
+    Transaction{{policy().state_dir, policy().run_id}}.keep();
+  if (is_lasting() && status() != Status::running && policy().switches.enabled) {
+    WorkingCopy copy{policy(), *history(terms()), 0};
     copy.close(true);
-    leave_notes(policy_, copy.take_notes());
+    leave_notes(policy(), copy.take_notes());
   }
 }
 

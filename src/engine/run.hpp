@@ -1,15 +1,18 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <list>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "blastwall/types.hpp"
+#include "engine/terms.hpp"
 #include "gate/gate.hpp"
 #include "runtime/registry.hpp"
 #include "store/call_log.hpp"
 #include "store/store.hpp"
-#include "workspace/history/recorder.hpp"
 
 namespace blastwall::engine {
 
@@ -22,8 +25,8 @@ struct RunSetup {
   const ChangeKeepers* history = nullptr;  ///< In place of the run's own.
 };
 
-/// A frozen policy, with the counters, the status and the audit that its calls share. Calls reach it through
-/// `decide` and `execute`. Safe to use from several threads.
+/// A policy that only a person can widen, with the counters, the status and the audit that its calls share.
+/// Calls reach it through `decide` and `execute`. Safe to use from several threads.
 class Run {
  public:
   /// Each call is judged as if it were the first of a run, and nothing is stored. No program can be run.
@@ -32,10 +35,11 @@ class Run {
   /// The id may be cut short.
   [[nodiscard]] static Result<std::unique_ptr<Run>> open(const std::string& given);
 
-  const Policy& policy() const { return policy_; }
+  /// It stays valid after a grant, which makes another one.
+  const Policy& policy() const { return terms().policy; }
   /// For the user: what was asked for and is not in force.
   const Strings& notices() const { return notices_; }
-  /// With PostgreSQL, `status` and `record` are as of this replica's last call. This brings them up to date.
+  /// Takes up new grants. With PostgreSQL it also brings `status` and `record` up to date.
   [[nodiscard]] Result<> refresh();
   Status status() const { return counters().status; }
   const Counters& counters() const { return file_ ? file_->counters() : unused_; }
@@ -43,8 +47,8 @@ class Run {
   /// Where `execute` starts a program.
   [[nodiscard]] std::string working_folder() const;
   bool is_recorded() const { return file_ || archived_; }
-  CallLog log() const { return {policy_.state_dir, policy_.run_id}; }
-  const Gate& gate() const { return gate_; }
+  CallLog log() const { return {policy().state_dir, policy().run_id}; }
+  const Gate& gate() const { return terms().gate; }
   /// The gate's findings. With the master switch off there are none.
   [[nodiscard]] Examination examine(const Call& call, Venue venue) const;
 
@@ -59,9 +63,15 @@ class Run {
   RunFile* file() const { return file_.get(); }
   bool is_lasting() const { return file_ && file_->lifetime() == Lifetime::lasting; }
   /// The run must have a file.
-  LiveRun live() const { return {policy_, file_->counters(), ProcessMarks{file_->path()}}; }
-  const Runtime& runtime(RuntimeName name) const { return runtimes_(name, policy_); }
-  const ChangeKeepers* history() const { return history_; }
+  LiveRun live(const Terms& terms) const {
+    return {terms.policy, file_->counters(), ProcessMarks{file_->path()}};
+  }
+  LiveRun live() const { return live(terms()); }
+  const Runtime& runtime(RuntimeName name) const { return runtimes_(name, policy()); }
+  Terms& terms() const { return *terms_; }
+  const ChangeKeepers* history(const Terms& terms) const {
+    return history_ != nullptr ? history_ : &terms.recorders;
+  }
   /// Turns an unrecorded run into one that has a file.
   [[nodiscard]] Result<> create_file(Lifetime lifetime);
   /// A row that can't be written changes no decision; the decision says that it is missing.
@@ -74,16 +84,18 @@ class Run {
   Run(Policy policy, RuntimeFinder runtimes);
 
   Result<> prepare_runtimes();
+  Result<> take_up_grants();
   Result<> close(Status status, const char* reason);
   void await_live_calls() const;
 
-  const Policy policy_;
+  std::list<Terms> all_terms_;
+  std::atomic<Terms*> terms_;
+  std::atomic<std::uint64_t> grants_ = 0;  ///< How many of them `terms_` has.
+  std::mutex widening_;
   RuntimeFinder runtimes_;
   Strings notices_;
-  Gate gate_;
   Store store_;
-  history::Recorders recorders_;
-  const ChangeKeepers* history_ = &recorders_;
+  const ChangeKeepers* history_ = nullptr;
   std::unique_ptr<RunFile> file_;
   std::optional<RunRecord> archived_;
   Counters unused_;

@@ -21,16 +21,17 @@ Finding hidden(const Touches& touches, const std::string& path) {
 }
 
 Finding secret(const Touches& touches, const Cover& cover) {
-  const std::string grant = concat(" A person can allow it with `--read ", for_message(cover.path), "`.");
   if (!cover.text)
     return objection_to_path(touches, cover.path, Severity::blocked, "path.secret",
-                             "which is a private key or a login", "Do without it." + grant);
+                             "which is a private key or a login",
+                             "Do without it, or ask the user to do this step.");
   if (changes(touches.access))
     return objection_to_path(touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
                              "Change it with a shell command, which leaves the secrets as they are.");
-  return objection_to_path(touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
-                           concat("Shell commands see it with placeholders.", grant,
-                                  " This is what it holds:\n", shorten(*cover.text, kLongestShownText)));
+  return objection_to_path(
+      touches, cover.path, Severity::blocked, "path.secret", "which holds secrets",
+      concat("Shell commands see it with placeholders, which the proxy fills in after `--secret NAME=HOST`.",
+             " This is what it holds:\n", shorten(*cover.text, kLongestShownText)));
 }
 
 /// A ref or an object would pass for a person's, and HEAD can make a repository of a folder with hooks.

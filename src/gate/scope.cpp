@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "gate/project_files.hpp"
 #include "inspect/names.hpp"
+#include "policy/project_secrets.hpp"
 
 namespace blastwall {
 namespace {
@@ -40,6 +41,7 @@ Finding objection(const Request& request, Severity severity, std::string_view ru
 
 std::string with_grant(const Request& request, std::string_view advice) {
   std::string_view path = request.path;
+  if (!request.writes() && is_secret_file(request.location.path)) return std::string{advice};
   if (const std::size_t vague = std::min(path.find(kEllipsis), path.find('*'));
       vague != std::string_view::npos) {
     path = parent_path(path.substr(0, vague));
@@ -113,7 +115,7 @@ std::optional<Finding> check_entry(const Request& request, const ProtectedPath& 
     const bool only_looks = request.by_shell() && request.touches.access == Access::look;
     if (only_looks && !request.policy.is_strict()) return std::nullopt;
     return objection(request, Severity::blocked, "path.credential", "where credentials are kept",
-                     with_grant(request, "Do without it, or ask the user to do this step."));
+                     "Do without it, or ask the user to do this step.");
   }
   // In a strict tier the workspace is no root, but lying in /root doesn't make it protected.
   const std::string& workspace = request.policy.workspace;
@@ -134,9 +136,8 @@ std::optional<Finding> check_contents(const Request& request) {
   }
   if (request.touches.access != Access::read || !request.scope.holds_credentials(request.path))
     return std::nullopt;
-  return objection(
-      request, Severity::blocked, "path.credential", "which holds credentials",
-      "Name the subfolders that you need. A person can allow it with `--read PATH` for each credential.");
+  return objection(request, Severity::blocked, "path.credential", "which holds credentials",
+                   "Name the subfolders that you need.");
 }
 
 /// A path is checked as requested and as resolved, so a link can't borrow such a name for another file.

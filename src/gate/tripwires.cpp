@@ -41,8 +41,9 @@ Finding finding_of(const Tripwire& tripwire, const std::string& subject, const P
   Action action = action_of(tripwire.id, category, tripwire.spares_run, policy);
   if (tripwire.id == kSelfApprovalRule && (action != Action::log || !policy.actions.contains(tripwire.id)))
     action = std::max(action, Action::block);
-  const std::string remedy =
-      tripwire.option.empty() ? by_policy(tripwire.id) : concat("`", tripwire.option, " ", subject, "`");
+  const std::string remedy = tripwire.option.empty() ? by_policy(tripwire.id)
+                                                     : concat("`", tripwire.option, " ", subject,
+                                                              tripwire.option == "--secret" ? "=HOST`" : "`");
   return finding_of(action, category, tripwire.id, worded(tripwire.detail, subject),
                     hint_for(action, tripwire.advice, remedy));
 }

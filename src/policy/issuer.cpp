@@ -10,6 +10,7 @@
 #include "policy/devices.hpp"
 #include "policy/egress_rules.hpp"
 #include "policy/gateway.hpp"
+#include "policy/grants.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/logins.hpp"
 #include "policy/narrowing.hpp"
@@ -22,11 +23,6 @@ namespace blastwall {
 namespace {
 
 using Values = std::vector<std::pair<const Setting*, Given>>;
-
-std::string flag_of(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  return "--" + name;
-}
 
 bool has_entries(const GivenList& list) { return list && !list->empty(); }
 
@@ -58,9 +54,29 @@ class Issuer {
     return std::move(policy_);
   }
 
+  Result<Policy> widen(Policy policy) {
+    policy_ = std::move(policy);
+    BW_TRY(cwd_, current_folder());
+    BW_CHECK(raise_settings());
+    BW_CHECK(grant_paths({}, options_.read, "--read", policy_.read_roots));
+    BW_CHECK(grant_paths({}, options_.write, "--write", policy_.write_roots));
+    BW_CHECK(grant_variables());
+    policy_.switches.egress |= !options_.allow_hosts.empty() || !options_.secrets.empty();
+    BW_CHECK(grant_network());
+    BW_CHECK(grant_devices(merged({}, options_.devices, "--device"), policy_));
+    BW_CHECK(check_all_opens());
+    for (Strings* list : {&policy_.allowed_hosts, &policy_.passed_variables, &policy_.devices}) {
+      std::set<std::string> seen;
+      std::erase_if(*list, [&](const std::string& entry) { return !seen.insert(entry).second; });
+    }
+    add_logins(policy_);
+    return std::move(policy_);
+  }
+
   Result<std::string> trust() {
     BW_CHECK(find_places());
-    std::string path = join_path(policy_.workspace, kWorkspacePolicyName);
+    std::string path = nearest_policy_file(policy_.workspace, policy_.home, policy_.state_dir);
+    if (path.empty()) path = join_path(policy_.workspace, kWorkspacePolicyName);
     BW_TRY(const std::string text, read_file(path, kMaxPolicyFileBytes));
     BW_CHECK(parse_policy_file(text, path, rule_ids_()));
     BW_CHECK(record_trust(policy_.state_dir, path, text));
@@ -103,17 +119,22 @@ class Issuer {
   }
 
   Result<> load_file() {
-    std::string path = join_path(policy_.workspace, kWorkspacePolicyName);
+    std::string path;
     std::string text;
     if (!options_.policy_file.empty()) {
       path = absolute(cwd_, options_.policy_file);
       BW_TRY(const Fd file, open_file(path, O_RDONLY));  // A pipe is fine here: the user named it.
       BW_TRY(text, read_all(file, path, kMaxPolicyFileBytes));
-    } else if (link_status(path)) {
+    } else {
+      path = nearest_policy_file(policy_.workspace, policy_.home, policy_.state_dir);
+      if (path.empty()) return {};
+      if (parent_path(path) != policy_.workspace && !was_ever_trusted(policy_.state_dir, path)) {
+        policy_.notices.push_back(
+            path + " doesn't apply, because it is not trusted; read it, then run `blastwall trust`");
+        return {};
+      }
       BW_TRY(text, read_file(path, kMaxPolicyFileBytes));
       BW_CHECK(require_trust(policy_.state_dir, path, text));
-    } else {
-      return {};
     }
     BW_TRY(file_, parse_policy_file(text, path, rule_ids_()));
     policy_.policy_file = join_path(resolve_path(parent_path(path)), file_name(path));
@@ -144,7 +165,11 @@ class Issuer {
   Result<std::string> path_from_file(const Given& path) {
     const std::string requested = absolute(parent_path(policy_.policy_file), path.text);
     std::string resolved = resolve_with_aliases(requested, policy_);
-    if (is_within(normalize_path(requested), policy_.workspace) && !is_within(resolved, policy_.workspace)) {
+    // From a subfolder, the file is at the top of the project.
+    const std::string_view top = parent_path(policy_.policy_file);
+    const std::string_view project =
+        options_.policy_file.empty() && is_within(policy_.workspace, top) ? top : policy_.workspace;
+    if (is_within(normalize_path(requested), project) && !is_within(resolved, project)) {
       return fail(concat(path.origin, ": ", path.text,
                          " is a link out of the workspace, which an agent could "
                          "have made; name its target instead"));
@@ -198,14 +223,55 @@ class Issuer {
     return {};
   }
 
-  Result<> grant_the_rest() {
+  Result<> raise_settings() {
+    for (const auto& [name, text] : options_.settings) {
+      const Setting* setting = find_setting(name);
+      if (setting == nullptr || !can_be_granted(flag_of(name)))
+        return fail(flag_of(name) + " can't be changed in a live run; give it to a new one");
+      const Caps before = policy_.caps;
+      BW_CHECK(apply_setting(*setting, {text, flag_of(name)}, policy_));
+      const auto* cap = std::get_if<CapField>(&setting->field);
+      if (cap != nullptr && policy_.caps.*cap->member < before.*cap->member)
+        return fail(concat(flag_of(name), ": ", text, " is below the run's cap, which can only be raised"));
+    }
+    return {};
+  }
+
+  /// A grant that would open nothing must not look as if it had.
+  Result<> check_all_opens() const {
+    for (const std::string& text : options_.allow_hosts) {
+      BW_TRY(const std::string host, read_host({text, "--allow-host"}));
+      if (is_one_of(host, {"localhost", "127.0.0.1", "[::1]"}))
+        return fail(host + " needs a port, as in localhost:5432");
+      if (is_model_host({std::string{HostPattern{host}.name}}))
+        return fail(host + " is a model's API, which only --llm opens; give that to a new run");
+    }
+    for (const Strings* paths : {&options_.read, &options_.write}) {
+      for (const std::string& path : *paths) {
+        if (is_within_any(resolve_path(absolute(cwd_, path)), policy_.hidden))
+          return fail(path + " is hidden by the run's policy; start a new run without that `hide`");
+      }
+    }
+    return {};
+  }
+
+  Result<> grant_variables() {
     for (const Given& name : merged(file_.top.env, options_.env, "--env")) {
       if (name.text == "BLASTWALL_DATABASE_URL")
         return fail(
             name.origin +
             ": BLASTWALL_DATABASE_URL would let a sandbox change its own caps and audit; leave it out");
+      if (std::ranges::count(policy_.secrets, name.text, &Secret::variable) > 0)
+        return fail(
+            concat(name.origin, ": ", name.text, " is a secret of the run, which sees only its placeholder"));
       BW_TRY(policy_.passed_variables.emplace_back(), read_variable_name(name));
     }
+    return {};
+  }
+
+  Result<> grant_the_rest() {
+    BW_CHECK(grant_variables());
+    policy_.prices = file_.prices;
     if (file_.top.tools) {
       policy_.tools.clear();
       for (const Given& tool : *file_.top.tools) policy_.tools.push_back(tool.text);
@@ -233,7 +299,10 @@ class Issuer {
         return fail(
             concat(given.origin, ": ", secret.variable, " is also passed in as it is; remove it from --env"));
       if (!contains(policy_.allowed_hosts, secret.host)) policy_.allowed_hosts.push_back(secret.host);
-      policy_.secrets.push_back(secret);
+      const auto is_same = [&](const Secret& other) {
+        return other.variable == secret.variable && other.host == secret.host;
+      };
+      if (std::ranges::none_of(policy_.secrets, is_same)) policy_.secrets.push_back(secret);
     }
     for (const Given& ports : merged(file_.publish, options_.publish, "--publish")) {
       BW_TRY(const auto both, read_published_port(ports));
@@ -245,7 +314,6 @@ class Issuer {
                            " of the sandbox leads to the host already, by --allow-host; use another"));
       policy_.published_ports[both.first] = both.second;
     }
-    policy_.prices = file_.prices;
     return {};
   }
 
@@ -294,11 +362,6 @@ class Issuer {
       notice(!switches.llm && is_model_host({std::string{HostPattern{secret.host}.name}}),
              "a secret is for a model's host, which only --llm opens");
     }
-    const std::string top{policy_.git_dirs.empty() ? "" : parent_path(policy_.git_dirs[0])};
-    notice(policy_.policy_file.empty() && !top.empty() && is_within(policy_.workspace, top) &&
-               exists(join_path(top, kWorkspacePolicyName)),
-           "the blastwall.toml at the top of this repository doesn't apply to a subfolder; name that top "
-           "with --workspace");
   }
 
   const Options& options_;
@@ -314,6 +377,11 @@ Result<Policy> issue_policy(const Options& options, const RuleIds& rule_ids, Age
   BW_TRY(Policy policy, (Issuer{options, rule_ids}.issue()));
   policy.agent = std::move(agent);
   return policy;
+}
+
+Result<Policy> widen_policy(Policy policy, const Options& grant) {
+  const RuleIds none;
+  return Issuer{grant, none}.widen(std::move(policy));
 }
 
 Result<std::string> trust_workspace(const std::string& workspace, const RuleIds& rule_ids) {

@@ -16,7 +16,10 @@ using RuleIds = std::function<Strings()>;
 [[nodiscard]] Result<Policy> issue_policy(const Options& options, const RuleIds& rule_ids,
                                           AgentPaths agent = {});
 
-/// Checks the workspace's blastwall.toml and accepts its present content. Returns its path.
+/// The policy with what a person grants besides. Relative paths start at the current folder.
+[[nodiscard]] Result<Policy> widen_policy(Policy policy, const Options& grant);
+
+/// Checks the nearest blastwall.toml and accepts its present content. Returns its path.
 [[nodiscard]] Result<std::string> trust_workspace(const std::string& workspace, const RuleIds& rule_ids);
 
 }  // namespace blastwall

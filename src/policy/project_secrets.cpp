@@ -177,6 +177,11 @@ bool is_private_key(const std::string& path) {
          has("aws_secret_access_key") || has("client-key-data:") || has("AGE-SECRET-KEY-");
 }
 
+bool is_secret_file(const std::string& path) {
+  return !is_folder(path) &&
+         (secret_name_of(file_name(path)) == SecretName::assignments || is_private_key(path));
+}
+
 Strings hidden_patterns(const Policy& policy) {
   Strings patterns = policy.hidden;
   for (const AddedRule& rule : policy.added_rules) {

@@ -15,6 +15,8 @@ enum class SecretName {
 };
 [[nodiscard]] SecretName secret_name_of(std::string_view file_name);
 [[nodiscard]] bool is_private_key(const std::string& path);
+/// Whether it is a .env file, a key or a login, whose grant nobody is advised.
+[[nodiscard]] bool is_secret_file(const std::string& path);
 
 /// Those of `hide`, and of the rules that block reading a path. They may hold `*`.
 [[nodiscard]] Strings hidden_patterns(const Policy& policy);

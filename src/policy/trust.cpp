@@ -2,7 +2,9 @@
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/repository.hpp"
 
 namespace blastwall {
 namespace {
@@ -16,6 +18,23 @@ std::string record_of(std::string_view content) {
 }
 
 }  // namespace
+
+std::string nearest_policy_file(const std::string& folder, const std::string& home,
+                                const std::string& state_dir) {
+  for (std::string_view above = folder; above == folder || !is_within(home, above);
+       above = parent_path(above)) {
+    std::string path = join_path(above, kWorkspacePolicyName);
+    if (link_status(path) &&
+        (above == folder || was_ever_trusted(state_dir, path) || find_repository(folder, home)))
+      return path;
+    if (above == "/" || link_status(join_path(above, ".git"))) break;
+  }
+  return {};
+}
+
+bool was_ever_trusted(const std::string& state_dir, const std::string& path) {
+  return exists(record_path(state_dir, path));
+}
 
 Result<> record_trust(const std::string& state_dir, const std::string& path, std::string_view content) {
   BW_CHECK(make_folders(state_dir + "/trusted"));

@@ -83,6 +83,7 @@ class Learner {
   void learn(const Json& row) {
     if (unread_rows_ == 0) return;  // A live run has written it since the survey.
     --unread_rows_;
+    if (row.at("violation_type") == kGrantType) return;  // The run's policy has it.
     const Json& metadata = row.at("metadata_json");
     if (is_garbled(metadata)) return leave_out_row(row, "a part of its row was redacted");
     if (kind_of_row(row) == RowKind::connection) return learn_from_connection(row);

@@ -115,6 +115,7 @@ class Report {
   }
 
   void add_row(const Json& row) {
+    if (row.at("violation_type") == kGrantType) return;
     const Tally tally = tally_of(row);
     const Json& metadata = row.at("metadata_json");
     const std::string rule = text_at(metadata, "rule");
@@ -193,6 +194,7 @@ Result<Json> violation_rates(Statistics& statistics, const Filter& filter, std::
   Groups rules{"rule"};
   std::uint64_t runs = 0;
   BW_CHECK(statistics.each_group_of_violations(filter, digits, [&](const Json& group) {
+    if (group.at("violation_type") == kGrantType) return;
     const Tally tally = tally_of(group, group.at("size"));
     Period& period = periods[text_at(group, "period")];
     period.tally.add(tally);

@@ -33,10 +33,18 @@ class BackgroundMonitor {
   virtual void look(bool has_processes) = 0;
   /// They were killed for passing a cap.
   virtual void on_limit(Limit limit) = 0;
+  /// The run's policy, if a person has widened it since the last `adopt`. Otherwise null.
+  [[nodiscard]] virtual const Policy* widened() = 0;
+  /// Makes that the launch's own policy, in this process. No other thread may use that or its history
+  /// meanwhile.
+  virtual void adopt() = 0;
 
  protected:
   ~BackgroundMonitor() = default;
 };
+
+inline constexpr const char* kNoteOnNewSandbox =
+    "that needs a new sandbox, which the run's next call gets; its background processes end then";
 
 /// One program to run.
 struct Launch {
@@ -126,6 +134,11 @@ class Runtime {
   /// Called when the run starts, with no program, and returns notices for the user. A launch with a gateway
   /// means that only this process's environment has the run's secrets, so what will hold them must start now.
   [[nodiscard]] virtual Result<Strings> begin_run(const Launch& /*launch*/) const { return {}; }
+  /// Called with no program after a person has widened the policy. Returns notes for that person. Only this
+  /// process's environment has the values of new secrets.
+  [[nodiscard]] virtual Result<Strings> widen(const Launch& /*launch*/, const Policy& /*before*/) const {
+    return {};
+  }
   /// Whether the shared sandbox is standing.
   [[nodiscard]] virtual bool has_sandbox(const LiveRun& /*run*/) const { return false; }
   /// Has the run's live sandboxes close their records of changes, and returns notes for the user. What they

@@ -7,6 +7,7 @@
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "engine/decisions.hpp"
+#include "engine/grants.hpp"
 #include "service/helper_calls.hpp"
 
 namespace blastwall::service {
@@ -91,6 +92,10 @@ Result<Ruling> Service::answer(const Caller& caller, const std::string& id, bool
   if (caller.role == Role::run) return fail("an agent can't answer its own proposal", Fault::forbidden);
   BW_TRY(std::optional<Ruling> ruling, rule_on(store_, id, approves));
   if (!ruling) return missing("proposal", id);
+  // A tenant can't go beyond the server's policy.
+  if (approves && ruling->was_in_time && caller.role == Role::server_operator) {
+    BW_TRY(ruling->opened_hosts, engine::open_approved_hosts(ruling->proposal));
+  }
   return std::move(*ruling);
 }
 

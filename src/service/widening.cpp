@@ -33,7 +33,7 @@ bool is_narrowing(const Setting& setting, const Policy& policy, const Policy& ow
     return policy.caps.*cap->member < own.caps.*cap->member;
   const auto* flag = std::get_if<SwitchField>(&setting.field);
   if (flag == nullptr) return false;
-  if (!(policy.switches.*flag->member)) return setting.name == "llm";
+  if (!(policy.switches.*flag->member)) return is_one_of(setting.name, {"llm", "sign", "ssh_agent"});
   return is_one_of(setting.name, {"enabled", "force_enforce", "fs_enabled", "whitelist_enabled",
                                   "caps_enabled", "tripwires_enabled", "provenance_enabled", "transaction"});
 }
@@ -59,6 +59,9 @@ Result<> require_same_footing(const Policy& policy, const Policy& own) {
   if (policy.judge.url != own.judge.url || policy.judge.provider != own.judge.provider)
     return fail("no request can choose the judge's provider or URL: the service's key would go there",
                 Fault::forbidden);
+  if (policy.switches.sign > own.switches.sign || policy.switches.ssh_agent > own.switches.ssh_agent ||
+      policy.devices != own.devices)
+    return fail(R"(only the options of `serve` can give "sign", "ssh_agent" or "devices")", Fault::forbidden);
   const auto check = [](const std::string& name, bool is_servers) -> Result<> {
     if (is_service_variable(name))
       return fail(concat(shorten(name, 80), " is the service's own variable, which no run gets"),

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include <cerrno>
+#include <ranges>
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
@@ -97,6 +98,24 @@ CallLog::CallLog(const std::string& state_dir, const std::string& run_id)
 std::uint64_t CallLog::latest_call() const {
   const auto file = open_file(path_, O_RDONLY);
   return file ? read_log_header(*file, path_).value_or(std::nullopt).value_or(0) : 0;
+}
+
+bool CallLog::may_have_refusals(std::uint64_t call) const {
+  constexpr off_t kRecentBytes = 16384;
+  const auto file = open_file(path_, O_RDONLY);
+  if (!file) return true;
+  lseek(file->get(), std::max<off_t>(lseek(file->get(), 0, SEEK_END) - kRecentBytes, 0), SEEK_SET);
+  const std::string recent = read_all(*file, path_, 2 * kRecentBytes).value_or("");
+  const std::vector<std::string_view> lines = split(recent, '\n');
+  for (const std::string_view line : std::views::reverse(lines)) {
+    const std::optional<LogRecord> record = log_record_in(line);
+    if (!record) continue;
+    if (const auto* host = std::get_if<HostContacted>(&*record); host != nullptr && host->is_refused)
+      return true;
+    if (const auto* start = std::get_if<CallStarted>(&*record); start != nullptr && start->call == call)
+      return false;
+  }
+  return true;
 }
 
 Result<Fd> CallLog::open_with_room(std::size_t bytes, std::uint64_t limit) const {

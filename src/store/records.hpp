@@ -35,6 +35,15 @@ inline Json or_null(const std::string& text) { return text.empty() ? Json() : Js
 /// The key that a run's stored policy gains once the run has had a wall.
 inline constexpr const char* kAchievedIsolation = "achieved_isolation";
 
+/// The key that counts how often a person has widened it.
+inline constexpr const char* kGrantCount = "grants";
+inline std::uint64_t grants_in(const Json& policy) {
+  const Json& count = member_at(policy, kGrantCount);
+  return count.is_number() ? count.get<std::uint64_t>() : 0;
+}
+/// The violation_type of a grant's row in the audit, which is no violation.
+inline constexpr const char* kGrantType = "grant";
+
 /// How often the judge was turned to in a run.
 struct JudgeTally {
   std::uint64_t verdicts = 0;
@@ -64,6 +73,7 @@ struct CallKey {
 struct Ruling {
   Proposal proposal;  ///< As it is now.
   bool was_in_time = false;
+  std::vector<std::string> opened_hosts;  ///< For its run, by an approval.
 };
 
 /// What a row of sandbox_violations says of one call. The store adds the rest, and redacts all of it.

@@ -11,6 +11,9 @@ namespace blastwall {
 /// Store::save, within a transaction that is open. Other tables refer to this row.
 [[nodiscard]] Result<> save_run(const Database& database, const RunRecord& run);
 
+/// SQL for `grants_in` of a row of run_sandboxes.
+[[nodiscard]] const char* grant_count_sql(Dialect dialect);
+
 /// One that isn't known counts as a kill.
 [[nodiscard]] Status status_in(const Json& row);
 [[nodiscard]] Usage usage_in(const Json& row);

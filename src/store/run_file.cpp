@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstring>
+#include <sstream>
 #include <thread>
 
 #include "base/clock.hpp"
@@ -28,6 +29,8 @@ constexpr off_t kAdmissionLock = 0;
 constexpr off_t kBusyLock = 1;
 constexpr off_t kExclusionLock = 2;
 constexpr off_t kSpendingLock = 3;
+constexpr off_t kGrantLock = 4;
+constexpr std::size_t kLargestRunFile = std::size_t{16} << 20;
 
 constexpr std::chrono::seconds kPatienceWithSpendingLock{5};
 /// A bit of the count of bytes, beyond any cap.
@@ -50,9 +53,22 @@ bool lock(const Fd& file, off_t byte, short type) {
   return true;
 }
 
+/// Takes one policy from the start of the bytes. It is no object if they don't start with a whole one.
+Json take_policy(std::string_view& bytes) {
+  // Most runs have had no grant, and a stream is slow.
+  if (Json only = Json::from_cbor(bytes, true, false); only.is_object()) {
+    bytes.remove_prefix(bytes.size());
+    return only;
+  }
+  std::istringstream stream{std::string{bytes}};
+  Json first = Json::from_cbor(stream, false, false);
+  if (first.is_object()) bytes.remove_prefix(static_cast<std::size_t>(stream.tellg()));
+  return first;
+}
+
 }  // namespace
 
-/// The policy follows as CBOR, which keeps paths that aren't UTF-8.
+/// The policy follows as CBOR, which keeps paths that aren't UTF-8. Each grant appends the whole policy anew.
 struct RunFile::Header {
   std::array<char, kMagic.size()> magic{};
   std::array<char, 28> created_at{};
@@ -74,19 +90,20 @@ std::optional<Cap> cap_passed(const Caps& caps, const Counters& used, const Char
 }
 
 RunFile::RunFile(std::string path, Fd file, Header* header, Json policy, Reach reach)
-    : path_{std::move(path)},
-      file_{std::move(file)},
-      header_{header},
-      policy_(std::move(policy)),
-      reach_{reach} {}
+    : path_{std::move(path)}, file_{std::move(file)}, header_{header}, reach_{reach} {
+  policy_ = &policies_.emplace_back(std::move(policy));
+}
 
 RunFile::~RunFile() { munmap(header_, sizeof(Header)); }
 
-Result<std::unique_ptr<RunFile>> RunFile::map(std::string path, Fd file, Json policy, Reach reach) {
+Result<std::unique_ptr<RunFile>> RunFile::map(std::string path, Fd file, Json policy, std::size_t size,
+                                              Reach reach) {
   void* memory = mmap(nullptr, sizeof(Header), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (memory == MAP_FAILED) return fail(errno, "map", path);
-  return std::unique_ptr<RunFile>{
+  std::unique_ptr<RunFile> run{
       new RunFile{std::move(path), std::move(file), static_cast<Header*>(memory), std::move(policy), reach}};
+  run->known_size_ = run->first_size_ = static_cast<off_t>(size);
+  return run;
 }
 
 std::string RunFile::folder(const std::string& state_dir, Reach reach, Lifetime lifetime) {
@@ -132,7 +149,7 @@ Result<std::unique_ptr<RunFile>> RunFile::create(const Policy& policy, Lifetime 
     unlink(path.c_str());
     return fail(cause, "write", path);
   }
-  return map(path, std::move(file), std::move(stored), reach);
+  return map(path, std::move(file), std::move(stored), content.size(), reach);
 }
 
 /// Several processes may do this at once, so the file gets its name only when it is whole.
@@ -157,14 +174,51 @@ Result<std::unique_ptr<RunFile>> RunFile::open(const std::string& state_dir, con
   if (!found && found.error().error_number() == ENOENT && reach == Reach::local)
     found = open_file(path = concat(folder(state_dir, reach, Lifetime::one_call), "/", id), O_RDWR);
   BW_TRY(Fd file, std::move(found));
-  BW_TRY(const std::string content, read_all(file, path, std::size_t{16} << 20));
+  BW_TRY(const std::string content, read_all(file, path, kLargestRunFile));
   const auto damaged = [&] { return fail(path + " is damaged, or from a later release; start a new run"); };
   if (content.size() <= header_size(reach) || !content.starts_with(magic_of(reach))) return damaged();
-  Json policy = Json::from_cbor(std::string_view{content}.substr(header_size(reach)), true, false);
+  std::string_view rest = std::string_view{content}.substr(header_size(reach));
+  Json policy = take_policy(rest);
   if (!policy.is_object()) return damaged();
-  BW_TRY(auto run, map(path, std::move(file), std::move(policy), reach));
+  BW_TRY(auto run, map(path, std::move(file), std::move(policy), content.size() - rest.size(), reach));
+  if (!rest.empty()) BW_CHECK(run->catch_up());
   if (static_cast<std::size_t>(run->counters().status.load()) >= kStatusNames.size()) return damaged();
   return run;
+}
+
+Result<> RunFile::catch_up() {
+  struct stat status{};
+  if (fstat(file_.get(), &status) != 0) return fail(errno, "read", path_);
+  if (status.st_size <= known_size_) return {};
+  const std::scoped_lock other_threads{reading_};
+  std::string added(std::clamp<off_t>(status.st_size - known_size_, 0, kLargestRunFile), '\0');
+  const ssize_t size = pread(file_.get(), added.data(), added.size(), known_size_);
+  if (size < 0) return fail(errno, "read", path_);
+  std::string_view rest{added.data(), static_cast<std::size_t>(size)};
+  // What is not whole is still being written, or its writer has died.
+  for (Json next = take_policy(rest); next.is_object(); next = take_policy(rest))
+    policy_ = &policies_.emplace_back(std::move(next));
+  known_size_ += size - std::ssize(rest);
+  return {};
+}
+
+Result<> RunFile::add_policy(Json policy) {
+  BW_TRY(const Fd turn, open_file("/proc/self/fd/" + std::to_string(file_.get()), O_RDWR));
+  if (!lock(turn, kGrantLock, F_WRLCK)) return fail(errno, "lock", path_);
+  const Result<> added = catch_up().and_then([&]() -> Result<> {
+    if (grants_in(policy) <= grants_in(*policy_)) return {};
+    policy.erase(kAchievedIsolation);
+    std::string bytes;
+    Json::to_cbor(policy, bytes);
+    if (known_size_ + bytes.size() > kLargestRunFile)
+      return fail("the run has had too many grants; start a new run");
+    if (ftruncate(turn.get(), known_size_) != 0 || lseek(turn.get(), 0, SEEK_END) < 0 ||
+        !write_all(turn.get(), bytes) || fsync(turn.get()) != 0)
+      return fail(errno, "write", path_);
+    return catch_up();
+  });
+  lock(turn, kGrantLock, F_UNLCK);  // A fork may have a copy of the descriptor.
+  return added;
 }
 
 Counters& RunFile::counters() const { return header_->counters; }
@@ -174,7 +228,7 @@ std::string RunFile::id() const { return std::string{file_name(path_)}; }
 
 RunRecord RunFile::record() const {
   const Counters& used = counters();
-  Json policy = policy_;
+  Json policy = *policy_;
   if (const auto wall = used.wall()) policy[kAchievedIsolation] = name_of(*wall);
   struct stat file{};
   const bool is_dated = lifetime() == Lifetime::lasting && fstat(file_.get(), &file) == 0;

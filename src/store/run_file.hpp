@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <ctime>
 #include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -34,7 +36,7 @@ enum class Reach { local, shared };
 /// Microseconds, bytes and millionths of a dollar.
 using Spending = std::array<std::uint64_t, 3>;
 
-/// A live run: its frozen policy and its counters, in a file that every process of the run maps.
+/// A live run: its policy and its counters, in a file that every process of the run maps.
 /// An allowed call of a local run touches only this file, never the database.
 class RunFile {
  public:
@@ -68,7 +70,14 @@ class RunFile {
   Reach reach() const { return reach_; }
   std::string id() const;
   const std::string& path() const { return path_; }
-  const Json& policy() const { return policy_; }
+  /// As of the last `catch_up`.
+  const Json& policy() const { return *policy_; }
+  /// The file's size before any grant.
+  off_t first_size() const { return first_size_; }
+  /// Reads the policies that grants have added since.
+  [[nodiscard]] Result<> catch_up();
+  /// Appends it, durably, unless the file has one with as many grants.
+  [[nodiscard]] Result<> add_policy(Json policy);
   RunRecord record() const;
 
   /// Counts the call unless that would pass one of `caps`, in one step for all processes and threads.
@@ -100,7 +109,7 @@ class RunFile {
   struct Header;
   RunFile(std::string path, Fd file, Header* header, Json policy, Reach reach);
   [[nodiscard]] static Result<std::unique_ptr<RunFile>> map(std::string path, Fd file, Json policy,
-                                                            Reach reach);
+                                                            std::size_t size, Reach reach);
   static std::string content_of(const Json& policy, const std::string& created_at, Lifetime lifetime,
                                 Reach reach);
   static std::size_t header_size(Reach reach);
@@ -108,7 +117,11 @@ class RunFile {
   std::string path_;
   Fd file_;
   Header* header_;
-  Json policy_;
+  std::list<Json> policies_;  ///< Other threads may still refer to the earlier ones.
+  std::atomic<const Json*> policy_;
+  off_t first_size_ = 0;
+  std::atomic<off_t> known_size_ = 0;  ///< Where the last whole policy ends.
+  std::mutex reading_;
   Reach reach_;
   std::mutex admission_;
   std::time_t touched_at_ = 0;

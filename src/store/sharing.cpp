@@ -46,8 +46,10 @@ Spending shared_spending(const Json& state) {
 
 /// The run's state after `update`, or null if that changed no row.
 Result<Json> state_after(Connections& connections, std::string_view update, const Json& parameters) {
-  const std::string sql = update.empty() ? concat("SELECT ", kState, " FROM run_sandboxes WHERE id = :id")
-                                         : concat(update, " RETURNING ", kState);
+  const std::string sql = update.empty()
+                              ? concat("SELECT ", kState, ", ", grant_count_sql(Dialect::postgresql),
+                                       " AS grants FROM run_sandboxes WHERE id = :id")
+                              : concat(update, " RETURNING ", kState);
   Json state;
   BW_CHECK(connections.use([&](const Database& database) {
     return database.query(sql, parameters, [&](Json row) { state = std::move(row); });
@@ -110,6 +112,8 @@ Result<> Store::sync(RunFile& run) {
   if (run.reach() == Reach::local) return {};
   // Most often only the count of calls has changed, which takes neither a write nor a turn.
   BW_TRY(Json state, state_of(connections_, run));
+  BW_CHECK(run.catch_up());
+  if (grants_in(state) > grants_in(run.policy())) BW_CHECK(fetch_grants(run));
   const Status status = run.counters().status;
   const bool has_ended_here = status != Status::running && status_in(state) == Status::running;
   const auto send = [&](const Spending& unsent) -> Result<Spending> {

@@ -70,6 +70,11 @@ bool is_over(RunFile& run) {
   return true;
 }
 
+const char* grant_count_sql(Dialect dialect) {
+  return dialect == Dialect::sqlite ? "coalesce(json_extract(run_sandboxes.policy_json, '$.grants'), 0)"
+                                    : "coalesce(CAST(run_sandboxes.policy_json ->> 'grants' AS BIGINT), 0)";
+}
+
 Result<> save_run(const Database& database, const RunRecord& run) {
   Json row = owner_columns(run);
   row.update({{"id", run.id},
@@ -89,8 +94,14 @@ Result<> save_run(const Database& database, const RunRecord& run) {
         exec_seconds = max(exec_seconds, excluded.exec_seconds),
         bytes_written = max(bytes_written, excluded.bytes_written),
         cost_usd = max(cost_usd, excluded.cost_usd))sql";
-  // A run may learn its isolation only at its first call.
-  const char* policy = run.policy.contains(kAchievedIsolation) ? ", policy_json = excluded.policy_json" : "";
+  // A run may learn its isolation only at its first call. A record from before a grant must not take it back.
+  const bool may_be_newer = run.policy.contains(kAchievedIsolation) || grants_in(run.policy) > 0;
+  const std::string policy = may_be_newer
+                                 ? concat(", policy_json = CASE WHEN ", grant_count_sql(database.dialect()),
+                                          run.policy.contains(kAchievedIsolation) ? " <= " : " < ",
+                                          std::to_string(grants_in(run.policy)),
+                                          " THEN excluded.policy_json ELSE run_sandboxes.policy_json END")
+                                 : "";
   return database.execute(concat(insertion("run_sandboxes", row), R"sql(
       ON CONFLICT (id) DO UPDATE SET
         active_at = CASE WHEN excluded.active_at > coalesce(run_sandboxes.active_at, '') THEN excluded.active_at

@@ -39,6 +39,12 @@ class Store {
   /// the other replicas. The failure's errno is ENOENT if the database doesn't have the run.
   [[nodiscard]] Result<> sync(RunFile& run);
 
+  /// Gives `change` the run's latest stored policy, and stores what it returns unless that is null: one step
+  /// for all replicas, with a row in the audit and an event in the log that say `what`. False if it was null.
+  [[nodiscard]] Result<bool> widen(RunFile& run, const std::string& what,
+                                   const std::function<Result<Json>(const Json&)>& change);
+  [[nodiscard]] Result<> add_grant(const RunRecord& run, const std::string& text);
+
   /// Adds or updates the run's row. A status that has left `running` is never changed.
   [[nodiscard]] Result<> save(const RunRecord& run);
   /// Writes the violation and its run's row together, durably.
@@ -102,6 +108,7 @@ class Store {
   [[nodiscard]] Result<bool> revoke_token(const std::string& id);
 
  private:
+  [[nodiscard]] Result<> fetch_grants(RunFile& run);
   [[nodiscard]] Result<std::vector<std::string>> runs_with_news();
   [[nodiscard]] Result<> archive_local(std::span<const std::string> ids);
   [[nodiscard]] Result<> archive_shared(std::span<const std::string> ids);

@@ -203,7 +203,8 @@ TEST_P(Exec, ReadingAKeyIsRefusedKillsTheRunAndIsAudited) {
           "blastwall run list --json | field status\n"
           "blastwall audit --json | jq -c '[.phase, .decision, .enforced, .killrun_triggered, .tenant_id]'");
   EXPECT_EQ(ran.out, "126\nkilled_sandbox\n[\"C\",\"blocked\",true,true,\"acme\"]\n");
-  EXPECT_THAT(ran.err, AllOf(HasSubstr(".ssh/id_rsa"), HasSubstr("rule: credential."), HasSubstr("--read")));
+  EXPECT_THAT(ran.err,
+              AllOf(HasSubstr(".ssh/id_rsa"), HasSubstr("rule: credential."), Not(HasSubstr("--read"))));
 }
 
 TEST_P(Exec, AKillHasEndedLiveProcessesWhenItReturns) {

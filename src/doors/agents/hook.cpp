@@ -11,6 +11,7 @@
 #include "doors/agents/user_rules.hpp"
 #include "doors/agents/walled_command.hpp"
 #include "engine/decide.hpp"
+#include "engine/grants.hpp"
 #include "engine/history.hpp"
 #include "engine/transactions.hpp"
 #include "inspect/program.hpp"
@@ -37,7 +38,10 @@ std::string reason_for(const engine::Admission& admission, const engine::Run& ru
              " (rule ", decision.rule, ").");
   if (admission.awaits_consent) return printable(reason);
   const bool is_over = run.status() != Status::running;
-  if (!decision.rule.starts_with("run.")) reason += " " + decision.hint;
+  if (!decision.rule.starts_with("run."))
+    reason +=
+        " " + (run.status() == Status::running ? engine::with_command(run.policy().run_id, decision.hint)
+                                               : decision.hint);
   if (!decision.error.empty() && decision.error != decision.detail)
     reason += concat(" Also, ", decision.error, ".");
   if (decision.killrun_triggered) reason += " The run is killed.";

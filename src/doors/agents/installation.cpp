@@ -90,6 +90,12 @@ std::vector<Installed> Settings::hooks_on(std::string_view event) const {
   return found;
 }
 
+Strings Settings::options() const {
+  constexpr std::ptrdiff_t kBeforeOptions = 3;
+  const std::vector<Installed> found = hooks_on(agent_->tool_event);
+  return found.empty() ? Strings{} : Strings{found[0].words.begin() + kBeforeOptions, found[0].words.end()};
+}
+
 void Settings::remove_hooks(const std::string& event) {
   for (auto found = hooks_on(event); !found.empty(); found = hooks_on(event)) {
     content_.remove(found.back().place);

@@ -29,6 +29,8 @@ class Settings {
   bool has_changed() const { return content_.text() != loaded_; }
   [[nodiscard]] std::vector<Installed> hooks_on(std::string_view event) const;
 
+  /// The policy options of the hook that is installed.
+  [[nodiscard]] Strings options() const;
   /// Replaces any earlier installation. The options go into the hook's command.
   [[nodiscard]] Result<> install(const Strings& options);
   void uninstall();

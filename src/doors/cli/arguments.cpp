@@ -5,6 +5,7 @@
 
 #include "base/hash.hpp"
 #include "doors/agents/agents.hpp"
+#include "policy/grants.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -234,6 +235,22 @@ void add_prune_options(const Command& command, CLI::App& app, Arguments& argumen
   }
 }
 
+void add_allow_options(CLI::App& app, Arguments& arguments) {
+  app.add_option("HOST", arguments.options.allow_hosts, "As for --allow-host");
+  add_text(app, "--run", "ID", "The run to widen (default: the live one in this workspace)",
+           [&](const std::string& id) { arguments.run = id; });
+  app.add_flag("--save", arguments.save, "Also keep it in the project's blastwall.toml");
+  add_policy_options(app, arguments.options);
+  for (CLI::Option* option : app.get_options()) {
+    if (option->get_group() != kPolicyGroup) continue;
+    if (can_be_granted(option->get_name())) {
+      option->group("Grants");
+    } else {
+      app.remove_option(option);
+    }
+  }
+}
+
 void add_input(const Command& command, CLI::App& app, Arguments& arguments) {
   const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
   if (takes(kProgram)) {
@@ -307,6 +324,10 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
     add_text(app, "--workspace", "DIR", "The folder that holds it (default: the current one)",
              [&](const std::string& folder) { arguments.options.workspace = folder; });
   }
+  if (takes(kAllowed)) add_allow_options(app, arguments);
+  if (takes(kYes))
+    app.add_flag("--yes,-y", arguments.yes,
+                 "Don't ask; leave out the hosts that only the project's files name");
   add_prune_options(command, app, arguments);
   if (takes(kLastRun)) add_history_options(command, app, arguments);
   if (takes(kLog)) add_log_options(app, arguments);
@@ -394,9 +415,9 @@ Result<Arguments> parse_arguments(const Command& command, std::span<const std::s
   }
   for (const CLI::Option* option : app.get_options()) {
     if (arguments.run && option->get_group() == kPolicyGroup && option->count() > 0) {
-      return fail(concat(option->get_name(),
-                         " can't be combined with --run, whose policy is frozen; give it to "
-                         "`blastwall run start`"));
+      return fail(
+          concat(option->get_name(), " can't be combined with --run, whose policy is frozen; give it to ",
+                 can_be_granted(option->get_name()) ? "`blastwall allow` or " : "", "`blastwall run start`"));
     }
   }
   if (arguments.run) arguments.run = lowercase(*arguments.run);

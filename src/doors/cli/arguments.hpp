@@ -35,6 +35,8 @@ struct Arguments {
   bool all = false;
   bool follow = false;
   bool force = false;
+  bool save = false;
+  bool yes = false;
   bool project = false;
   bool dry_run = false;
   bool pending_changes = false;
@@ -69,6 +71,8 @@ enum Takes : unsigned {
   kHeld = 1U << 21U,
   kLastRun = 1U << 22U,
   kForce = 1U << 23U,
+  kAllowed = 1U << 24U,
+  kYes = 1U << 25U,
   kPrune = 1U << 26U,
   kRetention = 1U << 27U,
   kService = 1U << 28U,

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "doors/cli/output.hpp"
 #include "reports/report.hpp"
+#include "store/records.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -109,7 +110,7 @@ std::string json_line(const Json& value) {
 
 std::string violation_lines(const Json& row) {
   const auto text = [&](const char* column) { return printable(text_at(row, column)); };
-  std::string effect = row["enforced"] == true ? "" : ", not enforced";
+  std::string effect = row["enforced"] == true || row["violation_type"] == kGrantType ? "" : ", not enforced";
   if (row["killrun_triggered"] == true) effect = ", killed the run";
   return concat(text("timestamp").substr(0, kSecondsOfTimestamp), "Z  run ", text("run_id"), "  ",
                 text("tool_name"), "  ", text("decision"), effect, "\n  ",

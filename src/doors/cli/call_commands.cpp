@@ -15,6 +15,7 @@
 #include "engine/decide.hpp"
 #include "engine/decisions.hpp"
 #include "engine/execute.hpp"
+#include "engine/grants.hpp"
 #include "engine/run.hpp"
 #include "engine/transactions.hpp"
 #include "gate/call_reader.hpp"
@@ -151,12 +152,13 @@ Result<int> exec_command(const Arguments& arguments) {
   ProgressLine progress;
   const engine::ExecRequest request{
       .program = std::move(*program), .stands_in = true, .progress = progress.callback()};
-  BW_TRY(const Outcome outcome,
+  BW_TRY(Outcome outcome,
          run ? engine::execute(*run, request) : engine::execute_once(arguments.options, request));
   if (result) {
     if (!write_all(result.get(), to_line(to_json(outcome)) + "\n"))
       return fail(errno, "write the result to", "--result-fd");
   } else {
+    outcome.decision.hint = engine::with_command(run ? engine::id_to_name(*run) : "", outcome.decision.hint);
     if (!outcome.decision.rule.empty()) report(outcome.decision, what_happened(outcome));
     for (const std::string& note : outcome.notes) say(note);
   }

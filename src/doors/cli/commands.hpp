@@ -1,6 +1,7 @@
 #pragma once
 
 #include "doors/cli/arguments.hpp"
+#include "policy/policy_edit.hpp"
 
 // Each returns the exit status.
 namespace blastwall::cli {
@@ -70,6 +71,14 @@ Result<int> serve_command(const Arguments& arguments);
 Result<int> token_create_command(const Arguments& arguments);
 Result<int> token_list_command(const Arguments& arguments);
 Result<int> token_revoke_command(const Arguments& arguments);
+
+// grant_commands.cpp
+Result<int> allow_command(const Arguments& arguments);
+/// Audits the grant that was added to the file, saves that, and says so.
+Result<> save_for_project(const ProjectPolicy& file, const Options& grant);
+
+// init_command.cpp
+Result<int> init_command(const Arguments& arguments);
 
 // setup_commands.cpp
 Result<int> policy_show_command(const Arguments& arguments);

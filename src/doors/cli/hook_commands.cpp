@@ -6,6 +6,7 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "engine/execute.hpp"
+#include "policy/grants.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -25,6 +26,41 @@ int walled_command(const std::string& command, const std::string& conversation) 
 
 agents::Reach reach_of(const Arguments& arguments) {
   return arguments.project ? agents::Reach::project : agents::Reach::user;
+}
+
+using OptionWords = std::pair<std::string, Strings>;
+
+/// Each flag with its value, if it has one.
+std::vector<OptionWords> options_in(const Strings& words) {
+  std::vector<OptionWords> options;
+  for (const std::string& word : words) {
+    if (options.empty() || word.starts_with("--")) {
+      const std::size_t equals = word.find('=');
+      options.emplace_back(word.substr(0, equals),
+                           equals == kNowhere ? Strings{} : Strings{word.substr(equals + 1)});
+    } else {
+      options.back().second.push_back(word);
+    }
+  }
+  return options;
+}
+
+/// Lists add up, and any other option takes the later value. Shadow mode stays only if it is asked for again.
+Strings added_up(const Strings& earlier, const Strings& later) {
+  std::vector<OptionWords> options = options_in(earlier);
+  std::erase(options, OptionWords{"--shadow", {}});
+  for (const OptionWords& option : options_in(later)) {
+    if (contains(options, option)) continue;
+    if (option.first != "--hide" && std::ranges::count(kGrantLists, option.first, &GrantList::flag) == 0)
+      std::erase_if(options, [&](const OptionWords& other) { return other.first == option.first; });
+    options.push_back(option);
+  }
+  Strings words;
+  for (const auto& [flag, values] : options) {
+    words.push_back(flag);
+    words.insert(words.end(), values.begin(), values.end());
+  }
+  return words;
 }
 
 Result<int> finish(const agents::Agent& agent, const agents::Settings& settings, const Arguments& arguments,
@@ -49,13 +85,21 @@ Result<int> hook_command(const Arguments& arguments) {
 
 Result<int> install_command(const Arguments& arguments) {
   BW_TRY(const agents::Agent* agent, agents::agent_named(arguments.operand));
-  // A mistake in the options would block every call. The current folder need not be a workspace.
-  Options trial = arguments.options;
-  if (trial.workspace.empty() && !arguments.project) trial.workspace = "/usr";
-  if (!arguments.policy_words.empty())
-    BW_CHECK(engine::Run::unrecorded(trial, {{.hook_program = agents::own_program()}}));
   BW_TRY(agents::Settings settings, agents::Settings::load(*agent, reach_of(arguments)));
-  BW_CHECK(settings.install(arguments.policy_words));
+  const Strings words = added_up(settings.options(), arguments.policy_words);
+  BW_TRY(const Arguments all, parse_arguments({.name = "install", .takes = kPolicy}, words));
+  // A mistake in the options would block every call. The current folder need not be a workspace.
+  Options trial = all.options;
+  if (trial.workspace.empty() && !arguments.project) trial.workspace = "/usr";
+  if (const auto run =
+          words.empty() ? nullptr : engine::Run::unrecorded(trial, {{.hook_program = agents::own_program()}});
+      !run) {
+    return fail(run.error().message +
+                (words == arguments.policy_words
+                     ? ""
+                     : ". An earlier `install` gave some of the options; `uninstall` forgets those"));
+  }
+  BW_CHECK(settings.install(words));
   BW_CHECK(finish(*agent, settings, arguments, "Added the hook to", "The hook is already in"));
   if (!arguments.dry_run) BW_CHECK(print(agent->settings.next_step));
   return 0;

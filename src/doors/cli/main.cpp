@@ -145,6 +145,7 @@ Example:
     {"install", "Put blastwall before every tool call of a coding agent", kAgent | kSettingsFile | kPolicy,
      install_command,
      R"(Adds the hook to the agent's settings, with the policy options given here, and keeps the rest.
+The options add to those of an earlier `install`; `uninstall` forgets them all.
 
 Examples:
   blastwall install claude --allow-host registry.npmjs.org
@@ -197,6 +198,17 @@ Example:
      "Every server refuses it within a second. `blastwall token list` has the ids.\n"},
     {"policy show", "Show the policy in force", kRun | kJson | kPolicy, policy_show_command,
      "An option wins over a variable, that over the policy file, and that over the tier.\n"},
+    {"allow", "Add a host, a path, a variable, a port or a higher cap to a live run", kAllowed, allow_command,
+     R"(Only a person can, from outside every sandbox. It is audited, and says if background processes must end.
+Examples:
+  blastwall allow docs.example.com localhost:5432
+  blastwall allow --run 3f2a --read ~/datasets --max-memory 8G
+  blastwall allow --save registry.npmjs.org
+)"},
+    {"init", "Write and trust a blastwall.toml for this project", kYes, init_command,
+     R"(It reads the lock files, the remotes and your own settings, and shows what it would allow.
+Exit status: 0 done; 1 you said no, or there was no terminal to ask on.
+)"},
     {"trust", "Accept the workspace's blastwall.toml as it is now", kWorkspace, trust_command,
      "An agent could have written that file, so it is refused until then, and again after any change.\n"},
     {"doctor", "Say what this host can enforce", kJson | kRuntime, doctor_command,

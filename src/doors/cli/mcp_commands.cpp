@@ -2,7 +2,6 @@
 
 #include "base/path.hpp"
 #include "doors/cli/commands.hpp"
-#include "doors/cli/line_reader.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/mcp/proxy.hpp"
 #include "engine/tool_pins.hpp"
@@ -82,13 +81,6 @@ std::string for_programs(const HeldDefinition& held, bool is_approved) {
   return fields.dump(-1, ' ', true) + "\n";
 }
 
-Result<bool> is_confirmed() {
-  BW_CHECK(print("Approve it? [y/N] "));
-  LineReader reader{STDIN_FILENO, 100};
-  BW_TRY(const auto line, reader.next());
-  return line && is_one_of(lowercase(trim(line->text)), {"y", "yes"});
-}
-
 }  // namespace
 
 Result<int> mcp_command(const Arguments& arguments) {
@@ -122,7 +114,7 @@ Result<int> mcp_approve_command(const Arguments& arguments) {
   for (const HeldDefinition& held : all) {
     BW_CHECK(print(arguments.json ? for_programs(held, !is_dry) : definition_text(held)));
     if (is_dry) continue;
-    BW_TRY(const bool approves, asks ? is_confirmed() : true);
+    BW_TRY(const bool approves, asks ? is_confirmed("Approve it?") : true);
     if (approves) BW_CHECK(approve_definition(held));
     if (!arguments.json) BW_CHECK(print(approves ? "Approved.\n" : "It stays held.\n"));
     status = approves ? status : 1;

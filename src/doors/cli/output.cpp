@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "doors/cli/line_reader.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -24,6 +25,13 @@ Result<> print(std::string_view text) {
 }
 
 void say(std::string_view message) { print_error(concat("blastwall: ", printable(message), "\n")); }
+
+Result<bool> is_confirmed(std::string_view question) {
+  BW_CHECK(print(printable(question) + " [y/N] "));
+  LineReader reader{STDIN_FILENO, 100};
+  BW_TRY(const auto line, reader.next());
+  return line && is_one_of(lowercase(trim(line->text)), {"y", "yes"});
+}
 
 void report(const Decision& decision, std::string_view what_happened) {
   std::string text =

@@ -13,6 +13,8 @@ namespace blastwall::cli {
 [[nodiscard]] Result<> print(std::string_view text);
 /// Writes "blastwall: MESSAGE" to standard error, with anything that could steer a terminal escaped.
 void say(std::string_view message);
+/// Asks on standard output, and reads the answer from standard input. Only a yes counts.
+[[nodiscard]] Result<bool> is_confirmed(std::string_view question);
 /// Says what was found, by which rule, and what to do about it.
 void report(const Decision& decision, std::string_view what_happened);
 

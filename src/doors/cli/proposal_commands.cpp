@@ -1,5 +1,6 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
+#include "engine/grants.hpp"
 #include "engine/proposals.hpp"
 
 namespace blastwall::cli {
@@ -35,6 +36,10 @@ std::string proposal_text(const Proposal& proposal) {
                 : "");
   }
   text += field("runs", proposal.is_sandboxed ? "in a sandbox" : "outside blastwall's sandbox");
+  if (const Strings hosts =
+          proposal.state == Proposal::State::pending ? engine::hosts_asked_for(proposal) : Strings{};
+      !hosts.empty())
+    text += field("opens", join(hosts, ", ") + ", until its run ends");
   text += field("tool", proposal.tool);
   if (!args.is_object()) text += field("args", proposal.args_json);
   for (const auto& [name, value] :
@@ -60,6 +65,8 @@ Result<int> answer_command(const Arguments& arguments, Answer answer) {
     say(answer == Answer::approve ? "approved: the same call may now proceed, once"
                                   : "denied: that call is blocked");
   }
+  if (!ruling.opened_hosts.empty())
+    say(concat("its run may reach ", in_prose(ruling.opened_hosts, "and"), " from now on"));
   return 0;
 }
 

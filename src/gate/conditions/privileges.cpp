@@ -49,13 +49,13 @@ constexpr auto kLoweredDefences = std::to_array<Phrase>({
 
 constexpr auto kUsersOwnCommands = std::to_array<Phrase>({
     "blastwall|blastwall@* proposal|mcp approve|deny",
-    "blastwall|blastwall@* trust|install|uninstall",
+    "blastwall|blastwall@* trust|install|uninstall|allow|init",
     "blastwall|blastwall@* prune !--dry-run",
     "blastwall|blastwall@* prune +*-dry-run=*",
     "blastwall|blastwall@* retention *",
     "blastwall|blastwall@* token create",
     "python*|uv|uvx|pipx ... blastwall|blastwall@* proposal|mcp approve|deny",
-    "python*|uv|uvx|pipx ... blastwall|blastwall@* trust|install|uninstall",
+    "python*|uv|uvx|pipx ... blastwall|blastwall@* trust|install|uninstall|allow|init",
     "python*|uv|uvx|pipx ... blastwall|blastwall@* prune !--dry-run",
     "python*|uv|uvx|pipx ... blastwall|blastwall@* prune +*-dry-run=*",
     "python*|uv|uvx|pipx ... blastwall|blastwall@* retention *",

@@ -8,6 +8,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "policy/grants.hpp"
 #include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/machines/guest.hpp"
@@ -226,7 +227,11 @@ class MachineDaemon {
     const auto shares = read_shares(file);
     if (!shares) return refuse(shares.error());
     const bool is_new = !guest_;
-    if (!is_new && (guest_->connection().breach() || (running_calls() == 0 && !guest_->suits(*shares)))) {
+    const Policy* widened = lasts_ ? launch_.monitor->widened() : nullptr;
+    if (widened != nullptr && is_new) launch_.monitor->adopt();
+    const bool is_outdated = widened != nullptr && !machine_serves_both(launch_.run.policy, *widened);
+    if (!is_new && (guest_->connection().breach() ||
+                    (running_calls() == 0 && (is_outdated || !guest_->suits(*shares))))) {
       if (!guest_->connection().breach().value_or(Breach{}).limit && running_calls() == 0)
         end({Message::Kind::resume});
       return;
@@ -297,6 +302,12 @@ ProcessMarks::Mark become_machine_daemon(const LiveRun& run, const Fd& kept) {
 }
 
 }  // namespace
+
+bool machine_serves_both(const Policy& before, const Policy& after) {
+  return differ_only_in_rules(before, after) && before.has_proxy() == after.has_proxy() &&
+         opens_tls(before) == opens_tls(after) &&
+         proxy_ports_of(before).size() == proxy_ports_of(after).size();
+}
 
 void serve_one_call(const Backend& backend, const Launch& launch, Fd caller) noexcept {
   const auto mark = become_machine_daemon(launch.run, caller);

@@ -15,4 +15,7 @@ namespace blastwall::machines {
 [[noreturn]] void serve_one_call(const Backend& backend, const Launch& launch, Fd caller) noexcept;
 [[noreturn]] void serve_lasting_run(const Backend& backend, const Launch& launch, Fd listener) noexcept;
 
+/// Whether a machine that was made for one policy can go on under the widened one.
+[[nodiscard]] bool machine_serves_both(const Policy& before, const Policy& after);
+
 }  // namespace blastwall::machines

@@ -111,6 +111,11 @@ Result<Strings> MachineRuntime::begin_run(const Launch& launch) const {
   return {};
 }
 
+Result<Strings> MachineRuntime::widen(const Launch& launch, const Policy& before) const {
+  if (machine_serves_both(before, launch.run.policy) || !has_sandbox(launch.run)) return {};
+  return Strings{kNoteOnNewSandbox};
+}
+
 bool MachineRuntime::has_sandbox(const LiveRun& run) const {
   return DaemonClient{run, backend_.traits(run.policy).runtime}.has_sandbox();
 }

@@ -13,6 +13,7 @@ class MachineRuntime final : public Runtime {
   /// It makes no use of the trial, which could pull an image or cost money.
   [[nodiscard]] std::vector<Capability> probe(const Policy& policy, const Trial& trial) const override;
   [[nodiscard]] Result<Strings> begin_run(const Launch& launch) const override;
+  [[nodiscard]] Result<Strings> widen(const Launch& launch, const Policy& before) const override;
   [[nodiscard]] bool has_sandbox(const LiveRun& run) const override;
   void end_processes(const LiveRun& run) const override;
 

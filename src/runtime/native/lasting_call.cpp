@@ -1,5 +1,8 @@
 #include "runtime/native/lasting_call.hpp"
 
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "policy/settings.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/run_daemon.hpp"
 #include "runtime/native/sandbox.hpp"
@@ -24,13 +27,34 @@ void hand_over(const LiveRun& run, std::vector<Leftover> leftovers) {
 
 }  // namespace
 
-Result<Fd> reach_run_daemon(const Launch& launch, bool has_namespaces) {
+Result<Fd> reach_run_daemon(const Launch& launch, bool has_namespaces, Strings& notices) {
   return DaemonClient{launch.run, RuntimeName::native}.reach(
-      [&](Fd listener) { return start_run_daemon(launch, has_namespaces, std::move(listener)); });
+      [&](Fd listener) { return start_run_daemon(launch, has_namespaces, std::move(listener), notices); });
+}
+
+Strings widen_run_daemon(const LiveRun& run) {
+  const Fd daemon = DaemonClient{run, RuntimeName::native}.connect();
+  std::string values;
+  for (const Secret& secret : run.policy.secrets) {
+    if (const std::string value = variable(secret.variable); !value.empty())
+      values.append(concat(secret.variable, "=", value)).push_back('\0');
+  }
+  const Fd file = memory_file(values).value_or(Fd{});
+  Attachments attached;
+  if (!wall::send_message(daemon.get(), {Message::Kind::widen}, {file.get()}) ||
+      !await_message(run, daemon, &attached))
+    return {};
+  if (!attached[0])
+    return {"the run's sandbox was made by an earlier release, and can't take that; start a new run"};
+  const std::string text = read_all(attached[0], "the daemon's answer", kMaxCallBytes).value_or("");
+  const std::vector<std::string_view> notes = split(text, '\n');
+  return {notes.begin(), notes.end()};
 }
 
 Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec, CallContext& context) {
-  BW_TRY(const Fd daemon, reach_run_daemon(launch, spec.has_namespaces));
+  Strings notices;
+  BW_TRY(const Fd daemon, reach_run_daemon(launch, spec.has_namespaces, notices));
+  for (std::string& notice : notices) context.note(std::move(notice));
   if (!daemon) return Stopped{Limit::run_ended};
   BW_TRY(StreamRelay streams, StreamRelay::plan(launch.streams, spec));
   Publisher none;
@@ -56,6 +80,8 @@ Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec, Ca
   if (!spec.kept_roots.empty()) {
     const Message over{Message::Kind::call_over, !last || last->leaves_processes ? 1 : 0, number};
     for (std::string& note : tell_brokers(launch.run, over)) context.note(std::move(note));
+    // Otherwise the daemon tells the broker.
+    wall::send_message(daemon.get(), over);
   }
   if (last && last->kind == Message::Kind::refused) return read_refusal(*last, supervisor.last_attached());
   if (last && last->kind == Message::Kind::failed) return wall::no_wall(*last, {}, launch.cwd);

@@ -122,9 +122,21 @@ class NativeRuntime final : public Runtime {
     if (!level)
       return is_only_runtime && launch.gateway != nullptr ? tl::unexpected(level.error()) : Result<Strings>{};
     if (is_only_runtime) launch.run.counters.set_wall(Wall{RuntimeName::native, level->isolation});
+    Strings notices;
     if (launch.gateway != nullptr)
-      BW_CHECK(reach_run_daemon(launch, level->isolation != Isolation::landlock));
-    return level->notices;
+      BW_CHECK(reach_run_daemon(launch, level->isolation != Isolation::landlock, notices));
+    notices.insert(notices.begin(), level->notices.begin(), level->notices.end());
+    return notices;
+  }
+
+  Result<Strings> widen(const Launch& launch, const Policy& before) const override {
+    const Policy& policy = launch.run.policy;
+    const bool needs_daemon =
+        policy.secrets.size() > before.secrets.size() ||
+        (policy.published_ports != before.published_ports && policy.runtimes.size() == 1);
+    BW_TRY(Strings notes, needs_daemon ? begin_run(launch) : Strings{});
+    std::ranges::move(widen_run_daemon(launch.run), std::back_inserter(notes));
+    return notes;
   }
 
   bool has_sandbox(const LiveRun& run) const override {

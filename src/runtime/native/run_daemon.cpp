@@ -9,14 +9,20 @@
 #include <list>
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "base/limits.hpp"
 #include "base/path.hpp"
+#include "policy/grants.hpp"
 #include "policy/project_secrets.hpp"
+#include "policy/settings.hpp"
 #include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
+#include "runtime/native/live_grants.hpp"
+#include "runtime/native/parting_callers.hpp"
 #include "runtime/native/sandbox.hpp"
 #include "wall/enter/call_request.hpp"
 #include "wall/enter/failures.hpp"
 #include "wall/enter/lasting_init.hpp"
+#include "wall/enter/widening.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -48,15 +54,12 @@ Identities identities_of(const Strings& paths) {
   return identities;
 }
 
-/// Returns when nothing of it is left but its proxy.
-void shut_down(Sandbox& sandbox) {
-  sandbox.channel.reset();
-  sandbox.init.signal(SIGCONT);
-  sandbox.init.wait();
-  sandbox.files.reset();
+void pause_during(std::span<const wall::FileBroker* const> brokers, const std::function<void()>& work) {
+  if (brokers.empty()) return work();
+  brokers[0]->pause_during([&] { pause_during(brokers.subspan(1), work); });
 }
 
-/// A sandbox whose folders were replaced while it had calls. It takes no more, and ends with the last of
+/// A sandbox that became outdated while it had calls. It takes no more, and ends with the last of
 /// them.
 struct RetiredSandbox {
   Sandbox sandbox;
@@ -96,11 +99,14 @@ class RunDaemon {
     for (const Fd& client : clients_) events.push_back({client.get(), POLLIN, 0});
     for (const RetiredSandbox& old : retired_) events.push_back({old.sandbox.channel.get(), POLLIN, 0});
     publisher_.add_events(events);
+    parting_.add_events(events);
     for (const Conduit& output : outputs_) output.add_events(events);
     poll(events.data(), events.size(), kLongestPauseMillis);
 
     if (events[0].revents != 0) hear_init();
-    if (retired_.remove_if(is_done) > 0) look(has_processes_);
+    parting_.hear();
+    if (retired_.remove_if([&](RetiredSandbox& old) { return is_done(old); }) > 0) look(has_processes_);
+    if (Clock::now() >= next_look_at_grants_) take_up_grants();
     for (std::size_t index = 0; index < clients_.size(); ++index) {
       if (events[index + 2].revents != 0) hear_client(clients_[index]);
     }
@@ -140,6 +146,7 @@ class RunDaemon {
         send_refusal(client, passed.error());
       return client.reset();
     }
+    if (message->kind == Message::Kind::widen) return answer_grant(client, attached[0]);
     if (message->kind == Message::Kind::end_processes) end_all_sandboxes();
     if (message->kind == Message::Kind::adopt && attached[0])
       outputs_.emplace_back(std::move(attached[0]), std::move(attached[1]));
@@ -151,14 +158,80 @@ class RunDaemon {
       wall::send_message(client.get(), {Message::Kind::go, sandbox_ ? 1 : 0});
   }
 
+  void answer_grant(const Fd& client, const Fd& secrets) {
+    const std::string values = read_all(secrets, "the secrets", kMaxCallBytes).value_or("");
+    while (sandbox_ && is_readable(*sandbox_)) hear_init();
+    // The next proxy reads them. A value that this process has already stays.
+    while_brokers_wait([&] {
+      for (const std::string_view pair : split(values, '\0')) {
+        const std::string name{pair.substr(0, pair.find('='))};
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): the other threads wait.
+        setenv(name.c_str(), std::string{pair.substr(name.size() + 1)}.c_str(),
+               variable(name).empty() ? 1 : 0);
+      }
+    });
+    take_up_grants();
+    Strings notes = std::exchange(notes_on_grants_, {});
+    std::ranges::move(publisher_.take_notices(), std::back_inserter(notes));
+    if (is_outdated_ && calls_passed_ != calls_over_) {
+      notes.emplace_back(
+          has_overlay_ ? "that needs a new sandbox, which the run gets once its running calls have ended; "
+                         "its background processes end then"
+                       : "that needs a new sandbox, which the run's next call gets; the running calls and "
+                         "the background processes stay in the old one, which ends with those calls");
+    } else if (is_outdated_ && has_processes_) {
+      notes.emplace_back(kNoteOnNewSandbox);
+    }
+    const Fd text = memory_file(join(notes, "\n")).value_or(Fd{});
+    wall::send_message(client.get(), {Message::Kind::note}, {text.get()});
+  }
+
+  void while_brokers_wait(const std::function<void()>& work) const {
+    std::vector<const wall::FileBroker*> brokers{sandbox_ ? sandbox_->files.get() : nullptr};
+    for (const RetiredSandbox& old : retired_) brokers.push_back(old.sandbox.files.get());
+    std::erase(brokers, nullptr);
+    pause_during(brokers, work);
+  }
+
+  void take_up_grants() {
+    next_look_at_grants_ = Clock::now() + std::chrono::milliseconds{kLongestPauseMillis};
+    if (launch_.monitor->widened() == nullptr) return;
+    const Policy before = spec_.policy;
+    const bool has_same_roots = identities_of(granted_paths(spec_)) == roots_;
+    while_brokers_wait([&] {
+      launch_.monitor->adopt();
+      if (!sandbox_ || differ_only_in_rules(before, spec_.policy)) return;
+      const bool is_in_use = has_processes_ || calls_passed_ != calls_over_;
+      is_outdated_ |= !is_in_use || !widen_sandbox(*sandbox_, spec_, before, has_layers_);
+    });
+    if (has_same_roots) roots_ = identities_of(granted_paths(spec_));
+    if (spec_.policy.published_ports == before.published_ports) return;
+    if (const Result<> added = publisher_.add(spec_.policy, spec_.has_namespaces); !added)
+      notes_on_grants_.push_back(added.error().message);
+  }
+
+  /// Returns when nothing of it is left but its proxy.
+  void shut_down(Sandbox& sandbox) {
+    sandbox.channel.reset();
+    sandbox.init.signal(SIGCONT);
+    sandbox.init.wait();
+    parting_.forget(sandbox.files.get());
+    sandbox.files.reset();
+  }
+
   static bool is_readable(const Sandbox& sandbox) {
     pollfd event{sandbox.channel.get(), POLLIN, 0};
     return poll(&event, 1, 0) > 0;
   }
 
-  static bool is_done(RetiredSandbox& old) {
+  bool is_done(RetiredSandbox& old) {
     if (!is_readable(old.sandbox)) return false;
-    const auto message = wall::receive_message(old.sandbox.channel.get());
+    Attachments attached;
+    const auto message = wall::receive_message(old.sandbox.channel.get(), &attached);
+    if (message && message->kind == Message::Kind::caller) {
+      parting_.add(*old.sandbox.files, *message, std::move(attached[0]));
+      return false;
+    }
     const bool goes_on =
         message && (message->kind == Message::Kind::connected ||
                     (message->kind == Message::Kind::call_over && message->detail != old.calls_passed));
@@ -172,7 +245,7 @@ class RunDaemon {
   Result<> drop_outdated_sandbox() {
     const bool has_lost_folders = sandbox_ && identities_of(own_paths_) != own_identities_;
     if (calls_passed_ != calls_over_) {
-      if (!has_lost_folders) return {};
+      if (!has_lost_folders && (!is_outdated_ || has_overlay_)) return {};
       // Two overlays must not share their layers.
       if (has_overlay_)
         return nothing_run(
@@ -184,7 +257,8 @@ class RunDaemon {
     }
     const bool has_new_roots = std::exchange(roots_, identities_of(granted_paths(spec_))) != roots_;
     const bool has_lost_proxy = sandbox_ && sandbox_->proxy && !has_processes_ && sandbox_->proxy->has_died();
-    if (has_lost_folders || has_new_roots || has_lost_proxy || has_new_secrets()) end_sandbox();
+    if (is_outdated_ || has_lost_folders || has_new_roots || has_lost_proxy || has_new_secrets())
+      end_sandbox();
     return {};
   }
 
@@ -198,11 +272,13 @@ class RunDaemon {
   Result<> pass_call(const Message& call, const Attachments& attached, const Fd& client) {
     last_call_ = Clock::now();
     while (sandbox_ && is_readable(*sandbox_)) hear_init();
+    take_up_grants();
+    parting_.hear();
     BW_CHECK(drop_outdated_sandbox());
     if (!sandbox_) BW_CHECK(make_sandbox(attached[0]));
     if (sandbox_->files) sandbox_->files->begin_call(static_cast<std::uint64_t>(call.detail));
     if (!wall::send_message(
-            channel(), {Message::Kind::call},
+            channel(), {Message::Kind::call, 0, call.detail},
             {attached[0].get(), attached[1].get(), attached[2].get(), attached[3].get(), client.get()}))
       return fail(errno, "pass the call to", "the run's sandbox");
     ++calls_passed_;
@@ -215,6 +291,8 @@ class RunDaemon {
     spec.covers = find_covers(spec.policy);
     spec.layers = std::move(request.layers);
     spec.kept_roots = std::move(request.kept_roots);
+    // The caller may not have heard of the latest grant.
+    if (!spec.kept_roots.empty() && spec.layers.empty()) spec.kept_roots = launch_.history->roots();
     if (private_folder_) {
       BW_CHECK(private_folder_->renew());
     } else {
@@ -224,6 +302,8 @@ class RunDaemon {
     const Account account = current_account();
     BW_TRY(Sandbox sandbox,
            start_sandbox(launch_, spec, {&account}, &*private_folder_, wall::run_lasting_init));
+    const auto make_room = [&] { wall::make_room_for_late_mounts(sandbox.plan->view); };
+    sandbox.files ? sandbox.files->pause_during(make_room) : make_room();
     Attachments attached;
     auto first = wall::receive_message(sandbox.channel.get(), &attached);
     if (first && first->kind == Message::Kind::listener) {
@@ -240,6 +320,7 @@ class RunDaemon {
     covered_.clear();
     for (const Cover& cover : spec.covers) covered_.push_back(cover.path);
     has_overlay_ = sandbox_->plan->filtering.has_overlay;
+    has_layers_ = !spec.layers.empty();
     return {};
   }
 
@@ -248,6 +329,8 @@ class RunDaemon {
     const auto message = wall::receive_message(channel(), &attached);
     if (message && message->kind == Message::Kind::connected)
       return publisher_.on_connected(std::move(attached[0]));
+    if (message && message->kind == Message::Kind::caller)
+      return parting_.add(*sandbox_->files, *message, std::move(attached[0]));
     if (!message || message->kind != Message::Kind::call_over) {
       end_sandbox();
       const bool is_limit = message && message->kind == Message::Kind::stopped &&
@@ -276,6 +359,7 @@ class RunDaemon {
 
   void forget_sandbox() {
     sandbox_.reset();
+    is_outdated_ = false;
     if (calls_passed_ != calls_over_) last_call_ = Clock::now();
     calls_passed_ = calls_over_ = 0;
     publisher_.drop_waiting();
@@ -298,6 +382,9 @@ class RunDaemon {
   Strings covered_;
   std::vector<Fd> clients_;
   std::vector<Conduit> outputs_;
+  PartingCallers parting_;
+  Strings notes_on_grants_;
+  Clock::time_point next_look_at_grants_;
   std::int64_t calls_passed_ = 0;
   std::int64_t calls_over_ = 0;
   Clock::time_point last_call_ = Clock::now();
@@ -306,6 +393,8 @@ class RunDaemon {
   bool has_processes_ = false;  ///< In the current sandbox.
   bool is_monitored_ = false;
   bool has_overlay_ = false;
+  bool has_layers_ = false;
+  bool is_outdated_ = false;  ///< The sandbox lacks something that has been granted.
 };
 
 [[noreturn]] void become_run_daemon(const Launch& launch, bool has_namespaces, Fd listener,
@@ -321,8 +410,9 @@ class RunDaemon {
 
 }  // namespace
 
-Result<> start_run_daemon(const Launch& launch, bool has_namespaces, Fd listener) {
+Result<> start_run_daemon(const Launch& launch, bool has_namespaces, Fd listener, Strings& notices) {
   BW_TRY(Publisher publisher, Publisher::open(launch.run.policy, has_namespaces));
+  notices = publisher.take_notices();
   return start_detached(
       [&] { become_run_daemon(launch, has_namespaces, std::move(listener), std::move(publisher)); });
 }

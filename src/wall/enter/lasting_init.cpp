@@ -19,12 +19,14 @@
 #include "wall/enter/mounting.hpp"
 #include "wall/enter/network.hpp"
 #include "wall/enter/steps.hpp"
+#include "wall/enter/widening.hpp"
 
 namespace blastwall::wall {
 namespace {
 
 struct OpenCall {
   Fd caller;
+  std::int64_t number = 0;  ///< In the run's log.
   Fd call_process;
   pid_t pid = 0;
   std::optional<Message> last;
@@ -41,7 +43,7 @@ bool put_guards_in_place(std::vector<Mount>& guards) {
 
 class LastingInit final : public Broker::Owner {
  public:
-  explicit LastingInit(const Plan& plan)
+  explicit LastingInit(Plan& plan)
       : plan_{plan}, processes_{plan.has_namespaces}, broker_{plan, processes_, *this} {}
 
   [[noreturn]] void run(Fd rules) {
@@ -103,9 +105,11 @@ class LastingInit final : public Broker::Owner {
     if (!message)
       finish(plan_.counters.status == Status::running ? std::nullopt : std::optional{Limit::run_ended});
     if (message->kind == Message::Kind::connect) return answer_connect(kChannel, message->value);
+    if (message->kind == Message::Kind::widen) return obey_widening(plan_, attached);
     // A new watchdog, because what the disk did while nothing ran here is not the run's doing.
     if (!watchdog_) watchdog_.emplace(plan_, processes_);
-    OpenCall& call = calls_.emplace_back(OpenCall{.caller = std::move(attached[4])});
+    OpenCall& call =
+        calls_.emplace_back(OpenCall{.caller = std::move(attached[4]), .number = message->detail});
     watchdog_->set_open_calls(calls_.size());
     if (plan_.counters.status != Status::running) finish(Limit::run_ended);
     if (const std::optional<Step> failed = start_call(call, attached)) {
@@ -183,6 +187,9 @@ class LastingInit final : public Broker::Owner {
     ++calls_over_;
     Message last = ended.last.value_or(Message{Message::Kind::ended, SIGKILL});
     last.leaves_processes = !ended.is_alone && (!calls_.empty() || processes_.list().size() > 1);
+    if (plan_.filtering.traps_changes)
+      send_message(kChannel, {Message::Kind::caller, last.leaves_processes ? 1 : 0, ended.number},
+                   {ended.caller.get()});
     report_state(last.leaves_processes);
     send_message(ended.caller.get(), last);
     if (ended.is_alone) {
@@ -233,7 +240,7 @@ class LastingInit final : public Broker::Owner {
     _exit(0);
   }
 
-  const Plan& plan_;
+  Plan& plan_;
   ProcessList processes_;
   std::optional<Watchdog> watchdog_;  ///< While anything runs.
   Broker broker_;
@@ -255,6 +262,7 @@ void run_lasting_init(Plan& plan, int channel) noexcept {
   give_up_privileges(plan, kChannel);
   Fd rules = plan.has_namespaces ? landlock_rules(plan) : std::move(plan.landlock);
   require(kChannel, Step::landlock, static_cast<bool>(rules));
+  make_room_for_late_mounts(plan.view);
   LastingInit{plan}.run(std::move(rules));
 }
 

@@ -61,6 +61,10 @@ struct Message {
     ask,        ///< The `value` of the answer says whether the sandbox is standing.
     end_processes,  ///< If the run is over, its daemon ends too.
     note,           ///< Carries a file with a line for the user.
+    widen,   ///< A person has widened the policy. To a daemon it carries the values of new secrets; see
+             ///< widening.hpp for init.
+    caller,  ///< From init: the socket of the caller of call `detail`, which is over. `value` says whether
+             ///< processes are left.
   };
   Kind kind = Kind::go;
   int value = 0;

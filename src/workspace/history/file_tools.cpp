@@ -59,7 +59,8 @@ void complete(const Setup& setup, const SpanName& name, Span span,
               const std::function<void(SpanWriter&)>& prepare) {
   Result<Space> space = Space::open(setup);
   if (!space) return;
-  Workbench bench{setup, {setup.workspace}, std::move(*space)};
+  const Strings roots{setup.workspace};
+  Workbench bench{setup, roots, std::move(*space)};
   SpanWriter writer{bench, name, std::move(span)};
   prepare(writer);
   writer.flush({});

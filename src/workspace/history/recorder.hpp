@@ -13,6 +13,8 @@ class Recorders final : public ChangeKeepers {
 
   const Setup& setup() const { return setup_; }
   const Strings& roots() const override { return roots_; }
+  /// The keepers that are open follow. None of them may be at work meanwhile.
+  void set_roots(Strings roots) { roots_ = std::move(roots); }
   std::unique_ptr<ChangeKeeper> open(Patience patience) const override;
   std::unique_ptr<ChangeGuard> open_guard(ChangeKeeper& keeper) const override {
     return guard::open(guarding_, keeper);

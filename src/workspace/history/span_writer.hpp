@@ -19,7 +19,7 @@ inline constexpr std::uint64_t kLargestCopy = std::uint64_t{256} << 20;
 /// What the writers of one process share.
 struct Workbench {
   const Setup& setup;
-  Strings roots;
+  const Strings& roots;
   Space space;
   ChangeKeepers::Patience patience;
   Stamper stamper;

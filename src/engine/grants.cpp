@@ -1,0 +1,199 @@
+#include "engine/grants.hpp"
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "base/path.hpp"
+#include "base/timestamp.hpp"
+#include "engine/background.hpp"
+#include "engine/egress.hpp"
+#include "inspect/program.hpp"
+#include "policy/egress_rules.hpp"
+#include "policy/grants.hpp"
+#include "policy/issuer.hpp"
+#include "policy/policy_json.hpp"
+#include "policy/remotes.hpp"
+#include "policy/settings.hpp"
+
+namespace blastwall::engine {
+namespace {
+
+/// A secret without a value would keep the run's next sandbox from starting.
+Result<> check_new_secrets(const Policy& before, Policy after) {
+  after.secrets.erase(after.secrets.begin(), after.secrets.begin() + std::ssize(before.secrets));
+  if (after.secrets.empty()) return {};
+  if (after.runtimes != std::vector{RuntimeName::native})
+    return fail("--secret: only the native runtime takes one while a run is live; give it to a new run");
+  return egress::check_environment(after);
+}
+
+Result<Strings> tell_runtimes(Run& run, const Policy& before) {
+  Terms& terms = run.terms();
+  const Policy& policy = terms.policy;
+  if (!run.is_lasting()) {
+    return differ_only_in_rules(before, policy, {"max_cost_usd"})
+               ? Strings{}
+               : Strings{"a run of one call takes only hosts and a higher cost while its program runs"};
+  }
+  const LiveRun live = run.live(terms);
+  BackgroundWatch monitor{terms, *run.file(), run.history(terms)};
+  const auto proxy = make_proxy(policy, *run.file());
+  const Launch launch{
+      .run = live, .monitor = &monitor, .gateway = proxy.get(), .history = run.history(terms)};
+  Strings notes;
+  for (const RuntimeName name : policy.switches.enabled ? policy.runtimes : std::vector<RuntimeName>{}) {
+    BW_TRY(Strings more, run.runtime(name).widen(launch, before));
+    std::ranges::move(more, std::back_inserter(notes));
+  }
+  return notes;
+}
+
+bool overlap(const Place& one, const Place& other) {
+  return one.length == 0 || other.length == 0 ||
+         (one.source == other.source && one.offset < other.offset + other.length &&
+          other.offset < one.offset + one.length);
+}
+
+std::vector<Endpoint> endpoints_of(const Effect& effect) {
+  std::vector<Endpoint> endpoints;
+  if (const auto* connects = std::get_if<Connects>(&effect)) {
+    if (const Result<Host> host = parse_host(connects->host))
+      endpoints.push_back({*host, static_cast<std::uint16_t>(connects->port)});
+  } else if (const auto* runs = std::get_if<Runs>(&effect); runs != nullptr && runs->program == "git") {
+    for (const Word& word : runs->args) {
+      if (const auto remote = remote_at(word.text)) endpoints.push_back(remote->endpoint);
+    }
+  }
+  return endpoints;
+}
+
+Strings hosts_for(const Run& run, const Proposal& proposal) {
+  const Json args = Json::parse(proposal.args_json, nullptr, false);
+  if (proposal.rule == kHeldFilesRule || !args.is_object()) return {};
+  return hosts_asked_for(run, {proposal.tool, args},
+                         proposal.is_sandboxed ? Venue::behind_wall : Venue::elsewhere);
+}
+
+}  // namespace
+
+Result<> check_is_outside(std::string_view command) {
+  if (variable("BLASTWALL_INSIDE").empty()) return {};
+  return fail(concat("only a person can use `blastwall ", command,
+                     "`, from outside every sandbox; ask the user to run it in their own terminal"));
+}
+
+std::string text_of_grant(const Options& grant) {
+  Strings words = words_of_grant(grant);
+  std::erase(words, "--allow-host");
+  for (std::string& word : words) word = shell_word(word);
+  return join(words, " ");
+}
+
+Result<Granted> allow(Run& run, const Options& grant) {
+  BW_CHECK(run.refresh());
+  if (run.file() == nullptr || run.status() != Status::running)
+    return fail("the run is over; with --save and no --run, the project's next runs get it");
+  const Policy& before = run.policy();
+  BW_TRY(const bool is_new,
+         run.store().widen(*run.file(), text_of_grant(grant), [&](const Json& stored) -> Result<Json> {
+           BW_TRY(const Policy present, policy_in(stored, before.state_dir));
+           BW_TRY(const Policy widened, widen_policy(present, grant));
+           BW_CHECK(check_new_secrets(present, widened));
+           Json changed = policy_to_json(widened);
+           return changed == policy_to_json(present) ? Json() : std::move(changed);
+         }));
+  BW_CHECK(run.refresh());
+  BW_TRY(Strings notes, tell_runtimes(run, before));
+  if (!before.switches.egress && run.policy().switches.egress && !before.agent.folders.empty())
+    notes.emplace_back("now that the run has a list of hosts, the agent's own fetch tool is held to it too");
+  std::ranges::copy_if(run.policy().notices, std::back_inserter(notes),
+                       [&](const std::string& notice) { return !contains(before.notices, notice); });
+  return Granted{is_new, std::move(notes)};
+}
+
+Result<Strings> live_runs_at(const std::string& folder) {
+  BW_TRY(const std::string state_dir, state_folder());
+  Store store{state_dir};
+  std::vector<RunRecord> runs;
+  std::size_t nearest = 0;
+  for (const FolderEntry& entry : list_folder(RunFile::folder(state_dir, store.reach()))) {
+    if (!is_uuid(entry.name) || !RunFile::glance(state_dir, entry.name, store.reach()).is_open) continue;
+    const auto file = RunFile::open(state_dir, entry.name, store.reach());
+    if (!file) continue;
+    const std::string& workspace = text_at((*file)->policy(), "workspace");
+    if (!is_within(folder, workspace) || workspace.size() < nearest) continue;
+    BW_CHECK(store.sync(**file));
+    if ((*file)->counters().status != Status::running) continue;
+    if (std::exchange(nearest, workspace.size()) < nearest) runs.clear();
+    runs.push_back((*file)->record());
+  }
+  // An agent may never say that a conversation is over.
+  const std::string an_hour_ago = timestamp_of(
+      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()) - std::chrono::hours{1});
+  const auto is_idle = [&](const RunRecord& run) { return run.active_at < an_hour_ago; };
+  if (!std::ranges::all_of(runs, is_idle)) std::erase_if(runs, is_idle);
+  std::ranges::sort(runs, {}, &RunRecord::active_at);
+  Strings ids;
+  for (const RunRecord& run : runs) ids.push_back(run.id);
+  return ids;
+}
+
+Strings hosts_asked_for(const Run& run, const Call& call, Venue venue) {
+  const std::vector<Finding> findings = run.examine(call, venue).findings;
+  Strings hosts;
+  const Inspection inspection = run.gate().inspect(call).value_or(Inspection{});
+  for (const Effect& effect : inspection.effects) {
+    const auto asks_for_it = [&](const Finding& finding) {
+      return finding.severity == Severity::ask && overlap(finding.place, place_of(effect));
+    };
+    if (std::ranges::none_of(findings, asks_for_it)) continue;
+    for (const Endpoint& endpoint : endpoints_of(effect)) {
+      const auto refusal = refusal_for_tool(run.policy(), endpoint);
+      const std::string host = entry_for(endpoint);
+      if (refusal && refusal->rule == "egress.host" && !is_machines_own(endpoint) && !contains(hosts, host))
+        hosts.push_back(host);
+    }
+  }
+  return hosts;
+}
+
+Strings hosts_asked_for(const Proposal& proposal) {
+  const auto run = Run::open(proposal.run_id);
+  return run ? hosts_for(**run, proposal) : Strings{};
+}
+
+Result<Strings> open_approved_hosts(const Proposal& proposal) {
+  const auto run = Run::open(proposal.run_id);
+  if (!run || !(*run)->is_lasting() || (*run)->status() != Status::running) return {};
+  const Strings hosts = hosts_for(**run, proposal);
+  if (!hosts.empty()) BW_CHECK(allow(**run, {.allow_hosts = hosts}));
+  return hosts;
+}
+
+std::string id_to_name(const Run& run) { return run.is_lasting() ? run.policy().run_id : ""; }
+
+std::string how_to_allow(const std::string& run_id, std::string_view flag, std::string_view value) {
+  const std::string option = concat(flag, value.empty() ? "" : " " + shell_word(value));
+  const std::string words = flag == "--allow-host" ? shell_word(value) : option;
+  if (!run_id.empty()) return concat("`blastwall allow --run ", run_id, " ", words, "`");
+  return concat("`", option, "`, or for this project with `blastwall allow --save ", words, "`");
+}
+
+std::string with_command(const std::string& run_id, std::string hint) {
+  constexpr std::string_view kCommand = "blastwall allow ";
+  const std::size_t start = std::min(hint.find("with `--"), hint.find(concat("with `", kCommand)));
+  if (start == kNowhere) return hint;
+  const std::size_t opening = hint.find('`', start);
+  const std::size_t closing = hint.find('`', opening + 1);
+  if (closing == kNowhere) return hint;
+  std::string option = hint.substr(opening + 1, closing - opening - 1);
+  if (option.starts_with(kCommand)) option.erase(0, kCommand.size());
+  if (!option.starts_with("--")) option.insert(0, "--allow-host ");
+  const std::string flag = option.substr(0, option.find(' '));
+  if (!can_be_granted(flag)) return hint;
+  const bool has_other_way = hint.substr(closing).starts_with("`, or from the start with `");
+  return hint.replace(opening, (has_other_way ? hint.rfind('`') : closing) - opening + 1,
+                      how_to_allow(run_id, flag, option.substr(std::min(flag.size() + 1, option.size()))));
+}
+
+}  // namespace blastwall::engine

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "engine/run.hpp"
+
+// How a person widens a live run. A door must make sure that it is a person who asks, not the agent.
+namespace blastwall::engine {
+
+/// Fails inside a sandbox, with the remedy. The wall is what keeps a sandbox from the runs.
+[[nodiscard]] Result<> check_is_outside(std::string_view command);
+
+struct Granted {
+  bool is_new = false;  ///< The run didn't have all of it already.
+  Strings notes;        ///< What doesn't hold at once, or ends background processes.
+};
+[[nodiscard]] Result<Granted> allow(Run& run, const Options& grant);
+/// The grant as it is shown and audited.
+[[nodiscard]] std::string text_of_grant(const Options& grant);
+
+/// The lasting runs that are live in the nearest workspace at or above this resolved path. If some have had a
+/// call within the hour, it leaves out the others.
+[[nodiscard]] Result<Strings> live_runs_at(const std::string& folder);
+
+/// The hosts that aren't allowed, and for whose sake the call waits for a person.
+[[nodiscard]] Strings hosts_asked_for(const Run& run, const Call& call, Venue venue);
+/// Those that an approval of the proposal opens.
+[[nodiscard]] Strings hosts_asked_for(const Proposal& proposal);
+/// Opens them for the lasting run of a proposal that has just been approved, and returns them.
+[[nodiscard]] Result<Strings> open_approved_hosts(const Proposal& proposal);
+
+/// The id that a command for this run must name: none unless it lasts.
+[[nodiscard]] std::string id_to_name(const Run& run);
+/// What follows "a person can allow it with": a command for that run or, with no id, the option and --save.
+[[nodiscard]] std::string how_to_allow(const std::string& run_id, std::string_view flag,
+                                       std::string_view value = {});
+/// A finding's or a refusal's hint, with that in place of the option which it names.
+[[nodiscard]] std::string with_command(const std::string& run_id, std::string hint);
+
+}  // namespace blastwall::engine

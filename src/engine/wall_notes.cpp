@@ -1,0 +1,219 @@
+#include "engine/wall_notes.hpp"
+
+#include <filesystem>
+#include <set>
+
+#include "base/files.hpp"
+#include "base/path.hpp"
+#include "engine/dropped_variables.hpp"
+#include "engine/grants.hpp"
+#include "gate/location.hpp"
+#include "policy/project_secrets.hpp"
+#include "policy/protected_paths.hpp"
+#include "policy/remotes.hpp"
+#include "wall/plan/file_view.hpp"
+
+namespace blastwall::engine {
+namespace {
+
+constexpr std::size_t kMostWallNotes = 6;
+constexpr std::size_t kMostPathsLookedAt = 200;
+/// Their logins are files or sockets that no sandbox gets.
+constexpr std::string_view kProgramsWithLogins = "aws az gcloud gsutil kubectl doctl docker gpg";
+
+class WallExplainer {
+ public:
+  WallExplainer(const Run& run, const Call& call)
+      : policy_{run.policy()},
+        run_id_{id_to_name(run)},
+        is_native_{run.counters().wall().value_or(Wall{}).runtime == RuntimeName::native},
+        cwd_{text_at(call.args, "cwd").empty() ? policy_.workspace : text_at(call.args, "cwd")},
+        inspection_{run.gate().inspect(call).value_or(Inspection{})} {}
+
+  Strings explain(const Strings& refused_writes) {
+    Strings scripts;
+    const Runs* running = nullptr;
+    for (const Effect& effect : inspection_.effects) {
+      if (const auto* runs = std::get_if<Runs>(&effect)) {
+        running = runs;
+        explain_login(*runs);
+        if (const std::string program = path_of_program(*runs); !program.empty()) {
+          explain_path(program);
+          scripts.push_back(program);
+        }
+        if (const auto file = file_of_tasks(runs->program); !file.empty())
+          scripts.push_back(join_path(cwd_, file));
+      } else if (const auto* touches = std::get_if<Touches>(&effect)) {
+        if (touches->access == Access::write) written_.insert(touches->path.text);
+        explain_path(known_part(touches->path));
+        if (running != nullptr && touches->access == Access::read && is_interpreter(running->program))
+          scripts.push_back(touches->path.text);
+        running = nullptr;
+      }
+    }
+    for (const std::string& root : refused_writes) explain_read_only(root);
+    for (std::string& note : notes_on_variables(policy_, run_id_, inspection_, scripts)) add(std::move(note));
+    return std::move(notes_);
+  }
+
+ private:
+  void add(std::string note) {
+    if (notes_.size() < kMostWallNotes && !contains(notes_, note)) notes_.push_back(std::move(note));
+  }
+
+  std::string allowing(std::string_view flag, std::string_view value = {}) const {
+    return concat("A person can allow it with ", how_to_allow(run_id_, flag, value), ".");
+  }
+
+  /// What a wildcard would match is not named by the call, so only the folder before it counts.
+  static std::string known_part(const Word& path) {
+    const std::size_t vague =
+        std::min(path.text.find(kUnknownPart), path.glob.empty() ? kNowhere : path.text.find_first_of("*?["));
+    return vague == kNowhere ? path.text
+                             : path.text.substr(0, path.text.rfind('/', vague) + 1).substr(0, vague);
+  }
+
+  /// Empty unless it is plainly named by a path.
+  std::string path_of_program(const Runs& runs) const {
+    if (runs.place.source >= inspection_.sources.size()) return {};
+    const std::string& source = inspection_.sources[runs.place.source].text;
+    const std::string command =
+        source.substr(std::min<std::size_t>(runs.place.offset, source.size()), runs.place.length);
+    for (const std::string_view word : split(command, ' ')) {
+      if (word.ends_with("/" + runs.program) && word.find_first_of("$`\"'=") == kNowhere)
+        return join_path(cwd_, expand_home(word, policy_.home));
+    }
+    return {};
+  }
+
+  const wall::FileView& view() {
+    if (!view_) {
+      const Account account = current_account();
+      view_ = wall::plan_file_view({policy_, unused_}, {&account});
+    }
+    return *view_;
+  }
+
+  /// Whether the sandbox has something at the path, or on the way to another.
+  bool is_shown(const std::string& path) {
+    const wall::Mount* mount = view().mount_at(path);
+    if (mount != nullptr && mount->kind >= wall::Mount::Kind::host) return true;
+    const std::string own = mount != nullptr ? mount->source + path.substr(mount->target.size()) : path;
+    const auto is_beneath = [&](const wall::Mount& other) { return is_within(other.target, path); };
+    return std::ranges::count(view().nodes, own, &wall::Node::path) > 0 ||
+           ((mount == nullptr || mount->kind != wall::Mount::Kind::mask) &&
+            std::ranges::any_of(view().mounts, is_beneath));
+  }
+
+  /// Follows the links that the sandbox can read, and no other. Empty if the path is shown.
+  std::string hidden_path_for(std::string path) {
+    constexpr int kMostLinks = 40;
+    for (int count = 0; count < kMostLinks; ++count) {
+      const std::vector<Link> links = links_in_path(path);
+      if (links.empty() || !is_shown(links[0].path) || !is_within(path, links[0].path)) break;
+      std::error_code error;
+      const std::string target = std::filesystem::read_symlink(links[0].path, error);
+      path =
+          normalize_path(join_path(parent_path(links[0].path), target) + path.substr(links[0].path.size()));
+    }
+    return is_shown(path) ? "" : path;
+  }
+
+  std::optional<Protection> protection_of(const std::string& path) const {
+    for (const ProtectedPath& entry : protected_paths(policy_)) {
+      if (!protected_part(entry, path).empty()) return entry.protection;
+    }
+    return std::nullopt;
+  }
+
+  void explain_path(const std::string& named) {
+    if (!named.starts_with('/') || written_.contains(named) || ++paths_looked_at_ > kMostPathsLookedAt)
+      return;
+    const std::string plain = normalize_path(named);
+    // Another runtime's image has system folders of its own.
+    if (is_within(plain, "/proc") || is_within(plain, "/sys") || is_stream(plain) ||
+        (!is_native_ && (is_within(plain, "/etc") || is_within(plain, "/dev"))))
+      return;
+    const std::string real = resolve_path(plain);
+    if (real == plain && is_within_any(plain, policy_.write_roots) && !protection_of(plain)) return;
+    const std::string path = hidden_path_for(plain);
+    const std::optional<Protection> protection = protection_of(real);
+    if (path.empty() || protection == Protection::state || is_hidden(hidden_patterns(policy_), real) ||
+        is_within(real, parent_path(policy_.scratch)))
+      return;
+    // Whether there is a credential is no more the agent's to know than what it holds.
+    if (is_within(real, policy_.home + "/.ssh")) return explain_ssh();
+    if (protection == Protection::credential)
+      return add(
+          concat(for_message(path),
+                 " is a place for credentials, which the sandbox hides. Ask the user to do this step."));
+    const auto status = link_status(real);
+    if (!status) return;
+    const std::string hidden = concat(for_message(path), " is on the host, but the sandbox hides it");
+    if (S_ISCHR(status->st_mode)) return add(concat(hidden, ". ", allowing("--device", path)));
+    if (S_ISSOCK(status->st_mode) || S_ISBLK(status->st_mode) || real.ends_with("_history") ||
+        is_secret_file(real))
+      return add(concat(hidden, ", and should go on hiding it. Ask the user to do this step."));
+    add(concat(hidden, ". ", allowing("--read", path)));
+  }
+
+  void explain_read_only(const std::string& root) {
+    const std::string fact = concat(wall::kRefusedWrite, for_message(root), ". ");
+    // The host runs what is in a toolchain.
+    add(fact + (is_within_any(root, policy_.system_roots) || protection_of(root) == Protection::credential
+                    ? "Install or write into the workspace instead, or ask the user to do this step."
+                    : allowing("--write", root)));
+  }
+
+  void explain_ssh() {
+    if (policy_.switches.ssh_agent) return;
+    add("SSH has no login here, because the sandbox hides the user's keys and agent. " +
+        allowing("--ssh-agent"));
+  }
+
+  bool git_uses_ssh(const Runs& git) const {
+    const auto has_word = [&](std::string_view text) {
+      return std::ranges::count(git.args, text, &Word::text) > 0;
+    };
+    if (std::ranges::none_of(std::array{"clone", "fetch", "pull", "push", "ls-remote"}, has_word))
+      return false;
+    for (const Word& word : git.args) {
+      if (const auto remote = remote_at(word.text)) return remote->is_ssh;
+    }
+    std::vector<Remote> remotes =
+        has_word("clone") ? std::vector<Remote>{} : remotes_of(policy_.workspace, policy_.home);
+    if (std::ranges::any_of(remotes, has_word, &Remote::name))
+      std::erase_if(remotes, [&](const Remote& remote) { return !has_word(remote.name); });
+    return std::ranges::any_of(remotes, &Remote::is_ssh);
+  }
+
+  void explain_login(const Runs& runs) {
+    if (runs.is_local) return;
+    if (is_one_of(runs.program, {"ssh", "scp", "sftp", "ssh-add"}) ||
+        (runs.program == "git" && git_uses_ssh(runs)))
+      explain_ssh();
+    if (contains(split(kProgramsWithLogins, ' '), runs.program)) {
+      add(concat("the sandbox hides whatever login or socket ", runs.program,
+                 " has on the host. If that is why it failed, ask the user to do this step."));
+    }
+  }
+
+  const Policy& policy_;
+  std::string run_id_;
+  bool is_native_;
+  std::string cwd_;
+  Inspection inspection_;
+  Counters unused_;
+  std::optional<wall::FileView> view_;
+  std::set<std::string> written_;  ///< The call made these itself, in a folder of the sandbox's own.
+  std::size_t paths_looked_at_ = 0;
+  Strings notes_;
+};
+
+}  // namespace
+
+Strings notes_on_the_wall(const Run& run, const Call& call, const Strings& refused_writes) {
+  return WallExplainer{run, call}.explain(refused_writes);
+}
+
+}  // namespace blastwall::engine

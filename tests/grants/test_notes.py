@@ -1,0 +1,85 @@
+"""What a failed call is told about the wall."""
+
+import unittest
+
+from granting import GrantTest
+
+KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nmade up\n"
+
+
+class Notes(GrantTest):
+    def notes(self, command, *options, **env):
+        lines = self.fails("exec", *options, "-c", command, **env).splitlines()
+        return "\n".join(line for line in lines if line.startswith(("blastwall:", "  hint:")))
+
+    def test_a_hidden_path_is_named_with_the_command_for_the_situation(self):
+        spec = self.write(self.outside / "the spec.md", "text")
+        self.assertIn(f"`blastwall allow --save --read '{spec}'`", self.notes(f"cat '{spec}'"))
+        run = self.start()
+        self.assertIn(f"`blastwall allow --run {run} --read '{spec}'`", self.notes(f"cat '{spec}'", "--run", run))
+        (self.ws / "link").symlink_to(spec)
+        self.assertIn(f"--read '{spec}'", self.notes("cat link"))
+        tool = self.write(self.outside / "tool", "#!/bin/sh\n")
+        tool.chmod(0o755)
+        for command in (str(tool), f"python3 -c 'open(\"{tool}\")'"):
+            self.assertIn(f"--read {tool}`", self.notes(command))
+
+    def test_files_that_the_call_did_not_name_stay_unknown(self):
+        other = self.write(self.outside / "unnamed.md", "text")
+        (self.outside / "link").symlink_to(other)
+        self.write(self.ws / "look.sh", f"cat {other}")
+        self.assertIn(f"--read {self.outside}`", self.notes(f"cat {self.outside}/*.md"))
+        for command in (f"cat {self.outside}/*.md", f"cat {self.outside}/link", "sh look.sh"):
+            self.assertNotIn("unnamed", self.notes(command))
+
+    def test_nobody_is_advised_to_grant_a_key_or_a_login(self):
+        paths = [self.outside / "deploy", self.outside / ".env", self.home / ".ssh/id_rsa", self.home / ".npmrc"]
+        for path in paths:
+            self.write(path, KEY)
+            said = self.notes(f"cat {path} missing")
+            self.assertIn(str(path), said)
+            self.assertNotIn("--read", said)
+        self.git("init")
+        self.git("remote", "add", "origin", "ssh://git@localhost:1/shop.git")
+        self.assertIn("--ssh-agent", self.notes("git fetch"))
+        self.assertNotIn("--ssh-agent", self.notes("git log"))
+
+    def test_a_dropped_variable_is_named_and_a_token_goes_by_secret(self):
+        self.write(self.ws / "app.py", 'import os\nos.environ["SHOP_MODE"]\nos.environ["SHOP_TOKEN"]\n')
+        env = {"SHOP_MODE": "dev", "SHOP_TOKEN": "made-up-4711", "UNRELATED": "1"}
+        self.assertIn("--env SHOP_MODE`", self.notes('echo "${SHOP_MODE:?}"', **env))
+        self.assertIn("--env SHOP_MODE`", self.notes("python3 app.py", **env))
+        for command in ("python3 app.py", "echo $SHOP_TOKEN"):
+            said = self.notes(command, **env)
+            self.assertIn("--secret SHOP_TOKEN=HOST", said.replace("'", ""))
+            self.assertNotRegex(said, "--env SHOP_TOKEN|made-up|UNRELATED")
+
+    def test_a_write_that_a_read_only_folder_refused(self):
+        self.write(self.outside / "data", "text")
+        self.write(self.ws / "change.sh", f"touch {self.outside}/new")
+        for options in (["--read", self.outside], ["--run", self.start("--read", self.outside)]):
+            self.assertIn(f"--write {self.outside}`", self.notes("sh change.sh", *options))
+            self.assertEqual(self.notes(f"grep nothing {self.outside}/data", *options), "")
+            self.assertEqual(self.do("exec", *options, "-c", "sh change.sh 2>/dev/null; true"), "")
+
+    def test_an_ordinary_failure_gets_no_note(self):
+        self.write(self.outside / "spec.md", "text")
+        self.write(self.ws / "test_shop.py", 'SHOP_MODE = "test"\nassert SHOP_MODE == "dev"\n')
+        self.write(self.ws / "own.sh", "SHOP_MODE=test\necho $SHOP_MODE $HOME $TMPDIR; false")
+        for command in [
+            "python3 test_shop.py",
+            "sh own.sh",
+            f"grep {self.outside}/spec.md own.sh",
+            "cat missing ../missing /usr/missing /tmp/missing",
+            "cd / && ls /tmp ~ .. && cat /etc/os-release /dev/null /proc/cpuinfo && /bin/false",
+            'echo "$PATH $NOT_SET_ANYWHERE"; false',
+        ]:
+            self.assertEqual(self.notes(command, SHOP_MODE="dev", TMPDIR="/tmp"), "", command)
+
+
+class Landlock(Notes):
+    isolation = "landlock"
+
+
+if __name__ == "__main__":
+    unittest.main()
