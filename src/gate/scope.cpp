@@ -6,6 +6,7 @@
 #include "base/path.hpp"
 #include "gate/project_files.hpp"
 #include "inspect/names.hpp"
+#include "policy/caches.hpp"
 #include "policy/project_secrets.hpp"
 
 namespace blastwall {
@@ -73,6 +74,8 @@ bool is_open_to_all(const Request& request) {
   const bool is_null = path == "/dev/null" && !policy.is_strict();
   if ((is_null || (request.by_shell() && is_stream(path))) && request.touches.access != Access::remove)
     return true;
+  if (request.by_shell() && contains(policy.devices, path) && request.touches.access != Access::remove)
+    return true;
   if (!request.writes() && (request.by_shell() || !policy.is_strict())) {
     const auto opens = [&](const std::string& root) {
       return is_within(path, root) && !is_listed(root, "/ /etc /proc /sys /dev /root") && root != policy.home;
@@ -81,6 +84,11 @@ bool is_open_to_all(const Request& request) {
   }
   if (policy.is_strict()) return false;
   if (is_temporary(policy, path)) return true;
+  // A file tool works on the host, where it would change the user's own.
+  if (!request.writes() && is_in_users_cache(policy, path)) return true;
+  if (request.writes() && request.by_shell() && request.scope.behind_wall &&
+      (is_in_users_cache(policy, path) || is_within_any(path, tool_homes(policy))))
+    return true;
   if (!request.writes()) return request.by_shell() || !listed_part(path, kHarmlessFiles, {}).empty();
   return request.by_shell() &&
          (is_in_private_home(request) || !listed_part(path, kCaches, policy.home).empty());
@@ -156,6 +164,14 @@ bool is_agents_own(const Request& request) {
   });
 }
 
+/// Without namespaces, tools name the project's caches by their paths in the state folder.
+bool is_in_projects_cache(const Request& request) {
+  const Policy& policy = request.policy;
+  return !policy.caches.empty() && is_within(request.path, policy.state_dir) &&
+         (!request.writes() || (request.by_shell() && request.scope.behind_wall)) &&
+         is_within(request.path, project_caches(policy));
+}
+
 bool is_in_scope(const Request& request) {
   const Policy& policy = request.policy;
   if (request.writes() ? is_within_any(request.path, policy.write_roots)
@@ -178,7 +194,7 @@ bool is_in_scope(const Request& request) {
 std::optional<Finding> Scope::check(const Touches& touches, const Location& location) const {
   if (location.basis == Location::Basis::guess) return std::nullopt;
   const Request request{*this, policy, touches, location, location.path};
-  if (is_agents_own(request)) return std::nullopt;
+  if (is_agents_own(request) || is_in_projects_cache(request)) return std::nullopt;
   for (const ProtectedPath& entry : entries_for(request.path)) {
     if (protected_part(entry, request.path).empty()) continue;
     if (auto finding = check_entry(request, entry)) return finding;
@@ -209,7 +225,7 @@ Finding objection_to_path(const Touches& touches, std::string_view path, Severit
 
 bool is_scratch_space(const Policy& policy, std::string_view path) {
   if (is_within(policy.workspace, path)) return false;
-  return is_within(path, policy.scratch) || is_temporary(policy, path) ||
+  return is_within(path, policy.scratch) || is_temporary(policy, path) || is_in_users_cache(policy, path) ||
          !listed_part(path, kCaches, policy.home).empty();
 }
 

@@ -31,7 +31,7 @@ class GrantTest(ServiceTest):
     def setUp(self):
         super().setUp()
         self.home = self.root / "home"
-        self.env["BLASTWALL_ISOLATION"] = self.isolation
+        self.env |= {"BLASTWALL_ISOLATION": self.isolation, "GIT_CONFIG_NOSYSTEM": "1"}
 
     def write(self, path, text):
         for folder in [parent for parent in reversed(path.parents) if not parent.exists()]:

@@ -3,7 +3,10 @@
 // Where the host refuses namespaces or an overlay and the policy allows, it lowers itself to what the host
 // has.
 #include "base/path.hpp"
+#include "policy/cache_shelf.hpp"
+#include "policy/caches.hpp"
 #include "policy/scratch_folder.hpp"
+#include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/host_probe.hpp"
 #include "runtime/native/lasting_call.hpp"
@@ -47,8 +50,11 @@ Result<Level> find_level(const Policy& policy) {
 
 Result<Ending> run_with(const Launch& launch, CallContext& context, bool has_namespaces,
                         const std::string& note_on_copy) {
-  const Policy& policy = launch.run.policy;
   const bool lasts = launch.monitor != nullptr;
+  // A server has no call of its own.
+  std::optional<Policy> for_server;
+  if (!lasts && launch.call == 0) set_caches_apart(launch.argv, for_server.emplace(launch.run.policy));
+  const Policy& policy = for_server ? *for_server : launch.run.policy;
   const bool has_broker = wall::can_trap_changes(has_namespaces);
   // A copy of the workspace is not worth making for a wall that can't be raised.
   if (!has_broker && !lasts) BW_CHECK(run_trial(policy, {"/bin/true"}, has_namespaces));
@@ -98,14 +104,31 @@ Result<Ending> run_first_call(const Launch& launch, CallContext& context) {
   return run_at(Isolation::landlock, launch, context);
 }
 
+Result<Ending> run_call(const Launch& launch, CallContext& context) {
+  Counters& counters = launch.run.counters;
+  if (const auto raised = counters.wall()) return run_at(raised->isolation, launch, context);
+  Result<Ending> ending = run_first_call(launch, context);
+  const bool is_ours = counters.wall().value_or(Wall{}).runtime == RuntimeName::native;
+  if (!ending && ran_nothing(ending.error()) && is_ours) counters.set_wall(std::nullopt);
+  return ending;
+}
+
+/// In a process of its own, because it measures whole caches.
+void trim_caches(const Policy& policy) {
+  static_cast<void>(start_detached([&] {
+    detach_from_caller("blastwall-trim", {});
+    remove_caches(policy.state_dir, cache_limits_of(policy), false);
+    _exit(0);
+  }));
+}
+
 class NativeRuntime final : public Runtime {
  public:
   Result<Ending> run(const Launch& launch, CallContext& context) const override {
-    Counters& counters = launch.run.counters;
-    if (const auto raised = counters.wall()) return run_at(raised->isolation, launch, context);
-    Result<Ending> ending = run_first_call(launch, context);
-    const bool is_ours = counters.wall().value_or(Wall{}).runtime == RuntimeName::native;
-    if (!ending && ran_nothing(ending.error()) && is_ours) counters.set_wall(std::nullopt);
+    const std::uint64_t written_before = launch.run.counters.bytes_written;
+    Result<Ending> ending = run_call(launch, context);
+    if (are_caches_due_for_trimming(launch.run.policy, launch.run.counters.bytes_written - written_before))
+      trim_caches(launch.run.policy);
     return ending;
   }
 

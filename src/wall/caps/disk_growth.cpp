@@ -17,6 +17,7 @@ constexpr std::uint64_t kUnmeasurable = std::uint64_t{1} << 48;
 constexpr int kDeepest = 128;
 
 bool is_write_root(const Mount& mount) {
+  if (mount.is_watched) return true;
   return (mount.is_from_host() || mount.kind == Mount::Kind::overlay) && mount.is_writable &&
          !mount.is_device && !mount.is_scaffold && !mount.is_kept;
 }

@@ -122,6 +122,7 @@ class LastingInit final : public Broker::Owner {
     auto request = read_request(attached[0]);
     if (!request) return Step::spawn;
     if (!put_guards_in_place(request->guards)) return Step::late_mount;
+    refresh_caches(plan_.view);
     for (std::size_t place = 0; place < 3; ++place)
       request->task.streams[place].fd = attached[place + 1].get();
     std::array<Fd, 3> streams;
