@@ -126,7 +126,7 @@ Sequel serve_each(net::Stream& client, const Serve& serve) {
 Sequel serve_proxy_requests(const ProxyContext& context, net::Stream& client, std::unique_ptr<Route>& route) {
   std::unique_ptr<Route> latest;
   return serve_each(client, [&](HttpParser& request) -> Result<Sequel> {
-    if (asks_for_signature(request.head())) return serve_signature(context.policy, client, request);
+    if (asks_for_signature(request.head())) return serve_signature(context, client, request);
     if (request.head().method != "CONNECT") return pass_on(context, client, request, latest);
     BW_CHECK(open_tunnel(context, client, request, latest));
     route = std::move(latest);

@@ -9,10 +9,10 @@
 namespace blastwall::egress {
 
 bool asks_for_signature(const net::Head& request) {
-  return request.method == "POST" && request.target == kSigningUrl;
+  return request.method == "POST" && request.target.starts_with(kSigningUrl);
 }
 
-Result<Sequel> serve_signature(const Policy& policy, net::Stream& client, net::HttpParser& request) {
+Result<Sequel> serve_signature(const ProxyContext& context, net::Stream& client, net::HttpParser& request) {
   constexpr std::size_t kLongestObject = std::size_t{4} << 20;
   std::string object;
   Result<std::size_t> used = 0;
@@ -21,6 +21,13 @@ Result<Sequel> serve_signature(const Policy& policy, net::Stream& client, net::H
   };
   const auto is_over = [&] { return !used || request.is_done() || object.size() > kLongestObject; };
   if (!is_over()) client.take_until(net::in(kPatience), consume, is_over);
+  const Policy& policy = context.policy;
+  if (!policy.switches.sign && request.head().target.ends_with("?warn")) {
+    return context.checkpoint.refuse(
+        {"egress.signing", "git asked for a signature, so a commit or a tag is not signed",
+         "A person can allow it with `--sign`."},
+        {Host{"sign.blastwall.invalid"}});
+  }
   if (!policy.switches.sign) return fail("this run may not sign", HttpStatus{kForbidden});
   if (!request.is_done())
     return fail("what is to be signed is cut short, or larger than 4 MiB", HttpStatus{kBadRequest});

@@ -1,5 +1,7 @@
 #include "policy/logins.hpp"
 
+#include "base/files.hpp"
+#include "base/path.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/logins/git_settings.hpp"
 #include "policy/logins/ssh_settings.hpp"
@@ -46,6 +48,24 @@ void add_logins(Policy& policy) {
 
 std::map<std::string, Strings> registry_hosts(const Policy& policy) {
   return read_tool_settings(policy, policy.home).registries;
+}
+
+Strings settings_above_workspace(const Policy& policy) {
+  if (!is_within(policy.workspace, policy.home)) return {};
+  Strings paths;
+  const auto add = [&](const char* name) {
+    const std::string path = join_path(policy.home, name);
+    if (!exists(path)) return false;
+    std::string real = resolve_path(path);
+    if (!is_within_any(real, policy.read_roots) && !is_within_any(real, policy.write_roots))
+      paths.push_back(std::move(real));
+    return true;
+  };
+  add(".cargo/config");
+  add(".cargo/config.toml");
+  const bool has_classic_yarn = add(".yarnrc");
+  if (add(".yarnrc.yml") || has_classic_yarn || exists(policy.workspace + "/yarn.lock")) add(".npmrc");
+  return paths;
 }
 
 Strings authorities_in_settings(const Policy& policy) {
