@@ -14,6 +14,7 @@
 #include "net/http.hpp"
 #include "net/roots.hpp"
 #include "net/workers.hpp"
+#include "policy/logins.hpp"
 
 namespace blastwall::egress {
 namespace {
@@ -59,7 +60,7 @@ Result<Trust> Proxy::prepare(bool lasts) {
   if (!policy) policy = {std::shared_ptr<void>{}, &policy_};
   auto secrets = read_secrets(*policy);
   auto upstreams = Upstreams::from_environment();
-  auto roots = net::users_roots();
+  auto roots = net::users_roots(authorities_in_settings(*policy));
   auto authority = opens_tls(*policy) || lasts ? net::Authority::make() : nullptr;
   // A proxy that only refuses needs none of them.
   if (policy->has_proxy()) {

@@ -128,6 +128,7 @@ std::optional<Site> FileCalls::file_at(Argument where, bool follows) {
   note_if_read_only(site);
   // The kernel has an error of its own for a file that is to be made under such a name.
   if (path.view().ends_with('/')) lookup_error_ = 0;
+  if (site) site = with_own_copy(std::move(*site));
   return site && site->mount != nullptr && (site->status || !is_fixed(*site)) ? std::move(site)
                                                                               : std::nullopt;
 }
@@ -230,6 +231,8 @@ Answer FileCalls::open_to_read(Argument where, int flags) {
     return Answer::proceed();
   const auto place = callers_.find_file(where.folder, text.view(), (flags & O_NOFOLLOW) == 0);
   const auto path = place && place->status && !place->is(S_IFLNK) ? callers_.path_of(*place) : std::nullopt;
+  if (path && contains(plan_.blank_files, *path))
+    return Answer::handing(memory_file("").value_or(Fd{}), (flags & O_CLOEXEC) != 0);
   return (path ? guarded_.open_to_read(*path, flags) : std::nullopt).value_or(Answer::proceed());
 }
 
@@ -321,7 +324,10 @@ Answer FileCalls::make_symlink(Argument where) {
 
 Answer FileCalls::remove(Argument where, int flags) {
   const auto site = (flags & ~AT_REMOVEDIR) == 0 ? name_at(where) : std::nullopt;
-  if (!site) return Answer::proceed();
+  if (!site) {
+    const auto folder = flags == AT_REMOVEDIR ? site_at(where) : std::nullopt;
+    return folder && is_emptied_cache(*folder) ? Answer{} : Answer::proceed();
+  }
   if (flags == 0 && !site->is(S_IFDIR) && is_guarded(*site, site->is(S_IFLNK))) return guarded_.remove(*site);
   if (!site->status) return Answer::failure(ENOENT);
   if (site->is_mount_point()) return Answer::failure(EBUSY);
@@ -410,8 +416,10 @@ Answer FileCalls::change_metadata(const MetadataChange& change) {
   const bool is_covered = keeper_.is_covered(FileId::of(*place->status), intent);
   if (place->status->stx_nlink == 0 || (is_covered && !alters_use && !guard_.is_holding()))
     return call_->is_waiting() ? change.make(plan_, place->file) : Answer::failure(ESRCH);
-  const auto site = site_of(std::move(place));
+  auto site = site_of(std::move(place));
+  if (site && mode && *mode != (present & ALLPERMS)) site = with_own_copy(std::move(*site));
   if (!site) return Answer::failure(errno);
+  if (call_->number() == SYS_utimensat && is_needless_touch(*site)) return {};
   if (is_offered(site->care) && site->is(S_IFREG)) {
     if (mode) return guarded_.change_mode(*site, *mode);
     if (alters_use) return Answer::failure(EOPNOTSUPP);

@@ -47,6 +47,10 @@ class FileCalls {
   bool may_make(const Site& site);
   bool may_move(const Site& from, const Site& to);
 
+  std::optional<Site> with_own_copy(Site site);
+  bool is_emptied_cache(const Site& site) const;
+  bool is_needless_touch(const Site& site) const;
+
   static Target target_of(const Site& site);
   int announce(const Site& site, Intent intent);
   int error_of(const Result<>& kept, const Site& site) const;

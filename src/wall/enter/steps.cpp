@@ -21,7 +21,8 @@ namespace {
 /// By raw system calls, because glibc's wrappers would signal threads that this clone doesn't have.
 bool take_identity(const Plan& plan) {
   const bool stays_caller = plan.identity.host_uid == plan.uid;
-  return (stays_caller || syscall(SYS_setgroups, 0, nullptr) == 0) &&
+  return (stays_caller ||
+          syscall(SYS_setgroups, plan.identity.groups.size(), plan.identity.groups.data()) == 0) &&
          syscall(SYS_setresgid, plan.gid, plan.gid, plan.gid) == 0 &&
          syscall(SYS_setresuid, plan.uid, plan.uid, plan.uid) == 0 && die_with_parent();
 }

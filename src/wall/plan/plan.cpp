@@ -1,6 +1,7 @@
 #include "wall/plan/plan.hpp"
 
 #include "base/files.hpp"
+#include "policy/logins.hpp"
 #include "wall/caps/limit.hpp"
 #include "wall/enter/landlock.hpp"
 #include "wall/plan/overlay.hpp"
@@ -32,10 +33,13 @@ Result<Plan> make_plan(const Spec& spec) {
                     .traps_changes = !spec.kept_roots.empty()};
   plan.lacks_landlock = spec.has_namespaces && plan.filtering.landlock_version < kLandlockNeeded &&
                         spec.policy.isolation != Isolation::full;
-  plan.filtering.traps_reads = !spec.has_namespaces && plan.filtering.traps_changes &&
-                               (!spec.covers.empty() || !spec.policy.hidden.empty());
+  if (!spec.has_namespaces) plan.blank_files = settings_above_workspace(spec.policy);
+  plan.filtering.traps_reads =
+      !spec.has_namespaces && plan.filtering.traps_changes &&
+      (!spec.covers.empty() || !spec.policy.hidden.empty() || !plan.blank_files.empty());
   plan.filtering.traps_connections =
       spec.has_namespaces && (plan.filtering.traps_changes || can_have_broker(true));
+  plan.filtering.has_devices = !spec.policy.devices.empty();
   for (const Layer& layer : spec.layers) {
     if (layer.upper.empty()) continue;
     if (!plan.has_namespaces) return fail("an overlay needs user namespaces", Fault::no_overlay);

@@ -64,6 +64,7 @@ struct Plan {
   FilterOptions filtering;
   SyscallFilter filter;
   ProxyPorts proxy_ports;
+  Strings blank_files;          ///< With no namespaces: hidden files that the file broker shows as empty.
   Strings folders_to_hand_out;  ///< At most two, which the init of one call attaches to its last message.
   Fd landlock;  ///< The rules, where there are no namespaces. Otherwise init makes them inside the view.
 };

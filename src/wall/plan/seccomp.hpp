@@ -14,6 +14,7 @@ struct FilterOptions {
   bool is_root = false;                  ///< The program will believe that it is root.
   std::uint64_t largest_allocation = 0;  ///< For fallocate, which takes any amount of disk in one step.
   bool has_overlay = false;
+  bool has_devices = false;
   bool has_namespaces = true;
   int landlock_version = 0;
   bool can_borrow_sockets = true;  ///< With no namespaces: the broker can copy a program's sockets.

@@ -25,15 +25,18 @@ void check_files(SyscallFilter& filter) {
 }
 
 /// A file system's own requests can change a file that is open only for reading, so requests are listed too.
-void check_ioctls(SyscallFilter& filter) {
-  Checks{}
-      .argument(1)
+void check_ioctls(const FilterOptions& options, SyscallFilter& filter) {
+  Checks requests;
+  requests.argument(1)
       .is({TIOCSTI, TIOCLINUX, TIOCSETD, FIOSETOWN, SIOCSPGRP}, kDeny)
       .is({TIOCGPTPEER}, kAskBroker)
       .is({FICLONE, FICLONERANGE, FIGETBSZ, FS_IOC_GETFLAGS, FS_IOC_FSGETXATTR}, kAllow)
       .masked(kIoctlType)
-      .is({TCGETS & kIoctlType, SIOCGIFNAME & kIoctlType}, kAllow)
-      .apply_to({SYS_ioctl}, filter, refuse(ENOTTY));
+      .is({TCGETS & kIoctlType, SIOCGIFNAME & kIoctlType}, kAllow);
+  // Those of NVIDIA's memory manager, NVIDIA, DRM, AMD, WSL, video and sound.
+  if (options.has_devices)
+    requests.is({0, 'F' << 8, 'd' << 8, 'K' << 8, 'G' << 8, 'V' << 8, 'A' << 8, 'U' << 8}, kAllow);
+  requests.apply_to({SYS_ioctl}, filter, refuse(ENOTTY));
 }
 
 /// Only stream sockets are allowed: they name their peer once, in connect, where the broker can judge it.
@@ -101,7 +104,7 @@ void check_other_processes(const FilterOptions& options, SyscallFilter& filter) 
 
 void check_shared_host(const FilterOptions& options, SyscallFilter& filter) {
   check_files(filter);
-  check_ioctls(filter);
+  check_ioctls(options, filter);
   check_sockets(options, filter);
   check_other_processes(options, filter);
 }

@@ -18,7 +18,7 @@ constexpr std::string_view kFromEtc =
     "alternatives ld.so.cache ld.so.conf ld.so.conf.d ld-musl-* localtime timezone os-release *-release "
     "debian_version services protocols mime.types magic inputrc terminfo locale.alias fonts shells "
     "manpath.config groff xml crypto-policies ca-certificates python3* java* perl php R ruby mono texmf "
-    "ImageMagick* vim papersize matplotlibrc";
+    "ImageMagick* chromium.d vim papersize matplotlibrc";
 
 constexpr std::string_view kFromElsewhere =
     "/etc/ssl/certs /etc/ssl/openssl.cnf /etc/ssl/cert.pem /etc/pki/ca-trust /etc/pki/tls/certs "

@@ -1,0 +1,63 @@
+// The part of FileCalls that knows of caches.
+#include <filesystem>
+
+#include "wall/broker/file_calls.hpp"
+
+namespace blastwall::wall {
+namespace {
+
+/// Go removes what has not been touched for five days.
+constexpr time_t kSecondsBetweenTouches = time_t{3} * 24 * 3600;
+
+bool copy_content(const Fd& from, const Fd& to) {
+  ssize_t size = 1;
+  while (size > 0) size = copy_file_range(from.get(), nullptr, to.get(), nullptr, std::size_t{1} << 30, 0);
+  return size == 0;
+}
+
+}  // namespace
+
+/// pnpm, bun and uv install a package as hard links to the user's cache, so a change to such a file would
+/// change that cache and other projects. It gets a copy of its own first.
+std::optional<Site> FileCalls::with_own_copy(Site site) {
+  const bool is_installed =
+      site.path.find("/node_modules/") != kNowhere || site.path.find("/site-packages/") != kNowhere;
+  if (!is_installed || !site.is_kept() || !site.is(S_IFREG) || site.status->stx_nlink < 2 || !site.folder ||
+      site.care == Care::refused || is_offered(site.care))
+    return site;
+  const Fd copy{openat(site.folder.get(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR)};
+  const auto remove = [&] { return Answer::of(unlinkat(site.folder.get(), site.name.c_str(), 0)); };
+  const auto link = [&] {
+    return Answer::of(linkat(AT_FDCWD, path_through_proc(copy).c_str(), site.folder.get(), site.name.c_str(),
+                             AT_SYMLINK_FOLLOW));
+  };
+  if (!copy || !copy_content(reopen(site.file, O_RDONLY), copy) ||
+      fchmod(copy.get(), site.status->stx_mode & ACCESSPERMS) != 0 ||
+      make(site, Intent::remove, remove).error != 0)
+    return std::nullopt;
+  site.status.reset();
+  if (make(site, Intent::make, link).error != 0) return std::nullopt;
+  site.file = Fd{openat(site.folder.get(), site.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+  site.status = status_at(site.file, "");
+  return site.status ? std::optional{std::move(site)} : std::nullopt;
+}
+
+/// A tool that cleans its cache removes the folder itself too, which a mount point can't be.
+bool FileCalls::is_emptied_cache(const Site& site) const {
+  const Mount* mount = site.is_mount_point() ? plan_.view.mount_at(site.path) : nullptr;
+  std::error_code error;
+  return mount != nullptr && mount->kind == Mount::Kind::cache && mount->is_writable &&
+         mount->target == site.path &&
+         std::filesystem::is_empty(concat(path_through_proc(site.folder).view(), "/", site.name), error);
+}
+
+/// Go touches each file of its build cache that it reads, and an overlay would copy each for that.
+bool FileCalls::is_needless_touch(const Site& site) const {
+  const Mount* mount = plan_.view.mount_at(site.path);
+  struct stat status{};
+  return mount != nullptr && mount->kind == Mount::Kind::cache && !mount->upper.empty() &&
+         mount->fallback.ends_with("/go-build") && fstat(site.file.get(), &status) == 0 &&
+         status.st_mtime + kSecondsBetweenTouches > time(nullptr);
+}
+
+}  // namespace blastwall::wall
