@@ -24,8 +24,9 @@ constexpr auto kCacheKinds = std::to_array<CacheKind>({
      "!(_cacache|_npx|_prebuilds)"},
     {"pnpm",
      "$npm_config_store_dir $pnpm_config_store_dir .npmrc#store-dir .config/pnpm/rc#store-dir "
-     ".config/pnpm/config.yaml#storeDir $PNPM_HOME/store $XDG_DATA_HOME/pnpm/store ~/.local/share/pnpm/store",
-     kPnpmMarks, "projects"},
+     ".config/pnpm/config.yaml#storeDir ^/.pnpm-store $PNPM_HOME/store "
+     "$XDG_DATA_HOME/pnpm/store ~/.local/share/pnpm/store",
+     kPnpmMarks, "projects", "", false, "v*/index.db"},
     {"pnpm-metadata", "$npm_config_cache_dir .config/pnpm/rc#cache-dir $XDG_CACHE_HOME/pnpm ~/.cache/pnpm",
      kPnpmMarks},
     {"yarn", "$YARN_CACHE_FOLDER .yarnrc#cache-folder $XDG_CACHE_HOME/yarn ~/.cache/yarn", "yarn.lock"},
@@ -57,7 +58,7 @@ constexpr auto kCacheKinds = std::to_array<CacheKind>({
      "$CCACHE_DIR .config/ccache/ccache.conf#cache_dir ~/.ccache? $XDG_CACHE_HOME/ccache ~/.cache/ccache",
      "CMakeLists.txt Makefile meson.build configure", "ccache.conf"},
     {"pre-commit", "$PRE_COMMIT_HOME $XDG_CACHE_HOME/pre-commit ~/.cache/pre-commit",
-     ".pre-commit-config.yaml", "@(patch*|*.log)", "", true},
+     ".pre-commit-config.yaml", "@(patch*|*.log)", "", true, "db.db"},
     {"playwright", "$PLAYWRIGHT_BROWSERS_PATH $XDG_CACHE_HOME/ms-playwright ~/.cache/ms-playwright", "*",
      "@(mcp-*|!(.links|*-[0-9]*))", "*-[0-9]*"},
 });
@@ -134,6 +135,7 @@ class CacheFinder {
       return {concat(expand_home(value.substr(0, end), policy_.home), part), std::move(name),
               std::move(value)};
     }
+    if (place.starts_with('^')) return {on_workspaces_disk(place.substr(1))};
     if (place.starts_with('~')) {
       const bool must_exist = place.ends_with('?');
       std::string folder = expand_home(place.substr(0, place.size() - (must_exist ? 1 : 0)), policy_.home);
@@ -144,6 +146,21 @@ class CacheFinder {
     if (value.empty()) return {};
     const std::string folder = concat(value, part);
     return {folder, variables_of(kind)[0].name, folder};
+  }
+
+  std::string on_workspaces_disk(std::string_view name) const {
+    const auto disk_of = [](const std::string& path) {
+      const auto status = link_status(path);
+      return status ? status->st_dev : 0;
+    };
+    const dev_t disk = disk_of(policy_.workspace);
+    std::string found;
+    if (disk == disk_of(policy_.home)) return found;
+    for (std::string folder = policy_.workspace; folder != "/" && disk_of(folder) == disk;
+         folder = parent_path(folder)) {
+      if (disk_of(concat(folder, name)) == disk) found = concat(folder, name);
+    }
+    return found;
   }
 
   std::string setting(std::string_view name, const std::string& key) {

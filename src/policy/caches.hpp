@@ -15,6 +15,7 @@ struct CacheKind {
   std::string_view name;
   /// Where its tool looks, in order: `$VARIABLE`, `FILE#KEY` for a setting in the home folder, each with an
   /// optional `/PART`, and `~/FOLDER`. With a `?` after it, a folder counts only if it exists.
+  /// `^/FOLDER` is one at or above a workspace that is on another disk than the home folder.
   std::string_view places;
   /// The files that show that a project uses the tool.
   std::string_view marks;
@@ -25,11 +26,15 @@ struct CacheKind {
   const char* linked = "";
   /// The tool records the cache's path, or doesn't go by $HOME.
   bool needs_fixed_path = false;
+  /// An SQLite file, as `NAME` or `PATTERN/NAME`. The journals of the user's would ruin the project's copy.
+  std::string_view database;
 
   /// Where it is in a home folder when nothing has moved it.
   [[nodiscard]] std::string usual_place(std::string_view home) const;
   [[nodiscard]] bool hides(const std::string& entry) const;
 };
+
+inline constexpr std::array<std::string_view, 3> kJournalSuffixes{"-wal", "-shm", "-journal"};
 
 /// One of a kind's places that is a variable.
 struct CacheVariable {

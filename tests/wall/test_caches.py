@@ -58,6 +58,10 @@ class Cases:
         self.assertIn("plain-4711", seen)
         self.assertNotIn("token-4711", seen)
 
+    def test_the_journal_of_the_users_database_stays_out(self):
+        self.outside("mkdir -p ~/.local/share/pnpm/store/v11; cd $_; touch index.db index.db-wal")
+        self.assertEqual(self.inside("ls ~/.local/share/pnpm/store/v11"), "index.db")
+
     def test_a_hidden_path_in_a_cache_stays_hidden(self):
         self.outside(
             "mkdir -p ~/.m2/repository/{corp,open}; cd ~/.m2/repository; echo closed >corp/a; echo open >open/a"

@@ -16,6 +16,16 @@ constexpr int kMostSlots = 4096;
 
 bool has_changes(const Fd& slot) { return !names_in(open_folder_at(slot, "upper")).empty(); }
 
+bool add_whiteout(const Fd& folder, const std::string& name) {
+  return mknodat(folder.get(), name.c_str(), S_IFCHR, 0) == 0 || errno == EEXIST;
+}
+
+bool blank_out_journals(const Fd& folder, std::string_view database) {
+  return std::ranges::all_of(kJournalSuffixes, [&](std::string_view suffix) {
+    return add_whiteout(folder, concat(database, suffix));
+  });
+}
+
 }  // namespace
 
 std::string CacheLayers::folder_for(const std::string& base) { return sha256_hex(base).substr(0, 12); }
@@ -77,9 +87,13 @@ bool CacheLayers::blank_out(const Cache& cache, const std::string& part, const s
   if (fstat(hidden.get(), &status) != 0) return false;
   // Its time is that of the user's folder when that was last listed.
   if (status.st_mtime == users.st_ctime && status.st_mtim.tv_nsec == users.st_ctim.tv_nsec) return true;
+  const std::string_view database = cache.kind.database;
+  const std::size_t slash = database.find('/');
+  if (!database.empty() && slash == kNowhere && !blank_out_journals(hidden, database)) return false;
   for (const FolderEntry& entry : list_folder(cache.folder)) {
-    if (cache.kind.hides(entry.name) && mknodat(hidden.get(), entry.name.c_str(), S_IFCHR, 0) != 0 &&
-        errno != EEXIST)
+    if (cache.kind.hides(entry.name) && !add_whiteout(hidden, entry.name)) return false;
+    if (slash != kNowhere && entry.is_folder && matches_wildcard(database.substr(0, slash), entry.name) &&
+        !blank_out_journals(provide_folder(hidden, entry.name, owner_), database.substr(slash + 1)))
       return false;
   }
   // An entry that is made within the same tick of the clock would not change the time.

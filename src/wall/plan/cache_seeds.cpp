@@ -58,7 +58,11 @@ class Seeder {
   std::vector<FolderEntry> entries_of(const std::string& folder) const {
     std::vector<FolderEntry> entries = list_folder(folder);
     std::erase_if(entries, [&](const FolderEntry& entry) {
-      return (folder == cache_.folder && cache_.kind.hides(entry.name)) ||
+      const auto is_journal = [&](std::string_view suffix) {
+        return entry.name.ends_with(concat(".db", suffix));
+      };
+      return (!cache_.kind.database.empty() && std::ranges::any_of(kJournalSuffixes, is_journal)) ||
+             (folder == cache_.folder && cache_.kind.hides(entry.name)) ||
              (!policy_.hidden.empty() && contains(policy_.hidden, join_path(folder, entry.name)));
     });
     return entries;
