@@ -153,6 +153,11 @@ TEST_P(Lowering, ATrialThatFailsRecordsNoLevel) {
             "null\nfull");
 }
 
+TEST_P(Lowering, OnAFullHostDoctorFindsHistoryInPlace) {
+  EXPECT_EQ(output(R"sh(blastwall doctor --json | jq -r 'select(.name == "history") | .state')sh"),
+            "enforced");
+}
+
 TEST_P(Lowering, WithoutLandlockTheNamespacesHoldAndWhatIsLackingIsNamed) {
   where_refused({SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self}, [&] {
     become(R"sh(exec >"$OUTSIDE/results" 2>"$OUTSIDE/errors"; repository; echo private >"$OUTSIDE/file"
@@ -161,9 +166,10 @@ TEST_P(Lowering, WithoutLandlockTheNamespacesHoldAndWhatIsLackingIsNamed) {
       for run in "" "--run $id"; do
         unseen "$job" $run; ls src .git/hooks/pre-commit; cat "$OUTSIDE/file"; blastwall undo >&2; cat src/a
       done
-      blastwall exec --isolation full -- true; echo $?; blastwall doctor | grep -c '^missing')sh");
+      blastwall exec --isolation full -- true; echo $?; blastwall doctor --json | jq -r 'select(.name == "history" or .name == "Landlock") | .state')sh");
   });
-  EXPECT_EQ(scratch.read("outside/results"), "namespaces\ntrue\nprivate\none\nprivate\none\n125\n0\n");
+  EXPECT_EQ(scratch.read("outside/results"),
+            "namespaces\ntrue\nprivate\none\nprivate\none\n125\nweakened\nweakened\n");
   EXPECT_THAT(scratch.read("outside/errors"), HasSubstr("this kernel lacks Landlock"));
 }
 

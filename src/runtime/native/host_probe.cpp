@@ -93,6 +93,21 @@ void probe_landlock(const Policy& policy, bool has_namespaces, std::vector<Capab
   }
 }
 
+void probe_broker(bool has_namespaces, std::vector<Capability>& found) {
+  const char* remedy =
+      "use a kernel with Landlock that gives a seccomp listener, and kernel.yama.ptrace_scope=1";
+  if (wall::can_trap_changes(has_namespaces)) {
+    found.push_back(
+        {"history", State::enforced, "changes are made in place, and each earlier version is kept"});
+  } else {
+    found.push_back({"history", State::weakened,
+                     "programs work in a copy, whose changes arrive after each call", remedy});
+  }
+  if (!wall::can_have_broker(has_namespaces))
+    found.push_back(
+        {"connections", State::weakened, "only programs that know of proxies reach an allowed host", remedy});
+}
+
 /// Exits with a bit set for each thing that is wrong. Its argument is a file beside the workspace.
 constexpr const char* kTrial = R"sh(
 wrong=0
@@ -133,6 +148,7 @@ std::vector<Capability> probe_host(const Policy& policy, const Trial& trial) {
   std::vector<Capability> found;
   (has_namespaces ? probe_namespaces : probe_shared_host)(policy, found);
   probe_landlock(policy, has_namespaces, found);
+  probe_broker(has_namespaces, found);
   std::uint32_t action = SECCOMP_RET_KILL_PROCESS;
   if (syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) {
     found.push_back({"seccomp", State::enforced, "every system call that isn't listed is denied"});
