@@ -92,6 +92,7 @@ void JsonScanner::scan_between(char c) {
       end_value();
       if (depth_ == 0) break;
       if (--depth_ < kMaxNamedDepth) path_.resize(path_sizes_.at(depth_));
+      if (depth_ > 0) listener_.on_object_end(path_);
       if (depth_ == 0) listener_.on_document_end();
       break;
     case ',':

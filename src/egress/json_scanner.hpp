@@ -23,6 +23,8 @@ class JsonScanner {
    public:
     virtual ~Listener() = default;
     virtual void on_value(const Value& value) = 0;
+    /// An object within another has ended.
+    virtual void on_object_end(std::string_view /*path*/) {}
     /// An outermost object has ended.
     virtual void on_document_end() {}
   };

@@ -1,6 +1,7 @@
 #include "egress/prices.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 
 namespace blastwall::egress {
@@ -17,13 +18,15 @@ struct Family {
   std::string_view name;
   Price price;
   LongPrompt long_prompt;
+  std::uint64_t priority_percent = name.starts_with("gemini") ? 180 : 200;
+  std::uint64_t ultrafast_percent = 600;
 };
 
 constexpr LongPrompt kHaikuLong{100'000, 500, 500};
 constexpr LongPrompt kGptLong{272'000, 200, 150};
 constexpr LongPrompt kGeminiLong{200'000, 200, 150};
-constexpr std::uint64_t kExpeditedPercent = 200;
 constexpr std::uint64_t kHourCachePercent = 160;
+constexpr std::uint64_t kHalfDayCachePercent = 200;
 constexpr Price kUnknownPrice = dollars(30, 180, 3, 37.5);
 
 // docs/cost.md has the date and the sources. A model for sound or images has the price of those tokens.
@@ -75,7 +78,7 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"gpt-5.4-mini", dollars(0.75, 4.5, 0.075, 0.75)},
     {"gpt-5.4-nano", dollars(0.2, 1.25, 0.02, 0.2)},
     {"gpt-5.4-pro", dollars(30, 180, 30, 30), kGptLong},
-    {"gpt-5.5", dollars(5, 30, 0.5, 5), kGptLong},
+    {"gpt-5.5", dollars(5, 30, 0.5, 5), kGptLong, 250},
     {"gpt-5.5-pro", dollars(30, 180, 30, 30), kGptLong},
     {"gpt-5.6", dollars(5, 30, 0.5, 6.25), kGptLong},
     {"gpt-5.6-terra", dollars(2, 12, 0.2, 2.5), kGptLong},
@@ -85,8 +88,9 @@ constexpr auto kFamilies = std::to_array<Family>({
     {"gpt-6-luna", dollars(0.1, 0.5, 0.01, 0.125), kGptLong},
     {"gpt-6.1-sol", dollars(2, 10, 0.1, 2.5), kGptLong},
     {"gpt-6.1-terra", dollars(1, 5, 0.05, 1.25), kGptLong},
-    {"gpt-6.2-astra", dollars(8, 40, 0.4, 10), kGptLong},
-    {"gpt-6.2-sol", dollars(2, 10, 0.1, 2.5), kGptLong},
+    {"gpt-6.2-astra", dollars(8, 40, 0.4, 10), kGptLong, 200, 300},
+    {"gpt-6.2-sol", dollars(2, 10, 0.1, 2.5), kGptLong, 200, 300},
+    {"gpt-6.3-astra", dollars(8, 40, 0.4, 10), kGptLong},
     {"gpt-audio", dollars(32, 64, 32, 32)},
     {"gpt-audio-mini", dollars(10, 20, 10, 10)},
     {"gpt-image-1", dollars(10, 40, 10, 10)},
@@ -139,7 +143,7 @@ bool is_dearer_variant(std::string_view suffix) {
   });
 }
 
-const Family* family_of(std::string_view model) {
+const Family* listed_family_of(std::string_view model) {
   const Family* best = nullptr;
   for (const Family& family : kFamilies) {
     const bool matches =
@@ -147,6 +151,37 @@ const Family* family_of(std::string_view model) {
     if (matches && (best == nullptr || family.name.size() > best->name.size())) best = &family;
   }
   return best == nullptr || is_dearer_variant(model.substr(best->name.size())) ? nullptr : best;
+}
+
+/// A release that is newer than the table has the price of the latest before it, within its major version.
+const Family* family_of(std::string model) {
+  const bool is_claude = model.starts_with("claude-");
+  if (is_claude) std::ranges::replace(model, '.', '-');
+  const std::size_t major = model.find_first_of("0123456789");
+  const std::size_t separator = model.find_first_not_of("0123456789", major);
+  if (separator == std::string::npos || model[separator] != (is_claude ? '-' : '.'))
+    return listed_family_of(model);
+  std::uint8_t minor = 0;
+  const char* const end = model.data() + model.size();
+  const auto [after, error] = std::from_chars(model.data() + separator + 1, end, minor);
+  if (error != std::errc{}) return listed_family_of(model);
+  const std::string_view rest{after, end};
+  for (; minor > 0; --minor) {
+    const Family* family =
+        listed_family_of(concat(model.substr(0, separator + 1), std::to_string(minor), rest));
+    if (family != nullptr && family->name.size() > separator) return family;
+  }
+  return listed_family_of(concat(model.substr(0, separator), rest));
+}
+
+/// Resellers write `anthropic/NAME`, `us.anthropic.NAME-v1:0` or `NAME@DATE`.
+std::string_view without_reseller(std::string_view model) {
+  model.remove_prefix(model.rfind('/') + 1);
+  for (const std::string_view maker : {"anthropic.", "openai."}) {
+    if (const std::size_t found = model.find(maker); found != std::string_view::npos)
+      model.remove_prefix(found + maker.size());
+  }
+  return model.substr(0, model.find_first_of("@:"));
 }
 
 /// A reply names the snapshot, such as gpt-5-2025-08-07, where the user knows the model as gpt-5.
@@ -182,7 +217,10 @@ Tariff tariff_of(const Policy& policy, std::string_view model) {
   if (model.starts_with("models/")) model.remove_prefix(model.find('/') + 1);
   const std::string name = lowercase(model);
   if (const auto price = policy_price(policy, name)) return {*price};
-  if (const Family* family = family_of(name)) return {family->price, family->long_prompt, kExpeditedPercent};
+  const std::string_view makers_name = without_reseller(name);
+  if (const auto price = policy_price(policy, makers_name)) return {*price};
+  if (const Family* family = family_of(std::string{makers_name}))
+    return {family->price, family->long_prompt, {100, family->priority_percent, family->ultrafast_percent}};
   const auto fallback = policy.prices.find("*");
   return {fallback == policy.prices.end() ? kUnknownPrice : fallback->second};
 }
@@ -193,15 +231,17 @@ std::uint64_t cost_of(const Tokens& tokens, const Tariff& tariff) {
   const Price& price = tariff.price;
   Wide input = (count(tokens.input) * price.input) + (count(tokens.cache_read) * price.cache_read) +
                (count(tokens.cache_write) * price.cache_write) +
-               (count(tokens.hour_cache_write) * price.cache_write * kHourCachePercent / 100);
+               (count(tokens.hour_cache_write) * price.cache_write * kHourCachePercent / 100) +
+               (count(tokens.half_day_cache_write) * price.cache_write * kHalfDayCachePercent / 100);
   Wide output = count(tokens.output) * price.output;
   const Wide prompt = count(tokens.input) + count(tokens.cache_read) + count(tokens.cache_write) +
-                      count(tokens.hour_cache_write);
+                      count(tokens.hour_cache_write) + count(tokens.half_day_cache_write);
   if (prompt > tariff.long_prompt.tokens) {
     input = input * tariff.long_prompt.input_percent / 100;
     output = output * tariff.long_prompt.output_percent / 100;
   }
-  const Wide total = (input + output) * (tokens.is_expedited ? tariff.expedited_percent : 100) / 100;
+  const Wide total =
+      (input + output) * tariff.percent_by_speed.at(static_cast<std::size_t>(tokens.speed)) / 100;
   return static_cast<std::uint64_t>(std::min<Wide>((total + kMillion - 1) / kMillion, kMaxCostMicros));
 }
 

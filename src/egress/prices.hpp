@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -12,6 +13,9 @@ inline constexpr std::uint64_t kMaxTokens = kMillion * kMillion;
 /// No request costs more, so that sums of costs can't wrap.
 inline constexpr std::uint64_t kMaxCostMicros = 1000 * kMillion * kMillion;
 
+/// How fast a request was served.
+enum class Speed { standard, priority, ultrafast };
+
 /// What a request used. No token is in two of the counts.
 struct Tokens {
   std::uint64_t input = 0;
@@ -19,7 +23,8 @@ struct Tokens {
   std::uint64_t cache_read = 0;
   std::uint64_t cache_write = 0;
   std::uint64_t hour_cache_write = 0;  ///< Kept for an hour instead of five minutes.
-  bool is_expedited = false;           ///< Served at the provider's priority or fast rate.
+  std::uint64_t half_day_cache_write = 0;
+  Speed speed = Speed::standard;
 };
 
 /// What a prompt of more than `tokens` costs, in percent of the usual price.
@@ -32,7 +37,7 @@ struct LongPrompt {
 struct Tariff {
   Price price;
   LongPrompt long_prompt;
-  std::uint64_t expedited_percent = 100;
+  std::array<std::uint64_t, 3> percent_by_speed{100, 100, 100};
 };
 
 /// The policy's most specific entry for the model; else its family's list price; else the policy's `*`; else

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 namespace blastwall::egress {
 namespace {
@@ -16,8 +17,10 @@ struct Field {
   Taken taken = Taken::nothing;
 };
 
-constexpr std::array<std::string_view, 5> kUsageObjects{"usage.", "message.usage.", "response.usage.",
-                                                        "usageMetadata.", "interaction.usage."};
+constexpr auto kUsageObjects =
+    std::to_array<std::string_view>({"usage.", "message.usage.", "response.usage.", "usageMetadata.",
+                                     "response.usageMetadata.", "interaction.usage."});
+constexpr std::string_view kSteps = "iterations.";
 
 constexpr auto kFields = std::to_array<Field>({
     // Anthropic. OpenAI's responses and images share the first two.
@@ -29,9 +32,11 @@ constexpr auto kFields = std::to_array<Field>({
     // OpenAI
     {"input_tokens_details.cached_tokens", &Counts::cache_read_within_input},
     {"input_tokens_details.cache_write_tokens", &Counts::cache_write_within_input},
+    {"input_tokens_details.cache_write_tokens_details.ttl_12h_tokens", &Counts::half_day_within_cache_write},
     {"prompt_tokens", &Counts::input, Taken::input},
     {"prompt_tokens_details.cached_tokens", &Counts::cache_read_within_input},
     {"prompt_tokens_details.cache_write_tokens", &Counts::cache_write_within_input},
+    {"prompt_tokens_details.cache_write_tokens_details.ttl_12h_tokens", &Counts::half_day_within_cache_write},
     {"completion_tokens", &Counts::output, Taken::output},
     {"total_tokens", &Counts::total},
     // Gemini
@@ -55,6 +60,13 @@ std::optional<std::uint64_t> count_in(std::string_view text) {
   return static_cast<std::uint64_t>(std::min<double>(number, kMaxTokens));
 }
 
+constexpr std::array kCountsOfStep{&Counts::input, &Counts::output, &Counts::cache_read, &Counts::cache_write,
+                                   &Counts::hour_within_cache_write};
+
+void add(const Counts& step, Counts& sum) {
+  for (const auto count : kCountsOfStep) sum.*count = std::min(sum.*count + step.*count, kMaxTokens);
+}
+
 std::uint64_t less(std::uint64_t whole, std::uint64_t part) { return whole - std::min(whole, part); }
 
 }  // namespace
@@ -62,21 +74,40 @@ std::uint64_t less(std::uint64_t whole, std::uint64_t part) { return whole - std
 Taken ReportedUsage::take(const JsonScanner::Value& value) {
   if (is_one_of(value.path,
                 {"service_tier", "response.service_tier", "usage.speed", "message.usage.speed"})) {
-    is_expedited_ = is_one_of(value.text, {"priority", "fast"});
+    speed_ = is_one_of(value.text, {"priority", "fast"}) ? Speed::priority : Speed::standard;
+    if (value.text == "ultrafast") speed_ = Speed::ultrafast;
   }
   for (const std::string_view object : kUsageObjects) {
     if (!value.path.starts_with(object)) continue;
-    const auto* field = std::ranges::find(kFields, value.path.substr(object.size()), &Field::name);
+    std::string_view name = value.path.substr(object.size());
+    const bool is_of_step = name.starts_with(kSteps);
+    if (is_of_step) name.remove_prefix(kSteps.size());
+    if (is_of_step && name == "type")
+      is_step_extra_ = is_one_of(value.text, {"compaction", "advisor_message"});
+    const auto* field = std::ranges::find(kFields, name, &Field::name);
     const auto count = count_in(value.text);
     if (field == kFields.end() || !count) break;
-    counts_.*field->count = std::max(counts_.*field->count, *count);
-    return field->taken;
+    Counts& counts = is_of_step ? step_ : counts_;
+    counts.*field->count = std::max(counts.*field->count, *count);
+    return is_of_step ? Taken::nothing : field->taken;
   }
   return Taken::nothing;
 }
 
+void ReportedUsage::end_object(std::string_view path) {
+  if (!is_one_of(path, {"usage.iterations", "message.usage.iterations"})) return;
+  if (std::exchange(is_step_extra_, false)) add(step_, documents_extra_);
+  step_ = {};
+}
+
+void ReportedUsage::end_document() {
+  for (const auto count : kCountsOfStep) extra_.*count = std::max(extra_.*count, documents_extra_.*count);
+  documents_extra_ = {};
+}
+
 Tokens ReportedUsage::tokens() const {
-  const Counts& c = counts_;
+  Counts c = counts_;
+  add(extra_, c);
   const std::uint64_t cache_read = c.cache_read_within_input + c.cache_read;
   const std::uint64_t cache_write = c.cache_write_within_input + c.cache_write;
   const std::uint64_t input =
@@ -86,9 +117,10 @@ Tokens ReportedUsage::tokens() const {
       // Some servers that speak OpenAI's format count thinking only in the total.
       .output = std::max(c.output + c.thoughts, less(c.total, input + cache_read + cache_write)),
       .cache_read = cache_read,
-      .cache_write = less(cache_write, c.hour_within_cache_write),
+      .cache_write = less(cache_write, c.hour_within_cache_write + c.half_day_within_cache_write),
       .hour_cache_write = c.hour_within_cache_write,
-      .is_expedited = is_expedited_,
+      .half_day_cache_write = c.half_day_within_cache_write,
+      .speed = speed_,
   };
 }
 

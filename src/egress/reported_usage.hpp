@@ -15,6 +15,8 @@ class ReportedUsage {
 
   /// Counts in a stream are running totals, so each field keeps its largest value.
   Taken take(const JsonScanner::Value& value);
+  void end_object(std::string_view path);
+  void end_document();
   [[nodiscard]] Tokens tokens() const;
 
   struct Counts {
@@ -25,6 +27,7 @@ class ReportedUsage {
     std::uint64_t cache_read = 0;
     std::uint64_t cache_write = 0;
     std::uint64_t hour_within_cache_write = 0;
+    std::uint64_t half_day_within_cache_write = 0;
     std::uint64_t output = 0;
     std::uint64_t thoughts = 0;
     std::uint64_t total = 0;
@@ -32,7 +35,12 @@ class ReportedUsage {
 
  private:
   Counts counts_;
-  bool is_expedited_ = false;
+  // Anthropic lists a request's steps, and leaves compaction and advice out of the totals.
+  Counts step_;
+  bool is_step_extra_ = false;
+  Counts documents_extra_;
+  Counts extra_;
+  Speed speed_ = Speed::standard;
 };
 
 }  // namespace blastwall::egress

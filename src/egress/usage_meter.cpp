@@ -41,7 +41,8 @@ Endpoint endpoint_of(std::string_view method, std::string_view path) {
 /// Gemini's paths end in models/NAME:ACTION.
 std::string_view model_in(std::string_view path) {
   const std::string_view last = path.substr(path.rfind('/') + 1);
-  return last.find(':') == std::string_view::npos ? std::string_view() : last.substr(0, last.rfind(':'));
+  const bool names_model = last.find(':') != std::string_view::npos && last.size() + 1 < path.size();
+  return names_model ? last.substr(0, last.rfind(':')) : std::string_view();
 }
 
 std::string_view last_key(std::string_view path) { return path.substr(path.rfind('.') + 1); }
@@ -145,7 +146,7 @@ class Reply : JsonScanner::Listener {
 
   void on_value(const Value& value) override {
     if (value.is_string && is_one_of(value.path, {"model", "message.model", "response.model", "modelVersion",
-                                                  "interaction.model"})) {
+                                                  "response.modelVersion", "interaction.model"})) {
       model_ = value.text;
     }
     uncounted_ += written_tokens(value);
@@ -154,7 +155,10 @@ class Reply : JsonScanner::Listener {
     if (taken == ReportedUsage::Taken::output) has_output_count_ = document_has_output_count_ = true;
   }
 
+  void on_object_end(std::string_view path) override { usage_.end_object(path); }
+
   void on_document_end() override {
+    usage_.end_document();
     if (document_has_output_count_) uncounted_ = 0;
     document_has_output_count_ = false;
   }

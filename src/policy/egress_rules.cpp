@@ -8,6 +8,9 @@ namespace {
 constexpr std::uint16_t kHttpsPort = 443;
 constexpr auto kModelHosts = std::to_array<std::string_view>(
     {"api.anthropic.com", "api.openai.com", "*.api.openai.com", "generativelanguage.googleapis.com"});
+constexpr auto kOtherMeteredHosts = std::to_array<std::string_view>(
+    {"chatgpt.com", "openrouter.ai", "cloudcode-pa.googleapis.com", "*aiplatform.googleapis.com",
+     "*.openai.azure.com", "*.services.ai.azure.com"});
 
 template <class Test>
 bool any_allowed(const Policy& policy, const Test& test) {
@@ -27,6 +30,10 @@ std::string hint_to_allow(const Endpoint& endpoint) {
 }  // namespace
 
 bool is_model_host(const Host& host) { return matches_any(kModelHosts, host.name); }
+
+bool is_metered_host(const Host& host) {
+  return is_model_host(host) || matches_any(kOtherMeteredHosts, host.name);
+}
 
 std::optional<Address> pinned_address(const Policy& policy, const Host& host) {
   const auto found = policy.pinned_addresses.find(host.name);

@@ -17,6 +17,8 @@ struct Refusal {
 
 /// The APIs of Anthropic, OpenAI and Gemini.
 [[nodiscard]] bool is_model_host(const Host& host);
+/// Those, and the hosts of subscriptions and resellers whose replies count tokens in the same ways.
+[[nodiscard]] bool is_metered_host(const Host& host);
 [[nodiscard]] std::optional<Address> pinned_address(const Policy& policy, const Host& host);
 
 /// The ToolProxy's rule: the policy's hosts, and never a model's.

@@ -220,9 +220,49 @@ TEST(Prices, ANameMatchesItsFamily) {
   EXPECT_EQ(input_price("GPT-4o-mini-2024-07-18"), 150'000U);
   EXPECT_EQ(input_price("gpt-5.1-codex-max"), 1'250'000U);
   EXPECT_EQ(input_price("models/gemini-2.5-flash-lite-preview-09-2025"), 100'000U);
-  for (const char* unknown : {"", "gpt-5.9", "gpt-50", "gpt-5.6-pro", "gpt-4o-audio-preview"}) {
+  for (const char* unknown :
+       {"", "gpt-7.1", "claude-opus-6-1", "gpt-50", "gpt-5.6-pro", "gpt-4o-audio-preview"}) {
     EXPECT_EQ(input_price(unknown), 30'000'000U) << unknown;
   }
+}
+
+TEST(Prices, ANewerReleaseHasThePriceOfTheLatestBeforeIt) {
+  EXPECT_EQ(input_price("claude-opus-5-6"), 4'000'000U);
+  EXPECT_EQ(input_price("claude-opus-5-20260101"), 5'000'000U);
+  EXPECT_EQ(input_price("gpt-6.4-astra"), 8'000'000U);
+  EXPECT_EQ(input_price("gpt-6.3-luna"), 100'000U);
+}
+
+TEST(Prices, AResellersNameIsTheMakersModel) {
+  for (const char* name :
+       {"anthropic/claude-opus-5.5", "us.anthropic.claude-opus-5-5-v1:0", "claude-opus-5-5@default"})
+    EXPECT_EQ(input_price(name), 4'000'000U) << name;
+}
+
+TEST(Usage, UltrafastServiceAndLongCacheWritesCostMore) {
+  EXPECT_EQ(
+      cost(
+          {"/v1/responses",
+           R"({"model":"gpt-6.2-sol","service_tier":"ultrafast","usage":{"input_tokens":10,"output_tokens":0}})"}),
+      60U);
+  EXPECT_EQ(cost({"/v1/responses", R"({"usage":{"input_tokens":3,"output_tokens":0,"input_tokens_details":
+    {"cache_write_tokens":3,"cache_write_tokens_details":{"ttl_12h_tokens":2,"ttl_30m_tokens":1}}}})"}),
+            5'000'000'000U);
+}
+
+TEST(Usage, CompactionIsAddedToTheTotalsOnce) {
+  const std::string usage =
+      R"({"usage":{"input_tokens":1,"output_tokens":2,"iterations":[)"
+      R"({"input_tokens":30,"cache_creation":{},"output_tokens":40,"type":"compaction"},)"
+      R"({"type":"compaction","input_tokens":500,"output_tokens":0},{"type":"message","input_tokens":1,"output_tokens":2}]}})";
+  EXPECT_EQ(cost({"/v1/messages", usage}), 42'531U);
+  EXPECT_EQ(cost({"/v1/messages", events({usage, usage}), kEvents}), 42'531U);
+}
+
+TEST(Usage, GeminisSubscriptionWrapsItsReply) {
+  EXPECT_EQ(cost({"/v1internal:generateContent",
+                  R"({"response":{"usageMetadata":{"promptTokenCount":3,"candidatesTokenCount":4}}})"}),
+            4003U);
 }
 
 TEST(Prices, ThePolicysMostSpecificEntryWins) {
@@ -242,7 +282,8 @@ TEST(Prices, ALongPromptCostsMoreAndAFractionRoundsUp) {
   EXPECT_EQ(cost_of({.input = 400'000, .output = 1000}, pro), 1'015'000U);
   EXPECT_EQ(cost_of({.input = 1}, tariff_of({}, "text-embedding-3-small")), 1U);
   constexpr std::uint64_t kAll = UINT64_MAX;
-  EXPECT_EQ(cost_of({kAll, kAll, kAll, kAll, kAll, true}, {{kAll, kAll, kAll, kAll}}), kMaxCostMicros);
+  EXPECT_EQ(cost_of({kAll, kAll, kAll, kAll, kAll, kAll, Speed::priority}, {{kAll, kAll, kAll, kAll}}),
+            kMaxCostMicros);
 }
 
 }  // namespace
