@@ -24,12 +24,18 @@ class Answers {
   }
 
   bool may_have_git_login(const Endpoint& endpoint) {
-    const auto has_one = [&](bool is_secure) {
-      return !of_git(origin_of(endpoint, is_secure)).password.empty();
-    };
-    // A forwarded port is read only for this, while a proxy reads plain HTTP in any case.
-    return has_one(true) || (endpoint.host.is_loopback() && has_one(false)) ||
-           has_logins_by_path(policy_, endpoint.text());
+    // A forwarded port is known by its address, and is read only for this. A proxy reads plain HTTP in any
+    // case.
+    const bool is_local = endpoint.host.is_loopback();
+    for (const Endpoint& named :
+         {endpoint, is_local ? Endpoint{Host{"localhost"}, endpoint.port} : endpoint}) {
+      const auto has_one = [&](bool is_secure) {
+        return !of_git(origin_of(named, is_secure)).password.empty();
+      };
+      if (has_one(true) || (is_local && has_one(false)) || has_logins_by_path(policy_, named.text()))
+        return true;
+    }
+    return false;
   }
 
  private:

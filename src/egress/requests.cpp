@@ -102,6 +102,9 @@ Result<Sequel> pass_through(const ProxyContext& context, net::Stream& client, Ht
   if (head.method == "CONNECT" || (!head.target.starts_with('/') && head.target != "*"))
     return unreadable("inside a tunnel, its target must be a path");
   BW_CHECK(check_host_field(context, head, route));
+  // The server's certificate may be for `localhost`, which Java names here and not in its TLS hello.
+  if (route.is_secure() && route.use() == Route::Use::forward && head.value("Host").starts_with("localhost:"))
+    route.secure(Host{"localhost"});
   // Shadow mode lets another name pass, but never with this host's secrets.
   const bool is_replaced = !context.policy.switches.enforce && !route.secrets().empty();
   if (head.count("Host") == 0 || is_replaced) head.set("Host", route.endpoint().text());

@@ -111,12 +111,14 @@ bool HostSecrets::has_only_logins() const { return std::ranges::all_of(secrets_,
 
 HostSecrets::Filling HostSecrets::put_into(net::Head& request, bool is_secure) const {
   Filling filling;
+  // A forwarded port is known by its address, while the user's login may be for `localhost`.
+  const bool is_by_name = endpoint_.host.is_loopback() && request.value("Host").starts_with("localhost");
+  const Endpoint named{is_by_name ? Host{"localhost"} : endpoint_.host, endpoint_.port};
   for (const HeldSecret* held : secrets_) {
     std::string value = held->value;
     if (held->ask) {
       net::Head trial = request;
-      if (put_into_request(trial, *held, ""))
-        value = held->ask(origin_of(endpoint_, is_secure) + request.target);
+      if (put_into_request(trial, *held, "")) value = held->ask(origin_of(named, is_secure) + request.target);
     }
     if (value.empty() || has_control_character(value)) continue;
     if (put_into_request(request, *held, value)) filling.used.push_back(held);

@@ -24,7 +24,7 @@ Result<Sequel> serve_signature(const ProxyContext& context, net::Stream& client,
   const Policy& policy = context.policy;
   if (!policy.switches.sign && request.head().target.ends_with("?warn")) {
     return context.checkpoint.refuse(
-        {"egress.signing", "git asked for a signature, so a commit or a tag is not signed",
+        {kSigningRule, "git asked for a signature, so a commit or a tag is not signed",
          "A person can allow it with `--sign`."},
         {Host{"sign.blastwall.invalid"}});
   }

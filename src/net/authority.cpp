@@ -75,12 +75,14 @@ Result<Owned<X509>> Authority::certify(EVP_PKEY* key, const std::string& name, E
 }
 
 Result<Owned<SSL>> Authority::pose_as(const Host& host) const {
+  // Java names no server when it connects to `localhost`.
+  const char* other_name = host.address && host.is_loopback() ? ",DNS:localhost" : "";
   BW_TRY(const Owned<X509> certificate,
          certify(servers_key_.get(), "blastwall proxy",
                  {{"basicConstraints", "critical,CA:FALSE"},
                   {"keyUsage", "critical,digitalSignature"},
                   {"extendedKeyUsage", "serverAuth"},
-                  {"subjectAltName", concat(host.address ? "IP:" : "DNS:", host.name)}}));
+                  {"subjectAltName", concat(host.address ? "IP:" : "DNS:", host.name, other_name)}}));
   Owned<SSL> session{api_.SSL_new(context_.get()), api_.SSL_free};
   if (!session || api_.SSL_use_certificate(session.get(), certificate.get()) != 1 ||
       api_.SSL_use_PrivateKey(session.get(), servers_key_.get()) != 1)
