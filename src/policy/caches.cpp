@@ -29,7 +29,10 @@ constexpr auto kCacheKinds = std::to_array<CacheKind>({
      kPnpmMarks, "projects", "", false, "v*/index.db"},
     {"pnpm-metadata", "$npm_config_cache_dir .config/pnpm/rc#cache-dir $XDG_CACHE_HOME/pnpm ~/.cache/pnpm",
      kPnpmMarks},
-    {"yarn", "$YARN_CACHE_FOLDER .yarnrc#cache-folder $XDG_CACHE_HOME/yarn ~/.cache/yarn", "yarn.lock"},
+    {"yarn",
+     "$YARN_CACHE_FOLDER .yarnrc#cache-folder $XDG_CACHE_HOME/yarn /usr/local/share/.cache/yarn "
+     "~/.cache/yarn",
+     "yarn.lock"},
     {"yarn-berry", "$YARN_GLOBAL_FOLDER .yarnrc.yml#globalFolder $XDG_DATA_HOME/yarn/berry ~/.yarn/berry",
      ".yarnrc.yml .pnp.cjs", "", "", true},
     {"corepack", "$COREPACK_HOME $XDG_CACHE_HOME/node/corepack ~/.cache/node/corepack", "package.json"},
@@ -58,7 +61,7 @@ constexpr auto kCacheKinds = std::to_array<CacheKind>({
      "$CCACHE_DIR .config/ccache/ccache.conf#cache_dir ~/.ccache? $XDG_CACHE_HOME/ccache ~/.cache/ccache",
      "CMakeLists.txt Makefile meson.build configure", "ccache.conf"},
     {"pre-commit", "$PRE_COMMIT_HOME $XDG_CACHE_HOME/pre-commit ~/.cache/pre-commit",
-     ".pre-commit-config.yaml", "@(patch*|*.log)", "", true, "db.db"},
+     ".pre-commit-config.yaml", "@(patch*|*.log)", "repo*", true, "db.db"},
     {"playwright", "$PLAYWRIGHT_BROWSERS_PATH $XDG_CACHE_HOME/ms-playwright ~/.cache/ms-playwright", "*",
      "@(mcp-*|!(.links|*-[0-9]*))", "*-[0-9]*"},
 });
@@ -135,6 +138,8 @@ class CacheFinder {
       return {concat(expand_home(value.substr(0, end), policy_.home), part), std::move(name),
               std::move(value)};
     }
+    if (place.starts_with('/'))
+      return {geteuid() == 0 && exists(std::string{place}) ? std::string{place} : ""};
     if (place.starts_with('^')) return {on_workspaces_disk(place.substr(1))};
     if (place.starts_with('~')) {
       const bool must_exist = place.ends_with('?');

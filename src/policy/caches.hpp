@@ -16,6 +16,7 @@ struct CacheKind {
   /// Where its tool looks, in order: `$VARIABLE`, `FILE#KEY` for a setting in the home folder, each with an
   /// optional `/PART`, and `~/FOLDER`. With a `?` after it, a folder counts only if it exists.
   /// `^/FOLDER` is one at or above a workspace that is on another disk than the home folder.
+  /// `/FOLDER` is root's, if it exists.
   std::string_view places;
   /// The files that show that a project uses the tool.
   std::string_view marks;

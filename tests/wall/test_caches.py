@@ -162,6 +162,13 @@ class Cases:
         self.blastwall("undo")
         self.assertEqual(self.outside("cd node_modules/a; test ! -x 2; cat 1 3").split(), ["theirs"] * 2)
 
+    def test_an_installed_file_that_is_moved_away_is_parted_too(self):
+        self.outside("mkdir -p ~/.cache/uv node_modules/a; echo theirs >~/.cache/uv/1")
+        self.outside("for name in 1 2 a/3; do ln ~/.cache/uv/1 node_modules/$name; done")
+        self.inside("mv node_modules/1 node_modules/a .; ln node_modules/2 . || cp node_modules/2 .")
+        self.inside("echo ours | tee -a 1 2 a/3")
+        self.assertEqual(self.outside("cat ~/.cache/uv/1 2").split(), ["theirs", "theirs", "ours"])
+
     def test_work_trees_share_and_tenants_and_strict_tiers_dont(self):
         self.outside(
             "git init -q; git -c user.name=a -c user.email=a@b commit -qm a --allow-empty; git worktree add ../tree"

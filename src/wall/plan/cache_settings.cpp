@@ -48,6 +48,12 @@ std::string without_part(const std::string& path, std::string_view part) {
   return path.substr(0, path.size() - part.size());
 }
 
+void add_line(const std::string& path, const std::string& line, std::vector<Node>& files) {
+  if (std::ranges::count(files, path, &Node::path) == 0) files.push_back({Node::Kind::file, path, "", 0644});
+  std::string& text = std::ranges::find(files, path, &Node::path)->content;
+  text += concat(text.empty() || text.ends_with('\n') ? "" : "\n", line, "\n");
+}
+
 void copy_files(const std::string& from, const std::string& to, std::vector<Node>& files) {
   for (Node file : std::vector{files}) {
     if (file.kind != Node::Kind::file || !is_within(file.path, from)) continue;
@@ -104,14 +110,12 @@ void add_cache_files(const Spec& spec, std::vector<Node>& files) {
   const Policy& policy = spec.policy;
   const std::string level = spec.has_namespaces ? "" : caches_without_mounts(policy);
   for (const Cache& cache : caches_of(policy)) {
-    if (cache.kind.name == "pnpm") {
-      // Before version 11 its only variable is one that npm warns of.
-      const std::string path = policy.home + "/.config/pnpm/rc";
-      if (std::ranges::count(files, path, &Node::path) == 0)
-        files.push_back({Node::Kind::file, path, "", 0644});
-      std::ranges::find(files, path, &Node::path)->content +=
-          concat("\nstore-dir=", spec.has_namespaces ? cache.folder : own_folder(level, cache), "\n");
-    }
+    const auto folder = [&] { return spec.has_namespaces ? cache.folder : own_folder(level, cache); };
+    // Before version 11 pnpm's only variable is one that npm warns of.
+    if (cache.kind.name == "pnpm") add_line(policy.home + "/.config/pnpm/rc", "store-dir=" + folder(), files);
+    // Root's yarn doesn't go by $HOME, and its variable would also steer later versions.
+    if (cache.kind.name == "yarn" && geteuid() == 0)
+      add_line(policy.home + "/.yarnrc", concat("cache-folder \"", folder(), "\""), files);
     const std::string usual = cache.kind.usual_place(policy.home);
     if (!spec.has_namespaces) {
       files.push_back({Node::Kind::link, usual, own_folder(level, cache)});

@@ -19,8 +19,8 @@ using Variables = std::map<std::string, std::string>;
 
 /// Whether an entry of a tool's home holds a login, or is a lock that the tool must be able to write.
 [[nodiscard]] bool is_tools_own_file(std::string_view name);
-/// Adds pnpm's setting, and puts a tool's settings files also where a variable has moved its home. Without
-/// namespaces it adds a link to each cache in the home folder.
+/// Adds settings for pnpm and yarn, and puts a tool's settings files also where a variable has moved its
+/// home. Without namespaces it adds a link to each cache in the home folder.
 void add_cache_files(const Spec& spec, std::vector<Node>& files);
 
 }  // namespace blastwall::wall
