@@ -1,6 +1,7 @@
 #include "engine/grants.hpp"
 
 #include "base/clock.hpp"
+#include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
@@ -48,6 +49,11 @@ Result<Strings> tell_runtimes(Run& run, const Policy& before) {
   return notes;
 }
 
+/// NAME=HOST needs no quotes after an option.
+std::string as_argument(std::string_view value) {
+  return shell_word(replace_all(value, "=", "_")).starts_with('\'') ? shell_word(value) : std::string{value};
+}
+
 bool overlap(const Place& one, const Place& other) {
   return one.length == 0 || other.length == 0 ||
          (one.source == other.source && one.offset < other.offset + other.length &&
@@ -85,7 +91,7 @@ Result<> check_is_outside(std::string_view command) {
 std::string text_of_grant(const Options& grant) {
   Strings words = words_of_grant(grant);
   std::erase(words, "--allow-host");
-  for (std::string& word : words) word = shell_word(word);
+  for (std::string& word : words) word = as_argument(word);
   return join(words, " ");
 }
 
@@ -170,10 +176,12 @@ Result<Strings> open_approved_hosts(const Proposal& proposal) {
   return hosts;
 }
 
-std::string id_to_name(const Run& run) { return run.is_lasting() ? run.policy().run_id : ""; }
+std::string id_to_name(const Run& run) {
+  return run.is_lasting() && run.status() == Status::running ? run.policy().run_id : "";
+}
 
 std::string how_to_allow(const std::string& run_id, std::string_view flag, std::string_view value) {
-  const std::string option = concat(flag, value.empty() ? "" : " " + shell_word(value));
+  const std::string option = concat(flag, value.empty() ? "" : " " + as_argument(value));
   const std::string words = flag == "--allow-host" ? shell_word(value) : option;
   if (!run_id.empty()) return concat("`blastwall allow --run ", run_id, " ", words, "`");
   return concat("`", option, "`, or for this project with `blastwall allow --save ", words, "`");

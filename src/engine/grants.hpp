@@ -27,7 +27,7 @@ struct Granted {
 /// Opens them for the lasting run of a proposal that has just been approved, and returns them.
 [[nodiscard]] Result<Strings> open_approved_hosts(const Proposal& proposal);
 
-/// The id that a command for this run must name: none unless it lasts.
+/// The id that a command for this run must name: none unless it lasts and is live.
 [[nodiscard]] std::string id_to_name(const Run& run);
 /// What follows "a person can allow it with": a command for that run or, with no id, the option and --save.
 [[nodiscard]] std::string how_to_allow(const std::string& run_id, std::string_view flag,

@@ -47,6 +47,12 @@ std::string with_grant(const Request& request, std::string_view advice) {
       vague != std::string_view::npos) {
     path = parent_path(path.substr(0, vague));
   }
+  // Only what exists can be granted. The home folder, or one at the root, would be far too much.
+  if (const std::string_view folder = parent_path(path);
+      request.writes() && !exists(std::string{path}) && is_folder(std::string{folder}) &&
+      !is_within(request.policy.home, folder) && parent_path(folder) != "/" &&
+      !request.scope.is_granted(folder))
+    path = folder;
   return concat(advice, " A person can allow it with `", request.writes() ? "--write " : "--read ",
                 for_message(path), "`.");
 }

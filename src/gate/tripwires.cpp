@@ -41,6 +41,12 @@ Finding finding_of(const Tripwire& tripwire, const std::string& subject, const P
   Action action = action_of(tripwire.id, category, tripwire.spares_run, policy);
   if (tripwire.id == kSelfApprovalRule && (action != Action::log || !policy.actions.contains(tripwire.id)))
     action = std::max(action, Action::block);
+  if (tripwire.id == "credential.file" && action > Action::ask) {
+    const bool is_for_ssh = subject.find("/.ssh") != kNowhere;
+    return finding_of(
+        action, category, tripwire.id, worded(tripwire.detail, subject),
+        concat(tripwire.advice, is_for_ssh ? " A person can let SSH log in with `--ssh-agent`." : ""));
+  }
   const std::string remedy = tripwire.option.empty() ? by_policy(tripwire.id)
                                                      : concat("`", tripwire.option, " ", subject,
                                                               tripwire.option == "--secret" ? "=HOST`" : "`");

@@ -96,8 +96,7 @@ Result<ProjectPolicy> ProjectPolicy::load(const std::string& folder, const RuleI
 std::string ProjectPolicy::spelling_of_path(const std::string& path) const {
   const std::string_view top = parent_path(path_);
   // The file may name no link that leads out of the project.
-  std::string plain = is_within(normalize_path(path), top) ? resolve_path(path) : normalize_path(path);
-  if (resolve_path(plain) != resolve_path(path)) plain = resolve_path(path);
+  std::string plain = is_within(path, top) ? resolve_path(path) : path;
   if (is_within(plain, top)) return "." + plain.substr(top.size());
   return home_ != "/" && is_within(plain, home_) ? "~" + plain.substr(home_.size()) : plain;
 }

@@ -22,7 +22,7 @@ class ProjectPolicy {
   bool has_changed() const { return text_ != loaded_; }
   const std::string& text() const { return text_; }
 
-  /// The grant's paths must be absolute. A list gains what it lacks, and a setting gets the new value.
+  /// The grant's paths must be normalised. A list gains what it lacks, and a setting gets the new value.
   [[nodiscard]] Result<> add(const Options& grant);
   [[nodiscard]] Result<> save() const;
 

@@ -51,6 +51,10 @@ void add_sources(std::string_view text, const PackageFiles& row, const std::stri
                  ProjectPackages& packages) {
   // Maven has a repository's id and name before its URL.
   const std::size_t reach = row.kind == "maven" ? 160 : 32;
+  // Other files name only the exceptions, so one line that was slipped in would outweigh all the rest.
+  const bool lists_all =
+      is_one_of(file_name(path), {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "uv.lock"}) &&
+      text.find("__metadata:") == kNowhere;
   const std::vector<std::string_view> signs = split(row.signs, ' ');
   for (std::size_t at = text.find("://"); at != kNowhere; at = text.find("://", at + 1)) {
     const std::size_t start = text.substr(0, at).find_last_not_of("abcdefghijklmnopqrstuvwxyz+") + 1;
@@ -65,7 +69,7 @@ void add_sources(std::string_view text, const PackageFiles& row, const std::stri
     const std::string entry = entry_for(remote->endpoint);
     if (packages.sources.size() == kMostSources && !packages.sources.contains(entry)) continue;
     PackageSource& source = packages.sources.try_emplace(entry, remote->endpoint).first->second;
-    ++source.mentions;
+    source.packages += lists_all ? 1 : 0;
     source.is_repository |= remote->is_ssh || url.starts_with("git") || url.find(".git") != kNowhere ||
                             before.ends_with("git = \"");
     if (!contains(source.files, path)) source.files.push_back(path);

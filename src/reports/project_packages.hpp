@@ -11,7 +11,7 @@ namespace blastwall {
 
 struct PackageSource {
   Endpoint endpoint;
-  std::size_t mentions = 0;
+  std::size_t packages = 0;  ///< In the lock files that name a source for every package.
   Strings files;
   bool is_repository = false;  ///< Some of what comes from there is fetched with git.
 };

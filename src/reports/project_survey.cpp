@@ -110,10 +110,10 @@ class ProjectSurvey {
   /// registry, and neither does anything that a run has written.
   const PackageSource* projects_registry(const ProjectPackages& packages) const {
     std::size_t all = 0;
-    for (const auto& [entry, source] : packages.sources) all += source.mentions;
+    for (const auto& [entry, source] : packages.sources) all += source.packages;
     for (const auto& [entry, source] : packages.sources) {
       const Host& host = source.endpoint.host;
-      if (2 * source.mentions > all && !contains(packages.public_hosts, entry) && !source.is_repository &&
+      if (2 * source.packages > all && !contains(packages.public_hosts, entry) && !source.is_repository &&
           !host.address && !host.is_loopback() && !is_machines_own(source.endpoint) && !has_login(entry) &&
           !was_changed_in_a_run(source.files))
         return &source;

@@ -51,7 +51,7 @@ class Notes(GrantTest):
         self.assertIn("--env SHOP_MODE`", self.notes("python3 app.py", **env))
         for command in ("python3 app.py", "echo $SHOP_TOKEN"):
             said = self.notes(command, **env)
-            self.assertIn("--secret SHOP_TOKEN=HOST", said.replace("'", ""))
+            self.assertIn("--secret SHOP_TOKEN=HOST", said)
             self.assertNotRegex(said, "--env SHOP_TOKEN|made-up|UNRELATED")
 
     def test_a_write_that_a_read_only_folder_refused(self):

@@ -113,8 +113,9 @@ class Init(ProjectTest):
     def test_an_entry_in_a_lock_file_is_shown_and_opens_nothing(self):
         usual = ["https://registry.npmjs.org/a.tgz"] * 3
         self.write(self.ws / "package-lock.json", lock_of(*usual, "https://odd.example/b.tgz"))
-        self.assertEqual(self.hosts(), ["registry.npmjs.org"])
-        self.assertIn("odd.example", self.said)
+        self.write(self.ws / "requirements.txt", "six\n--extra-index-url https://extra.example/simple\n")
+        self.assertEqual(self.hosts(), ["files.pythonhosted.org", "pypi.org", "registry.npmjs.org"])
+        self.assertRegex(self.said, "(?s)odd.example.*extra.example")
         self.assertNotIn("sponsors", self.said)
 
     def test_the_projects_own_registry_must_be_a_plain_name_that_no_run_wrote(self):

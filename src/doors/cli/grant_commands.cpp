@@ -17,7 +17,12 @@ namespace {
 Result<Options> grant_in(const Arguments& arguments, const std::string& cwd) {
   Options grant = arguments.options;
   for (Strings* paths : {&grant.read, &grant.write}) {
-    for (std::string& path : *paths) path = join_path(cwd, expand_home(path, home_folder()));
+    for (std::string& path : *paths) {
+      const std::string given = join_path(cwd, expand_home(path, home_folder()));
+      path = normalize_path(given);
+      // After a link, `..` leads elsewhere.
+      if (resolve_path(path) != resolve_path(given)) path = resolve_path(given);
+    }
   }
   for (std::string& host : grant.allow_hosts) {
     BW_TRY(host, read_host({host, "HOST"}));

@@ -3,6 +3,7 @@
 #include "doors/mcp/mirrored_headers.hpp"
 #include "doors/mcp/session.hpp"
 #include "engine/decide.hpp"
+#include "engine/grants.hpp"
 #include "engine/history.hpp"
 #include "engine/logging.hpp"
 #include "engine/run.hpp"
@@ -124,7 +125,8 @@ void Session::judge_then(const RequestPtr& request, Result<Call> call, Lock& loc
     if (request->is_over) return;
     own.unlock();
     const engine::Admission admission = engine::decide(setup_.run, *judged);
-    const Decision& decision = admission.decision;
+    Decision decision = admission.decision;
+    decision.hint = engine::with_command(engine::id_to_name(setup_.run), decision.hint);
     const Strings notes =
         decision.may_proceed() ? engine::before_served_call(setup_.run, admission.call) : Strings{};
     own.lock();

@@ -2,8 +2,8 @@
 
 #include "base/files.hpp"
 #include "base/limits.hpp"
-#include "policy/settings.hpp"
 #include "runtime/daemon_client.hpp"
+#include "runtime/native/live_grants.hpp"
 #include "runtime/native/run_daemon.hpp"
 #include "runtime/native/sandbox.hpp"
 #include "runtime/native/stray_work.hpp"
@@ -34,12 +34,7 @@ Result<Fd> reach_run_daemon(const Launch& launch, bool has_namespaces, Strings& 
 
 Strings widen_run_daemon(const LiveRun& run) {
   const Fd daemon = DaemonClient{run, RuntimeName::native}.connect();
-  std::string values;
-  for (const Secret& secret : run.policy.secrets) {
-    if (const std::string value = variable(secret.variable); !value.empty())
-      values.append(concat(secret.variable, "=", value)).push_back('\0');
-  }
-  const Fd file = memory_file(values).value_or(Fd{});
+  const Fd file = secrets_to_hand_over(run.policy);
   Attachments attached;
   if (!wall::send_message(daemon.get(), {Message::Kind::widen}, {file.get()}) ||
       !await_message(run, daemon, &attached))

@@ -3,9 +3,12 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "base/files.hpp"
+#include "base/limits.hpp"
 #include "base/path.hpp"
 #include "policy/grants.hpp"
 #include "policy/project_secrets.hpp"
+#include "policy/settings.hpp"
 #include "wall/enter/mounting.hpp"
 #include "wall/enter/widening.hpp"
 
@@ -98,6 +101,38 @@ bool widen_sandbox(Sandbox& sandbox, const wall::Spec& spec, const Policy& befor
          differ_only_in_rules(before, spec.policy,
                               {"read", "write", "publish", "max_exec_seconds", "max_bytes_written",
                                "max_cost_usd", "max_memory"});
+}
+
+void pause_during(std::span<const wall::FileBroker* const> brokers, const std::function<void()>& work) {
+  if (brokers.empty()) return work();
+  brokers[0]->pause_during([&] { pause_during(brokers.subspan(1), work); });
+}
+
+Fd secrets_to_hand_over(const Policy& policy) {
+  std::string values;
+  for (const Secret& secret : policy.secrets) {
+    if (const std::string value = variable(secret.variable); !value.empty())
+      values.append(concat(secret.variable, "=", value)).push_back('\0');
+  }
+  return memory_file(values).value_or(Fd{});
+}
+
+void keep_secrets(const Fd& handed_over) {
+  const std::string values = read_all(handed_over, "the secrets", kMaxCallBytes).value_or("");
+  for (const std::string_view pair : split(values, '\0')) {
+    const std::string name{pair.substr(0, pair.find('='))};
+    const std::string value{pair.substr(name.size() + 1)};
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): the threads that read variables are paused.
+    if (variable(name).empty()) setenv(name.c_str(), value.c_str(), 1);
+  }
+}
+
+const char* note_on_renewal(bool has_calls, bool has_overlay) {
+  if (!has_calls) return kNoteOnNewSandbox;
+  return has_overlay ? "that needs a new sandbox, which the run gets once its running calls have ended; its "
+                       "background processes end then"
+                     : "that needs a new sandbox, which the run's next call gets; the running calls finish "
+                       "in the old one, and its background processes end with them";
 }
 
 }  // namespace blastwall::native

@@ -9,4 +9,15 @@ namespace blastwall::native {
 [[nodiscard]] bool widen_sandbox(Sandbox& sandbox, const wall::Spec& spec, const Policy& before,
                                  bool has_layers);
 
+void pause_during(std::span<const wall::FileBroker* const> brokers, const std::function<void()>& work);
+
+/// The values that this process has for the policy's secrets, for a daemon.
+[[nodiscard]] Fd secrets_to_hand_over(const Policy& policy);
+/// In the daemon, whose next proxy reads them. A value that it has already stays. Its file brokers must be
+/// paused.
+void keep_secrets(const Fd& handed_over);
+
+/// What becomes of the programs of a sandbox that can't have a grant.
+[[nodiscard]] const char* note_on_renewal(bool has_calls, bool has_overlay);
+
 }  // namespace blastwall::native

@@ -9,11 +9,9 @@
 #include <list>
 #include "base/clock.hpp"
 #include "base/files.hpp"
-#include "base/limits.hpp"
 #include "base/path.hpp"
 #include "policy/grants.hpp"
 #include "policy/project_secrets.hpp"
-#include "policy/settings.hpp"
 #include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/live_grants.hpp"
@@ -52,11 +50,6 @@ Identities identities_of(const Strings& paths) {
     identities.push_back(status ? std::pair{status->st_dev, status->st_ino} : Identities::value_type{});
   }
   return identities;
-}
-
-void pause_during(std::span<const wall::FileBroker* const> brokers, const std::function<void()>& work) {
-  if (brokers.empty()) return work();
-  brokers[0]->pause_during([&] { pause_during(brokers.subspan(1), work); });
 }
 
 /// A sandbox that became outdated while it had calls. It takes no more, and ends with the last of
@@ -159,29 +152,14 @@ class RunDaemon {
   }
 
   void answer_grant(const Fd& client, const Fd& secrets) {
-    const std::string values = read_all(secrets, "the secrets", kMaxCallBytes).value_or("");
     while (sandbox_ && is_readable(*sandbox_)) hear_init();
-    // The next proxy reads them. A value that this process has already stays.
-    while_brokers_wait([&] {
-      for (const std::string_view pair : split(values, '\0')) {
-        const std::string name{pair.substr(0, pair.find('='))};
-        // NOLINTNEXTLINE(concurrency-mt-unsafe): the other threads wait.
-        setenv(name.c_str(), std::string{pair.substr(name.size() + 1)}.c_str(),
-               variable(name).empty() ? 1 : 0);
-      }
-    });
+    while_brokers_wait([&] { keep_secrets(secrets); });
     take_up_grants();
     Strings notes = std::exchange(notes_on_grants_, {});
     std::ranges::move(publisher_.take_notices(), std::back_inserter(notes));
-    if (is_outdated_ && calls_passed_ != calls_over_) {
-      notes.emplace_back(
-          has_overlay_ ? "that needs a new sandbox, which the run gets once its running calls have ended; "
-                         "its background processes end then"
-                       : "that needs a new sandbox, which the run's next call gets; the running calls and "
-                         "the background processes stay in the old one, which ends with those calls");
-    } else if (is_outdated_ && has_processes_) {
-      notes.emplace_back(kNoteOnNewSandbox);
-    }
+    const bool has_calls = calls_passed_ != calls_over_;
+    if (is_outdated_ && (has_calls || has_processes_))
+      notes.emplace_back(note_on_renewal(has_calls, has_overlay_));
     const Fd text = memory_file(join(notes, "\n")).value_or(Fd{});
     wall::send_message(client.get(), {Message::Kind::note}, {text.get()});
   }
