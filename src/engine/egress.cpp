@@ -1,5 +1,6 @@
 #include "engine/egress.hpp"
 
+#include "egress/signing.hpp"
 #include "engine/decisions.hpp"
 #include "engine/grants.hpp"
 #include "gate/egress.hpp"
@@ -43,7 +44,7 @@ std::unique_ptr<egress::Proxy> make_proxy(const Policy& policy, const RunFile& r
       [watch = engine::GrantWatch{policy, run}]() mutable { return watch.latest(); });
 }
 
-Strings notes_on_refusals(engine::Run& run, const std::string& since) {
+Strings notes_on_refusals(engine::Run& run, const std::string& since, bool has_failed) {
   constexpr std::size_t kMostNotes = 5;
   Strings notes;
   [[maybe_unused]] const auto read =
@@ -51,9 +52,12 @@ Strings notes_on_refusals(engine::Run& run, const std::string& since) {
         if (row.at("enforced") != true || notes.size() == kMostNotes ||
             (row.at("tool_name") != kToolProxy && row.at("tool_name") != kLlmProxy))
           return;
-        const std::string note =
-            concat("the proxy refused a connection: ", row.value("violation_detail", ""), ". ",
-                   engine::with_command(engine::id_to_name(run), text_at(row, "metadata_json", "hint")));
+        // A commit that goes unsigned succeeds.
+        const bool is_signing = text_at(row, "metadata_json", "rule") == egress::kSigningRule;
+        if (!has_failed && !is_signing) return;
+        const std::string note = concat(
+            is_signing ? "" : "the proxy refused a connection: ", row.value("violation_detail", ""), ". ",
+            engine::with_command(engine::id_to_name(run), text_at(row, "metadata_json", "hint")));
         if (!contains(notes, note)) notes.push_back(note);
       });
   return notes;

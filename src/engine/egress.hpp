@@ -12,6 +12,6 @@ namespace blastwall {
 [[nodiscard]] std::unique_ptr<egress::Proxy> make_proxy(const Policy& policy, const RunFile& run);
 
 /// For the user: what the proxy has refused since that timestamp. Most clients don't show its answer.
-[[nodiscard]] Strings notes_on_refusals(engine::Run& run, const std::string& since);
+[[nodiscard]] Strings notes_on_refusals(engine::Run& run, const std::string& since, bool has_failed);
 
 }  // namespace blastwall

@@ -148,6 +148,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
     launch.script = {launch.argv[1], code->text};
   }
 
+  const off_t logged_before = run.log().size();
   const std::string started_at = timestamp_now();
   std::jthread watch = own ? own->watch([&] { workspace.exchange_meanwhile(); }) : std::jthread{};
   const Result<Ending> ending = run_in_first_that_starts(run, launch, workspace);
@@ -160,8 +161,8 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   Outcome outcome = outcome_of(run, *ending, call, launch.argv[0]);
   const auto add = [&](Strings notes) { std::ranges::move(notes, std::back_inserter(outcome.notes)); };
   if (server != nullptr && outcome.exit_code != 0) add(notes_on_failed_server(launch));
-  if (outcome.kind == Outcome::Kind::exited && outcome.exit_code != 0 && run.log().may_have_refusals(number))
-    add(notes_on_refusals(run, started_at));
+  if (outcome.kind == Outcome::Kind::exited && run.log().may_have_refusals(logged_before))
+    add(notes_on_refusals(run, started_at, outcome.exit_code != 0));
   const bool has_failed = outcome.kind == Outcome::Kind::not_started ||
                           (outcome.kind == Outcome::Kind::exited && outcome.exit_code != 0);
   if (server == nullptr && has_failed && live.policy.switches.enabled)

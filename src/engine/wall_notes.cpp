@@ -157,12 +157,24 @@ class WallExplainer {
     add(concat(hidden, ". ", allowing("--read", path)));
   }
 
+  bool installs_something() const {
+    return std::ranges::any_of(inspection_.effects, [](const Effect& effect) {
+      const auto* runs = std::get_if<Runs>(&effect);
+      return runs != nullptr && std::ranges::any_of(runs->args, [](const Word& word) {
+               return is_one_of(word.text, {"install", "uninstall", "update", "upgrade", "--global"});
+             });
+    });
+  }
+
   void explain_read_only(const std::string& root) {
     const std::string fact = concat(wall::kRefusedWrite, for_message(root), ". ");
-    // The host runs what is in a toolchain.
-    add(fact + (is_within_any(root, policy_.system_roots) || protection_of(root) == Protection::credential
-                    ? "Install or write into the workspace instead, or ask the user to do this step."
-                    : allowing("--write", root)));
+    // Many programs try to write in their toolchain, and do without. The host runs what is there.
+    if (is_within_any(root, policy_.system_roots) && !contains(policy_.read_roots, root)) {
+      if (installs_something())
+        add(fact + "Install into the workspace instead, or ask the user to do this step.");
+    } else if (is_within_any(root, policy_.read_roots) && protection_of(root) != Protection::credential) {
+      add(fact + allowing("--write", root));
+    }
   }
 
   void explain_ssh() {

@@ -5,7 +5,6 @@
 #include <sys/uio.h>
 
 #include <cerrno>
-#include <ranges>
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
@@ -100,22 +99,22 @@ std::uint64_t CallLog::latest_call() const {
   return file ? read_log_header(*file, path_).value_or(std::nullopt).value_or(0) : 0;
 }
 
-bool CallLog::may_have_refusals(std::uint64_t call) const {
-  constexpr off_t kRecentBytes = 16384;
+off_t CallLog::size() const {
+  const auto status = link_status(path_);
+  return status ? status->st_size : 0;
+}
+
+bool CallLog::may_have_refusals(off_t earlier_size) const {
+  constexpr std::size_t kLongestLineOfHost = 1024;
+  if (earlier_size > 0 && size() == earlier_size) return false;
   const auto file = open_file(path_, O_RDONLY);
-  if (!file) return true;
-  lseek(file->get(), std::max<off_t>(lseek(file->get(), 0, SEEK_END) - kRecentBytes, 0), SEEK_SET);
-  const std::string recent = read_all(*file, path_, 2 * kRecentBytes).value_or("");
-  const std::vector<std::string_view> lines = split(recent, '\n');
-  for (const std::string_view line : std::views::reverse(lines)) {
-    const std::optional<LogRecord> record = log_record_in(line);
-    if (!record) continue;
-    if (const auto* host = std::get_if<HostContacted>(&*record); host != nullptr && host->is_refused)
-      return true;
-    if (const auto* start = std::get_if<CallStarted>(&*record); start != nullptr && start->call == call)
-      return false;
-  }
-  return true;
+  if (!file || lseek(file->get(), earlier_size, SEEK_SET) < 0) return true;
+  const std::string added = read_all(*file, path_, kRoomForEvents).value_or("");
+  return std::ranges::any_of(split(added, '\n'), [](std::string_view line) {
+    const auto record = line.size() <= kLongestLineOfHost ? log_record_in(line) : std::nullopt;
+    const auto* host = record ? std::get_if<HostContacted>(&*record) : nullptr;
+    return host != nullptr && host->is_refused;
+  });
 }
 
 Result<Fd> CallLog::open_with_room(std::size_t bytes, std::uint64_t limit) const {
@@ -176,8 +175,7 @@ void CallLog::add_event(LogEvent kind, const std::string& text, std::vector<std:
 
 void HostLog::add(const std::string& host, bool is_refused) {
   const std::scoped_lock lock{mutex_};
-  const auto status = link_status(log_.path());
-  const auto size = static_cast<std::uint64_t>(status ? status->st_size : 0);
+  const auto size = static_cast<std::uint64_t>(log_.size());
   if (std::exchange(expected_size_, size) != size) added_.clear();
   if (added_.size() >= kMostHostsInARow || !added_.emplace(host, is_refused).second) return;
   const std::string line = log_line(HostContacted{Redactor{Json{}, secrets_}.text(host), is_refused});

@@ -43,8 +43,9 @@ class CallLog {
   /// The highest number that a call has, or 0.
   [[nodiscard]] std::uint64_t latest_call() const;
 
-  /// False if the proxy has refused nothing since that call started. It spares a look at the audit.
-  [[nodiscard]] bool may_have_refusals(std::uint64_t call) const;
+  [[nodiscard]] off_t size() const;
+  /// False if the proxy has refused nothing since the log had that size. It spares a look at the audit.
+  [[nodiscard]] bool may_have_refusals(off_t earlier_size) const;
   /// Makes the file, unless it is there.
   void create() const;
   /// Returns the call's number, or 0 if it couldn't get one. A call that has a number is decided anew.

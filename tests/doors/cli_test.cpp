@@ -218,9 +218,9 @@ TEST_P(Exec, AKillHasEndedLiveProcessesWhenItReturns) {
 }
 
 TEST_P(Exec, AnAllowedCallNeverOpensTheDatabase) {
-  EXPECT_EQ(
-      output("id=$(blastwall run start); rm ../state/*.db; blastwall exec --run $id -- true; ls ../state"),
-      "guard-1\nlive\nlogs\nruns");
+  EXPECT_EQ(output("id=$(blastwall run start); rm ../state/*.db; blastwall exec --run $id -- true; blastwall "
+                   "exec --run $id -- false; ls ../state"),
+            "caches-1\nguard-1\nlive\nlogs\nruns");
 }
 
 TEST_P(Exec, TheWallStaysUpInShadowMode) {

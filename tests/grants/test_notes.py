@@ -72,6 +72,7 @@ class Notes(GrantTest):
             f"grep {self.outside}/spec.md own.sh",
             "cat missing ../missing /usr/missing /tmp/missing",
             "cd / && ls /tmp ~ .. && cat /etc/os-release /dev/null /proc/cpuinfo && /bin/false",
+            "python3 -c \"import os; os.mkdir(''.join(reversed('wen/rsu/')))\"",
             'echo "$PATH $NOT_SET_ANYWHERE"; false',
         ]:
             self.assertEqual(self.notes(command, SHOP_MODE="dev", TMPDIR="/tmp"), "", command)
