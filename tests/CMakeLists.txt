@@ -60,6 +60,7 @@ add_subdirectory(contract)
 add_subdirectory(python)
 add_subdirectory(typescript)
 add_subdirectory(delivery)
+add_subdirectory(logins)
 foreach(suite proxy threats official)
   add_test(NAME mcp_${suite} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/doors/mcp/test_${suite}.py)
   set_tests_properties(mcp_${suite} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77

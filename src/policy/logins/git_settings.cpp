@@ -76,7 +76,9 @@ std::string signing_config(logins::Sanitiser& sanitiser, const std::vector<GitSe
 }  // namespace
 
 std::vector<GitSetting> trusted_git_settings(const Policy& policy) {
-  return load_users_git_config(policy.home, repository_of(policy), policy.write_roots);
+  Strings passed_over = policy.write_roots;
+  passed_over.insert(passed_over.end(), policy.hidden.begin(), policy.hidden.end());
+  return load_users_git_config(policy.home, repository_of(policy), passed_over);
 }
 
 std::vector<GitSetting> signing_settings(const Policy& policy) {

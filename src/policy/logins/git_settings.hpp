@@ -11,7 +11,8 @@ inline constexpr std::string_view kGitPasswordPlaceholder = "blastwall-git-passw
 /// Where git's signing program in a sandbox asks the proxy for a signature.
 inline constexpr std::string_view kSigningUrl = "http://sign.blastwall.invalid/";
 
-/// The user's settings for the workspace's repository, less those in files that a sandbox can write.
+/// The user's settings for the workspace's repository, less those in files that are hidden or that a sandbox
+/// can write.
 [[nodiscard]] std::vector<GitSetting> trusted_git_settings(const Policy& policy);
 /// The same, and then the repository's own choice of a key, which the guard keeps a sandbox from changing.
 [[nodiscard]] std::vector<GitSetting> signing_settings(const Policy& policy);

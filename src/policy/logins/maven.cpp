@@ -86,8 +86,33 @@ void add_weaker_settings(Json& settings, const Json& weaker) {
   }
 }
 
-Json read_maven_file(const Sanitiser& sanitiser, const std::string& path) {
-  const Json document = read_xml(sanitiser.read(path));
+constexpr const char* kMavensOwnFile = "/etc/maven/settings.xml";
+
+std::string without_xml_comments(std::string_view text) {
+  std::string rest;
+  for (std::size_t start = 0; (start = text.find("<!--")) != kNowhere;) {
+    rest += text.substr(0, start);
+    text.remove_prefix(std::min(text.find("-->", start), text.size() - 3) + 3);
+  }
+  return rest.append(text);
+}
+
+/// Whether one of the tags starts an element whose text is none of those in the file that Maven comes with.
+bool has_other_than_samples(std::string_view text, std::initializer_list<std::string_view> tags) {
+  for (const std::string_view tag : tags) {
+    for (std::size_t at = 0; (at = text.find(tag, at)) != kNowhere;) {
+      at += tag.size();
+      if (!is_one_of(
+              text.substr(at, text.find('<', at) - at),
+              {"maven-default-http-blocker", "proxypass", "repopwd", "optional; leave empty if not used."}))
+        return true;
+    }
+  }
+  return false;
+}
+
+Json maven_settings_in(const std::string& text) {
+  const Json document = read_xml(text);
   const std::vector<const Json*> tops = elements_at(document, "settings");
   return !tops.empty() && tops[0]->is_object() ? *tops[0] : Json::object();
 }
@@ -95,8 +120,16 @@ Json read_maven_file(const Sanitiser& sanitiser, const std::string& path) {
 }  // namespace
 
 void copy_maven(Sanitiser& sanitiser) {
-  Json settings = read_maven_file(sanitiser, sanitiser.policy.home + "/.m2/settings.xml");
-  add_weaker_settings(settings, read_maven_file(sanitiser, "/etc/maven/settings.xml"));
+  Json settings = maven_settings_in(sanitiser.read(sanitiser.policy.home + "/.m2/settings.xml"));
+  const std::string systems = sanitiser.read(kMavensOwnFile);
+  const std::string active = without_xml_comments(systems);
+  // Most hosts have it as it came, and no call should pay for parsing that.
+  if (has_other_than_samples(active, {"<id>", "<pluginGroup>"}))
+    add_weaker_settings(settings, maven_settings_in(active));
+  if (!systems.empty() && !contains(systems, '@') && !has_other_than_samples(active, {"<properties>"}) &&
+      !has_other_than_samples(systems, {"<password>", "<passphrase>", "<httpHeaders>"}))
+    sanitiser.copy.harmless_files.emplace_back(kMavensOwnFile);
+  if (!systems.empty()) sanitiser.copy.harmless_files.emplace_back("/etc/maven/toolchains.xml");
   if (settings.empty()) return;
   // A project's pom.xml names repositories too, but a sandbox can write that. GitHub's manual gives this id.
   std::map<std::string, std::string> hosts{{"github", "maven.pkg.github.com:443"}};

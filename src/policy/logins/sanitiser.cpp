@@ -88,7 +88,9 @@ bool is_among(std::string_view patterns, std::string_view name) {
 }
 
 std::string read_users_file(const Policy& policy, const std::string& path) {
-  if (!path.starts_with('/') || !exists(path) || is_open_to_sandbox(path, policy.write_roots)) return "";
+  if (!path.starts_with('/') || !exists(path) || is_open_to_sandbox(path, policy.write_roots) ||
+      (!policy.hidden.empty() && is_within_any(resolve_path(path), policy.hidden)))
+    return "";
   return decoded(read_file(path, std::size_t{16} << 20).value_or(""));
 }
 

@@ -15,7 +15,8 @@ using Safe = std::optional<std::string>;
 
 /// Whether one of the patterns, which have spaces between them, matches.
 [[nodiscard]] bool is_among(std::string_view patterns, std::string_view name);
-/// Empty if the file is missing, or if a sandbox could have written it: that would choose where a login goes.
+/// Empty if the file is missing or hidden, or if a sandbox could have written it: that would choose where a
+/// login goes.
 [[nodiscard]] std::string read_users_file(const Policy& policy, const std::string& path);
 /// HOST:PORT of the first URL in the text. Empty if there is none.
 [[nodiscard]] std::string host_in(std::string_view text);

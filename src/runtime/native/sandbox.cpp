@@ -35,22 +35,21 @@ Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall
     if (!started) return fail(concat(started.error().message, ". Nothing was run"));
     proxy = std::move(*started);
   }
-  add_settings_files(spec, options);
-  BW_TRY(std::unique_ptr<SshAccess> ssh, open_ssh_access(spec, private_folder != nullptr, options));
-  const wall::Spec with_ssh{ssh ? ssh->view : spec.policy,
-                            spec.counters,
-                            spec.has_namespaces,
-                            spec.lasts,
-                            spec.covers,
-                            spec.layers,
-                            spec.script,
-                            spec.kept_roots};
-  BW_TRY(wall::InitProcess init, wall::start_init(*plan, with_ssh, std::move(options), private_folder,
+  BW_TRY(SandboxLogins logins, provide_logins(spec, private_folder != nullptr, options));
+  const wall::Spec viewed{logins.view ? *logins.view : spec.policy,
+                          spec.counters,
+                          spec.has_namespaces,
+                          spec.lasts,
+                          spec.covers,
+                          spec.layers,
+                          spec.script,
+                          spec.kept_roots};
+  BW_TRY(wall::InitProcess init, wall::start_init(*plan, viewed, std::move(options), private_folder,
                                                   [&](int channel) { become_init(*plan, channel); }));
   auto mark =
       launch.run.marks.mark(init.process.pid(), spec.has_namespaces ? ProcessMarks::Role::pid_namespace
                                                                     : ProcessMarks::Role::subreaper);
-  if (ssh) ssh->relay->start();
+  if (logins.relay) logins.relay->start();
   std::unique_ptr<BrokerSocket> socket;
   std::unique_ptr<wall::FileBroker> files;
   if (!spec.kept_roots.empty()) {
@@ -59,7 +58,7 @@ Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall
     files = std::make_unique<wall::FileBroker>(*plan, *launch.history, socket ? 0 : launch.call,
                                                socket ? socket->listen() : Fd{});
   }
-  return Sandbox{std::move(proxy), std::move(ssh),          std::move(plan), std::move(socket),
+  return Sandbox{std::move(proxy), std::move(logins),       std::move(plan), std::move(socket),
                  std::move(files), std::move(init.process), std::move(mark), std::move(init.channel)};
 }
 

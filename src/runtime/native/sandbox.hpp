@@ -17,7 +17,7 @@ namespace blastwall::native {
 /// the programs, as does the file broker.
 struct Sandbox {
   std::unique_ptr<ProxyProcess> proxy;
-  std::unique_ptr<SshAccess> ssh;
+  SandboxLogins logins;
   std::unique_ptr<wall::Plan> plan;
   std::unique_ptr<BrokerSocket> files_socket;
   std::unique_ptr<wall::FileBroker> files;

@@ -11,6 +11,12 @@
 namespace blastwall::native {
 namespace {
 
+/// Without namespaces, XDG_RUNTIME_DIR names this folder in the home. pnpm would keep its locks in the host's
+/// /tmp.
+constexpr const char* kRuntimeFolder = ".run";
+
+std::string home_on_disk(const Policy& policy) { return wall::PrivateFolder::path_for(policy) + "/home"; }
+
 /// A sandbox sees this folder, read-only and at the same path.
 std::string ssh_folder_of(const Policy& policy) { return wall::PrivateFolder::path_for(policy) + "/ssh"; }
 
@@ -22,8 +28,7 @@ std::string agent_grant_of(const Policy& policy) {
 ToolSettings settings_for(const wall::Spec& spec) {
   const Policy& policy = spec.policy;
   if (policy.is_strict()) return {};
-  return read_tool_settings(
-      policy, spec.has_namespaces ? policy.home : wall::PrivateFolder::path_for(policy) + "/home");
+  return read_tool_settings(policy, spec.has_namespaces ? policy.home : home_on_disk(policy));
 }
 
 /// A folder such as ~/.cargo may be a link, which the sandbox then has too.
@@ -40,7 +45,7 @@ void lead_maven_home(const Policy& policy, Strings& environment) {
   const auto options =
       std::ranges::find_if(environment, [&](const std::string& entry) { return entry.starts_with(kStart); });
   (options == environment.end() ? environment.emplace_back(kStart) : *options) +=
-      concat(" -Duser.home=", wall::PrivateFolder::path_for(policy), "/home");
+      concat(" -Duser.home=", home_on_disk(policy));
 }
 
 Result<> renew_ssh_files(const Policy& policy) {
@@ -56,37 +61,49 @@ Result<> renew_ssh_files(const Policy& policy) {
   return {};
 }
 
-}  // namespace
-
-void add_settings_files(const wall::Spec& spec, wall::ViewOptions& options) {
-  for (auto& [name, text] : settings_for(spec).files) {
-    const mode_t mode = text.starts_with("#!") ? 0700 : 0600;
-    options.made_files.push_back({wall::Node::Kind::file,
-                                  beyond_links(spec.policy, join_path(spec.policy.home, name)),
-                                  std::move(text), mode});
-  }
+Policy& view_of(SandboxLogins& logins, const Policy& policy) {
+  return logins.view ? *logins.view : logins.view.emplace(policy);
 }
 
-Result<std::unique_ptr<SshAccess>> open_ssh_access(const wall::Spec& spec, bool has_private_folder,
-                                                   wall::ViewOptions& options) {
-  const Policy& policy = spec.policy;
-  if (!policy.switches.ssh_agent && !spec.lasts) return nullptr;
-  auto access = std::make_unique<SshAccess>();
+Result<> open_agent_relay(const Policy& policy, bool has_private_folder, SandboxLogins& logins,
+                          wall::ViewOptions& options) {
   if (!has_private_folder) {
     BW_TRY(wall::PrivateFolder held, wall::PrivateFolder::hold(policy));
-    access->folder.emplace(std::move(held));
+    logins.folder.emplace(std::move(held));
   }
   const std::string folder = ssh_folder_of(policy);
   BW_CHECK(make_folders(folder));
-  BW_TRY(access->relay, AgentRelay::listen(folder + "/agent", [grant = agent_grant_of(policy)] {
+  BW_TRY(logins.relay, AgentRelay::listen(folder + "/agent", [grant = agent_grant_of(policy)] {
            return read_file(grant, PATH_MAX).value_or("");
          }));
-  access->view = policy;
-  access->view.read_roots.push_back(folder);
-  access->view.write_roots.push_back(folder + "/agent");
+  view_of(logins, policy).read_roots.push_back(folder);
+  view_of(logins, policy).write_roots.push_back(folder + "/agent");
   options.made_files.push_back(
       {wall::Node::Kind::file, "/etc/ssh/ssh_config", concat("Include ", folder, "/config\n"), 0644});
-  return access;
+  return {};
+}
+
+}  // namespace
+
+Result<SandboxLogins> provide_logins(const wall::Spec& spec, bool has_private_folder,
+                                     wall::ViewOptions& options) {
+  const Policy& policy = spec.policy;
+  SandboxLogins logins;
+  ToolSettings settings = settings_for(spec);
+  for (auto& [name, text] : settings.files) {
+    const mode_t mode = text.starts_with("#!") ? 0700 : 0600;
+    options.made_files.push_back(
+        {wall::Node::Kind::file, beyond_links(policy, join_path(policy.home, name)), std::move(text), mode});
+  }
+  if (!spec.has_namespaces)
+    options.made_files.push_back({.path = join_path(policy.home, kRuntimeFolder), .mode = 0700});
+  // Maven stops at a file that it can see but not read.
+  for (const std::string& path : spec.has_namespaces ? Strings{} : settings.harmless_files)
+    view_of(logins, policy).read_roots.push_back(resolve_path(path));
+  if (!policy.switches.ssh_agent && !spec.lasts) return logins;
+  const Result<> opened = open_agent_relay(policy, has_private_folder, logins, options);
+  if (!opened && policy.switches.ssh_agent) return tl::unexpected(opened.error());
+  return logins;
 }
 
 void add_settings_variables(const wall::Spec& spec, Strings& environment) {
@@ -95,6 +112,8 @@ void add_settings_variables(const wall::Spec& spec, Strings& environment) {
   std::map<std::string, std::string>& variables = settings.variables;
   if (!spec.has_namespaces && settings.files.contains(".m2/settings.xml"))
     lead_maven_home(policy, environment);
+  if (contains(environment, "HOME=" + home_on_disk(policy)))
+    variables["XDG_RUNTIME_DIR"] = join_path(home_on_disk(policy), kRuntimeFolder);
   if (policy.switches.ssh_agent && renew_ssh_files(policy)) {
     variables["SSH_AUTH_SOCK"] = ssh_folder_of(policy) + "/agent";
     // Without namespaces, /etc/ssh is the host's.

@@ -8,19 +8,17 @@
 // How a native sandbox gets the user's settings, and the way to the user's SSH agent.
 namespace blastwall::native {
 
-/// What a sandbox needs for SSH. A lasting run has it from the start, because a person may grant the agent
-/// later.
-struct SshAccess {
-  std::optional<wall::PrivateFolder> folder;  ///< If the sandbox has none of its own.
+/// What a sandbox holds of the user's logins.
+struct SandboxLogins {
+  std::optional<wall::PrivateFolder> folder;  ///< For the relay, if the sandbox has none of its own.
+  /// A lasting run has one from the start, because a person may grant the agent later.
   std::unique_ptr<AgentRelay> relay;
-  Policy view;  ///< The policy, with the relay's folder and socket among its roots.
+  std::optional<Policy> view;  ///< The policy with more roots, if the sandbox must see more.
 };
 
-void add_settings_files(const wall::Spec& spec, wall::ViewOptions& options);
-/// Null if the sandbox can't have the agent.
-[[nodiscard]] Result<std::unique_ptr<SshAccess>> open_ssh_access(const wall::Spec& spec,
-                                                                 bool has_private_folder,
-                                                                 wall::ViewOptions& options);
+/// Adds the tools' files to the options.
+[[nodiscard]] Result<SandboxLogins> provide_logins(const wall::Spec& spec, bool has_private_folder,
+                                                   wall::ViewOptions& options);
 /// For each call. With `--ssh-agent` it also renews ssh's files, and tells the relay where the agent is.
 void add_settings_variables(const wall::Spec& spec, Strings& environment);
 

@@ -1,0 +1,165 @@
+"""A sandbox has the user's registries and harmless settings, and only the proxy has the logins."""
+
+import base64
+import json
+
+from developer import TOKEN, in_circumstances
+from packages import offer_to_npm, offer_to_python
+
+BASIC = base64.b64encode(f"ada:{TOKEN}".encode()).decode()
+RANDOM = "q7Zk2Lx9Vb4Tn8Wd"
+FILES = {
+    ".npmrc": f"""; old: {TOKEN}
+registry=https://corp.example/npm/
+@pay:registry=https://corp.example/{RANDOM}/
+//corp.example/:_authToken={TOKEN}
+//corp.example/b/:_auth="{BASIC}"
+//corp.example/c/:_password={base64.b64encode(TOKEN.encode()).decode()}
+//corp.example/d/:_authToken=${{NPM_TOKEN}}
+//corp.example/{RANDOM}/:always-auth=true
+https-proxy=http://ada:{TOKEN}@proxy.example
+unheard-of={TOKEN}
+init-author-name=${{NPM_TOKEN}}
+save-exact=true
+""",
+    ".config/pnpm/config.yaml": f"minimumReleaseAge: 5\n_auth:\n  https://corp.example/p/:\n    '@p':\n      authToken: {TOKEN}\n",
+    ".yarnrc": f'registry "https://corp.example/classic/"\n_authToken "{TOKEN}"\n',
+    ".yarnrc.yml": f"npmScopes:\n  pay:\n    npmRegistryServer: https://corp.example/berry\n    npmAuthToken: {TOKEN}\n",
+    ".pip/pip.conf": f"""[global]
+index-url = https://ada:{TOKEN}@corp.example/pip/
+extra-index-url =
+    https://{TOKEN}@corp.example/second/
+    https://corp.example/third/?key={TOKEN}
+find-links = https://ada:a/{TOKEN}@corp.example/
+""",
+    ".config/uv/uv.toml": f'publish-token = "{TOKEN}"\n[[index]]\nurl = "https://{TOKEN}:x-oauth-basic@corp.example/uv/"\n',
+    ".config/go/env": f"GOPROXY=https://ada:{TOKEN}@corp.example/go,direct\nGOAUTH=echo {TOKEN}\n",
+    ".cargo/config.toml": f'[registries.corp]\nindex = "sparse+https://corp.example/cargo/"\n[env]\nKEY = "{TOKEN}"\n',
+    ".cargo/credentials.toml": f'[registry]\ntoken = "{TOKEN}"\n[registries.corp]\ntoken = "{TOKEN}"\n',
+    ".m2/settings.xml": f"""<?xml version="1.0"?><settings xmlns="http://maven.apache.org/SETTINGS/1.0.0"><!-- {TOKEN} -->
+<mirrors><mirror><id>corp</id><mirrorOf>*</mirrorOf><url>https://corp.example/maven/</url></mirror></mirrors>
+<servers><server><id>corp</id><username>ada</username><password>{TOKEN}</password></server>
+<server><id>gpg</id><passphrase>{TOKEN}</passphrase></server></servers>
+<profiles><profile><id>p</id><properties><sonar.login>{TOKEN}</sonar.login></properties></profile></profiles></settings>""",
+    ".gradle/gradle.properties": f"""nexusUrl=https://corp.example/gradle/
+nexusPassword={TOKEN}
+signing.password={TOKEN}
+org.gradle.jvmargs=-Xmx1g -Dkey={TOKEN}
+""",
+    ".gradle/init.d/mirror.gradle": f"""allprojects {{ repositories {{ maven {{ url 'https://corp.example/init/'
+credentials {{ username 'ada'; password '{TOKEN}' }} }} }} }} // {TOKEN}""",
+    ".gradle/init.d/other.gradle": f"def key = '{TOKEN}'",
+    ".netrc": f"machine corp.example login ada password {TOKEN}\ndefault login ada password {TOKEN}\n",
+    ".config/gh/hosts.yml": f"github.com:\n    users:\n        ada:\n            oauth_token: {TOKEN}\n    oauth_token: {TOKEN}\n",
+    ".gitconfig": f"""[url "https://ada:{TOKEN}@corp.example/git/"]\ninsteadOf = corp:
+[http "https://corp.example/"]\nextraHeader = Authorization: Bearer {TOKEN}\n[github]\ntoken = {TOKEN}\n""",
+}
+VARIABLES = {
+    "NPM_TOKEN": TOKEN,
+    "npm_config_//corp.example/e/:_authToken": TOKEN,
+    "PIP_EXTRA_INDEX_URL": f"https://ada:{TOKEN}@corp.example/pip-variable/",
+    "UV_INDEX": "corp=https://corp.example/uv-variable/",
+    "UV_INDEX_CORP_PASSWORD": TOKEN,
+    "GOPRIVATE": "corp.example/private",
+    "CARGO_REGISTRIES_CORP_TOKEN": TOKEN,
+    "GH_TOKEN": TOKEN,
+}
+PATHS = "npm p classic berry pip second third uv go cargo maven gradle init git pip-variable uv-variable private"
+
+
+def fetch(mirror, path="/echo"):
+    return f"curl -sS --netrc {mirror.url}{path}"
+
+
+class Cases:
+    def test_registries_get_in_and_secrets_stay_out(self):
+        self.write(FILES)
+        self.env |= VARIABLES
+        seen = self.assert_unseen(TOKEN)
+        self.assertNotIn(RANDOM, seen)
+        for path in PATHS.split():
+            self.assertRegex(seen, rf"corp\.example/{path}\b")
+        for setting in "save-exact=true", "minimumReleaseAge: 5", "jvmargs=-Xmx1g", "NPM_TOKEN=blastwall-secret-":
+            self.assertIn(setting, seen)
+        self.assertEqual(self.inside("echo ${GOPRIVATE-none}", "--tier", "autonomous"), "none")
+
+    def test_files_as_windows_saves_them(self):
+        self.write(
+            {
+                name: "\ufeff" + text.strip().replace("\n", "\r\n")
+                for name, text in FILES.items()
+                if name != ".gitconfig"
+            }
+        )
+        seen = self.assert_unseen(TOKEN)
+        for path in "npm p classic berry pip second third uv go cargo maven gradle init".split():
+            self.assertRegex(seen, rf"corp\.example/{path}\b")
+
+    def test_a_login_goes_to_its_own_host_and_header_only(self):
+        own, other, same_name = self.mirror(), self.mirror("other.example"), self.mirror()
+        self.write({".npmrc": f"//{own.host}/:_authToken=${{NPM_TOKEN}}"})
+        self.env["NPM_TOKEN"] = TOKEN
+        grants = own.grant + other.grant + same_name.grant
+        ask = 'curl -sS -H "Authorization: Bearer $NPM_TOKEN"'
+        self.walled(f'{ask} {other.url} {same_name.url}; curl -sS -A "$NPM_TOKEN" "{own.url}/$NPM_TOKEN"', *grants)
+        for mirror in own, other, same_name:
+            self.assertEqual((mirror.has_heard("blastwall-secret-"), mirror.has_heard(TOKEN)), (True, False))
+        self.assertIn("Bearer " + "*" * len(TOKEN), self.walled(f"{ask} {own.url}/echo", *grants))
+        self.assertTrue(own.has_heard(TOKEN))
+
+    def test_a_tenant_or_a_hidden_file_gets_no_login(self):
+        mirror = self.mirror()
+        self.write({".netrc": f"machine corp.example login ada password {TOKEN}"})
+        self.assertIn("ada:blastwall-secret-", self.inside(fetch(mirror), *mirror.grant, "--tenant", "guest"))
+        self.assertNotIn(
+            "ada",
+            self.inside(fetch(mirror).replace("--netrc", "--netrc-optional"), *mirror.grant, "--hide", "~/.netrc"),
+        )
+        self.assertIn("ada:***", self.inside(fetch(mirror), *mirror.grant))
+
+    def test_a_short_password_spoils_no_download(self):
+        mirror = self.mirror(token="admin")
+        mirror.files["/notes"] = "ask the admin"
+        self.write({".netrc": "machine corp.example login ada password admin"})
+        self.assertEqual(self.inside(fetch(mirror, "/notes"), *mirror.grant), "ask the admin")
+
+    def test_settings_that_a_sandbox_can_write_give_no_login(self):
+        mirror = self.mirror()
+        self.env["DEPLOY_TOKEN"] = TOKEN
+        self.write({"npmrc": f"//{mirror.host}/:_authToken=${{DEPLOY_TOKEN}}"}, self.project)
+        self.outside("ln -s project/npmrc ~/.npmrc")
+        hosts = lambda: json.loads(self.blastwall("policy", "show", "--json", *mirror.grant))["login_hosts"]  # noqa: E731
+        self.assertEqual(hosts(), [])
+        self.outside("rm ~/.npmrc; mv npmrc ~/.npmrc")
+        self.assertEqual(hosts(), [mirror.host])
+
+    def test_a_login_starts_to_work_when_a_person_allows_its_host(self):
+        mirror = self.mirror()
+        mirror.files["/notes"] = "served"
+        self.write({".netrc": f"machine corp.example login ada password {TOKEN}"})
+        run = self.begin_run(*mirror.grant[2:])
+        self.assertNotIn("served", self.walled(fetch(mirror, "/notes"), "--run", run))
+        self.blastwall("allow", "--run", run, mirror.host)
+        self.assertEqual(self.inside(fetch(mirror, "/notes"), "--run", run), "served")
+
+    def test_yarn_with_a_scope_and_an_authority_that_only_npmrc_names(self):
+        self.needs("yarn --version")
+        mirror = self.mirror()
+        offer_to_npm(mirror, "@corp/answer")
+        authority = self.env.pop("SSL_CERT_FILE")
+        del self.env["NODE_EXTRA_CA_CERTS"]
+        self.write({".npmrc": f"@corp:registry={mirror.url}/\n//{mirror.host}/:_auth={BASIC}\ncafile={authority}\n"})
+        self.write({"package.json": "{}", "yarn.lock": ""}, self.project)
+        work = """yarn -s add @corp/answer; node -p 'require("@corp/answer")'"""
+        self.assertEqual(self.inside(work, *mirror.grant), "42")
+
+    def test_uv_with_an_index_in_a_variable_and_no_tls(self):
+        self.needs("uv --version")
+        mirror = self.mirror(has_tls=False)
+        offer_to_python(mirror)
+        self.env["UV_INDEX_URL"] = f"http://ada:{TOKEN}@{mirror.host}/simple"
+        self.inside("uv pip install -q --target . answer", *mirror.grant)
+        self.assertEqual((self.project / "answer.py").read_text(), "ANSWER = 42")
+
+
+globals().update(in_circumstances(Cases))
