@@ -9,6 +9,22 @@ namespace {
 /// Go removes what has not been touched for five days.
 constexpr time_t kSecondsBetweenTouches = time_t{3} * 24 * 3600;
 
+bool is_installed(std::string_view path) {
+  return path.find("/node_modules") != kNowhere || path.find("/site-packages") != kNowhere;
+}
+
+/// What can't be searched counts as holding one.
+bool holds_linked_file(const Fd& parent, const char* name, int depth) {
+  constexpr int kDeepestSearched = 128;
+  const auto status = status_at(parent, name);
+  if (!status || !S_ISDIR(status->stx_mode)) return !status || status->stx_nlink > 1;
+  const Fd folder = depth < kDeepestSearched ? open_folder_at(parent, name) : Fd{};
+  bool holds = !folder;
+  for_each_entry(folder,
+                 [&](const char* entry) { holds = holds || holds_linked_file(folder, entry, depth + 1); });
+  return holds;
+}
+
 bool copy_content(const Fd& from, const Fd& to) {
   ssize_t size = 1;
   while (size > 0) size = copy_file_range(from.get(), nullptr, to.get(), nullptr, std::size_t{1} << 30, 0);
@@ -20,10 +36,8 @@ bool copy_content(const Fd& from, const Fd& to) {
 /// pnpm, bun and uv install a package as hard links to the user's cache, so a change to such a file would
 /// change that cache and other projects. It gets a copy of its own first.
 std::optional<Site> FileCalls::with_own_copy(Site site) {
-  const bool is_installed =
-      site.path.find("/node_modules/") != kNowhere || site.path.find("/site-packages/") != kNowhere;
-  if (!is_installed || !site.is_kept() || !site.is(S_IFREG) || site.status->stx_nlink < 2 || !site.folder ||
-      site.care == Care::refused || is_offered(site.care))
+  if (!is_installed(site.path) || !site.is_kept() || !site.is(S_IFREG) || site.status->stx_nlink < 2 ||
+      !site.folder || site.care == Care::refused || is_offered(site.care))
     return site;
   const Fd copy{openat(site.folder.get(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR)};
   const auto remove = [&] { return Answer::of(unlinkat(site.folder.get(), site.name.c_str(), 0)); };
@@ -40,6 +54,13 @@ std::optional<Site> FileCalls::with_own_copy(Site site) {
   site.file = Fd{openat(site.folder.get(), site.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
   site.status = status_at(site.file, "");
   return site.status ? std::optional{std::move(site)} : std::nullopt;
+}
+
+/// Elsewhere such a file would not be known for what it is. Programs such as mv copy it if they can't move
+/// it.
+bool FileCalls::takes_out_linked_file(const Site& from, const Site& to) {
+  if (!from.is_kept() || !from.status || !is_installed(from.path) || is_installed(to.path)) return false;
+  return from.is(S_IFDIR) ? holds_linked_file(from.folder, from.name.c_str(), 0) : from.status->stx_nlink > 1;
 }
 
 /// A tool that cleans its cache removes the folder itself too, which a mount point can't be.

@@ -350,7 +350,8 @@ Answer FileCalls::link(Argument from_where, Argument to_where, int flags) {
   if (!from) return Answer::proceed();
   if (!from->status) return Answer::failure(ENOENT);
   if (to->status) return Answer::failure(EEXIST);
-  if (from->mount == nullptr || from->is_kept() != to->is_kept()) return Answer::failure(EXDEV);
+  if (from->mount == nullptr || from->is_kept() != to->is_kept() || takes_out_linked_file(*from, *to))
+    return Answer::failure(EXDEV);
   const bool has_name = from->status->stx_nlink > 0;
   // A guarded file gets no second name, and neither does git's data outside of it.
   if (is_offered(from->care) || (has_name && (is_for_secrets(*from) || is_for_secrets(*to))) ||

@@ -18,6 +18,8 @@ Answer FileCalls::rename(Argument from_where, Argument to_where, unsigned flags)
   if (is_fixed(*from) || is_fixed(*to)) return Answer::failure(EBUSY);
   if (from->care == Care::refused || !may_make(*to)) return Answer::failure(EACCES);
   const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
+  if (takes_out_linked_file(*from, *to) || (exchanges && takes_out_linked_file(*to, *from)))
+    return Answer::failure(EXDEV);
   const bool has_link = from->is(S_IFLNK) || to->is(S_IFLNK);
   const bool has_other_names = from->is(S_IFREG) && from->status->stx_nlink > 1;
   if (is_guarded(*from, has_link) || is_guarded(*to, has_link) || (has_other_names && is_for_secrets(*to))) {
