@@ -222,6 +222,11 @@ std::string CacheKind::usual_place(std::string_view home) const {
   return concat(home, places.substr(places.rfind('~') + 1));
 }
 
+bool CacheKind::is_marked_in(const std::string& folder) const {
+  return std::ranges::any_of(split(marks, ' '),
+                             [&](std::string_view mark) { return exists(join_path(folder, mark)); });
+}
+
 bool CacheKind::hides(const std::string& entry) const {
   return *hidden != '\0' && fnmatch(hidden, entry.c_str(), FNM_EXTMATCH) == 0;
 }

@@ -32,6 +32,7 @@ struct CacheKind {
 
   /// Where it is in a home folder when nothing has moved it.
   [[nodiscard]] std::string usual_place(std::string_view home) const;
+  [[nodiscard]] bool is_marked_in(const std::string& folder) const;
   [[nodiscard]] bool hides(const std::string& entry) const;
 };
 

@@ -128,7 +128,6 @@ class Policies(ScratchTest):
         )
         # As in any home where cargo has been used.
         self.write({".cargo/registry/CACHEDIR.TAG": ""}, self.home)
-        self.env["CARGO_HOME"] = "/tmp/cargo"
         self.assert_lets_through("rust", "cargo test -- --nocapture", "cargo publish")
         self.assertEqual([path.name for path in (self.home / ".cargo/registry").iterdir()], ["CACHEDIR.TAG"])
 

@@ -124,6 +124,22 @@ class Cases:
         self.assertEqual(self.inside("cat ~/.cache/pip/a").split(), ["theirs", "ours"])
         self.assertEqual(self.outside("ls ~/.cache/; cat ~/.cache/pip/a").split(), ["pip", "theirs"])
 
+    def test_a_cache_on_another_mount_or_beneath_one(self):
+        if os.geteuid() != 0:
+            self.skipTest("only root can mount")
+        call = (
+            f"setpriv --reuid {self.user} --regid {self.user} --clear-groups $BLASTWALL exec --isolation {self.wall} -c"
+        )
+        self.outside("mkdir -p ~/.cache/pip ~/.m2 ~/.npm/_cacache/deep; echo theirs >~/.cache/pip/a")
+        files = "~/.cache/pip/a ~/.m2/repository/a ~/.npm/_cacache/deep/a"
+        (self.project / "try").write_text(f"""
+            for folder in .m2 .npm/_cacache/deep; do mount -t tmpfs none ~/$folder; done; mkdir ~/.m2/repository
+            echo theirs | tee {files} >/dev/null; chown -R {self.user}:{self.user} ~/.m2 ~/.npm
+            {call} 'echo ours | tee -a {files} >/dev/null'; {call} 'cat {files}'; cat {files}""")
+        self.user = 0
+        seen = self.said(["unshare", "--mount", "bash", "-e", "try"])
+        self.assertEqual(seen.split(), ["theirs", "ours"] * 3 + ["theirs"] * 3)
+
     def test_a_variable_cant_make_a_cache_of_the_home_folder(self):
         self.outside("echo private >~/diary; mkdir ~/.aws")
         for folder in (self.home, self.top, self.home / ".aws"):

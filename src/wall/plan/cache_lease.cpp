@@ -37,11 +37,7 @@ std::shared_ptr<CacheLease> CacheLease::take(const Spec& spec, const Identity& i
   const std::vector<Cache> caches = caches_of(spec.policy);
   auto lease = std::make_shared<CacheLease>(spec, identity);
   if (caches.empty() || !lease->open(spec.has_namespaces)) return nullptr;
-  const Strings present = names_in(lease->own_);
-  for (const Cache& cache : caches) {
-    if (contains(present, cache.kind.name) || provide_folder(lease->own_, cache.kind.name, identity))
-      lease->add(cache, spec.has_namespaces);
-  }
+  for (const Cache& cache : caches) lease->add(cache, spec);
   for (const CacheLayers& layers : lease->layers_) {
     if (!layers.overlay().slot.empty()) lease->view_.overlays.push_back(layers.overlay());
   }
@@ -67,7 +63,24 @@ bool CacheLease::open(bool has_namespaces) {
   return true;
 }
 
-void CacheLease::add(const Cache& cache, bool has_namespaces) {
+/// Whether anything was ever put in the plain folder, whose time is 0 until then. Nothing if it can't be
+/// made.
+std::optional<bool> CacheLease::provide_own(const Cache& cache) const {
+  const std::string name{cache.kind.name};
+  struct stat status{};
+  if (fstatat(own_.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
+    if (S_ISDIR(status.st_mode)) return status.st_mtime != 0;
+    remove_in(own_, name);
+  }
+  const Fd folder = provide_folder(own_, name, identity_);
+  const std::array<timespec, 2> never{};
+  return folder ? std::optional{futimens(folder.get(), never.data()) != 0 || !names_in(folder).empty()}
+                : std::nullopt;
+}
+
+void CacheLease::add(const Cache& cache, const Spec& spec) {
+  const std::optional<bool> is_written = provide_own(cache);
+  if (!is_written) return;
   auto users = link_status(cache.folder);
   if (users && !S_ISDIR(users->st_mode)) users.reset();
   std::string base = may_overlay_ && users ? base_for(cache, *users) : "";
@@ -78,8 +91,10 @@ void CacheLease::add(const Cache& cache, bool has_namespaces) {
     base = policy_.home;
   if (!base.empty() && !layers_over(base).add(cache, users ? &*users : nullptr, own_)) base.clear();
   if (base.empty() && users) copied_.push_back(cache);
-  const bool is_read = !has_namespaces && users && *cache.kind.linked != '\0';
-  view_.caches.push_back({&cache.kind, cache.folder, std::move(base), users.has_value(), is_read});
+  const bool is_read = !spec.has_namespaces && users && *cache.kind.linked != '\0';
+  const bool is_unused = spec.has_namespaces && !spec.lasts && !users && base.empty() && !*is_written &&
+                         is_within(cache.folder, policy_.home) && !cache.kind.is_marked_in(policy_.workspace);
+  view_.caches.push_back({&cache.kind, cache.folder, std::move(base), users.has_value(), is_read, is_unused});
 }
 
 /// The folder to lay an overlay on. Empty if none would show the cache and let it be changed.
@@ -90,8 +105,9 @@ std::string CacheLease::base_for(const Cache& cache, const struct stat& users) {
     return !has_mount_beneath(base, *mount_points_) && (!identity_.is_spare || is_local_file_system(base));
   };
   // Root's sandbox stands for the owner of the overlay's top folder.
-  const auto home = is_within(cache.folder, policy_.home) ? link_status(policy_.home) : std::nullopt;
-  if (home && home->st_uid == users.st_uid && home->st_gid == users.st_gid && will_do(policy_.home))
+  if (!home_) home_.emplace(will_do(policy_.home) ? link_status(policy_.home) : std::nullopt);
+  if (const auto& home = *home_; home && is_within(cache.folder, policy_.home) &&
+                                 home->st_uid == users.st_uid && home->st_gid == users.st_gid)
     return policy_.home;
   return will_do(cache.folder) ? cache.folder : "";
 }

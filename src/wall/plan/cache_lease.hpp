@@ -26,7 +26,8 @@ class CacheLease {
 
  private:
   bool open(bool has_namespaces);
-  void add(const Cache& cache, bool has_namespaces);
+  std::optional<bool> provide_own(const Cache& cache) const;
+  void add(const Cache& cache, const Spec& spec);
   std::string base_for(const Cache& cache, const struct stat& users);
   CacheLayers& layers_over(const std::string& base);
 
@@ -38,6 +39,7 @@ class CacheLease {
   bool may_overlay_ = false;
   bool has_home_layers_ = false;
   std::optional<Strings> mount_points_;
+  std::optional<std::optional<struct stat>> home_;  ///< Once known: its status, if an overlay can lie on it.
   std::list<CacheLayers> layers_;
   std::vector<Cache> copied_;
   CacheView view_;

@@ -6,6 +6,7 @@ namespace blastwall::wall {
 namespace {
 
 constexpr const char* kLevelScaffold = "/.blastwall/c";
+constexpr const char* kPlainCaches = "/.blastwall/caches";
 
 /// Lets the cap on bytes find what a sandbox has written, without a search of the user's caches.
 Mount watched(std::string target, std::string source) {
@@ -29,26 +30,27 @@ Mount overlay_of(std::string target, const Strings& layers) {
 
 /// One lower layer must not lie within another, and the state folder is usually in the home folder. Seen
 /// through an overlay of its own, that folder is another file system.
-std::string set_apart(const std::string& base, CacheMounts& mounts) {
+std::string set_apart(const std::string& base, bool lasts, CacheMounts& mounts) {
   constexpr const char* kHandle = "/.blastwall-handle";
   const std::string empty = base + "-empty";
   std::string apart = base + "-apart";
   mounts.folders.push_back(empty + kHandle);
   mounts.first.push_back(overlay_of(apart, {empty, base}));
+  if (!lasts) return apart;
   // `refresh_caches` needs a mount of each overlay.
   mounts.first.push_back(
       {.kind = Mount::Kind::cache, .target = base + "-handle", .source = apart + kHandle, .upper = apart});
   return apart;
 }
 
-std::string add_overlay(const CacheView& view, const CacheOverlay& overlay, CacheMounts& mounts) {
+std::string add_overlay(const CacheView& view, const CacheOverlay& overlay, bool lasts, CacheMounts& mounts) {
   std::string name = concat(kLevelScaffold, std::to_string(mounts.first.size()));
   const std::string base = name + "-base";
   const std::string slot = join_path(kLevelScaffold, overlay.slot);
   mounts.first.push_back({.target = base, .source = overlay.base, .is_users = true, .is_scaffold = true});
   Strings layers;
   for (const std::string& layer : overlay.lower) layers.push_back(join_path(kLevelScaffold, layer));
-  layers.push_back(is_within(view.folder, overlay.base) ? set_apart(base, mounts) : base);
+  layers.push_back(is_within(view.folder, overlay.base) ? set_apart(base, lasts, mounts) : base);
   Mount& mount = mounts.first.emplace_back(overlay_of(name, layers));
   mount.is_writable = true;
   mount.upper = slot + "/upper";
@@ -59,9 +61,9 @@ std::string add_overlay(const CacheView& view, const CacheOverlay& overlay, Cach
 
 }  // namespace
 
-CacheMounts plan_cache_mounts(const CacheView& view, bool has_namespaces) {
+CacheMounts plan_cache_mounts(const CacheView& view, const Spec& spec) {
   CacheMounts mounts;
-  if (!has_namespaces) {
+  if (!spec.has_namespaces) {
     const std::string own = join_path(view.folder, kOwnCaches);
     mounts.first.push_back({.target = own, .source = own, .is_writable = true});
     for (const ShownCache& cache : view.caches) {
@@ -72,12 +74,16 @@ CacheMounts plan_cache_mounts(const CacheView& view, bool has_namespaces) {
   const std::string own = join_path(kLevelScaffold, kOwnCaches);
   mounts.first.push_back(
       {.target = kLevelScaffold, .source = view.folder, .is_writable = true, .is_scaffold = true});
-  mounts.first.push_back(watched(concat(kLevelScaffold, "-changes"), own));
+  mounts.first.emplace_back(watched(kPlainCaches, own)).is_writable = true;
   std::map<std::string_view, std::string> overlays;
   for (const CacheOverlay& overlay : view.overlays)
-    overlays[overlay.base] = add_overlay(view, overlay, mounts);
+    overlays[overlay.base] = add_overlay(view, overlay, spec.lasts, mounts);
   mounts.caches.reserve(view.caches.size());
   for (const ShownCache& cache : view.caches) {
+    if (cache.is_unused && !is_within_any(cache.path, spec.policy.system_roots)) {
+      mounts.links.push_back({Node::Kind::link, cache.path, join_path(kPlainCaches, cache.kind->name)});
+      continue;
+    }
     Mount& mount = mounts.caches.emplace_back(Mount{.kind = Mount::Kind::cache,
                                                     .target = cache.path,
                                                     .source = join_path(own, cache.kind->name),

@@ -49,10 +49,8 @@ class Seeder {
       if (entry.is_folder && folders.size() < kMostSubfoldersSearched)
         folders.push_back(join_path(policy_.workspace, entry.name));
     }
-    return std::ranges::any_of(split(cache_.kind.marks, ' '), [&](std::string_view mark) {
-      return std::ranges::any_of(folders,
-                                 [&](const std::string& folder) { return exists(join_path(folder, mark)); });
-    });
+    return std::ranges::any_of(folders,
+                               [&](const std::string& folder) { return cache_.kind.is_marked_in(folder); });
   }
 
   std::vector<FolderEntry> entries_of(const std::string& folder) const {

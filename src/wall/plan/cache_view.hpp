@@ -25,6 +25,7 @@ struct ShownCache {
   std::string base;  ///< That of its overlay. Empty for a plain folder.
   bool is_on_host;
   bool is_linked_to;  ///< Without namespaces, the user's must be readable.
+  bool is_unused;     ///< Nobody has it, and the project shows no need. A link to it is quicker than a mount.
 };
 
 /// How one sandbox gets its project's caches.

@@ -132,7 +132,8 @@ class Planner {
   void add_caches(const std::shared_ptr<CacheLease>& lease) {
     view_.caches = lease;
     add_cache_files(spec_, wanted_nodes_);
-    CacheMounts mounts = plan_cache_mounts(lease->view(), spec_.has_namespaces);
+    CacheMounts mounts = plan_cache_mounts(lease->view(), spec_);
+    std::ranges::move(mounts.links, std::back_inserter(wanted_nodes_));
     for (const std::string& folder : mounts.folders) create_at({.path = folder}, view_.nodes);
     for (Mount& mount : mounts.first) {
       if (spec_.has_namespaces) create_at({.path = mount.target}, view_.nodes);

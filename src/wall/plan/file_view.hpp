@@ -48,7 +48,7 @@ struct Mount {
   /// Only the file broker may change it. A right in Landlock holds for all mounts beneath, so this is also
   /// set above a mount that is kept.
   bool is_brokered = false;
-  bool is_watched = false;  ///< Read-only, but it shows what the sandbox writes elsewhere.
+  bool is_watched = false;  ///< It shows what the sandbox writes to its caches.
   std::string upper;        ///< Of a cache: the scaffold of its overlay, if it has one.
   std::string work;
   std::string changes;  ///< Where an overlay's upper folder stays to be seen, read-only.
