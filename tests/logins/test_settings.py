@@ -95,6 +95,20 @@ class Cases:
         for path in "npm p classic berry pip second third uv go cargo maven gradle init".split():
             self.assertRegex(seen, rf"corp\.example/{path}\b")
 
+    def test_tools_folders_that_are_elsewhere(self):
+        self.write(FILES | {".cargo/registry/earlier": "", ".m2/repository/earlier": ""})
+        self.outside("mv ~/.cargo ~/.config ~/.m2 $TOP; ln -s $TOP/.m2 ~")
+        self.env |= {"CARGO_HOME": f"{self.top}/.cargo", "XDG_CONFIG_HOME": f"{self.top}/.config"}
+        seen = self.walled("cat $CARGO_HOME/c*.toml ~/.m2/settings.xml ~/.config/go/env")
+        self.assertRegex(seen, r"(?s)example/cargo.*blastwall-secret.*example/maven.*example/go")
+        self.assertNotIn(TOKEN, seen)
+
+    def test_a_broken_file_stops_no_call(self):
+        for text in "[", "<settings>x</settings>", "- a\nb:\n- c\n  d: e", "index=3\nregistries=[1]", 'machine "a\\':
+            self.write(dict.fromkeys(FILES, text))
+            self.assertEqual(self.inside("echo ran", "--allow-host", "corp.example"), "ran")
+            self.outside("cd; rm " + " ".join(FILES))
+
     def test_a_login_goes_to_its_own_host_and_header_only(self):
         own, other, same_name = self.mirror(), self.mirror("other.example"), self.mirror()
         self.write({".npmrc": f"//{own.host}/:_authToken=${{NPM_TOKEN}}"})

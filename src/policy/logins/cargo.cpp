@@ -56,9 +56,8 @@ void copy_cargo(Sanitiser& sanitiser) {
     sanitiser.add_registries("cargo", text_at(source, "registry"));
   sanitiser.add_registries("cargo", text_at(settings, "source", "crates-io", "replace-with"), true);
   if (has_token) kept["registry"]["global-credential-providers"] = Json::array({"cargo:token"});
-  const std::string folder = sanitiser.place("CARGO_HOME", ".cargo");
-  if (!kept.is_null()) sanitiser.copy.files[folder + "/config.toml"] = as_toml(kept);
-  if (!tokens.is_null()) sanitiser.copy.files[folder + "/credentials.toml"] = as_toml(tokens);
+  if (!kept.is_null()) sanitiser.copy.files[".cargo/config.toml"] = as_toml(kept);
+  if (!tokens.is_null()) sanitiser.copy.files[".cargo/credentials.toml"] = as_toml(tokens);
 }
 
 }  // namespace blastwall::logins

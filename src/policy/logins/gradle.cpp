@@ -80,7 +80,7 @@ GradleSecrets copy_init_scripts(Sanitiser& sanitiser, const std::string& folder)
   GradleSecrets secrets;
   for (const std::string& name : names) {
     const Safe text = InitScript{sanitiser, name}.copy(sanitiser.read(join_path(folder, name)), secrets);
-    if (text && !text->empty()) sanitiser.copy.files[join_path(folder, name)] = *text;
+    if (text && !text->empty()) sanitiser.copy.files[".gradle/" + name] = *text;
   }
   return secrets;
 }
@@ -136,7 +136,7 @@ void copy_gradle(Sanitiser& sanitiser) {
     const Safe safe = safe_property(sanitiser, concat(index < in_file ? "gradle " : kPropertyVariable, name),
                                     name, value, host);
     if (safe && index < in_file)
-      sanitiser.copy.files[folder + "/gradle.properties"] +=
+      sanitiser.copy.files[".gradle/gradle.properties"] +=
           concat(name, "=", replace_all(*safe, "\\", "\\\\"), "\n");
     if (safe && index >= in_file) sanitiser.copy.variables[concat(kPropertyVariable, name)] = *safe;
   }

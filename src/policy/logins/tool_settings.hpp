@@ -25,7 +25,7 @@ struct Login {
 };
 
 struct ToolSettings {
-  std::map<std::string, std::string> files;  ///< By their paths, which may start at the home folder.
+  std::map<std::string, std::string> files;  ///< By their usual paths beneath the home folder.
   std::map<std::string, std::string> variables;
   std::map<std::string, Strings> registries;  ///< As `registry_hosts` gives them.
   std::vector<Login> logins;                  ///< The only member with secrets.

@@ -91,9 +91,11 @@ Result<SandboxLogins> provide_logins(const wall::Spec& spec, bool has_private_fo
   SandboxLogins logins;
   ToolSettings settings = settings_for(spec);
   for (auto& [name, text] : settings.files) {
+    const std::string path = join_path(policy.home, name);
     const mode_t mode = text.starts_with("#!") ? 0700 : 0600;
-    options.made_files.push_back(
-        {wall::Node::Kind::file, beyond_links(policy, join_path(policy.home, name)), std::move(text), mode});
+    options.made_files.push_back({wall::Node::Kind::file,
+                                  spec.has_namespaces ? beyond_links(policy, path) : path, std::move(text),
+                                  mode});
   }
   if (!spec.has_namespaces)
     options.made_files.push_back({.path = join_path(policy.home, kRuntimeFolder), .mode = 0700});
