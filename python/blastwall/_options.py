@@ -33,6 +33,8 @@ class Options(TypedDict, total=False):
     publish: Sequence[int | str] | None
     shadow: bool | None
     llm: bool | None
+    sign: bool | None
+    ssh_agent: bool | None
     runtime: str | None
     image: str | None
     isolation: Literal["auto", "full", "landlock"] | None
@@ -66,6 +68,8 @@ class Options(TypedDict, total=False):
     judge_timeout_seconds: float | None
     history_max_bytes: int | str | None
     history_max_days: int | None
+    cache_max_bytes: int | str | None
+    cache_max_days: int | None
     judge_circuit_threshold: int | None
     judge_circuit_cooldown_seconds: float | None
 

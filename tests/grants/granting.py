@@ -13,6 +13,7 @@ AS_USER = NOBODY if os.geteuid() == 0 else None
 
 class Served(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.tokens.append(self.headers["Token"])
         self.send_response(200)
         self.end_headers()
         self.wfile.write(b"served")
@@ -46,8 +47,9 @@ class GrantTest(ServiceTest):
             os.chown(path, self.user, self.user)
 
     def site(self):
-        """The port of a server that answers "served"."""
+        """The port of a server that answers "served", and keeps each Token header in `tokens`."""
         server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Served)
+        self.tokens = server.tokens = []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         self.addCleanup(server.server_close)
         self.addCleanup(server.shutdown)

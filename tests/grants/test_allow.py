@@ -31,8 +31,8 @@ class LiveRun(GrantTest):
     def refused(self, command, **env):
         return self.fails("exec", "--run", self.id, "-c", command, **env)
 
-    def assert_live(self, *grant):
-        said = self.do("allow", *grant)
+    def assert_live(self, *grant, **env):
+        said = self.do("allow", *grant, **env)
         self.assertIn(self.id, said)
         self.assertNotIn("new sandbox", said)
 
@@ -82,8 +82,16 @@ class AtEachLevel(LiveRun):
         secret = f"--secret=SHOP_TOKEN=docs.example:{port}"
         self.assertIn("has no value", self.fails("allow", secret))
         self.do("allow", secret, PIN, SHOP_TOKEN="made-up-4711")
-        said = self.inside(f"echo $SHOP_TOKEN; curl -fsS http://docs.example:{port}/")
+        said = self.inside(f'echo $SHOP_TOKEN; curl -fsS -H "Token: $SHOP_TOKEN" http://docs.example:{port}/')
         self.assertRegex(said, "^blastwall-secret-.*\nserved$")
+        self.assertEqual(self.tokens, ["made-up-4711"])
+
+    def test_a_secret_that_the_run_has_the_value_of_arrives_while_the_background_lives(self):
+        port = self.site()
+        self.begin(PIN, SHOP_TOKEN="made-up-4711")
+        self.assert_live(f"--secret=SHOP_TOKEN=docs.example:{port}", SHOP_TOKEN="made-up-4711")
+        self.inside(ALIVE + f'curl -fsS -H "Token: $SHOP_TOKEN" http://docs.example:{port}/')
+        self.assertEqual(self.tokens, ["made-up-4711"])
 
     def test_a_port_is_published(self):
         with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:

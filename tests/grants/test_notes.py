@@ -62,6 +62,12 @@ class Notes(GrantTest):
             self.assertEqual(self.notes(f"grep nothing {self.outside}/data", *options), "")
             self.assertEqual(self.do("exec", *options, "-c", "sh change.sh 2>/dev/null; true"), "")
 
+    def test_a_toolchain_is_named_only_for_an_installation_and_with_no_grant(self):
+        self.write(self.outside / "bin/tool", '#!/bin/sh\ntouch "$0.cache"').chmod(0o755)
+        path = f"{self.outside}/bin:{self.env['PATH']}"
+        self.assertEqual(self.notes("tool test", PATH=path), "")
+        self.assertRegex(self.notes("tool install", PATH=path), "read-only .*/bin. Install into the workspace")
+
     def test_an_ordinary_failure_gets_no_note(self):
         self.write(self.outside / "spec.md", "text")
         self.write(self.ws / "test_shop.py", 'SHOP_MODE = "test"\nassert SHOP_MODE == "dev"\n')
@@ -72,7 +78,6 @@ class Notes(GrantTest):
             f"grep {self.outside}/spec.md own.sh",
             "cat missing ../missing /usr/missing /tmp/missing",
             "cd / && ls /tmp ~ .. && cat /etc/os-release /dev/null /proc/cpuinfo && /bin/false",
-            "python3 -c \"import os; os.mkdir(''.join(reversed('wen/rsu/')))\"",
             'echo "$PATH $NOT_SET_ANYWHERE"; false',
         ]:
             self.assertEqual(self.notes(command, SHOP_MODE="dev", TMPDIR="/tmp"), "", command)

@@ -30,6 +30,8 @@ export type Options = Optional<{
   publish: readonly (number | string)[];
   shadow: boolean;
   llm: boolean;
+  sign: boolean;
+  sshAgent: boolean;
   runtime: string;
   image: string;
   isolation: "auto" | "full" | "landlock";
@@ -65,6 +67,8 @@ export type Options = Optional<{
   judgeCircuitCooldownSeconds: number;
   historyMaxBytes: number | string;
   historyMaxDays: number;
+  cacheMaxBytes: number | string;
+  cacheMaxDays: number;
 }>;
 
 export type CheckOptions = Optional<{

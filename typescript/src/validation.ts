@@ -83,6 +83,8 @@ export const POLICY: Record<keyof Options, Reader> = {
   publish: listOf((name, port) => word(name, typeof port === "number" ? String(port) : port)),
   shadow: flag,
   llm: flag,
+  sign: flag,
+  sshAgent: flag,
   runtime: word,
   image: word,
   isolation: word,
@@ -118,6 +120,8 @@ export const POLICY: Record<keyof Options, Reader> = {
   judgeCircuitCooldownSeconds: amount,
   historyMaxBytes: size,
   historyMaxDays: amount,
+  cacheMaxBytes: size,
+  cacheMaxDays: amount,
 };
 
 export const CHECK: Record<keyof CheckOptions, Reader> = { costUsd: amount, provenance: word };

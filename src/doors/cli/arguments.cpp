@@ -244,7 +244,7 @@ void add_allow_options(CLI::App& app, Arguments& arguments) {
   for (CLI::Option* option : app.get_options()) {
     if (option->get_group() != kPolicyGroup) continue;
     if (can_be_granted(option->get_name())) {
-      option->group("Grants");
+      option->group(app.get_option("--save")->get_group());
     } else {
       app.remove_option(option);
     }
@@ -326,8 +326,7 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
   }
   if (takes(kAllowed)) add_allow_options(app, arguments);
   if (takes(kYes))
-    app.add_flag("--yes,-y", arguments.yes,
-                 "Don't ask; leave out the hosts that only the project's files name");
+    app.add_flag("--yes", arguments.yes, "Don't ask; leave out the hosts that only the project's files name");
   add_prune_options(command, app, arguments);
   if (takes(kLastRun)) add_history_options(command, app, arguments);
   if (takes(kLog)) add_log_options(app, arguments);

@@ -32,9 +32,9 @@ Result<Fd> reach_run_daemon(const Launch& launch, bool has_namespaces, Strings& 
       [&](Fd listener) { return start_run_daemon(launch, has_namespaces, std::move(listener), notices); });
 }
 
-Strings widen_run_daemon(const LiveRun& run) {
+Strings widen_run_daemon(const LiveRun& run, const Policy& before) {
   const Fd daemon = DaemonClient{run, RuntimeName::native}.connect();
-  const Fd file = secrets_to_hand_over(run.policy);
+  const Fd file = secrets_to_hand_over(run.policy, before);
   Attachments attached;
   if (!wall::send_message(daemon.get(), {Message::Kind::widen}, {file.get()}) ||
       !await_message(run, daemon, &attached))

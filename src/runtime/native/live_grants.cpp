@@ -99,7 +99,7 @@ bool widen_sandbox(Sandbox& sandbox, const wall::Spec& spec, const Policy& befor
   return wall::order_widening(sandbox.channel.get(), *sandbox.plan, nullptr) &&
          mount_new_roots(sandbox, spec, before, has_layers) &&
          differ_only_in_rules(before, spec.policy,
-                              {"read", "write", "publish", "max_exec_seconds", "max_bytes_written",
+                              {"read", "write", "publish", "secrets", "max_exec_seconds", "max_bytes_written",
                                "max_cost_usd", "max_memory"});
 }
 
@@ -108,23 +108,33 @@ void pause_during(std::span<const wall::FileBroker* const> brokers, const std::f
   brokers[0]->pause_during([&] { pause_during(brokers.subspan(1), work); });
 }
 
-Fd secrets_to_hand_over(const Policy& policy) {
+Fd secrets_to_hand_over(const Policy& policy, const Policy& before) {
   std::string values;
-  for (const Secret& secret : policy.secrets) {
+  for (const Secret& secret : std::span{policy.secrets}.subspan(before.secrets.size())) {
     if (const std::string value = variable(secret.variable); !value.empty())
       values.append(concat(secret.variable, "=", value)).push_back('\0');
   }
   return memory_file(values).value_or(Fd{});
 }
 
-void keep_secrets(const Fd& handed_over) {
+bool keep_secrets(const Fd& handed_over) {
+  bool has_news = false;
   const std::string values = read_all(handed_over, "the secrets", kMaxCallBytes).value_or("");
   for (const std::string_view pair : split(values, '\0')) {
     const std::string name{pair.substr(0, pair.find('='))};
     const std::string value{pair.substr(name.size() + 1)};
+    if (variable(name) == value) continue;
     // NOLINTNEXTLINE(concurrency-mt-unsafe): the threads that read variables are paused.
-    if (variable(name).empty()) setenv(name.c_str(), value.c_str(), 1);
+    setenv(name.c_str(), value.c_str(), 1);
+    has_news = true;
   }
+  return has_news;
+}
+
+bool has_all_secrets(const Policy& policy) {
+  return std::ranges::none_of(policy.secrets, [&](const Secret& secret) {
+    return variable(secret.variable).empty() && value_in_project(policy, secret.variable).empty();
+  });
 }
 
 const char* note_on_renewal(bool has_calls, bool has_overlay) {

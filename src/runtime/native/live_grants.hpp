@@ -11,11 +11,12 @@ namespace blastwall::native {
 
 void pause_during(std::span<const wall::FileBroker* const> brokers, const std::function<void()>& work);
 
-/// The values that this process has for the policy's secrets, for a daemon.
-[[nodiscard]] Fd secrets_to_hand_over(const Policy& policy);
-/// In the daemon, whose next proxy reads them. A value that it has already stays. Its file brokers must be
-/// paused.
-void keep_secrets(const Fd& handed_over);
+/// The values that this process has for the secrets that `before` lacks, for a daemon.
+[[nodiscard]] Fd secrets_to_hand_over(const Policy& policy, const Policy& before);
+/// In the daemon, whose file brokers must be paused. True if it had other values, which its proxy still has.
+[[nodiscard]] bool keep_secrets(const Fd& handed_over);
+/// Whether a daemon that this process starts would have the value of each secret.
+[[nodiscard]] bool has_all_secrets(const Policy& policy);
 
 /// What becomes of the programs of a sandbox that can't have a grant.
 [[nodiscard]] const char* note_on_renewal(bool has_calls, bool has_overlay);

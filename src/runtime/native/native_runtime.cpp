@@ -10,6 +10,7 @@
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/host_probe.hpp"
 #include "runtime/native/lasting_call.hpp"
+#include "runtime/native/live_grants.hpp"
 #include "runtime/native/one_call.hpp"
 #include "runtime/native/sandbox.hpp"
 #include "runtime/registry.hpp"
@@ -157,8 +158,8 @@ class NativeRuntime final : public Runtime {
     const bool needs_daemon =
         policy.secrets.size() > before.secrets.size() ||
         (policy.published_ports != before.published_ports && policy.runtimes.size() == 1);
-    BW_TRY(Strings notes, needs_daemon ? begin_run(launch) : Strings{});
-    std::ranges::move(widen_run_daemon(launch.run), std::back_inserter(notes));
+    BW_TRY(Strings notes, needs_daemon && has_all_secrets(policy) ? begin_run(launch) : Strings{});
+    std::ranges::move(widen_run_daemon(launch.run, before), std::back_inserter(notes));
     return notes;
   }
 

@@ -153,7 +153,7 @@ class RunDaemon {
 
   void answer_grant(const Fd& client, const Fd& secrets) {
     while (sandbox_ && is_readable(*sandbox_)) hear_init();
-    while_brokers_wait([&] { keep_secrets(secrets); });
+    while_brokers_wait([&] { is_outdated_ |= keep_secrets(secrets) && sandbox_; });
     take_up_grants();
     Strings notes = std::exchange(notes_on_grants_, {});
     std::ranges::move(publisher_.take_notices(), std::back_inserter(notes));
@@ -178,7 +178,10 @@ class RunDaemon {
     const bool has_same_roots = identities_of(granted_paths(spec_)) == roots_;
     while_brokers_wait([&] {
       launch_.monitor->adopt();
-      if (!sandbox_ || differ_only_in_rules(before, spec_.policy)) return;
+      if (!sandbox_) return;
+      // A sandbox with an overlay has an authority only if it needed one from the start.
+      is_outdated_ |= has_overlay_ && opens_tls(before) != opens_tls(spec_.policy);
+      if (differ_only_in_rules(before, spec_.policy)) return;
       const bool is_in_use = has_processes_ || calls_passed_ != calls_over_;
       is_outdated_ |= !is_in_use || !widen_sandbox(*sandbox_, spec_, before, has_layers_);
     });
