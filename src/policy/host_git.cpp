@@ -52,15 +52,12 @@ bool read_to_end(const Fd& from, Clock::time_point deadline, std::string& text) 
   return false;
 }
 
-GitAnswer answer_of(Spawning program, std::string_view input, std::string_view attached,
-                    std::chrono::seconds patience) {
+GitAnswer answer_of(Spawning program, std::string_view input, std::chrono::seconds patience) {
   const Result<Fd> given = memory_file(input);
   const Result<Fd> nowhere = open_file("/dev/null", O_WRONLY);
-  const Result<Fd> extra = attached.empty() ? Fd{} : memory_file(attached);
   Result<Pipe> pipe = make_pipe();
-  if (program.program.empty() || !given || !nowhere || !extra || !pipe) return {};
+  if (program.program.empty() || !given || !nowhere || !pipe) return {};
   program.files = {given->get(), pipe->writing.get(), nowhere->get()};
-  if (*extra) program.files.push_back(extra->get());
   program.cwd = "/";
   program.is_detached = true;
   const Result<pid_t> child = spawn(program);
@@ -77,8 +74,9 @@ GitAnswer answer_of(Spawning program, std::string_view input, std::string_view a
 
 bool is_open_to_sandbox(const std::string& path, const Strings& write_roots) {
   const auto is_writable = [&](const Link& link) { return is_within_any(link.path, write_roots); };
-  return is_within_any(resolve_path(path), write_roots) ||
-         std::ranges::any_of(links_in_path(path), is_writable);
+  const std::string real = resolve_path(path);
+  return is_within_any(real, write_roots) ||
+         (real != path && std::ranges::any_of(links_in_path(path), is_writable));
 }
 
 GitAnswer ask_git(const Policy& policy, const Strings& arguments, std::string_view input,
@@ -91,11 +89,11 @@ GitAnswer ask_git(const Policy& policy, const Strings& arguments, std::string_vi
        .environment =
            Strings{"HOME=" + policy.home, "GIT_ALLOW_PROTOCOL=none", "GIT_NO_LAZY_FETCH=1",
                    "GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/nonexistent", "GIT_OPTIONAL_LOCKS=0"}},
-      input, {}, patience);
+      input, patience);
 }
 
 GitAnswer ask_users_program(const Policy& policy, Strings argv, std::string_view input,
-                            std::chrono::seconds patience, Strings variables, std::string_view attached) {
+                            std::chrono::seconds patience, Strings variables) {
   const std::string search_path = join(trusted_folders(policy, variable("PATH") + ":/usr/bin:/bin"), ":");
   const auto leads_inside = [&](std::string_view value) {
     return std::ranges::any_of(policy.write_roots,
@@ -113,7 +111,7 @@ GitAnswer ask_users_program(const Policy& policy, Strings argv, std::string_view
   std::string program = find_trusted_program(policy, search_path, expand_home(argv[0], policy.home));
   return answer_of(
       {.program = std::move(program), .argv = std::move(argv), .environment = std::move(variables)}, input,
-      attached, patience);
+      patience);
 }
 
 }  // namespace blastwall

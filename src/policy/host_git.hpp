@@ -21,13 +21,9 @@ struct GitAnswer {
 [[nodiscard]] GitAnswer ask_git(const Policy& policy, const Strings& arguments, std::string_view input = {},
                                 std::chrono::seconds patience = std::chrono::seconds{10});
 
-/// Where a program of the user's finds the text that is attached for it.
-inline constexpr const char* kAttachedFile = "/dev/fd/3";
-
 /// Runs one of the user's programs outside any wall, with no terminal. It has the user's environment and
 /// `variables`, less what would lead it to a repository or to a file that a sandbox can write.
 [[nodiscard]] GitAnswer ask_users_program(const Policy& policy, Strings argv, std::string_view input,
-                                          std::chrono::seconds patience, Strings variables,
-                                          std::string_view attached = {});
+                                          std::chrono::seconds patience, Strings variables = {});
 
 }  // namespace blastwall

@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/host_git.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/logins/git_settings.hpp"
 #include "policy/logins/ssh_settings.hpp"
@@ -69,7 +70,9 @@ Strings settings_above_workspace(const Policy& policy) {
 }
 
 Strings authorities_in_settings(const Policy& policy) {
-  return policy.is_strict() ? Strings{} : read_tool_settings(policy, policy.home).authorities;
+  Strings files = policy.is_strict() ? Strings{} : read_tool_settings(policy, policy.home).authorities;
+  std::erase_if(files, [&](const std::string& file) { return is_open_to_sandbox(file, policy.write_roots); });
+  return files;
 }
 
 bool wants_signing(const Policy& policy) {

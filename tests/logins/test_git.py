@@ -114,6 +114,7 @@ class Cases:
         self.assertEqual(self.outside("git fsck --strict; git log -1 --format='%s %G?'"), "work N")
         self.blastwall("allow", "--run", run, "--sign")
         self.assertEqual(self.inside(f"{COMMIT}; git log -1 --format=%G?", "--run", run), "G")
+        self.outside('git config user.signingkey "key::$(cat ~/.ssh/work.pub)"')
         self.inside("git tag -s -m one v1", "--sign")
         self.outside("git verify-commit HEAD; git verify-tag v1")
 

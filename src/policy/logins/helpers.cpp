@@ -1,6 +1,7 @@
 #include "policy/logins/helpers.hpp"
 
 #include "base/files.hpp"
+#include "base/hash.hpp"
 #include "base/path.hpp"
 #include "policy/host_git.hpp"
 #include "policy/logins/git_settings.hpp"
@@ -12,6 +13,7 @@ namespace {
 constexpr std::chrono::seconds kPatienceWithHelper{15};
 /// A person may have to touch a key, or type its PIN.
 constexpr std::chrono::seconds kPatienceWithSigner{120};
+constexpr std::size_t kLongestSignature = 65536;
 
 bool names_writable_path(const Policy& policy, const std::string& command) {
   return std::ranges::any_of(logins::read_words(command), [&](const std::string& word) {
@@ -38,6 +40,23 @@ bool is_commit_or_tag(std::string_view object) {
   }
   return (object.starts_with("tree ") && fields.starts_with("tree author committer ")) ||
          (object.starts_with("object ") && fields == "object type tag tagger ");
+}
+
+/// Empty if it fails. The program gets files, as it does from git, because some take nothing else.
+std::string ssh_signature(const Policy& policy, const std::string& program, std::string key,
+                          std::string_view object) {
+  const std::string folder = concat(policy.state_dir, "/signing-", new_uuid());
+  const std::string payload = folder + "/object";
+  bool is_ready = make_folders(folder) && replace_file(payload, object);
+  if (!key.starts_with('/')) {
+    is_ready = is_ready && replace_file(folder + "/key", key.substr(key.starts_with("key::") ? 5 : 0));
+    key = folder + "/key";
+  }
+  const Strings argv{program, "-Y", "sign", "-n", "git", "-f", key, payload};
+  const bool is_signed = is_ready && ask_users_program(policy, argv, "", kPatienceWithSigner).has_succeeded;
+  std::string signature = is_signed ? read_file(payload + ".sig", kLongestSignature).value_or("") : "";
+  static_cast<void>(remove_tree(folder));
+  return signature;
 }
 
 }  // namespace
@@ -84,29 +103,29 @@ Result<std::string> sign_git_object(const Policy& policy, std::string_view objec
   std::string program = last_git_value(settings, concat("gpg.", format, ".program"));
   if (program.empty() && format == "openpgp") program = last_git_value(settings, "gpg.program");
   std::string key = last_git_value(settings, "user.signingkey");
-  Strings argv;
-  std::string public_key;
+  std::string signature;
   if (format == "ssh") {
     if (key.empty()) return fail("git's settings name no key to sign with; a person can set user.signingkey");
-    if (key.starts_with("key::") || key.starts_with("ssh-"))
-      public_key = key.substr(key.starts_with("key::") ? 5 : 0);
-    key = public_key.empty() ? join_path(policy.workspace, expand_home(key, policy.home)) : kAttachedFile;
+    if (!key.starts_with("key::") && !key.starts_with("ssh-"))
+      key = join_path(policy.workspace, expand_home(key, policy.home));
     // A sandbox could put another of the agent's keys there.
-    if (public_key.empty() && is_open_to_sandbox(key, policy.write_roots))
+    if (key.starts_with('/') && is_open_to_sandbox(key, policy.write_roots))
       return fail(
           "user.signingkey names a file that a sandbox can change; a person can move it out of the "
           "workspace");
-    argv = {program.empty() ? "ssh-keygen" : program, "-Y", "sign", "-n", "git", "-f", key};
+    if (program.empty()) program = "ssh-keygen";
+    signature = ssh_signature(policy, program, key, object);
   } else {
     if (key.empty()) key = last_git_value(settings, "user.email");
     if (program.empty()) program = format == "x509" ? "gpgsm" : "gpg";
-    argv = {program, "--status-fd=2", "-bsau", key};
+    GitAnswer answer =
+        ask_users_program(policy, {program, "--status-fd=2", "-bsau", key}, object, kPatienceWithSigner);
+    if (answer.has_succeeded) signature = std::move(answer.output);
   }
-  const GitAnswer answer = ask_users_program(policy, argv, object, kPatienceWithSigner, {}, public_key);
-  if (answer.has_succeeded && answer.output.starts_with("-----BEGIN ")) return answer.output;
-  return fail(concat(file_name(argv[0]),
-                     " couldn't sign with the user's key. A person can check that `git commit -S` "
-                     "works outside, with the key unlocked in its agent"));
+  if (signature.starts_with("-----BEGIN ")) return signature;
+  return fail(concat(file_name(program),
+                     " couldn't sign with the user's key. A person can check that `git commit -S` works "
+                     "outside, with the key unlocked in its agent"));
 }
 
 }  // namespace blastwall

@@ -270,9 +270,8 @@ Safe Sanitiser::user_and_password(std::string_view setting, const std::string& h
 }
 
 void Sanitiser::add_authority(std::string_view file) {
-  std::string path = expand_home(file, policy.home);
-  if (path.starts_with('/') && !is_open_to_sandbox(path, policy.write_roots))
-    copy.authorities.push_back(std::move(path));
+  if (file.starts_with('/') || file.starts_with("~/"))
+    copy.authorities.push_back(expand_home(file, policy.home));
 }
 
 void Sanitiser::add_registries(const std::string& tool, std::string_view text, bool is_default) {

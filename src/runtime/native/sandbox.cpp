@@ -11,7 +11,7 @@
 namespace blastwall::native {
 
 wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account& account,
-                     const StreamRelay& streams, const Supervisor& supervisor) {
+                     const StreamRelay& streams, const Supervisor& supervisor, const ToolSettings* settings) {
   wall::Task task{launch.argv, sandbox_environment(spec.policy, account, launch.cwd), launch.cwd,
                   streams.sources(), supervisor.terminal_setup()};
   // Each layer is a file system of its own, and git would stop looking for its repository there.
@@ -19,13 +19,14 @@ wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account
     task.environment.emplace_back("GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
   add_network_variables(spec, task.environment);
   if (!spec.has_namespaces) wall::redirect(task, spec, wall::PrivateFolder::path_for(spec.policy));
-  add_settings_variables(spec, task.environment);
+  add_settings_variables(spec, settings != nullptr ? *settings : settings_for(spec), task.environment);
   return task;
 }
 
 Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall::ViewOptions options,
                               const wall::PrivateFolder* private_folder,
-                              const std::function<void(wall::Plan&, int)>& become_init) {
+                              const std::function<void(wall::Plan&, int)>& become_init,
+                              const ToolSettings* settings) {
   BW_TRY(wall::Plan planned, wall::make_plan(spec));
   auto plan = std::make_unique<wall::Plan>(std::move(planned));
   if (spec.has_namespaces && !spec.lasts) plan->folders_to_hand_out = folders_for_stray_work(spec);
@@ -35,7 +36,8 @@ Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall
     if (!started) return fail(concat(started.error().message, ". Nothing was run"));
     proxy = std::move(*started);
   }
-  BW_TRY(SandboxLogins logins, provide_logins(spec, private_folder != nullptr, options));
+  BW_TRY(SandboxLogins logins, provide_logins(spec, settings != nullptr ? *settings : settings_for(spec),
+                                              private_folder != nullptr, options));
   const wall::Spec viewed{logins.view ? *logins.view : spec.policy,
                           spec.counters,
                           spec.has_namespaces,

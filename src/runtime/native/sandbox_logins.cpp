@@ -5,7 +5,6 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/logins/ssh_settings.hpp"
-#include "policy/logins/tool_settings.hpp"
 #include "policy/scratch_folder.hpp"
 
 namespace blastwall::native {
@@ -23,12 +22,6 @@ std::string ssh_folder_of(const Policy& policy) { return wall::PrivateFolder::pa
 /// No sandbox sees this file. It holds the path of the user's agent once that is granted.
 std::string agent_grant_of(const Policy& policy) {
   return wall::PrivateFolder::path_for(policy) + "/ssh-agent";
-}
-
-ToolSettings settings_for(const wall::Spec& spec) {
-  const Policy& policy = spec.policy;
-  if (policy.is_strict()) return {};
-  return read_tool_settings(policy, spec.has_namespaces ? policy.home : home_on_disk(policy));
 }
 
 /// A folder such as ~/.cargo may be a link, which the sandbox then has too.
@@ -85,17 +78,21 @@ Result<> open_agent_relay(const Policy& policy, bool has_private_folder, Sandbox
 
 }  // namespace
 
-Result<SandboxLogins> provide_logins(const wall::Spec& spec, bool has_private_folder,
-                                     wall::ViewOptions& options) {
+ToolSettings settings_for(const wall::Spec& spec) {
+  const Policy& policy = spec.policy;
+  if (policy.is_strict()) return {};
+  return read_tool_settings(policy, spec.has_namespaces ? policy.home : home_on_disk(policy));
+}
+
+Result<SandboxLogins> provide_logins(const wall::Spec& spec, const ToolSettings& settings,
+                                     bool has_private_folder, wall::ViewOptions& options) {
   const Policy& policy = spec.policy;
   SandboxLogins logins;
-  ToolSettings settings = settings_for(spec);
-  for (auto& [name, text] : settings.files) {
+  for (const auto& [name, text] : settings.files) {
     const std::string path = join_path(policy.home, name);
     const mode_t mode = text.starts_with("#!") ? 0700 : 0600;
-    options.made_files.push_back({wall::Node::Kind::file,
-                                  spec.has_namespaces ? beyond_links(policy, path) : path, std::move(text),
-                                  mode});
+    options.made_files.push_back(
+        {wall::Node::Kind::file, spec.has_namespaces ? beyond_links(policy, path) : path, text, mode});
   }
   if (!spec.has_namespaces)
     options.made_files.push_back({.path = join_path(policy.home, kRuntimeFolder), .mode = 0700});
@@ -108,10 +105,9 @@ Result<SandboxLogins> provide_logins(const wall::Spec& spec, bool has_private_fo
   return logins;
 }
 
-void add_settings_variables(const wall::Spec& spec, Strings& environment) {
+void add_settings_variables(const wall::Spec& spec, const ToolSettings& settings, Strings& environment) {
   const Policy& policy = spec.policy;
-  ToolSettings settings = settings_for(spec);
-  std::map<std::string, std::string>& variables = settings.variables;
+  std::map<std::string, std::string> variables = settings.variables;
   if (!spec.has_namespaces && settings.files.contains(".m2/settings.xml"))
     lead_maven_home(policy, environment);
   if (contains(environment, "HOME=" + home_on_disk(policy)))

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "policy/logins/tool_settings.hpp"
 #include "runtime/native/agent_relay.hpp"
 #include "wall/plan/private_folder.hpp"
 
@@ -16,10 +17,11 @@ struct SandboxLogins {
   std::optional<Policy> view;  ///< The policy with more roots, if the sandbox must see more.
 };
 
+[[nodiscard]] ToolSettings settings_for(const wall::Spec& spec);
 /// Adds the tools' files to the options.
-[[nodiscard]] Result<SandboxLogins> provide_logins(const wall::Spec& spec, bool has_private_folder,
-                                                   wall::ViewOptions& options);
+[[nodiscard]] Result<SandboxLogins> provide_logins(const wall::Spec& spec, const ToolSettings& settings,
+                                                   bool has_private_folder, wall::ViewOptions& options);
 /// For each call. With `--ssh-agent` it also renews ssh's files, and tells the relay where the agent is.
-void add_settings_variables(const wall::Spec& spec, Strings& environment);
+void add_settings_variables(const wall::Spec& spec, const ToolSettings& settings, Strings& environment);
 
 }  // namespace blastwall::native
