@@ -243,7 +243,12 @@ std::vector<Cache> caches_of(const Policy& policy) {
   std::vector<Cache> caches;
   for (const auto& [name, folder] : policy.caches) {
     const auto* kind = std::ranges::find(kCacheKinds, name, &CacheKind::name);
-    if (kind != kCacheKinds.end()) caches.push_back({*kind, folder});
+    // A person may have granted it, or a part of it, since the run began.
+    const auto overlaps = [&, &folder = folder](const std::string& root) {
+      return is_within(root, folder) || is_within(folder, root);
+    };
+    if (kind != kCacheKinds.end() && std::ranges::none_of(policy.write_roots, overlaps))
+      caches.push_back({*kind, folder});
   }
   return caches;
 }

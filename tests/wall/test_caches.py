@@ -112,8 +112,11 @@ class Cases:
         self.outside(
             "cd $TOP; for f in xdg/pip cargo/registry mod npm/_cacache; do mkdir -p $f; echo theirs >$f/a; done"
         )
-        before = self.describe("$TOP/{xdg,cargo,mod,npm}")
         files = "${XDG_CACHE_HOME:-~/.cache}/pip/a $CARGO_HOME/registry/a $GOMODCACHE/a $npm_config_cache/_cacache/a"
+        (self.top / "cargo/config.toml").write_text('[net]\nretry = 77\n[registry]\ntoken = "token-4711"\n')
+        settings = self.inside("cat $CARGO_HOME/config.toml")
+        self.assertTrue("77" in settings and "token-4711" not in settings, settings)
+        before = self.describe("$TOP/{xdg,cargo,mod,npm}")
         self.inside(f"echo ours | tee -a {files}; touch $CARGO_HOME/.package-cache")
         self.assertEqual(self.inside(f"cat {files}").split(), ["theirs", "ours"] * 4)
         self.assertEqual(self.describe("$TOP/{xdg,cargo,mod,npm}"), before)
@@ -184,6 +187,24 @@ class Cases:
         self.inside("mv node_modules/1 node_modules/a .; ln node_modules/2 . || cp node_modules/2 .")
         self.inside("echo ours | tee -a 1 2 a/3")
         self.assertEqual(self.outside("cat ~/.cache/uv/1 2").split(), ["theirs", "theirs", "ours"])
+
+    def test_a_grant_opens_the_users_own_cache_also_in_a_live_run(self):
+        self.outside("mkdir -p ~/.cache/pip")
+        self.inside("touch ~/.cache/pip/first", "--write", "~/.cache/pip")
+        run = self.begin_run()
+        self.inside("touch ~/.cache/pip/ours", "--run", run)
+        self.blastwall("allow", "--run", run, "--write", f"{self.home}/.cache/pip")
+        self.inside(f"touch {self.home}/.cache/pip/second", "--run", run)
+        self.assertEqual(self.outside("ls ~/.cache/pip").split(), ["first", "second"])
+
+    def test_a_server_doesnt_get_what_the_projects_calls_have_cached(self):
+        self.outside("mkdir -p ~/.npm/_npx/theirs")
+        self.inside("mkdir ~/.npm/_npx/ours")
+        serve = f"$BLASTWALL mcp --isolation {self.wall} -- sh -c 'ls ~/.npm/_npx >seen'"
+        (self.project / "hello").write_text('{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}}\n')
+        wait = "for _ in {1..500}; do test -s seen && break; sleep 0.02; done"
+        self.outside(f"(cat hello; {wait}) | {serve} || true")
+        self.assertEqual(self.outside("cat seen"), "theirs")
 
     def test_work_trees_share_and_tenants_and_strict_tiers_dont(self):
         self.outside(
