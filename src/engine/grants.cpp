@@ -171,7 +171,7 @@ Strings hosts_asked_for(const Proposal& proposal) {
 Result<Strings> open_approved_hosts(const Proposal& proposal) {
   const auto run = Run::open(proposal.run_id);
   if (!run || !(*run)->is_lasting() || (*run)->status() != Status::running) return {};
-  const Strings hosts = hosts_for(**run, proposal);
+  Strings hosts = hosts_for(**run, proposal);
   if (!hosts.empty()) BW_CHECK(allow(**run, {.allow_hosts = hosts}));
   return hosts;
 }
