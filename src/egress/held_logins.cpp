@@ -2,6 +2,7 @@
 
 #include <future>
 #include <mutex>
+#include <semaphore>
 
 #include "base/clock.hpp"
 #include "policy/logins/git_settings.hpp"
@@ -39,12 +40,18 @@ class Answers {
   }
 
  private:
-  GitLogin remembered(const std::string& question, std::function<GitLogin()> ask) {
+  GitLogin remembered(const std::string& question, const std::function<GitLogin()>& ask) {
+    const auto ask_in_turn = [this, ask] {
+      turns_.acquire();
+      GitLogin login = ask();
+      turns_.release();
+      return login;
+    };
     std::unique_lock lock{mutex_};
     std::erase_if(known_, [](const auto& entry) { return entry.second.expiry < Clock::now(); });
     Known& known = known_[question];
     if (!known.answer.valid())
-      known = {std::async(std::launch::deferred, std::move(ask)), Clock::now() + std::chrono::minutes{1}};
+      known = {std::async(std::launch::deferred, ask_in_turn), Clock::now() + std::chrono::minutes{1}};
     const std::shared_future<GitLogin> answer = known.answer;
     lock.unlock();
     return answer.get();
@@ -55,6 +62,7 @@ class Answers {
     Clock::time_point expiry;
   };
   Policy policy_;
+  std::counting_semaphore<> turns_{4};  ///< The programs run outside the sandbox's caps.
   std::mutex mutex_;
   std::map<std::string, Known> known_;
 };

@@ -144,7 +144,7 @@ void load(const std::string& path, const std::string& home, const std::string& g
   }
 }
 
-std::string quoted(std::string_view text) {
+std::string in_git_quotes(std::string_view text) {
   std::string result = "\"";
   for (const char c : text) {
     if (c == '"' || c == '\\' || c == '\n') result += '\\';
@@ -212,8 +212,9 @@ std::vector<GitSetting> load_users_git_config(const std::string& home, const std
 bool is_git_true(std::string_view value) { return is_one_of(lowercase(value), {"true", "yes", "on", "1"}); }
 
 std::string format_git_setting(const GitSetting& setting) {
-  return concat("[", setting.section, setting.subsection.empty() ? "" : " " + quoted(setting.subsection),
-                "]\n\t", setting.name, " = ", quoted(setting.value), "\n");
+  return concat("[", setting.section,
+                setting.subsection.empty() ? "" : " " + in_git_quotes(setting.subsection), "]\n\t",
+                setting.name, " = ", in_git_quotes(setting.value), "\n");
 }
 
 bool starts_program(const GitSetting& setting) {

@@ -91,7 +91,9 @@ std::string read_users_file(const Policy& policy, const std::string& path) {
   if (!path.starts_with('/') || !exists(path) || is_open_to_sandbox(path, policy.write_roots) ||
       (!policy.hidden.empty() && is_within_any(resolve_path(path), policy.hidden)))
     return "";
-  return decoded(read_file(path, std::size_t{16} << 20).value_or(""));
+  std::string text = decoded(read_file(path, std::size_t{16} << 20).value_or(""));
+  if (text.find('\r') == kNowhere) return text;
+  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }
 
 std::string host_in(std::string_view text) {

@@ -108,10 +108,10 @@ Result<SandboxLogins> provide_logins(const wall::Spec& spec, const ToolSettings&
 void add_settings_variables(const wall::Spec& spec, const ToolSettings& settings, Strings& environment) {
   const Policy& policy = spec.policy;
   std::map<std::string, std::string> variables = settings.variables;
-  if (!spec.has_namespaces && settings.files.contains(".m2/settings.xml"))
-    lead_maven_home(policy, environment);
-  if (contains(environment, "HOME=" + home_on_disk(policy)))
+  if (!spec.has_namespaces && contains(environment, "HOME=" + home_on_disk(policy))) {
+    if (settings.files.contains(".m2/settings.xml")) lead_maven_home(policy, environment);
     variables["XDG_RUNTIME_DIR"] = join_path(home_on_disk(policy), kRuntimeFolder);
+  }
   if (policy.switches.ssh_agent && renew_ssh_files(policy)) {
     variables["SSH_AUTH_SOCK"] = ssh_folder_of(policy) + "/agent";
     // Without namespaces, /etc/ssh is the host's.

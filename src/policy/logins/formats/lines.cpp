@@ -53,7 +53,8 @@ Pairs read_properties(std::string_view text) {
       if (line.starts_with('=') || line.starts_with(':')) line = trim(line.substr(1));
     }
     for (std::size_t at = 0; at < line.size() && !goes_on; ++at) {
-      goes_on = line[at] == '\\' && ++at == line.size();
+      if (line[at] == '\\') ++at;
+      goes_on = at == line.size();
       if (!goes_on) pairs.back().second += line[at];
     }
   }
@@ -67,7 +68,7 @@ Json read_sections(std::string_view text) {
   std::size_t indent = 0;
   for (const std::string_view line : split(text, '\n')) {
     if (is_blank_or_comment(line, "#;")) continue;
-    const std::string_view content = trim(line);
+    const std::string_view content = trim(line.substr(0, std::min(line.find(" #"), line.find(" ;"))));
     if (value != nullptr && indent_of(line) > indent) {
       value->append(value->empty() ? "" : " ").append(content);
       continue;

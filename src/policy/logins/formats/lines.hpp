@@ -18,7 +18,7 @@ using Pairs = std::vector<std::pair<std::string, std::string>>;
 [[nodiscard]] Pairs read_assignments(std::string_view text);
 /// A Java properties file.
 [[nodiscard]] Pairs read_properties(std::string_view text);
-/// As Python's configparser reads it: section -> name -> value.
+/// As Python's configparser reads it: section -> name -> value, but without comments after a value.
 [[nodiscard]] Json read_sections(std::string_view text);
 /// The mappings of a YAML file in block style, with their values as text. A list's items have spaces between
 /// them.
