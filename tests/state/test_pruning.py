@@ -277,7 +277,9 @@ class Postgres(Pruning, WithDatabase):
         self.assertEqual((pruned["runs"], pruned["kept_for_changes"]), (2, [held]))
         for path in (*self.state.glob("conversations/*"), self.state / "logs" / abandoned):
             os.utime(path, LONG_AGO)
-        self.assertEqual(counts(self.prune()), {"conversations": 1, "leftovers": 1, "logs": 1})
+        removed = counts(self.prune())
+        self.assertGreater(removed.pop("cache_bytes"), 0)
+        self.assertEqual(removed, {"conversations": 1, "leftovers": 1, "logs": 1, "project_caches": 1})
         self.assertEqual(self.cli("commit", held)[0], 0)
 
 

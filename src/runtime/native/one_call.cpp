@@ -48,15 +48,17 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec, CallCo
   BW_TRY(Publisher publisher, Publisher::open(spec.policy, spec.has_namespaces));
   Supervisor supervisor{launch, streams, publisher};
   const Account account = current_account();
-  wall::Task task = make_task(launch, spec, account, streams, supervisor);
+  const ToolSettings settings = settings_for(spec);
+  wall::Task task = make_task(launch, spec, account, streams, supervisor, &settings);
   FoldersOnDisk on_disk{spec.policy};
   if (const Result<> made = spec.has_namespaces ? Result<>{} : on_disk.make(launch.script, task); !made)
     return wall::with_remedy(made.error());
   const wall::ReadyTask ready{task};
   BW_TRY(Sandbox sandbox,
-         start_sandbox(launch, spec, {&account, streams.input_file()},
-                       on_disk.private_folder ? &*on_disk.private_folder : nullptr,
-                       [&](wall::Plan& plan, int channel) { wall::run_init(plan, ready, channel); }));
+         start_sandbox(
+             launch, spec, {&account, streams.input_file()},
+             on_disk.private_folder ? &*on_disk.private_folder : nullptr,
+             [&](wall::Plan& plan, int channel) { wall::run_init(plan, ready, channel); }, &settings));
   streams.on_started();
 
   const std::optional<wall::Message> last = supervisor.serve(sandbox.channel, sandbox.files.get());
