@@ -96,6 +96,9 @@ std::optional<Refusal> refusal_of_address(const Policy& policy, const Endpoint& 
 std::optional<Refusal> refusal_of_claim(const Policy& policy, const Endpoint& endpoint,
                                         const std::optional<Host>& claimed) {
   if (claimed == endpoint.host) return std::nullopt;
+  // Java sends no name that lacks a dot. Such a name is never a public host's.
+  if (!claimed && endpoint.host.name.find('.') == std::string::npos && !endpoint.host.address)
+    return std::nullopt;
   // An address has no name to match, so the name must be one that is allowed in its own right.
   if (endpoint.host.address && (!claimed || !refusal_for_tool(policy, {*claimed, endpoint.port})))
     return std::nullopt;

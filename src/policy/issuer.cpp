@@ -354,6 +354,9 @@ class Issuer {
                                                  return is_one_of(host, {"localhost", "127.0.0.1", "[::1]"});
                                                }),
         "a loopback host without a port is not forwarded; name the port, as in --allow-host localhost:5432");
+    const auto is_unmetered = [](const std::string& host) { return host.starts_with("bedrock"); };
+    notice(switches.llm && std::ranges::any_of(policy_.allowed_hosts, is_unmetered),
+           "Bedrock's replies can't be metered, so the cost cap doesn't hold for them");
     for (const Secret& secret : policy_.secrets) {
       constexpr std::size_t kShortestDistinct = 8;
       const std::size_t size = variable(secret.variable).size();

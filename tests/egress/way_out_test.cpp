@@ -120,6 +120,29 @@ TEST_P(WayOut, OnlyAPortThatTheHostServesCountsAsRefused) {
             "ECONNREFUSED\nECONNREFUSED\n1\nlocalhost:N is a server of the host's, and not of the sandbox's");
 }
 
+TEST_P(WayOut, AUdpSocketCanBeMadeAndReachesNothingOfTheHosts) {
+  scratch.write("ws/send.py", R"(import contextlib, socket, struct, sys
+place = ("127.0.0.1", int(sys.argv[2]))
+through_loopback = [(socket.IPPROTO_IP, 8, struct.pack("i8x", 1))]  # IP_PKTINFO
+for way in (lambda s: s.sendto(data, place), lambda s: s.sendmsg([data], through_loopback, 0, place),
+            lambda s: (s.connect(place), s.send(data))):
+    data, sender = sys.argv[1].encode(), socket.socket(type=socket.SOCK_DGRAM)
+    sender.bind(("", 0))
+    with contextlib.suppress(OSError):
+        way(sender)
+)");
+  EXPECT_EQ(output(R"sh(python3 - <<'END'
+import socket, subprocess
+server = socket.socket(type=socket.SOCK_DGRAM)
+server.bind(("127.0.0.1", 0))
+port = str(server.getsockname()[1])
+subprocess.run(["blastwall", "exec", "--", "python3", "send.py", "inside", port], check=True)
+subprocess.run(["python3", "send.py", "control", port], check=True)
+print(*[server.recv(99).decode() for _ in range(3)])
+END)sh"),
+            "control control control");
+}
+
 TEST_P(WayOut, ASandboxsOwnSocketsBehaveAsOutside) {
   scratch.write("ws/sockets.py", R"(import errno, os, select, socket
 with socket.socket() as probe:

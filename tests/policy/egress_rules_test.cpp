@@ -87,6 +87,7 @@ TEST(EgressRules, AConnectionMayAskOnlyForItsHost) {
   EXPECT_EQ(claim("a.example:443", std::nullopt), "egress.server_name");
   EXPECT_EQ(claim("203.0.113.5:443", std::nullopt), "allowed");
   EXPECT_EQ(claim("203.0.113.5:443", at("b.example").host), "allowed");
+  EXPECT_EQ(claim("nexus:443", std::nullopt), claim("nexus:443", at("nexus").host));
   EXPECT_EQ(claim("203.0.113.5:443", at("api.openai.com").host), "egress.server_name");
 }
 

@@ -15,6 +15,15 @@ bool has_name(const Fd& socket) {
   return address.any.sa_family == AF_UNIX ? size > sizeof(sa_family_t) : address.port() != 0;
 }
 
+/// A datagram names its peer where no filter can read it. So a UDP socket is shut for sending, which can't be
+/// undone, and is tied to a device that doesn't exist. Java still needs one to list the network's devices.
+bool silence(const Fd& socket) {
+  constexpr int kNoDevice = INT_MAX;
+  shutdown(socket.get(), SHUT_WR);
+  setsockopt(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, &kNoDevice, sizeof kNoDevice);
+  return option_of(socket, SO_BINDTOIFINDEX) == kNoDevice;
+}
+
 }  // namespace
 
 int option_of(const Fd& socket, int name) noexcept {
@@ -43,7 +52,8 @@ Answer SocketCopies::make(const TrappedCall& call) noexcept {
   const int family = call.integer(0);
   Fd made{socket(family, call.integer(1) | SOCK_CLOEXEC, call.integer(2))};
   if (!made) return Answer::failure(errno);
-  if (family != AF_UNIX && !tie_to_loopback(made)) return Answer::failure(EACCES);
+  if (family != AF_UNIX && !(option_of(made, SO_TYPE) == SOCK_STREAM ? tie_to_loopback(made) : silence(made)))
+    return Answer::failure(EACCES);
   copies_[made_++ % copies_.size()] = {Fd{fcntl(made.get(), F_DUPFD_CLOEXEC, 0)}, inode_of_socket(made)};
   return Answer::handing(std::move(made), (call.integer(1) & SOCK_CLOEXEC) != 0);
 }

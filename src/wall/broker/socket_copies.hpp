@@ -10,7 +10,7 @@ namespace blastwall::wall {
 /// each socket for the program, and keeps a copy until that is used.
 class SocketCopies {
  public:
-  /// Answers `socket`. One for TCP is tied to the loopback from the start.
+  /// Answers `socket`. One for TCP is tied to the loopback from the start, and one for UDP carries nothing.
   [[nodiscard]] Answer make(const TrappedCall& call) noexcept;
   /// The copy of the socket with this inode, if it is still kept.
   [[nodiscard]] Fd take(std::uint64_t inode) noexcept;

@@ -244,6 +244,7 @@ Answer Sockets::connect(const TrappedCall& call, const Fd& socket, const Wanted&
     return connect_patiently(call, socket, &wanted.room, wanted.size);
   if (family == AF_UNIX) return connect_locally(call, socket, wanted);
   if (!wanted.is_internet()) return Answer::failure(EAFNOSUPPORT);
+  if (option_of(socket, SO_TYPE) != SOCK_STREAM) return Answer::failure(ENETUNREACH);
   const NetworkDestination destination = wanted.destination();
   const bool is_here = is_this_host(destination.address);
   if (is_here && is_own_port(destination.port))

@@ -39,7 +39,7 @@ void check_ioctls(const FilterOptions& options, SyscallFilter& filter) {
   requests.apply_to({SYS_ioctl}, filter, refuse(ENOTTY));
 }
 
-/// Only stream sockets are allowed: they name their peer once, in connect, where the broker can judge it.
+/// Only stream sockets carry anything: they name their peer once, in connect, where the broker can judge it.
 void check_sockets(const FilterOptions& options, SyscallFilter& filter) {
   const bool guards_local_sockets = options.landlock_version >= kLandlockForSockets;
   const std::uint32_t unsupported = refuse(EPROTONOSUPPORT);
@@ -48,6 +48,11 @@ void check_sockets(const FilterOptions& options, SyscallFilter& filter) {
   for (const int call : {SYS_socket, SYS_socketpair}) {
     // The broker makes the sockets that it will have to connect, if it can't borrow them then.
     const std::uint32_t made = call == SYS_socket && !options.can_borrow_sockets ? kAskBroker : kAllow;
+    SyscallFilter datagrams;
+    Checks{}
+        .argument(2)
+        .is({0, IPPROTO_UDP}, call == SYS_socket ? kAskBroker : unsupported)
+        .append_to(datagrams, unsupported);
     SyscallFilter local;
     Checks{}
         .argument(1)
@@ -59,11 +64,12 @@ void check_sockets(const FilterOptions& options, SyscallFilter& filter) {
         .branch(AF_UNIX, local)
         .branch(AF_NETLINK, netlink)
         .is_neither(AF_INET, AF_INET6, refuse(EAFNOSUPPORT))
-        .argument(2)
-        .is_neither(0, IPPROTO_TCP, unsupported)
         .argument(1)
         .masked(kSocketType)
-        .is({SOCK_STREAM}, made)
+        .branch(SOCK_DGRAM, datagrams)
+        .is_neither(SOCK_STREAM, SOCK_STREAM, unsupported)
+        .argument(2)
+        .is({0, IPPROTO_TCP}, made)
         .apply_to({call}, filter, unsupported);
   }
   Checks{}.apply_to({SYS_connect, SYS_listen}, filter, kAskBroker);
