@@ -176,7 +176,8 @@ class CacheFinder {
     const auto [path, exists] = resolver_.resolve(file);
     if (!exists || is_within_any(path, policy_.write_roots) || is_within_any(file, policy_.write_roots))
       return "";
-    const std::string text = read_file(path, std::size_t{1} << 20).value_or("");
+    std::string text = read_file(path, std::size_t{1} << 20).value_or("");
+    std::ranges::replace(text, '\r', '\n');
     const std::string_view value = name.ends_with(".xml") ? element_in(text, key) : assigned_in(text, key);
     for (const std::string_view home : {"${user.home}", "${env.HOME}", "${HOME}", "$HOME"}) {
       if (value.starts_with(home)) return concat(policy_.home, value.substr(home.size()));

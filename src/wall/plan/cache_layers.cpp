@@ -30,12 +30,12 @@ bool blank_out_journals(const Fd& folder, std::string_view database) {
 
 std::string CacheLayers::folder_for(const std::string& base) { return sha256_hex(base).substr(0, 12); }
 
-CacheLayers::CacheLayers(const Fd& level, std::string base, const Identity& owner)
-    : owner_{owner},
+CacheLayers::CacheLayers(const Fd& level, std::string base, Identity owner)
+    : owner_{std::move(owner)},
       overlay_{.base = std::move(base)},
       name_{folder_for(overlay_.base)},
-      folder_{provide_folder(level, name_, owner)},
-      kept_{provide_folder(folder_, "kept", owner)} {
+      folder_{provide_folder(level, name_, owner_)},
+      kept_{provide_folder(folder_, "kept", owner_)} {
   if (kept_) take_slot();
   overlay_.lower.push_back(name_ + "/kept");
 }

@@ -16,7 +16,7 @@ namespace blastwall::wall {
 class CacheLayers {
  public:
   /// `level` holds the folders of all layers.
-  CacheLayers(const Fd& level, std::string base, const Identity& owner);
+  CacheLayers(const Fd& level, std::string base, Identity owner);
   CacheLayers(const CacheLayers&) = delete;
   CacheLayers& operator=(const CacheLayers&) = delete;
   ~CacheLayers();

@@ -18,7 +18,7 @@ class CacheLease {
  public:
   /// Null if the policy has no caches, or the state folder can't take them.
   [[nodiscard]] static std::shared_ptr<CacheLease> take(const Spec& spec, const Identity& identity);
-  CacheLease(const Spec& spec, const Identity& identity) : policy_{spec.policy}, identity_{identity} {}
+  CacheLease(const Spec& spec, Identity identity) : policy_{spec.policy}, identity_{std::move(identity)} {}
 
   [[nodiscard]] const CacheView& view() const { return view_; }
   /// The slow part of the work, which can wait until the sandbox's identity is certain.
