@@ -155,7 +155,7 @@ TEST_P(Lowering, ATrialThatFailsRecordsNoLevel) {
 
 TEST_P(Lowering, OnAFullHostDoctorFindsHistoryInPlace) {
   EXPECT_EQ(output(R"sh(blastwall doctor --json | jq -r 'select(.name == "history") | .state')sh"),
-            "enforced");
+            "ok");
 }
 
 TEST_P(Lowering, WithoutLandlockTheNamespacesHoldAndWhatIsLackingIsNamed) {

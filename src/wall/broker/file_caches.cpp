@@ -40,17 +40,18 @@ std::optional<Site> FileCalls::with_own_copy(Site site) {
       !site.folder || site.care == Care::refused || is_offered(site.care))
     return site;
   const Fd copy{openat(site.folder.get(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR)};
-  const auto remove = [&] { return Answer::of(unlinkat(site.folder.get(), site.name.c_str(), 0)); };
-  const auto link = [&] {
-    return Answer::of(linkat(AT_FDCWD, path_through_proc(copy).c_str(), site.folder.get(), site.name.c_str(),
-                             AT_SYMLINK_FOLLOW));
-  };
   if (!copy || !copy_content(reopen(site.file, O_RDONLY), copy) ||
-      fchmod(copy.get(), site.status->stx_mode & ACCESSPERMS) != 0 ||
-      make(site, Intent::remove, remove).error != 0)
+      fchmod(copy.get(), site.status->stx_mode & ACCESSPERMS) != 0 || announce(site, Intent::remove) != 0)
     return std::nullopt;
+  if (unlinkat(site.folder.get(), site.name.c_str(), 0) != 0) {
+    rights_.as_user([&] { keeper_.cancel(); });
+    return std::nullopt;
+  }
   site.status.reset();
-  if (make(site, Intent::make, link).error != 0) return std::nullopt;
+  if (announce(site, Intent::make) != 0 ||
+      linkat(AT_FDCWD, path_through_proc(copy).c_str(), site.folder.get(), site.name.c_str(),
+             AT_SYMLINK_FOLLOW) != 0)
+    return std::nullopt;
   site.file = Fd{openat(site.folder.get(), site.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
   site.status = status_at(site.file, "");
   return site.status ? std::optional{std::move(site)} : std::nullopt;
