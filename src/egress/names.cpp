@@ -56,7 +56,8 @@ std::optional<Address> StandInAddresses::address_of(const Host& host) {
 
 Host StandInAddresses::host_at(const Address& address) {
   if (!address.is_version4()) return Host::of(address);
-  const std::uint32_t number = ntohl(SocketAddress{address, 0}.version4.sin_addr.s_addr) - kFirstStandIn;
+  const SocketAddress place{address, 0};
+  const std::uint32_t number = ntohl(place.version4.sin_addr.s_addr) - kFirstStandIn;
   const std::scoped_lock lock{mutex_};
   return number < names_.size() ? Host{*names_[number]} : Host::of(address);
 }
