@@ -14,6 +14,7 @@
 #include "engine/history.hpp"
 #include "engine/logging.hpp"
 #include "engine/wall_notes.hpp"
+#include "policy/remotes.hpp"
 #include "policy/scratch_folder.hpp"
 #include "store/log_shelf.hpp"
 #include "store/run_follower.hpp"
@@ -190,6 +191,7 @@ Result<Outcome> execute(Run& run, const ExecRequest& request) {
     return fail(
         "with the master switch off there is no sandbox, and so no transaction; change one of the two");
   BW_CHECK(check_folders(run));
+  note_first_remotes(run.policy());
   if (request.server) {
     BW_CHECK(check_may_host(run));
     const Call subject{"mcp_server", {{"program", argv[0]}}};

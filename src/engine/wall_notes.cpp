@@ -3,11 +3,15 @@
 #include <filesystem>
 #include <set>
 
+#include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "engine/dropped_variables.hpp"
 #include "engine/grants.hpp"
 #include "gate/location.hpp"
+#include "policy/host_pattern.hpp"
+#include "policy/logins/helpers.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/project_secrets.hpp"
 #include "policy/protected_paths.hpp"
 #include "policy/remotes.hpp"
@@ -126,6 +130,11 @@ class WallExplainer {
     return std::nullopt;
   }
 
+  bool is_settings_with_login(const std::string& path) const {
+    return (path.starts_with(policy_.home + "/.") || is_within(path, "/etc")) &&
+           may_hold_login(policy_, path);
+  }
+
   void explain_path(const std::string& named) {
     if (!named.starts_with('/') || written_.contains(named) || ++paths_looked_at_ > kMostPathsLookedAt)
       return;
@@ -152,7 +161,7 @@ class WallExplainer {
     const std::string hidden = concat(for_message(path), " is on the host, but the sandbox hides it");
     if (S_ISCHR(status->st_mode)) return add(concat(hidden, ". ", allowing("--device", path)));
     if (S_ISSOCK(status->st_mode) || S_ISBLK(status->st_mode) || real.ends_with("_history") ||
-        is_secret_file(real))
+        is_secret_file(real) || is_settings_with_login(real))
       return add(concat(hidden, ", and should go on hiding it. Ask the user to do this step."));
     add(concat(hidden, ". ", allowing("--read", path)));
   }
@@ -183,27 +192,40 @@ class WallExplainer {
         allowing("--ssh-agent"));
   }
 
-  bool git_uses_ssh(const Runs& git) const {
+  /// Those that the command may have talked to.
+  std::vector<Remote> remotes_used_by(const Runs& git) const {
     const auto has_word = [&](std::string_view text) {
       return std::ranges::count(git.args, text, &Word::text) > 0;
     };
-    if (std::ranges::none_of(std::array{"clone", "fetch", "pull", "push", "ls-remote"}, has_word))
-      return false;
+    if (std::ranges::none_of(std::array{"clone", "fetch", "pull", "push", "ls-remote"}, has_word)) return {};
     for (const Word& word : git.args) {
-      if (const auto remote = remote_at(word.text)) return remote->is_ssh;
+      if (const auto remote = remote_at(word.text)) return {*remote};
     }
     std::vector<Remote> remotes =
         has_word("clone") ? std::vector<Remote>{} : remotes_of(policy_.workspace, policy_.home);
     if (std::ranges::any_of(remotes, has_word, &Remote::name))
       std::erase_if(remotes, [&](const Remote& remote) { return !has_word(remote.name); });
-    return std::ranges::any_of(remotes, &Remote::is_ssh);
+    return remotes;
+  }
+
+  void explain_remote(const Remote& remote) {
+    if (remote.is_ssh) return explain_ssh();
+    const auto covers_it = [&](const std::string& host) { return HostPattern{host}.covers(remote.endpoint); };
+    const std::string url =
+        "https://" + (remote.endpoint.port == 443 ? remote.endpoint.host.text() : remote.endpoint.text());
+    if (!std::ranges::any_of(policy_.login_hosts, covers_it) ||
+        !ask_credential_helper(policy_, url).value_or(GitLogin{}).is_withheld)
+      return;
+    add(concat("git's credential helper answers for any host, so its login doesn't go to ", url,
+               ". A person can name that host with `git config --global ",
+               shell_word(concat("credential.", url, ".useHttpPath")), " false`."));
   }
 
   void explain_login(const Runs& runs) {
     if (runs.is_local) return;
-    if (is_one_of(runs.program, {"ssh", "scp", "sftp", "ssh-add"}) ||
-        (runs.program == "git" && git_uses_ssh(runs)))
-      explain_ssh();
+    if (is_one_of(runs.program, {"ssh", "scp", "sftp", "ssh-add"})) explain_ssh();
+    for (const Remote& remote : runs.program == "git" ? remotes_used_by(runs) : std::vector<Remote>{})
+      explain_remote(remote);
     if (contains(split(kProgramsWithLogins, ' '), runs.program)) {
       add(concat("the sandbox hides whatever login or socket ", runs.program,
                  " has on the host. If that is why it failed, ask the user to do this step."));

@@ -7,6 +7,7 @@
 #include "gate/project_files.hpp"
 #include "inspect/names.hpp"
 #include "policy/caches.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/project_secrets.hpp"
 
 namespace blastwall {
@@ -205,6 +206,9 @@ std::optional<Finding> Scope::check(const Touches& touches, const Location& loca
     if (protected_part(entry, request.path).empty()) continue;
     if (auto finding = check_entry(request, entry)) return finding;
   }
+  if (touches.access == Access::read && !(request.by_shell() && behind_wall) &&
+      is_login_in_installation(policy, location.path))
+    return check_entry(request, {location.path, Protection::credential});
   if (auto finding = check_secrets(*this, touches, location.path)) return finding;
   if (auto finding = check_host_use(*this, touches, location.path)) return finding;
   if (auto finding = check_contents(request)) return finding;

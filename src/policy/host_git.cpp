@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/clock.hpp"
+#include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
@@ -35,6 +36,25 @@ std::string find_trusted_program(const Policy& policy, std::string_view search_p
       return program;
   }
   return "";
+}
+
+/// The paths in a command or a variable's value, and what else stands between them.
+Strings pieces_of(const Policy& policy, std::string_view text) {
+  std::string plain = replace_all(replace_all(text, "${HOME}", policy.home), "$HOME", policy.home);
+  std::erase_if(plain, [](char c) { return c == '"' || c == '\'' || c == '\\'; });
+  std::ranges::replace_if(
+      plain, [](char c) { return contains(std::string_view{"\t\n!=:;,&|<>(){}`"}, c); }, ' ');
+  Strings pieces{plain};  // A folder's name may have a space.
+  for (const std::string_view piece : split(plain, ' ')) pieces.push_back(expand_home(piece, policy.home));
+  return pieces;
+}
+
+bool names_open_path(const Policy& policy, std::string_view text) {
+  return std::ranges::any_of(pieces_of(policy, text), [&](const std::string& piece) {
+    const auto is_in_it = [&](const std::string& root) { return (piece + "/").find(root + "/") != kNowhere; };
+    return std::ranges::any_of(policy.write_roots, is_in_it) ||
+           (piece.starts_with('/') && is_open_to_sandbox(piece, policy.write_roots));
+  });
 }
 
 /// False if the end doesn't come in time.
@@ -79,6 +99,17 @@ bool is_open_to_sandbox(const std::string& path, const Strings& write_roots) {
          (real != path && std::ranges::any_of(links_in_path(path), is_writable));
 }
 
+bool leads_to_sandbox(const Policy& policy, std::string_view command) {
+  const Strings folders = trusted_folders(policy, variable("PATH"));
+  // A folder such as ~/.local/bin may hold a link into the workspace.
+  const auto is_linked_there = [&](const std::string& name) {
+    return std::ranges::any_of(folders, [&](const std::string& folder) {
+      return !contains(name, '/') && is_open_to_sandbox(join_path(folder, name), policy.write_roots);
+    });
+  };
+  return names_open_path(policy, command) || std::ranges::any_of(pieces_of(policy, command), is_linked_there);
+}
+
 GitAnswer ask_git(const Policy& policy, const Strings& arguments, std::string_view input,
                   std::chrono::seconds patience) {
   Strings argv{"git", "-c", "core.fsmonitor=false", "-c", "core.commitGraph=false", "-c", "safe.directory=*"};
@@ -95,17 +126,13 @@ GitAnswer ask_git(const Policy& policy, const Strings& arguments, std::string_vi
 GitAnswer ask_users_program(const Policy& policy, Strings argv, std::string_view input,
                             std::chrono::seconds patience, Strings variables) {
   const std::string search_path = join(trusted_folders(policy, variable("PATH") + ":/usr/bin:/bin"), ":");
-  const auto leads_inside = [&](std::string_view value) {
-    return std::ranges::any_of(policy.write_roots,
-                               [&](const std::string& root) { return value.find(root) != kNowhere; });
-  };
   variables.insert(variables.end(), {"PATH=" + search_path, "HOME=" + policy.home});
   const Strings fixed = variables;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view pair = *entry;
     const std::string_view start = pair.substr(0, pair.find('=') + 1);
     const auto is_same = [&](const std::string& other) { return other.starts_with(start); };
-    if (!start.starts_with("GIT_") && std::ranges::none_of(fixed, is_same) && !leads_inside(pair))
+    if (!start.starts_with("GIT_") && std::ranges::none_of(fixed, is_same) && !names_open_path(policy, pair))
       variables.emplace_back(pair);
   }
   std::string program = find_trusted_program(policy, search_path, expand_home(argv[0], policy.home));

@@ -16,6 +16,9 @@ struct GitAnswer {
 /// Whether a sandbox could change what this absolute path leads to.
 [[nodiscard]] bool is_open_to_sandbox(const std::string& path, const Strings& write_roots);
 
+/// Whether a shell command names a file or a program that a sandbox could change.
+[[nodiscard]] bool leads_to_sandbox(const Policy& policy, std::string_view command);
+
 /// Asks the host's git about a repository, outside any wall. The program is never one that a sandbox could
 /// have put on PATH, and it fetches nothing and starts no other program.
 [[nodiscard]] GitAnswer ask_git(const Policy& policy, const Strings& arguments, std::string_view input = {},

@@ -4,7 +4,7 @@
 #include "base/path.hpp"
 #include "policy/host_git.hpp"
 #include "policy/host_pattern.hpp"
-#include "policy/logins/git_settings.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/logins/ssh_settings.hpp"
 #include "policy/logins/tool_settings.hpp"
 
@@ -52,8 +52,9 @@ std::map<std::string, Strings> registry_hosts(const Policy& policy) {
 }
 
 Strings settings_above_workspace(const Policy& policy) {
-  if (!is_within(policy.workspace, policy.home)) return {};
-  Strings paths;
+  Strings paths = logins_in_installations(policy);
+  if (may_hold_login(policy, kDebiansMavenSettings)) paths.push_back(resolve_path(kDebiansMavenSettings));
+  if (!is_within(policy.workspace, policy.home)) return paths;
   const auto add = [&](const char* name) {
     const std::string path = join_path(policy.home, name);
     if (!exists(path)) return false;
@@ -73,12 +74,6 @@ Strings authorities_in_settings(const Policy& policy) {
   Strings files = policy.is_strict() ? Strings{} : read_tool_settings(policy, policy.home).authorities;
   std::erase_if(files, [&](const std::string& file) { return is_open_to_sandbox(file, policy.write_roots); });
   return files;
-}
-
-bool wants_signing(const Policy& policy) {
-  const std::vector<GitSetting> settings = signing_settings(policy);
-  return is_git_true(last_git_value(settings, "commit.gpgsign")) ||
-         is_git_true(last_git_value(settings, "tag.gpgsign"));
 }
 
 }  // namespace blastwall

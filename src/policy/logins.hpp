@@ -15,14 +15,11 @@ void add_logins(Policy& policy);
 /// replace them.
 [[nodiscard]] std::map<std::string, Strings> registry_hosts(const Policy& policy);
 
-/// Cargo and yarn look for settings in each folder above a project, and stop at a file that they can't open.
-/// These are the user's own files that they would meet.
+/// The hidden files that a tool would stop at, if it couldn't open them: those that cargo and yarn look for
+/// in each folder above a project, and those of installations.
 [[nodiscard]] Strings settings_above_workspace(const Policy& policy);
 
 /// The files of certificates that the settings of npm, pip, cargo and git name, such as a company's.
 [[nodiscard]] Strings authorities_in_settings(const Policy& policy);
-
-/// Whether the user's settings tell git to sign commits or tags.
-[[nodiscard]] bool wants_signing(const Policy& policy);
 
 }  // namespace blastwall

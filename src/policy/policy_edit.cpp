@@ -164,6 +164,8 @@ Result<> ProjectPolicy::save() const {
   const std::string bytes = mark_ + text_;
   const std::string real = resolve_path(path_);
   const auto old = link_status(real);
+  if (decoded(read_file(real, kMaxPolicyFileBytes).value_or("")) != loaded_)
+    return fail(path_ + " has changed meanwhile, so nothing was written; try again");
   if (old && access(real.c_str(), W_OK) != 0) return fail(errno, "write", real);
   BW_CHECK(replace_file(real, bytes, old ? old->st_mode & ALLPERMS : 0644));
   // Root may work in anyone's project.

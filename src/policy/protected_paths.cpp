@@ -1,8 +1,8 @@
 #include "policy/protected_paths.hpp"
 
-#include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/host_table.hpp"
+#include "policy/logins/installations.hpp"
 
 namespace blastwall {
 namespace {
@@ -53,17 +53,11 @@ constexpr std::string_view kCredentials =
     "~/.local/share/opencode/auth.json ~/.config/io.datasette.llm/keys.json ~/.huggingface/token "
     "~/.cache/huggingface/token ~/.cache/huggingface/stored_tokens ~/.kaggle/kaggle.json";
 
-/// These lie in folders that a sandbox can read. Yarn stops at one that it can't open, so they are hidden
-/// only if they may hold a login.
-constexpr std::string_view kSystemWideSettings = "/usr/etc/npmrc /usr/local/etc/npmrc";
-
-bool may_hold_login(const std::string& path) {
-  const std::string text =
-      exists(path) ? lowercase(read_file(path, std::size_t{1} << 20).value_or("_auth")) : "";
-  return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
-    return matches_any(split("*_auth* *password* *token* *key* *://*@*", ' '), line);
-  });
-}
+/// These often have no login, and their tools may stop at a file that they can't open. So where the home
+/// folder is granted, they are hidden only if they may hold one.
+constexpr std::string_view kSettingsAtHome =
+    "~/.pip/pip.conf ~/.condarc ~/.mambarc ~/.yarnrc ~/.bunfig.toml ~/.cargo/config ~/.cargo/config.toml "
+    "~/.gradle/init.gradle ~/.gradle/init.gradle.kts ~/.gemrc ~/.bundle/config";
 
 }  // namespace
 
@@ -79,8 +73,10 @@ std::vector<ProtectedPath> protected_paths(const Policy& policy) {
     }
   };
   add(kCredentials, Protection::credential);
-  for (const std::string_view path : split(kSystemWideSettings, ' ')) {
-    if (may_hold_login(std::string{path})) add(path, Protection::credential);
+  if (is_within_any(policy.home, policy.write_roots) || is_within_any(policy.home, policy.read_roots)) {
+    for (const std::string_view path : split(kSettingsAtHome, ' ')) {
+      if (may_hold_login(policy, expand_home(path, policy.home))) add(path, Protection::credential);
+    }
   }
   add(kPersonal, Protection::personal);
   add(kSystem, Protection::system);

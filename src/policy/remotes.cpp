@@ -1,6 +1,9 @@
 #include "policy/remotes.hpp"
 
+#include "base/files.hpp"
+#include "base/path.hpp"
 #include "policy/git_config.hpp"
+#include "policy/notebook.hpp"
 #include "policy/repository.hpp"
 
 namespace blastwall {
@@ -19,6 +22,13 @@ std::string rewritten_url(const std::string& url, std::string_view rule,
       best = &setting;
   }
   return best == nullptr ? url : best->subsection + url.substr(best->value.size());
+}
+
+constexpr std::string_view kFirstRemotes = "first-remotes";
+
+/// All work trees of a repository share it.
+Notebook notebook_of_project(const Policy& policy) {
+  return {policy.state_dir, policy.git_dirs.empty() ? policy.workspace + "/.git" : policy.git_dirs.back()};
 }
 
 }  // namespace
@@ -64,6 +74,19 @@ std::vector<Remote> remotes_of(const std::string& folder, const std::string& hom
     }
   }
   return remotes;
+}
+
+void note_first_remotes(const Policy& policy) {
+  const Notebook notebook = notebook_of_project(policy);
+  if (exists(join_path(notebook.folder(), kFirstRemotes))) return;
+  Strings hosts{""};  // The list is written even if there is none.
+  for (const Remote& remote : remotes_of(policy.workspace, policy.home))
+    hosts.push_back(remote.endpoint.text());
+  static_cast<void>(notebook.add(kFirstRemotes, hosts));
+}
+
+std::set<std::string, std::less<>> first_remotes(const Policy& policy) {
+  return notebook_of_project(policy).read(kFirstRemotes);
 }
 
 std::string entry_for(const Endpoint& endpoint) {

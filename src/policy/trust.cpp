@@ -21,13 +21,19 @@ std::string record_of(std::string_view content) {
 
 std::string nearest_policy_file(const std::string& folder, const std::string& home,
                                 const std::string& state_dir) {
+  bool has_left_repository = false;
   for (std::string_view above = folder; above == folder || !is_within(home, above);
        above = parent_path(above)) {
     std::string path = join_path(above, kWorkspacePolicyName);
-    if (link_status(path) &&
-        (above == folder || was_ever_trusted(state_dir, path) || find_repository(folder, home)))
-      return path;
-    if (above == "/" || link_status(join_path(above, ".git"))) break;
+    const auto is_for_folder = [&] {
+      // A sandbox can make a repository within another, and must not be rid of the policy by that.
+      if (has_left_repository)
+        return was_ever_trusted(state_dir, path) && find_repository(std::string{above}, home);
+      return above == folder || was_ever_trusted(state_dir, path) || find_repository(folder, home);
+    };
+    if (link_status(path) && is_for_folder()) return path;
+    if (above == "/") break;
+    has_left_repository = has_left_repository || link_status(join_path(above, ".git"));
   }
   return {};
 }

@@ -10,7 +10,8 @@ namespace blastwall {
 inline constexpr std::string_view kWorkspacePolicyName = "blastwall.toml";
 
 /// The blastwall.toml of this resolved folder, or else the nearest above it in its repository. Outside of a
-/// repository, one above counts only if it has been trusted. Empty if there is none.
+/// repository, one above counts only if it has been trusted, and so does one in an enclosing repository.
+/// Empty if there is none.
 [[nodiscard]] std::string nearest_policy_file(const std::string& folder, const std::string& home,
                                               const std::string& state_dir);
 

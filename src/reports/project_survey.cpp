@@ -7,6 +7,7 @@
 #include "net/dial.hpp"
 #include "policy/egress_rules.hpp"
 #include "policy/logins.hpp"
+#include "policy/logins/git_settings.hpp"
 #include "policy/policy_edit.hpp"
 #include "policy/remotes.hpp"
 #include "policy/settings.hpp"
@@ -65,7 +66,17 @@ class ProjectSurvey {
   }
 
   void add_git() {
-    const std::vector<Remote> remotes = remotes_of(top_, home_);
+    std::vector<Remote> remotes = remotes_of(top_, home_);
+    const bool is_suspect =
+        !policy_.git_dirs.empty() && was_changed_in_a_run({policy_.git_dirs.back() + "/config"});
+    std::erase_if(remotes, [&](const Remote& remote) {
+      if (!is_suspect || first_remotes(policy_).contains(remote.endpoint.text())) return false;
+      const std::string reason = concat("the remote ", remote.name, ", which a run may have added");
+      Options grant{.allow_hosts = {entry_for(remote.endpoint)}};
+      if (remote.is_ssh) grant.settings["ssh_agent"] = "true";
+      if (!is_machines_own(remote.endpoint)) found_.push_back({std::move(grant), reason, true});
+      return true;
+    });
     for (const Remote& remote : remotes) add_users_host(remote.endpoint, "the remote " + remote.name);
     if (const auto ssh = std::ranges::find_if(remotes, &Remote::is_ssh); ssh != remotes.end())
       found_.push_back(
@@ -73,8 +84,11 @@ class ProjectSurvey {
     const auto is_github = [](const Remote& remote) { return remote.endpoint.host.name == "github.com"; };
     if (std::ranges::any_of(remotes, is_github) && exists(home_ + "/.config/gh/hosts.yml"))
       found_.push_back({{.allow_hosts = {"api.github.com"}}, "gh, with your login"});
-    if (!policy_.git_dirs.empty() && wants_signing(policy_))
-      found_.push_back({{.settings = {{"sign", "true"}}}, "your git signs commits"});
+    if (!policy_.git_dirs.empty() && wants_signing(signing_settings(policy_))) {
+      found_.push_back({{.settings = {{"sign", "true"}}},
+                        "your git signs commits",
+                        is_suspect && !wants_signing(trusted_git_settings(policy_))});
+    }
   }
 
   bool was_changed_in_a_run(const Strings& files) const {

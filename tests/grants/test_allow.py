@@ -108,6 +108,21 @@ class AtEachLevel(LiveRun):
         ) as page:
             self.assertEqual(page.read(), b"hello")
 
+    def test_run_show_says_where_a_port_has_moved(self):
+        first, later = self.site(), self.site()
+        self.begin("--publish", f"{first}:8001")
+        self.assertIn("is taken", self.do("allow", "--publish", f"{later}:8002"))
+        self.assertRegex(self.do("run", "show", self.id), r"8001 is published at 127.0.0.1:\d+.*8002 is published")
+        self.do("run", "end", self.id)
+        self.assertNotIn("moved_ports", self.shown("run", "show", self.id))
+
+    def test_more_memory_arrives_while_the_background_lives(self):
+        self.begin("--max-memory", "64M")
+        self.assert_live("--max-memory", "512M")
+        fill = "python3 -c 'import time; held = b\"x\" * (128 << 20); time.sleep(0.5); print(1)'"
+        self.assertEqual(self.inside(ALIVE + fill), "1")
+        self.fails("exec", "--max-memory", "64M", "-c", fill)
+
     def test_the_call_of_a_killed_client_is_closed(self):
         self.begin()
         client = self.launch(["exec", "--run", self.id, "-c", "echo x >made; sleep 60"], {})

@@ -39,6 +39,8 @@ class Notes(GrantTest):
             said = self.notes(f"cat {path} missing")
             self.assertIn(str(path), said)
             self.assertNotIn("--read", said)
+        conf = self.write(self.home / ".config/pip/pip.conf", "[global]\nindex-url = https://a:made-up@corp.example")
+        self.assertNotIn("--read", self.notes(f"cat {conf} missing"))
         self.git("init")
         self.git("remote", "add", "origin", "ssh://git@localhost:1/shop.git")
         self.assertIn("--ssh-agent", self.notes("git fetch"))

@@ -110,6 +110,29 @@ class Init(ProjectTest):
         self.assertTrue(self.policy()["ssh_agent"] and self.policy()["sign"])
         self.assertNotIn("made-up", self.said + self.file.read_text())
 
+    def test_what_a_run_adds_to_gits_settings_opens_nothing(self):
+        self.git("init")
+        self.git("remote", "add", "origin", "http://localhost:8123/shop.git")
+        self.do("exec", "-c", "git remote add db ssh://localhost:5432/x; git config commit.gpgsign true")
+        self.assertEqual(self.hosts(), ["localhost:8123"])
+        self.assertFalse(self.policy()["ssh_agent"] or self.policy()["sign"])
+        self.assertIn("localhost:5432", self.said)
+
+    def test_a_registrys_name_is_pinned_to_its_private_address(self):
+        if os.geteuid() != 0 or subprocess.run(["unshare", "--mount", "true"], check=False).returncode != 0:
+            self.skipTest("only root with namespaces can have a hosts file of its own")
+        port = self.site()
+        hosts = self.write(self.outside / "hosts", "127.0.0.1 npm.corp.example\n10.1.2.3 pay.corp.example\n")
+        self.write(self.ws / "package.json", "{}")
+        self.write(
+            self.home / ".npmrc", f"registry=http://npm.corp.example:{port}\n@p:registry=https://pay.corp.example"
+        )
+        script = f'mount --bind {hosts} /etc/hosts && "$0" init --yes'
+        init = ["unshare", "--mount", "sh", "-c", script, os.environ["BLASTWALL"]]
+        subprocess.run(init, cwd=self.ws, env=self.env, check=True, capture_output=True)
+        self.assertIn("pay.corp.example=10.1.2.3", self.file.read_text())
+        self.assertEqual(self.do("exec", "-c", f"curl -fsS http://npm.corp.example:{port}/"), "served")
+
     def test_an_entry_in_a_lock_file_is_shown_and_opens_nothing(self):
         usual = ["https://registry.npmjs.org/a.tgz"] * 3
         self.write(self.ws / "package-lock.json", lock_of(*usual, "https://odd.example/b.tgz"))
@@ -141,6 +164,17 @@ class Init(ProjectTest):
             os.close(terminal)
         self.assertEqual(self.policy()["allow_hosts"], ["registry.npmjs.org", "10.0.0.5:80"])
 
+    def test_a_file_that_is_written_while_it_asks_is_kept(self):
+        self.write(self.ws / "package.json", "{}")
+        keys, terminal = pty.openpty()
+        init = self.launch(["init"], {}, stdin=terminal, stdout=subprocess.PIPE)
+        init.stdout.readline()
+        self.write(self.file, "# mine")
+        os.write(keys, b"y\n")
+        self.assertEqual((init.wait(10), self.file.read_text()), (2, "# mine"))
+        os.close(keys)
+        os.close(terminal)
+
     def test_a_package_of_a_monorepo_gets_the_policy_at_its_top(self):
         top = self.ws
         self.git("init")
@@ -151,6 +185,8 @@ class Init(ProjectTest):
         self.assertEqual(self.hosts(), ["registry.npmjs.org"])
         self.do("exec", "-c", "sh install.sh")
         self.assertTrue((top / "lock").exists())
+        self.do("exec", "-c", "git init -q")
+        self.assertEqual(self.policy()["allow_hosts"], ["registry.npmjs.org"])
         before = self.file.read_text()
         self.write(self.ws / "lift.sh", "echo 'enabled = false' >>../../blastwall.toml")
         self.cli("exec", "-c", "sh lift.sh")

@@ -1,5 +1,6 @@
 """Git and gh act as the user, whose keys and tokens stay outside."""
 
+import re
 import subprocess
 import time
 
@@ -50,6 +51,31 @@ class Cases:
         self.assert_unseen(TOKEN, *forge.grant)
         self.assertIn("Authentication failed", self.walled(f"git ls-remote {other.url}/shop.git", *other.grant))
         self.assertFalse(other.has_heard(TOKEN))
+
+    def test_a_helper_that_answers_for_any_host_serves_only_the_users_own(self):
+        forge, other, stored = self.mirror(), self.mirror("other.example"), self.mirror(token="stored-4712")
+        self.begin_repository(f"{forge.url}/shop.git")
+        helper = f"!printf 'username=ada\\\\npassword={TOKEN}\\\\n'; :"
+        self.write({".gitconfig": f'[credential]\nhelper = store --file ~/logins\nhelper = "{helper}"\n'})
+        self.write({"logins": f"https://ada:stored-4712@{stored.host}\n"})
+        self.inside(f"{PUSH}; git ls-remote {stored.url}/shop.git", *forge.grant, *stored.grant)
+        self.assert_pushed()
+        self.inside(f"git remote add added {other.url}/shop.git")
+        ran = self.start([self.program, "exec", "--isolation", self.wall, *other.grant, "-c", "git fetch added"])
+        self.assertFalse(other.has_heard(TOKEN))
+        self.outside(re.search("`(git config .*)`", ran.stderr)[1])
+        self.inside("git fetch added", *other.grant)
+
+    def test_no_helper_runs_from_the_workspace(self):
+        forge = self.mirror()
+        self.write({"helper": "#!/bin/sh\ntouch $TOP/steered"}, self.project)
+        self.outside("chmod +x helper; mkdir ~/bin; ln -s ~/project/helper ~/bin/git-credential-own")
+        self.env["PATH"] += f":{self.home}/bin"
+        for helper in "own", '!"$HOME"/project/helper', "!f() { sh<${HOME}/project/helper; }; f":
+            self.said(["git", "config", "--global", "credential.helper", helper])
+            self.assertIn("Authentication failed", self.walled(f"git ls-remote {forge.url}/shop.git", *forge.grant))
+            self.assertFalse((self.top / "steered").exists(), helper)
+            self.outside(f"echo url={forge.url} | git credential fill || rm $TOP/steered")
 
     def test_a_helper_for_one_path(self):
         forge = self.mirror()

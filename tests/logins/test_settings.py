@@ -103,6 +103,60 @@ class Cases:
         self.assertRegex(seen, r"(?s)example/cargo.*blastwall-secret.*example/maven.*example/go")
         self.assertNotIn(TOKEN, seen)
 
+    def test_logins_in_a_toolchains_own_folder_stay_out(self):
+        url = f"https://ada:{TOKEN}@corp.example"
+        files = {
+            ".nvm/versions/node/v22/etc/npmrc": FILES[".npmrc"],
+            ".nvm/versions/node/v18/etc/npmrc": f"//corp.example/:_authToken={TOKEN}",
+            ".nvm/versions/node/v16/etc/npmrc": "fund=harmless",
+            ".pyenv/versions/3.12/pip.conf": f"[global]\nindex-url = {url}/pip/",
+            ".sdkman/candidates/maven/3.9/conf/settings.xml": FILES[".m2/settings.xml"],
+            ".sdkman/candidates/gradle/8/init.d/mirror.gradle": FILES[".gradle/init.d/mirror.gradle"],
+            "mini/.condarc": f"channels:\n  - https://corp.example/t/{TOKEN}/main",
+            "mini/envs/shop/pip.conf": f"[global]\nindex-url = https://corp.example/{RANDOM}/",
+        }
+        programs = [".nvm/versions/node/v22/bin/node", ".pyenv/shims/python3", "mini/bin/conda"]
+        programs += [".sdkman/candidates/maven/3.9/bin/mvn", ".sdkman/candidates/gradle/8/bin/gradle"]
+        self.write(files | dict.fromkeys([*programs, "mini/conda-meta/history"], ""))
+        self.env["PATH"] = ":".join([*(str((self.home / name).parent) for name in programs), self.env["PATH"]])
+        read = "cat " + " ".join(str(self.home / name) for name in files)
+        self.assertIn(TOKEN, self.outside(read))
+        copies = "cat ~/.npmrc ~/.config/pip/pip.conf ~/.m2/settings.xml ~/.gradle/init.d/*"
+        run = self.begin_run()
+        for options in [], ["--run", run], ["--run", run]:
+            self.assertEqual(self.walled(read, *options), "fund=harmless<settings/>")
+            seen = self.walled(copies, *options)
+            self.assertRegex(seen, "(?s)example/npm.*example/pip.*example/maven.*example/init")
+            self.assertNotIn(TOKEN, seen)
+        self.outside("cd ~/.nvm/versions/node/v22/etc; cp npmrc new; mv new npmrc")
+        self.assertNotIn(TOKEN, self.walled(read, "--run", run))
+        for name, verdict in ("v18", "path.credential"), ("v16", "allowed"):
+            call = {"tool": "read_file", "args": {"path": f"{self.home}/.nvm/versions/node/{name}/etc/npmrc"}}
+            self.assertIn(verdict, self.outside(f"echo '{json.dumps(call)}' | $BLASTWALL check || true"))
+
+    def test_maven_starts_and_logs_in_with_its_installations_settings(self):
+        self.needs("test -d /usr/share/maven/boot")
+        mirror = self.mirror(has_tls=False)
+        self.outside("cp -rL /usr/share/maven ~/maven; rm ~/maven/conf/settings.xml")
+        self.outside("touch ~/maven/boot/plexus-classworlds.license")
+        self.write({"maven/conf/settings.xml": FILES[".m2/settings.xml"].replace("https://corp.example", mirror.url)})
+        self.env["PATH"] = f"{self.home}/maven/bin:{self.env['PATH']}"
+        said = self.walled(f"mvn -B corp:absent:1:goal; cat {self.home}/maven/conf/settings.xml", *mirror.grant)
+        self.assertTrue(mirror.has_heard(TOKEN), said)
+        self.assertNotIn(TOKEN, said)
+
+    def test_a_granted_home_keeps_its_logins(self):
+        self.write({".pip/pip.conf": FILES[".pip/pip.conf"], ".condarc": "harmless: yes"})
+        seen = self.walled(f"cd {self.home}; cat .pip/pip.conf .condarc", "--read", self.home)
+        self.assertIn("harmless", seen)
+        self.assertNotIn(TOKEN, seen)
+
+    def test_a_failing_npm_test_gets_no_note(self):
+        self.needs("npm --version")
+        self.write({"package.json": '{"scripts": {"test": "sleep 0.5; exit 3"}}'}, self.project)
+        ran = self.start([self.program, "exec", "--isolation", self.wall, "--", "npm", "test"])
+        self.assertEqual((ran.returncode, ran.stderr), (3, ""))
+
     def test_a_broken_file_stops_no_call(self):
         for text in "[", "<settings>x</settings>", "- a\nb:\n- c\n  d: e", "index=3\nregistries=[1]", 'machine "a\\':
             self.write(dict.fromkeys(FILES, text))

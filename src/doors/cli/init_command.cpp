@@ -65,7 +65,8 @@ Result<int> init_command(const Arguments& arguments) {
   for (const Suggestion& one : suggestions) {
     if (one.needs_own_consent && arguments.yes) continue;
     BW_TRY(const bool is_wanted,
-           one.needs_own_consent ? is_confirmed(concat("Also allow ", one.grant.allow_hosts[0], "?")) : true);
+           one.needs_own_consent ? is_confirmed(concat("Also allow ", engine::text_of_grant(one.grant), "?"))
+                                 : true);
     if (is_wanted) add_up(grant, one.grant);
   }
   BW_CHECK(file.add(grant));

@@ -4,6 +4,7 @@
 #include "engine/run.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
+#include "runtime/native/run_daemon.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -37,6 +38,9 @@ Result<int> run_show_command(const Arguments& arguments) {
   BW_TRY(const std::string state_dir, state_folder());
   BW_TRY(const RunRecord run, Store{state_dir}.find_run(arguments.operand));
   Json shown = to_json(run);
+  const Result<Policy> policy = engine::policy_in(run.policy, state_dir);
+  if (const Strings moved = policy ? native::moved_ports(*policy) : Strings{}; !moved.empty())
+    shown["moved_ports"] = arguments.json ? Json(moved) : Json(join(moved, "; "));
   if (!arguments.json) {
     shown.erase("policy");
     for (const char* name : {"tier", "workspace", "tenant_id", "agent_id"})

@@ -99,6 +99,11 @@ std::string last_git_value(const std::vector<GitSetting>& settings, std::string_
   return "";
 }
 
+bool wants_signing(const std::vector<GitSetting>& settings) {
+  return is_git_true(last_git_value(settings, "commit.gpgsign")) ||
+         is_git_true(last_git_value(settings, "tag.gpgsign"));
+}
+
 void logins::copy_git(Sanitiser& sanitiser, const std::string& inner_home) {
   const std::vector<GitSetting> settings = signing_settings(sanitiser.policy);
   std::string config;

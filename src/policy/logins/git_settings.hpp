@@ -16,6 +16,8 @@ inline constexpr std::string_view kSigningUrl = "http://sign.blastwall.invalid/"
 [[nodiscard]] std::vector<GitSetting> trusted_git_settings(const Policy& policy);
 /// The same, and then the repository's own choice of a key, which the guard keeps a sandbox from changing.
 [[nodiscard]] std::vector<GitSetting> signing_settings(const Policy& policy);
+/// Whether they tell git to sign commits or tags.
+[[nodiscard]] bool wants_signing(const std::vector<GitSetting>& settings);
 /// Empty if it isn't set.
 [[nodiscard]] std::string last_git_value(const std::vector<GitSetting>& settings, std::string_view key);
 

@@ -1,6 +1,7 @@
 #include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/logins/tools.hpp"
 #include "policy/settings.hpp"
 
@@ -72,14 +73,22 @@ class InitScript {
   int count_ = 0;
 };
 
-GradleSecrets copy_init_scripts(Sanitiser& sanitiser, const std::string& folder) {
-  Strings names{"init.gradle", "init.gradle.kts"};
-  for (const FolderEntry& entry : list_folder(folder + "/init.d")) {
-    if (is_among("*.gradle *.gradle.kts", entry.name)) names.push_back("init.d/" + entry.name);
-  }
+/// An installation's files are copied only if the sandbox sees them blank.
+GradleSecrets copy_init_scripts(Sanitiser& sanitiser, const std::string& folder, const Strings& installed) {
+  Pairs scripts{{"init.gradle", folder + "/init.gradle"}, {"init.gradle.kts", folder + "/init.gradle.kts"}};
+  const auto add_all = [&](const std::string& from, bool is_installed) {
+    for (const FolderEntry& entry : list_folder(from)) {
+      const std::string path = join_path(from, entry.name);
+      if (is_among("*.gradle *.gradle.kts", entry.name) &&
+          (!is_installed || may_hold_login(sanitiser.policy, path)))
+        scripts.emplace_back(concat(is_installed ? "init.d/installed-" : "init.d/", entry.name), path);
+    }
+  };
+  add_all(folder + "/init.d", false);
+  for (const std::string& from : installed) add_all(from, true);
   GradleSecrets secrets;
-  for (const std::string& name : names) {
-    const Safe text = InitScript{sanitiser, name}.copy(sanitiser.read(join_path(folder, name)), secrets);
+  for (const auto& [name, path] : scripts) {
+    const Safe text = InitScript{sanitiser, name}.copy(sanitiser.read(path), secrets);
     if (text && !text->empty()) sanitiser.copy.files[".gradle/" + name] = *text;
   }
   return secrets;
@@ -123,8 +132,9 @@ Safe safe_property(Sanitiser& sanitiser, const std::string& setting, const std::
 void copy_gradle(Sanitiser& sanitiser) {
   const std::string folder = sanitiser.place("GRADLE_USER_HOME", ".gradle");
   const Pairs variables = sanitiser.variables(concat(kPropertyVariable, "*"));
-  if (variables.empty() && !exists(folder)) return;
-  const GradleSecrets secrets = copy_init_scripts(sanitiser, folder);
+  const Strings installed = in_installation_of(sanitiser.policy, "gradle", "init.d");
+  if (variables.empty() && installed.empty() && !exists(folder)) return;
+  const GradleSecrets secrets = copy_init_scripts(sanitiser, folder, installed);
   Pairs properties = read_properties(sanitiser.read(folder + "/gradle.properties"));
   const std::size_t in_file = properties.size();
   for (const auto& [name, value] : variables)

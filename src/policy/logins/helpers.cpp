@@ -1,11 +1,13 @@
 #include "policy/logins/helpers.hpp"
 
+#include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "policy/host_git.hpp"
 #include "policy/logins/git_settings.hpp"
 #include "policy/logins/sanitiser.hpp"
+#include "policy/remotes.hpp"
 
 namespace blastwall {
 namespace {
@@ -15,12 +17,60 @@ constexpr std::chrono::seconds kPatienceWithHelper{15};
 constexpr std::chrono::seconds kPatienceWithSigner{120};
 constexpr std::size_t kLongestSignature = 65536;
 
-bool names_writable_path(const Policy& policy, const std::string& command) {
-  return std::ranges::any_of(logins::read_words(command), [&](const std::string& word) {
-    const std::string path =
-        expand_home(logins::unquoted(word.substr(word.starts_with('!') ? 1 : 0)), policy.home);
-    return path.starts_with('/') && is_open_to_sandbox(path, policy.write_roots);
+using GitSettings = std::vector<GitSetting>;
+
+GitSettings credential_settings(const Policy& policy) {
+  GitSettings settings = trusted_git_settings(policy);
+  std::erase_if(settings, [&](const GitSetting& setting) {
+    return setting.section != "credential" ||
+           (setting.name == "helper" &&
+            leads_to_sandbox(policy, setting.value.starts_with('!') || setting.value.starts_with('/')
+                                         ? setting.value
+                                         : concat(setting.value, " git-credential-", setting.value)));
   });
+  return settings;
+}
+
+std::optional<GitLogin> filled_login(const Policy& policy, const GitSettings& settings,
+                                     const std::string& url) {
+  Strings argv{"git"};
+  for (const GitSetting& setting : settings)
+    argv.insert(argv.end(), {"-c", concat(setting.key(), "=", setting.value)});
+  argv.insert(argv.end(), {"-c", "credential.interactive=false", "credential", "fill"});
+  const GitAnswer answer =
+      ask_users_program(policy, argv, concat("url=", url, "\n\n"), kPatienceWithHelper,
+                        {"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
+                         "GIT_ASKPASS=", "GCM_INTERACTIVE=never"});
+  if (!answer.has_succeeded) return std::nullopt;
+  GitLogin login;
+  for (const std::string_view line : split(answer.output, '\n')) {
+    if (line.starts_with("username=")) login.user = line.substr(line.find('=') + 1);
+    if (line.starts_with("password=")) login.password = line.substr(line.find('=') + 1);
+  }
+  return login;
+}
+
+/// Whether the user's settings, or a remote that no sandbox has added, name the URL's host.
+bool is_users_git_host(const Policy& policy, const std::string& url) {
+  const std::string host = logins::host_in(url);
+  return first_remotes(policy).contains(host) ||
+         std::ranges::any_of(trusted_git_settings(policy), [&](const GitSetting& setting) {
+           const bool has_scheme = setting.subsection.find("://") != kNowhere;
+           return is_one_of(setting.section, {"credential", "url"}) &&
+                  logins::host_in(has_scheme ? setting.subsection : "https://" + setting.subsection) == host;
+         });
+}
+
+/// Removes the helpers that have a login even for a host that can't exist. False if there is none.
+bool remove_helpers_for_all(const Policy& policy, GitSettings& settings, const std::string& url) {
+  const std::size_t start = url.find("://") + 3;
+  const std::string nowhere = concat(url.substr(0, start), "blastwall.invalid",
+                                     url.substr(std::min(url.find('/', start), url.size())));
+  return std::erase_if(settings, [&](const GitSetting& setting) {
+           return setting.key() == "credential.helper" && !setting.value.empty() &&
+                  !is_one_of(setting.value, {"store", "cache"}) &&
+                  filled_login(policy, {{"credential", "", "username", "git"}, setting}, nowhere);
+         }) > 0;
 }
 
 bool is_object_name(std::string_view text) {
@@ -62,23 +112,11 @@ std::string ssh_signature(const Policy& policy, const std::string& program, std:
 }  // namespace
 
 std::optional<GitLogin> ask_credential_helper(const Policy& policy, const std::string& url) {
-  Strings argv{"git"};
-  for (const GitSetting& setting : trusted_git_settings(policy)) {
-    if (setting.section == "credential" && !names_writable_path(policy, setting.value))
-      argv.insert(argv.end(), {"-c", concat(setting.key(), "=", setting.value)});
-  }
-  argv.insert(argv.end(), {"-c", "credential.interactive=false", "credential", "fill"});
-  const GitAnswer answer =
-      ask_users_program(policy, argv, concat("url=", url, "\n\n"), kPatienceWithHelper,
-                        {"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",
-                         "GIT_ASKPASS=", "GCM_INTERACTIVE=never"});
-  if (!answer.has_succeeded) return std::nullopt;
-  GitLogin login;
-  for (const std::string_view line : split(answer.output, '\n')) {
-    if (line.starts_with("username=")) login.user = line.substr(line.find('=') + 1);
-    if (line.starts_with("password=")) login.password = line.substr(line.find('=') + 1);
-  }
-  return login;
+  GitSettings settings = credential_settings(policy);
+  std::optional<GitLogin> login = filled_login(policy, settings, url);
+  if (!login || is_users_git_host(policy, url) || !remove_helpers_for_all(policy, settings, url))
+    return login;
+  return filled_login(policy, settings, url).value_or(GitLogin{.is_withheld = true});
 }
 
 bool has_logins_by_path(const Policy& policy, const std::string& host) {

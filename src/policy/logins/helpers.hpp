@@ -13,6 +13,7 @@ namespace blastwall {
 struct GitLogin {
   std::string user;
   std::string password;
+  bool is_withheld = false;  ///< Only a helper that answers for every host has one, so this is empty.
 };
 
 /// What the user's credential helper has for a URL. It never prompts.

@@ -1,4 +1,6 @@
+#include "base/files.hpp"
 #include "policy/logins/formats/documents.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/logins/tools.hpp"
 #include "policy/settings.hpp"
 
@@ -86,8 +88,6 @@ void add_weaker_settings(Json& settings, const Json& weaker) {
   }
 }
 
-constexpr const char* kMavensOwnFile = "/etc/maven/settings.xml";
-
 std::string without_xml_comments(std::string_view text) {
   std::string rest;
   for (std::size_t start = 0; (start = text.find("<!--")) != kNowhere;) {
@@ -119,17 +119,22 @@ Json maven_settings_in(const std::string& text) {
 
 }  // namespace
 
+bool has_maven_login(std::string_view text) {
+  return has_other_than_samples(without_xml_comments(text), {"<properties>"}) ||
+         has_other_than_samples(text, {"<password>", "<passphrase>", "<httpHeaders>"});
+}
+
 void copy_maven(Sanitiser& sanitiser) {
   Json settings = maven_settings_in(sanitiser.read(sanitiser.policy.home + "/.m2/settings.xml"));
-  const std::string systems = sanitiser.read(kMavensOwnFile);
-  const std::string active = without_xml_comments(systems);
-  // Most hosts have it as it came, and no call should pay for parsing that.
-  if (has_other_than_samples(active, {"<id>", "<pluginGroup>"}))
-    add_weaker_settings(settings, maven_settings_in(active));
-  if (!systems.empty() && !contains(systems, '@') && !has_other_than_samples(active, {"<properties>"}) &&
-      !has_other_than_samples(systems, {"<password>", "<passphrase>", "<httpHeaders>"}))
-    sanitiser.copy.harmless_files.emplace_back(kMavensOwnFile);
-  if (!systems.empty()) sanitiser.copy.harmless_files.emplace_back("/etc/maven/toolchains.xml");
+  for (const std::string& path : in_installation_of(sanitiser.policy, "mvn", "conf/settings.xml")) {
+    // Following Debian's links would cost each call twenty system calls.
+    const bool is_debians = path.starts_with("/usr/share/maven/") && exists(kDebiansMavenSettings);
+    const std::string active =
+        without_xml_comments(sanitiser.read(is_debians ? kDebiansMavenSettings : path));
+    // Most hosts have it as it came, and no call should pay for parsing that.
+    if (has_other_than_samples(active, {"<id>", "<pluginGroup>"}))
+      add_weaker_settings(settings, maven_settings_in(active));
+  }
   if (settings.empty()) return;
   // A project's pom.xml names repositories too, but a sandbox can write that. GitHub's manual gives this id.
   std::map<std::string, std::string> hosts{{"github", "maven.pkg.github.com:443"}};

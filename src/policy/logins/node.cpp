@@ -2,6 +2,7 @@
 #include "base/base64.hpp"
 #include "base/escaping.hpp"
 #include "base/path.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/logins/tools.hpp"
 #include "policy/settings.hpp"
 
@@ -156,17 +157,19 @@ bool is_harmless_for_npm(std::string_view key) { return is_among(kHarmlessForNpm
 void copy_npm(Sanitiser& sanitiser) {
   const Pairs variables = sanitiser.variables("npm_config_* NPM_CONFIG_*");
   NpmSettings named = with_variables({}, variables);
-  const std::string node = variable("NVM_BIN");
-  const NpmSettings settings = read_npm_files(
-      sanitiser,
-      {"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc",
-       node.empty() ? "" : concat(parent_path(node), "/etc/npmrc"), named["globalconfig"],
-       expand_home(named["userconfig"].empty() ? "~/.npmrc" : named["userconfig"], sanitiser.policy.home)});
+  Strings paths = in_installation_of(sanitiser.policy, "node", "etc/npmrc");
+  paths.insert(paths.begin(), {"/etc/npmrc", "/usr/local/etc/npmrc"});
+  paths.insert(paths.end(), {named["globalconfig"],
+                             expand_home(named["userconfig"].empty() ? "~/.npmrc" : named["userconfig"],
+                                         sanitiser.policy.home)});
+  const NpmSettings settings = read_npm_files(sanitiser, paths);
   const NpmSettings in_force = with_variables(settings, variables);
   const Strings registries = note_npm_registries(sanitiser, in_force, {"npm", "yarn"});
   copy_npm_file(sanitiser, ".npmrc", settings, registries);
   copy_npm_variables(sanitiser, variables, registries);
   copy_pnpm(sanitiser, in_force);
+  // The look for a newer version would be refused, and be taken for the cause of any failure.
+  sanitiser.copy.variables["npm_config_update_notifier"] = "false";
   sanitiser.pass_variables("COREPACK_NPM_REGISTRY");
   if (const Safe token = sanitiser.secret("COREPACK_NPM_TOKEN", host_in(variable("COREPACK_NPM_REGISTRY")),
                                           variable("COREPACK_NPM_TOKEN")))

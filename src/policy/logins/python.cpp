@@ -1,6 +1,7 @@
 // The settings of pip and uv.
 #include "base/escaping.hpp"
 #include "policy/logins/formats/documents.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/logins/tools.hpp"
 #include "policy/settings.hpp"
 
@@ -71,7 +72,9 @@ void copy_pip(Sanitiser& sanitiser) {
   Strings paths = in_system_config("pip/pip.conf");
   const std::string named = variable("PIP_CONFIG_FILE");
   paths.insert(paths.end(), {"/etc/pip.conf", sanitiser.policy.home + "/.pip/pip.conf",
-                             sanitiser.in_config("pip/pip.conf"), named});
+                             sanitiser.in_config("pip/pip.conf")});
+  std::ranges::move(in_installation_of(sanitiser.policy, "python3", "pip.conf"), std::back_inserter(paths));
+  paths.push_back(named);
   if (named == "/dev/null") paths.clear();
   std::map<std::string, std::map<std::string, std::string>> sections;
   for (const std::string& path : paths) {

@@ -30,7 +30,6 @@ struct ToolSettings {
   std::map<std::string, Strings> registries;  ///< As `registry_hosts` gives them.
   std::vector<Login> logins;                  ///< The only member with secrets.
   Strings hosts_without_tls;                  ///< Each HOST:PORT that the settings name with http://.
-  Strings harmless_files;                     ///< The system's own, which hold no login.
   Strings authorities;       ///< The files of certificates that the settings tell a tool to trust.
   Strings git_helper_hosts;  ///< Patterns of the names for which git has a credential helper.
 };

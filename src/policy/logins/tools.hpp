@@ -14,6 +14,7 @@ void copy_pip(Sanitiser& sanitiser);
 void copy_uv(Sanitiser& sanitiser);
 void copy_go(Sanitiser& sanitiser);
 void copy_cargo(Sanitiser& sanitiser);
+[[nodiscard]] bool has_maven_login(std::string_view text);
 void copy_maven(Sanitiser& sanitiser);
 void copy_gradle(Sanitiser& sanitiser);
 void copy_netrc(Sanitiser& sanitiser);

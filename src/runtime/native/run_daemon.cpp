@@ -32,6 +32,11 @@ constexpr std::chrono::seconds kPauseBetweenLooks{2};
 
 using Identities = std::vector<std::pair<dev_t, ino_t>>;
 
+/// No sandbox sees it, and it goes when the daemon does.
+std::string file_of_moved_ports(const Policy& policy) {
+  return wall::PrivateFolder::path_for(policy) + "/moved-ports";
+}
+
 /// The granted paths and, where no mount can mask one later, the secrets in them.
 Strings granted_paths(const wall::Spec& spec) {
   Strings paths = spec.policy.read_roots;
@@ -61,12 +66,13 @@ struct RetiredSandbox {
 
 class RunDaemon {
  public:
-  RunDaemon(const Launch& launch, bool has_namespaces, Fd listener, Publisher publisher)
+  RunDaemon(const Launch& launch, bool has_namespaces, Fd listener, Publisher publisher, Strings moved)
       : launch_{launch},
         spec_{launch.run.policy, launch.run.counters, has_namespaces, true},
         socket_{control_socket(launch.run.policy, RuntimeName::native)},
         listener_{std::move(listener)},
-        publisher_{std::move(publisher)} {}
+        publisher_{std::move(publisher)},
+        moved_ports_{std::move(moved)} {}
 
   void run() {
     while (spec_.counters.status == Status::running && socket_.has_socket() && !is_idle_too_long()) serve();
@@ -156,7 +162,6 @@ class RunDaemon {
     while_brokers_wait([&] { is_outdated_ |= keep_secrets(secrets) && sandbox_; });
     take_up_grants();
     Strings notes = std::exchange(notes_on_grants_, {});
-    std::ranges::move(publisher_.take_notices(), std::back_inserter(notes));
     const bool has_calls = calls_passed_ != calls_over_;
     if (is_outdated_ && (has_calls || has_processes_))
       notes.emplace_back(note_on_renewal(has_calls, has_overlay_));
@@ -189,6 +194,14 @@ class RunDaemon {
     if (spec_.policy.published_ports == before.published_ports) return;
     if (const Result<> added = publisher_.add(spec_.policy, spec_.has_namespaces); !added)
       notes_on_grants_.push_back(added.error().message);
+    for (const std::string& notice : publisher_.take_notices())
+      notes_on_grants_.push_back(moved_ports_.emplace_back(notice));
+    record_moved_ports();
+  }
+
+  void record_moved_ports() const {
+    if (!moved_ports_.empty())
+      static_cast<void>(replace_file(file_of_moved_ports(spec_.policy), join(moved_ports_, "\n")));
   }
 
   /// Returns when nothing of it is left but its proxy.
@@ -280,6 +293,7 @@ class RunDaemon {
       BW_TRY(wall::PrivateFolder folder, wall::PrivateFolder::hold(spec.policy));
       private_folder_.emplace(std::move(folder));
     }
+    record_moved_ports();
     const Account account = current_account();
     BW_TRY(Sandbox sandbox,
            start_sandbox(launch_, spec, {&account}, &*private_folder_, wall::run_lasting_init));
@@ -354,6 +368,7 @@ class RunDaemon {
   ControlSocket socket_;
   Fd listener_;
   Publisher publisher_;
+  Strings moved_ports_;
   std::optional<wall::PrivateFolder> private_folder_;
   std::optional<Sandbox> sandbox_;
   std::list<RetiredSandbox> retired_;
@@ -379,12 +394,12 @@ class RunDaemon {
 };
 
 [[noreturn]] void become_run_daemon(const Launch& launch, bool has_namespaces, Fd listener,
-                                    Publisher publisher) noexcept {
+                                    Publisher publisher, const Strings& moved) noexcept {
   std::vector<int> kept = publisher.descriptors();
   kept.push_back(listener.get());
   detach_from_caller("blastwall-run", std::move(kept));
   const auto mark = launch.run.marks.mark(getpid(), ProcessMarks::Role::helper);
-  RunDaemon daemon{launch, has_namespaces, std::move(listener), std::move(publisher)};
+  RunDaemon daemon{launch, has_namespaces, std::move(listener), std::move(publisher), moved};
   daemon.run();
   _exit(0);
 }
@@ -395,7 +410,13 @@ Result<> start_run_daemon(const Launch& launch, bool has_namespaces, Fd listener
   BW_TRY(Publisher publisher, Publisher::open(launch.run.policy, has_namespaces));
   notices = publisher.take_notices();
   return start_detached(
-      [&] { become_run_daemon(launch, has_namespaces, std::move(listener), std::move(publisher)); });
+      [&] { become_run_daemon(launch, has_namespaces, std::move(listener), std::move(publisher), notices); });
+}
+
+Strings moved_ports(const Policy& policy) {
+  const std::string text = read_file(file_of_moved_ports(policy), std::size_t{1} << 20).value_or("");
+  const std::vector<std::string_view> lines = split(text, '\n');
+  return {lines.begin(), lines.end()};
 }
 
 }  // namespace blastwall::native

@@ -11,4 +11,7 @@ namespace blastwall::native {
 [[nodiscard]] Result<> start_run_daemon(const Launch& launch, bool has_namespaces, Fd listener,
                                         Strings& notices);
 
+/// A sentence for each published port that the run's daemon serves at another than was asked for.
+[[nodiscard]] Strings moved_ports(const Policy& policy);
+
 }  // namespace blastwall::native

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/logins/ssh_settings.hpp"
 #include "policy/scratch_folder.hpp"
 
@@ -97,8 +98,10 @@ Result<SandboxLogins> provide_logins(const wall::Spec& spec, const ToolSettings&
   if (!spec.has_namespaces)
     options.made_files.push_back({.path = join_path(policy.home, kRuntimeFolder), .mode = 0700});
   // Maven stops at a file that it can see but not read.
-  for (const std::string& path : spec.has_namespaces ? Strings{} : settings.harmless_files)
-    view_of(logins, policy).read_roots.push_back(resolve_path(path));
+  for (const char* path : {kDebiansMavenSettings, "/etc/maven/toolchains.xml"}) {
+    if (!spec.has_namespaces && !policy.is_strict() && exists(path) && !may_hold_login(policy, path))
+      view_of(logins, policy).read_roots.push_back(resolve_path(path));
+  }
   if (!policy.switches.ssh_agent && !spec.lasts) return logins;
   const Result<> opened = open_agent_relay(policy, has_private_folder, logins, options);
   if (!opened && policy.switches.ssh_agent) return tl::unexpected(opened.error());
