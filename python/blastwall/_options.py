@@ -12,7 +12,7 @@ from ._errors import Error
 from ._records import Json
 
 Path = str | os.PathLike[str]
-LISTS = ("read", "write", "hide", "env", "allow_hosts", "resolve", "secrets", "publish")
+LISTS = ("read", "write", "hide", "env", "allow_hosts", "resolve", "secrets", "publish", "devices")
 
 
 class Options(TypedDict, total=False):
@@ -31,6 +31,7 @@ class Options(TypedDict, total=False):
     resolve: Sequence[str] | None
     secrets: Sequence[str] | None
     publish: Sequence[int | str] | None
+    devices: Sequence[str] | None
     shadow: bool | None
     llm: bool | None
     sign: bool | None

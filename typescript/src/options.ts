@@ -28,6 +28,7 @@ export type Options = Optional<{
   resolve: readonly string[];
   secrets: readonly string[];
   publish: readonly (number | string)[];
+  devices: readonly string[];
   shadow: boolean;
   llm: boolean;
   sign: boolean;

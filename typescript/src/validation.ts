@@ -81,6 +81,7 @@ export const POLICY: Record<keyof Options, Reader> = {
   resolve: words,
   secrets: words,
   publish: listOf((name, port) => word(name, typeof port === "number" ? String(port) : port)),
+  devices: words,
   shadow: flag,
   llm: flag,
   sign: flag,

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/path_resolver.hpp"
+#include "policy/logins/installations.hpp"
 #include "policy/protected_paths.hpp"
 #include "wall/plan/cache_lease.hpp"
 #include "wall/plan/cache_mounts.hpp"
@@ -180,6 +181,20 @@ class Planner {
           if (matches_wildcard(file_name(entry.pattern), found.name)) hide(join_path(folder, found.name));
         }
       }
+    }
+  }
+
+  /// With no namespaces, the file broker answers reads.
+  void blank_installed_logins() {
+    for (const std::string& path : logins_in_installations(policy_)) {
+      if (!spec_.has_namespaces) {
+        hide(path);
+        continue;
+      }
+      wanted_.push_back({.kind = Mount::Kind::cover,
+                         .target = path,
+                         .source = staging_node(Node::Kind::file, 0444, blank_settings(path)),
+                         .is_folder = false});
     }
   }
 
@@ -447,6 +462,7 @@ FileView plan_file_view(const Spec& spec, const ViewOptions& options) {
   if (!spec.kept_roots.empty()) planner.add_cover_bench();
   if (!spec.lasts && spec.has_namespaces && !spec.script.path.empty()) planner.add_script(spec.script);
   planner.hide_protected_paths();
+  planner.blank_installed_logins();
   for (const Cover& cover : spec.covers) planner.add_cover(cover);
   return planner.finish();
 }
