@@ -61,7 +61,8 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec, CallCo
              [&](wall::Plan& plan, int channel) { wall::run_init(plan, ready, channel); }, &settings));
   streams.on_started();
 
-  const std::optional<wall::Message> last = supervisor.serve(sandbox.channel, sandbox.files.get());
+  const std::optional<wall::Message> last =
+      supervisor.serve(sandbox.channel, sandbox.files.get(), sandbox.proxy.get());
   if (last && last->kind == wall::Message::Kind::failed)
     return wall::no_wall(*last, sandbox.plan->view, launch.cwd);
   if (context != nullptr && sandbox.files) {

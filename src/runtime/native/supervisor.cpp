@@ -23,7 +23,8 @@ Supervisor::Supervisor(const Launch& launch, StreamRelay& streams, Publisher& pu
     static_cast<void>(write_all(launch.streams.error, concat("blastwall: ", notice, "\n")));
 }
 
-std::optional<Message> Supervisor::serve(const Fd& channel, const wall::FileBroker* files) {
+std::optional<Message> Supervisor::serve(const Fd& channel, const wall::FileBroker* files,
+                                         ProxyProcess* proxy) {
   channel_ = channel.get();
   std::vector<pollfd> events;
   while (true) {
@@ -31,11 +32,16 @@ std::optional<Message> Supervisor::serve(const Fd& channel, const wall::FileBrok
     streams_.add_events(events);
     terminal_.add_events(events);
     publisher_.add_events(events);
+    if (proxy != nullptr) proxy->add_events(events);
     if (marks_.poll_resuming(events) < 0) continue;
     while (const auto signal = events[1].revents != 0 ? signals_.take() : std::nullopt) on_signal(*signal);
     streams_.pump();
     terminal_.pump();
     publisher_.pump(channel_);
+    if (proxy != nullptr && proxy->is_needed()) {
+      const auto wake = [&] { proxy->wake(); };
+      files != nullptr ? files->pause_during(wake) : wake();
+    }
     if (events[0].revents == 0) continue;
 
     Attachments attached;

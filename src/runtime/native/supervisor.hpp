@@ -6,7 +6,7 @@
 #include "process/terminal_relay.hpp"
 #include "runtime/native/publisher.hpp"
 #include "runtime/native/stream_relay.hpp"
-#include "runtime/runtime.hpp"
+#include "runtime/proxy_process.hpp"
 #include "wall/broker/file_broker.hpp"
 #include "wall/enter/message.hpp"
 
@@ -19,8 +19,8 @@ class Supervisor {
 
   std::optional<TerminalSetup> terminal_setup() const { return terminal_.setup(wants_keys_); }
   /// Serves init until its last message, which it returns. Nothing if init was killed.
-  [[nodiscard]] std::optional<wall::Message> serve(const Fd& channel,
-                                                   const wall::FileBroker* files = nullptr);
+  [[nodiscard]] std::optional<wall::Message> serve(const Fd& channel, const wall::FileBroker* files = nullptr,
+                                                   ProxyProcess* proxy = nullptr);
   /// Afterwards: whether Ctrl-C ended the program.
   bool was_interrupted() const { return was_interrupted_; }
   /// What came with the last message.
