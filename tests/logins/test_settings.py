@@ -137,6 +137,9 @@ class Cases:
     def test_maven_starts_and_logs_in_with_its_installations_settings(self):
         self.needs("test -d /usr/share/maven/boot")
         mirror = self.mirror(has_tls=False)
+        stock = "cat /usr/share/maven/conf/settings.xml"
+        if self.wall == "landlock":
+            self.assertEqual(self.walled(stock), self.outside(stock))
         self.outside("cp -rL /usr/share/maven ~/maven; rm ~/maven/conf/settings.xml")
         self.outside("touch ~/maven/boot/plexus-classworlds.license")
         self.write({"maven/conf/settings.xml": FILES[".m2/settings.xml"].replace("https://corp.example", mirror.url)})

@@ -92,7 +92,7 @@ TEST_P(Lasting, EachCallBringsItsOwnFolderMaskVariablesAndStreams) {
 TEST_P(Lasting, ManyFirstCallsMakeOneSandbox) {
   EXPECT_EQ(
       result(
-          R"sh(start; for i in {1..12}; do blastwall exec --run $id -c "touch ~/call$i" & done; wait; call 'ls ~ | wc -l')sh"),
+          R"sh(start; for i in {1..12}; do blastwall exec --run $id -c "touch ~/call$i" & done; wait; call 'ls ~/call* | wc -l')sh"),
       "12");
 }
 
