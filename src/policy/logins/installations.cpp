@@ -73,7 +73,7 @@ bool has_login_in_url(const Policy& policy, std::string_view text) {
   logins::Sanitiser sanitiser{policy};
   for (std::size_t at = text.find("://"); at != kNowhere; at = text.find("://", at + 1)) {
     const std::string_view rest = text.substr(at, text.find_first_of(" \t\r\n\"'<>", at) - at);
-    if (rest == "://www.w3.org/2001/XMLSchema-instance") continue;  // Its last part looks random.
+    if (rest.ends_with(".xsd")) continue;  // The version of a schema looks random.
     const std::string url = concat("https", rest);
     // Conda has its tokens after /t/.
     if (contains(rest, '@') || rest.find("/t/") != kNowhere ||
