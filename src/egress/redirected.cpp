@@ -10,6 +10,8 @@
 namespace blastwall::egress {
 namespace {
 
+constexpr std::size_t kLongestQuery = 1024;
+
 std::optional<Address> address_for(const ProxyContext& context, const NameQuery& query) {
   if (!query.host) return std::nullopt;
   if (query.host->is_loopback()) return kLoopback4;
@@ -31,9 +33,15 @@ bool receive_whole(const Fd& socket, void* into, std::size_t size) {
   return std::cmp_equal(recv(socket.get(), into, size, MSG_WAITALL), size);
 }
 
+void serve_names_without_lengths(const CurrentContext& current, const Fd& client) {
+  std::array<char, kLongestQuery> buffer;
+  for (ssize_t size = 0; (size = recv(client.get(), buffer.data(), buffer.size(), 0)) > 0;) {
+    const std::string reply = reply_to(current(), {buffer.data(), static_cast<std::size_t>(size)});
+    send(client.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
+  }
+}
+
 void serve_names_by_tcp(const CurrentContext& current, const Fd& client) {
-  const timeval patience{kPatience.count(), 0};
-  setsockopt(client.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   for (std::uint16_t size = 0; receive_whole(client, &size, sizeof size);) {
     std::string message(ntohs(size), '\0');
     if (message.empty() || !receive_whole(client, message.data(), message.size())) return;
@@ -86,12 +94,15 @@ void serve_redirected(const CurrentContext& current, Fd client, const NetworkDes
                                    {context.stand_ins.host_at(destination.address), destination.port});
   if (const auto proxy_port = proxy_port_at(context.policy, destination))
     return serve_connection(context, std::move(client), *proxy_port);
+  const timeval patience{kPatience.count(), 0};
+  setsockopt(client.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  if (destination.address == kDatagramNameServer) return serve_names_without_lengths(current, client);
   serve_names_by_tcp(current, client);
 }
 
 void serve_names(const CurrentContext& current, const Fd& socket, int lifeline) {
   std::array<pollfd, 2> events{{{socket.get(), POLLIN, 0}, {lifeline, POLLIN, 0}}};
-  std::array<char, 1024> buffer;
+  std::array<char, kLongestQuery> buffer;
   while (poll(events.data(), events.size(), -1) > 0 && events[1].revents == 0) {
     SocketAddress client;
     socklen_t client_size = sizeof client;

@@ -16,6 +16,8 @@ namespace blastwall {
 /// In a sandbox's own network, the proxy answers for names here, and has its redirect port.
 inline constexpr Address kNameServer{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 127, 0, 0, 53}};
 inline constexpr std::uint16_t kNamePort = 53;
+/// Stands for the name server as a program sees it that thinks it speaks UDP: messages come without lengths.
+inline constexpr Address kDatagramNameServer{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 127, 0, 0, 54}};
 
 /// Where a program has asked to connect. Port 0 stands for the broker's own line, on which it sends
 /// destinations and gets one byte for each: 1 to redirect it, or 0.

@@ -120,6 +120,20 @@ TEST_P(WayOut, OnlyAPortThatTheHostServesCountsAsRefused) {
             "ECONNREFUSED\nECONNREFUSED\n1\nlocalhost:N is a server of the host's, and not of the sandbox's");
 }
 
+// Go's own resolver asks like this.
+TEST_P(WayOut, ANameCanBeAskedOverAConnectedUdpSocket) {
+  scratch.write("ws/ask.py", R"(import socket
+for name in (b"site", b"other"):
+    client = socket.socket(type=socket.SOCK_DGRAM)
+    client.settimeout(10)
+    client.connect(("127.0.0.53", 53))
+    client.send(b"ab\1\0\0\1" + bytes(6) + bytes([len(name)]) + name + b"\7example\0\0\1\0\1")
+    reply = client.recv(512)
+    print("no such name" if reply[3] & 15 == 3 else socket.inet_ntoa(reply[-4:]))
+)");
+  EXPECT_EQ(served(R"sh(unseen "python3 ask.py" "${site[@]}" 2>/dev/null)sh"), "198.18.0.1\nno such name");
+}
+
 TEST_P(WayOut, AUdpSocketCanBeMadeAndReachesNothingOfTheHosts) {
   scratch.write("ws/send.py", R"(import contextlib, socket, struct, sys
 place = ("127.0.0.1", int(sys.argv[2]))

@@ -80,6 +80,30 @@ class Cases:
             self.blastwall("run", "end", run)
         self.assertEqual(self.inside("ls ~/.cache/pip/both").split(), ["0", "1", "2"])
 
+    def test_a_run_still_lists_its_cache_when_another_has_ended(self):
+        self.outside("mkdir -p ~/.cache/pip; touch ~/.cache/pip/theirs")
+        first, second = self.begin_run(), self.begin_run()
+        self.inside("touch ~/.cache/pip/first", "--run", first)
+        self.inside("touch ~/.cache/pip/second", "--run", second)
+        self.blastwall("run", "end", first)
+        self.inside("touch ~/.cache/pip/third")
+        listed = self.inside("ls ~/.cache/pip/", "--run", second)
+        self.assertEqual(listed.split(), ["first", "second", "theirs", "third"])
+
+    def test_what_a_project_has_removed_stays_away(self):
+        self.outside("mkdir -p ~/.cache/pip/theirs; touch ~/.cache/pip/theirs/old")
+        self.inside("cd ~/.cache/pip; rm -r theirs; mkdir ours; touch ours/old ours/new")
+        self.inside("cd ~/.cache/pip; mkdir -p theirs; touch theirs/new; rm ours/old")
+        self.assertEqual(self.inside("cd ~/.cache/pip; echo */*"), "ours/new theirs/new")
+
+    def test_a_sandboxs_lock_holds_up_no_other(self):
+        self.outside("mkdir -p ~/.cache/pip")
+        run = self.begin_run()
+        (self.project / "lock").write_text("flock $(realpath ~/.cache/pip)/.. sh -c 'touch held; sleep 600' &")
+        self.inside("sh lock >/dev/null 2>&1; until test -e held; do sleep 0.02; done", "--run", run)
+        self.outside("touch ~/.cache/pip/later")
+        self.inside("test -e ~/.cache/pip/later")
+
     def test_calls_at_the_same_time_lose_nothing(self):
         self.outside("mkdir -p ~/go/pkg/mod/theirs")
         write = "mkdir -p ~/go/pkg/mod/a/$n; echo $n >~/go/pkg/mod/a/$n/file; chmod 555 ~/go/pkg/mod/a/$n"
@@ -180,6 +204,12 @@ class Cases:
         self.assertEqual(self.outside("cd node_modules/a; test -x 2; cat 1 3").split(), ["theirs", "ours", "the"])
         self.blastwall("undo")
         self.assertEqual(self.outside("cd node_modules/a; test ! -x 2; cat 1 3").split(), ["theirs"] * 2)
+
+    def test_a_program_in_a_virtual_environment_is_parted_too(self):
+        self.outside("mkdir -p ~/.cache/uv env/bin; touch env/pyvenv.cfg; echo theirs | tee ~/.cache/uv/1 >plain")
+        self.outside("ln ~/.cache/uv/1 env/bin/tool; ln plain same")
+        self.inside("echo ours | tee -a env/bin/tool plain")
+        self.assertEqual(self.outside("cat ~/.cache/uv/1 same").split(), ["theirs", "theirs", "ours"])
 
     def test_an_installed_file_that_is_moved_away_is_parted_too(self):
         self.outside("mkdir -p ~/.cache/uv node_modules/a; echo theirs >~/.cache/uv/1")

@@ -1,6 +1,8 @@
 // The part of FileCalls that knows of caches.
 #include <filesystem>
 
+#include "base/files.hpp"
+#include "base/path.hpp"
 #include "wall/broker/file_calls.hpp"
 
 namespace blastwall::wall {
@@ -9,8 +11,13 @@ namespace {
 /// Go removes what has not been touched for five days.
 constexpr time_t kSecondsBetweenTouches = time_t{3} * 24 * 3600;
 
+/// uv also links a package's programs and data, which lie beside `site-packages` in a virtual environment.
 bool is_installed(std::string_view path) {
-  return path.find("/node_modules") != kNowhere || path.find("/site-packages") != kNowhere;
+  if (path.find("/node_modules") != kNowhere || path.find("/site-packages") != kNowhere) return true;
+  for (std::string_view folder = parent_path(path); folder.size() > 1; folder = parent_path(folder)) {
+    if (exists(concat(folder, "/pyvenv.cfg"))) return true;
+  }
+  return false;
 }
 
 /// What can't be searched counts as holding one.
@@ -36,7 +43,7 @@ bool copy_content(const Fd& from, const Fd& to) {
 /// pnpm, bun and uv install a package as hard links to the user's cache, so a change to such a file would
 /// change that cache and other projects. It gets a copy of its own first.
 std::optional<Site> FileCalls::with_own_copy(Site site) {
-  if (!is_installed(site.path) || !site.is_kept() || !site.is(S_IFREG) || site.status->stx_nlink < 2 ||
+  if (!site.is_kept() || !site.is(S_IFREG) || site.status->stx_nlink < 2 || !is_installed(site.path) ||
       !site.folder || site.care == Care::refused || is_offered(site.care))
     return site;
   const Fd copy{openat(site.folder.get(), ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR)};
@@ -60,8 +67,9 @@ std::optional<Site> FileCalls::with_own_copy(Site site) {
 /// Elsewhere such a file would not be known for what it is. Programs such as mv copy it if they can't move
 /// it.
 bool FileCalls::takes_out_linked_file(const Site& from, const Site& to) {
-  if (!from.is_kept() || !from.status || !is_installed(from.path) || is_installed(to.path)) return false;
-  return from.is(S_IFDIR) ? holds_linked_file(from.folder, from.name.c_str(), 0) : from.status->stx_nlink > 1;
+  if (!from.is_kept() || !from.status || (!from.is(S_IFDIR) && from.status->stx_nlink < 2)) return false;
+  return is_installed(from.path) && !is_installed(to.path) &&
+         holds_linked_file(from.folder, from.name.c_str(), 0);
 }
 
 /// A tool that cleans its cache removes the folder itself too, which a mount point can't be.

@@ -240,17 +240,32 @@ Answer Sockets::connect_without_borrowing(const TrappedCall& call, const Wanted&
 Answer Sockets::connect(const TrappedCall& call, const Fd& socket, const Wanted& wanted) noexcept {
   const int family = option_of(socket, SO_DOMAIN);
   if (family < 0) return Answer::failure(ENOTSOCK);
+  // To disconnect a UDP socket would also let it hear from other hosts.
+  if (family != AF_NETLINK && family != AF_UNIX && option_of(socket, SO_TYPE) != SOCK_STREAM)
+    return connect_for_datagrams(call, wanted);
   if (family == AF_NETLINK || wanted.any.sa_family == AF_UNSPEC)
     return connect_patiently(call, socket, &wanted.room, wanted.size);
   if (family == AF_UNIX) return connect_locally(call, socket, wanted);
   if (!wanted.is_internet()) return Answer::failure(EAFNOSUPPORT);
-  if (option_of(socket, SO_TYPE) != SOCK_STREAM) return Answer::failure(ENETUNREACH);
   const NetworkDestination destination = wanted.destination();
   const bool is_here = is_this_host(destination.address);
   if (is_here && is_own_port(destination.port))
     return connect_patiently(call, socket, &wanted.room, wanted.size);
   if (is_taken_by_proxy(call, destination)) return redirect(call, socket, destination);
   return Answer::failure(is_here ? ECONNREFUSED : ENETUNREACH);
+}
+
+/// A UDP socket could send anywhere. So a resolver that can't be told to use TCP, as Go's own, gets a
+/// connection to the proxy in its place.
+Answer Sockets::connect_for_datagrams(const TrappedCall& call, const Wanted& wanted) noexcept {
+  const NetworkDestination names{kDatagramNameServer, kNamePort};
+  if (!wanted.is_internet() || wanted.destination().port != kNamePort ||
+      !is_this_host(wanted.destination().address) || !is_taken_by_proxy(call, names))
+    return Answer::failure(ENETUNREACH);
+  const Fd line{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  const bool is_joined =
+      tie_to_loopback(line) && redirect(call, line, names).error == 0 && call.replace(call.integer(0), line);
+  return is_joined ? Answer{} : Answer::failure(ENETUNREACH);
 }
 
 Answer Sockets::connect_locally(const TrappedCall& call, const Fd& socket, const Wanted& wanted) noexcept {

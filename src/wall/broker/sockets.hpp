@@ -41,6 +41,7 @@ class Sockets {
   Answer connect_in_shared_network(const TrappedCall& call) noexcept;
   Answer connect_without_borrowing(const TrappedCall& call, const Wanted& wanted) noexcept;
   Answer connect(const TrappedCall& call, const Fd& socket, const Wanted& wanted) noexcept;
+  Answer connect_for_datagrams(const TrappedCall& call, const Wanted& wanted) noexcept;
   Answer connect_locally(const TrappedCall& call, const Fd& socket, const Wanted& wanted) noexcept;
   Answer connect_patiently(const TrappedCall& call, const Fd& socket, const void* address,
                            unsigned size) noexcept;

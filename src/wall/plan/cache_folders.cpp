@@ -5,17 +5,28 @@
 #include <cstdio>
 
 #include "base/files.hpp"
+#include "base/hash.hpp"
 #include "base/proc_reading.hpp"
 
 namespace blastwall::wall {
 namespace {
 
 constexpr int kDeepestMerged = 128;
+constexpr const char* kOpaqueMark = "user.overlay.opaque";
 
 /// Such a folder has replaced the one in the layers beneath.
 bool is_opaque(const Fd& folder) {
   char value = 0;
-  return fgetxattr(folder.get(), "user.overlay.opaque", &value, 1) == 1 && value == 'y';
+  return fgetxattr(folder.get(), kOpaqueMark, &value, 1) == 1 && value == 'y';
+}
+
+bool has_entry(const Fd& folder, const std::string& name) {
+  return faccessat(folder.get(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool is_whiteout(const Fd& folder, const std::string& name) {
+  struct stat status{};
+  return fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISCHR(status.st_mode);
 }
 
 }  // namespace
@@ -65,21 +76,27 @@ OpenedUp::~OpenedUp() {
   if (was_closed_) fchmod(folder.get(), mode);
 }
 
-void merge_layer(const Fd& from, const Fd& into, int depth) {
+void merge_layer(const Fd& from, const Fd& into, const Fd& users, const Fd& emptied, int depth) {
   for (const std::string& name : names_in(from)) {
     const auto move = [&] { return renameat(from.get(), name.c_str(), into.get(), name.c_str()) == 0; };
     const OpenedUp ours{from, name};
     if (ours.folder && !is_opaque(ours.folder) && depth < kDeepestMerged) {
       if (OpenedUp theirs{into, name}; theirs.folder) {
-        merge_layer(ours.folder, theirs.folder, depth + 1);
+        const Fd beneath = is_opaque(theirs.folder) ? Fd{} : open_folder_at(users, name.c_str());
+        merge_layer(ours.folder, theirs.folder, beneath, emptied, depth + 1);
         if (theirs.mode != ours.mode) fchmod(theirs.folder.get(), theirs.mode = ours.mode);
-        unlinkat(from.get(), name.c_str(), AT_REMOVEDIR);
+        if (!emptied || renameat(from.get(), name.c_str(), emptied.get(), new_uuid().c_str()) != 0)
+          unlinkat(from.get(), name.c_str(), AT_REMOVEDIR);
         continue;
       }
+      // It takes the place of a whiteout or a file, and must go on hiding the user's folder.
+      if (has_entry(into, name)) fsetxattr(ours.folder.get(), kOpaqueMark, "y", 1, 0);
     }
-    if (move()) continue;
+    // In a folder that only one layer has, an overlay would list a whiteout as a file that can't be opened.
+    const bool is_needless = !ours.folder && is_whiteout(from, name) && !has_entry(users, name);
+    if (!is_needless && move()) continue;
     remove_in(into, name);
-    if (!move()) remove_in(from, name);
+    if (is_needless || !move()) remove_in(from, name);
   }
 }
 

@@ -30,6 +30,7 @@ class OpenedUp {
 };
 
 /// Moves all that one layer of an overlay holds into the layer beneath it. What can't be moved is dropped.
-void merge_layer(const Fd& from, const Fd& into, int depth = 0);
+/// `users` is the bottom layer. If `emptied` is open, emptied folders are moved there and not removed.
+void merge_layer(const Fd& from, const Fd& into, const Fd& users, const Fd& emptied, int depth = 0);
 
 }  // namespace blastwall::wall

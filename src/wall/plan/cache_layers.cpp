@@ -16,6 +16,12 @@ constexpr int kMostSlots = 4096;
 
 bool has_changes(const Fd& slot) { return !names_in(open_folder_at(slot, "upper")).empty(); }
 
+/// Each sandbox that has the slot's `upper` as a lower layer holds a shared lock on its `work`.
+bool is_anothers_layer(const Fd& slot) {
+  const Fd work = open_folder_at(slot, "work");
+  return work && flock(work.get(), LOCK_EX | LOCK_NB) != 0;
+}
+
 bool add_whiteout(const Fd& folder, const std::string& name) {
   return mknodat(folder.get(), name.c_str(), S_IFCHR, 0) == 0 || errno == EEXIST;
 }
@@ -53,12 +59,15 @@ void CacheLayers::take_slot() {
     const bool is_used = has_changes(slot);
     if (slot_ && !is_used) continue;
     if (flock(slot.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (is_used && overlay_.lower.size() < kMostLiveLayers)
+      if (is_used && overlay_.lower.size() < kMostLiveLayers &&
+          flock(live_layers_.emplace_back(open_folder_at(slot, "work")).get(), LOCK_SH) == 0)
         overlay_.lower.push_back(concat(name_, "/", name, "/upper"));
       continue;
     }
     if (is_used) settle(slot);
-    if (slot_ || !provide_folder(slot, "upper", owner_) || !provide_folder(slot, "work", owner_)) continue;
+    if (slot_ || is_anothers_layer(slot) || !provide_folder(slot, "upper", owner_) ||
+        !provide_folder(slot, "work", owner_))
+      continue;
     slot_ = std::move(slot);
     overlay_.slot = concat(name_, "/", name);
   }
@@ -66,17 +75,33 @@ void CacheLayers::take_slot() {
 
 void CacheLayers::settle(const Fd& slot) const {
   const Fd kept = open_folder_at(folder_, "kept");
-  if (flock(kept.get(), LOCK_EX) == 0) merge_layer(open_folder_at(slot, "upper"), kept);
+  if (flock(kept.get(), LOCK_EX) != 0) return;
+  // An overlay lists nothing in a folder that has been removed from one of its layers.
+  const Fd emptied = is_anothers_layer(slot) ? provide_folder(slot, "emptied", owner_) : Fd{};
+  if (!emptied) remove_in(slot, "emptied");
+  merge_layer(open_folder_at(slot, "upper"), kept, open_folder_at(Fd{}, overlay_.base.c_str()), emptied);
 }
 
 bool CacheLayers::add(const Cache& cache, const struct stat* users, const Fd& own) {
   const std::string part = cache.folder.substr(overlay_.base.size());
   if (!slot_ || (users != nullptr && *cache.kind.hidden != '\0' && !blank_out(cache, part, *users)))
     return false;
+  if (users != nullptr) shown_.push_back({&cache.kind, cache.folder, users->st_ino});
   if (open_without_links(kept_.get(), ("." + part).c_str(), O_PATH | O_DIRECTORY)) return true;
   const Fd kept = users != nullptr ? provide_folder(kept_, part, owner_) : Fd{};
-  if (kept) merge_layer(open_folder_at(own, std::string{cache.kind.name}.c_str()), kept);
+  if (kept) merge_layer(open_folder_at(own, std::string{cache.kind.name}.c_str()), kept, Fd{}, Fd{});
   return static_cast<bool>(kept);
+}
+
+bool CacheLayers::follow_user() {
+  bool is_current = true;
+  for (const auto& [kind, folder, inode] : shown_) {
+    const auto users = link_status(folder);
+    is_current &=
+        users && users->st_ino == inode &&
+        (*kind->hidden == '\0' || blank_out({*kind, folder}, folder.substr(overlay_.base.size()), *users));
+  }
+  return is_current;
 }
 
 bool CacheLayers::blank_out(const Cache& cache, const std::string& part, const struct stat& users) {

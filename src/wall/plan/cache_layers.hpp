@@ -25,10 +25,18 @@ class CacheLayers {
   [[nodiscard]] const CacheOverlay& overlay() const { return overlay_; }
   /// False if the overlay can't show this cache. A cache that is new here takes over what `own` has of it.
   [[nodiscard]] bool add(const Cache& cache, const struct stat* users, const Fd& own);
+  /// Blanks out what has appeared in the user's caches since. False if only a new overlay can show them.
+  [[nodiscard]] bool follow_user();
   /// Removes the mark that a volatile overlay leaves, which would stop the next.
   void clear_work_folder() const;
 
  private:
+  struct UsersFolder {
+    const CacheKind* kind;
+    std::string path;
+    ino_t inode;
+  };
+
   void take_slot();
   void settle(const Fd& slot) const;
   bool blank_out(const Cache& cache, const std::string& part, const struct stat& users);
@@ -39,6 +47,8 @@ class CacheLayers {
   Fd folder_;
   Fd kept_;
   Fd slot_;
+  std::vector<Fd> live_layers_;
+  std::vector<UsersFolder> shown_;
 };
 
 }  // namespace blastwall::wall

@@ -163,10 +163,10 @@ void seed_caches(const Policy& policy, const std::vector<Cache>& caches, const F
   for (const Cache& cache : caches) {
     const std::string stamp = path_in(level, concat("seeded-", cache.kind.name));
     if (!needs_seeding(policy, cache, stamp)) continue;
-    const Fd own = open_folder_at(level, "own");
-    if (flock(own.get(), LOCK_EX) != 0 || !needs_seeding(policy, cache, stamp)) continue;
+    const Fd turn = open_folder_at(level, ".");  // A sandbox could hold a lock on `own` for ever.
+    if (flock(turn.get(), LOCK_EX) != 0 || !needs_seeding(policy, cache, stamp)) continue;
     remove_in(level, kDraft);
-    Seeder{policy, cache, level, owner}.seed(own, may_link);
+    Seeder{policy, cache, level, owner}.seed(open_folder_at(level, "own"), may_link);
     if (const auto file = open_file(stamp, O_WRONLY | O_CREAT)) futimens(file->get(), nullptr);
   }
 }
