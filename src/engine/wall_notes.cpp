@@ -3,12 +3,12 @@
 #include <filesystem>
 #include <set>
 
-#include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "engine/dropped_variables.hpp"
 #include "engine/grants.hpp"
 #include "gate/location.hpp"
+#include "inspect/program.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/logins/helpers.hpp"
 #include "policy/logins/installations.hpp"

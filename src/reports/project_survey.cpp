@@ -8,6 +8,7 @@
 #include "policy/egress_rules.hpp"
 #include "policy/logins.hpp"
 #include "policy/logins/git_settings.hpp"
+#include "policy/logins/ssh_settings.hpp"
 #include "policy/policy_edit.hpp"
 #include "policy/remotes.hpp"
 #include "policy/settings.hpp"
@@ -69,8 +70,14 @@ class ProjectSurvey {
     std::vector<Remote> remotes = remotes_of(top_, home_);
     const bool is_suspect =
         !policy_.git_dirs.empty() && was_changed_in_a_run({policy_.git_dirs.back() + "/config"});
+    Strings added;
+    for (Remote& remote : remotes) {
+      if (is_suspect && !first_remotes(policy_).contains(remote.endpoint.text()))
+        added.push_back(remote.name);
+      if (remote.is_ssh) remote.endpoint = ssh_endpoint_of(policy_, remote.endpoint);
+    }
     std::erase_if(remotes, [&](const Remote& remote) {
-      if (!is_suspect || first_remotes(policy_).contains(remote.endpoint.text())) return false;
+      if (!contains(added, remote.name)) return false;
       const std::string reason = concat("the remote ", remote.name, ", which a run may have added");
       Options grant{.allow_hosts = {entry_for(remote.endpoint)}};
       if (remote.is_ssh) grant.settings["ssh_agent"] = "true";

@@ -110,6 +110,13 @@ class Init(ProjectTest):
         self.assertTrue(self.policy()["ssh_agent"] and self.policy()["sign"])
         self.assertNotIn("made-up", self.said + self.file.read_text())
 
+    def test_an_alias_of_ssh_stands_for_its_host(self):
+        config = "Host other\nPort 1\nHost forge-* !forge-old\nHostName 127.0.0.2\nPort 2222\nHost *\nPort 3\n"
+        self.write(self.home / ".ssh/config", config)
+        self.git("init")
+        self.git("remote", "add", "origin", "git@forge-work:acme/shop.git")
+        self.assertEqual(self.hosts(), ["127.0.0.2:2222"])
+
     def test_what_a_run_adds_to_gits_settings_opens_nothing(self):
         self.git("init")
         self.git("remote", "add", "origin", "http://localhost:8123/shop.git")

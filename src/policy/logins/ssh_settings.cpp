@@ -2,6 +2,7 @@
 
 #include <glob.h>
 
+#include "base/escaping.hpp"
 #include "base/path.hpp"
 #include "policy/logins/sanitiser.hpp"
 #include "policy/settings.hpp"
@@ -75,6 +76,25 @@ std::string users_ssh_agent(const Policy& policy) {
     if (is_for_all && line[0] == "identityagent" && path.starts_with('/')) return path;
   }
   return variable("SSH_AUTH_SOCK");
+}
+
+Endpoint ssh_endpoint_of(const Policy& policy, const Endpoint& named) {
+  const std::string name = named.host.text();
+  std::map<std::string, std::string> first;  // The first value of each keyword holds.
+  if (named.port != 22) first["port"] = std::to_string(named.port);
+  bool applies = true;
+  for (const Strings& line : users_ssh_config(policy)) {
+    const auto has_match = [&](std::string_view start) {
+      return std::ranges::any_of(std::span{line}.subspan(1), [&](const std::string& pattern) {
+        return pattern.starts_with(start) && matches_wildcard(lowercase(pattern.substr(start.size())), name);
+      });
+    };
+    if (line[0] == "host") applies = has_match("") && !has_match("!");
+    if (applies) first.emplace(line[0], line[1]);
+  }
+  first.insert({{"hostname", name}, {"port", "22"}});
+  return parse_authority(concat(replace_all(first["hostname"], "%h", name), ":", first["port"]))
+      .value_or(named);
 }
 
 std::map<std::string, std::string> ssh_files(const Policy& policy, const std::string& folder) {
