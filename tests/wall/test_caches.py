@@ -126,6 +126,20 @@ class Cases:
         self.outside("cd ~/go/pkg/mod; rm -r old; mkdir new")
         self.inside("cd ~/go/pkg/mod; test ! -e old; test -e new", "--run", run)
 
+    def test_a_live_run_gets_no_login_that_appears_later(self):
+        self.outside("mkdir -p ~/.cache/{pre-commit,ms-playwright}")
+        run = self.begin_run()
+        self.inside("sleep 600 >/dev/null 2>&1 &", "--run", run)
+        self.outside("cd ~/.cache; mkdir ms-playwright/mcp-chrome; touch pre-commit/patch1")
+        self.assertEqual(self.inside("find ~/.cache/{pre-commit,ms-playwright}/ -mindepth 1", "--run", run), "")
+
+    def test_a_live_run_goes_on_when_the_user_has_cleaned_a_cache(self):
+        self.outside("mkdir -p ~/.cache/pip")
+        run = self.begin_run()
+        self.inside("touch ~/.cache/pip/ours", "--run", run)
+        self.outside("rm -r ~/.cache/pip")
+        self.assertEqual(self.inside("ls ~/.cache/pip/", "--run", run), "ours")
+
     def test_variables_and_settings_move_a_cache(self):
         self.env |= {
             "XDG_CACHE_HOME": f"{self.top}/xdg",

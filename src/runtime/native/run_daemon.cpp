@@ -21,6 +21,7 @@
 #include "wall/enter/failures.hpp"
 #include "wall/enter/lasting_init.hpp"
 #include "wall/enter/widening.hpp"
+#include "wall/plan/cache_lease.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -117,6 +118,7 @@ class RunDaemon {
     publisher_.pump(channel());
     pump_outputs();
     if (!is_monitored_ || Clock::now() < next_look_) return;
+    follow_users_caches();
     launch_.run.marks.resume();  // An init that is stopped enforces no cap.
     look(has_processes_);
   }
@@ -237,6 +239,7 @@ class RunDaemon {
   /// For a granted path, that waits until no call is running, because calls in two sandboxes share no
   /// processes or ports.
   Result<> drop_outdated_sandbox() {
+    const bool has_lost_cache = !follow_users_caches() && !has_processes_;
     const bool has_lost_folders = sandbox_ && identities_of(own_paths_) != own_identities_;
     if (calls_passed_ != calls_over_) {
       if (!has_lost_folders && (!is_outdated_ || has_overlay_)) return {};
@@ -251,9 +254,14 @@ class RunDaemon {
     }
     const bool has_new_roots = std::exchange(roots_, identities_of(granted_paths(spec_))) != roots_;
     const bool has_lost_proxy = sandbox_ && sandbox_->proxy && !has_processes_ && sandbox_->proxy->has_died();
-    if (is_outdated_ || has_lost_folders || has_new_roots || has_lost_proxy || has_new_secrets())
+    if (is_outdated_ || has_lost_folders || has_new_roots || has_lost_proxy || has_lost_cache ||
+        has_new_secrets())
       end_sandbox();
     return {};
+  }
+
+  bool follow_users_caches() const {
+    return !sandbox_ || !sandbox_->plan->view.caches || sandbox_->plan->view.caches->follow_user();
   }
 
   /// With no namespaces, a sandbox's filter and rules are made for the secrets that there were.

@@ -118,6 +118,12 @@ CacheLayers& CacheLease::layers_over(const std::string& base) {
   return found != layers_.end() ? *found : layers_.emplace_back(level_, base, identity_);
 }
 
+bool CacheLease::follow_user() {
+  bool is_current = true;
+  for (CacheLayers& layers : layers_) is_current &= layers.follow_user();
+  return is_current;
+}
+
 void CacheLease::fill() const {
   for (const CacheLayers& layers : layers_) layers.clear_work_folder();
   seed_caches(policy_, copied_, level_, identity_, view_.may_link);

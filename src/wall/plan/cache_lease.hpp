@@ -23,6 +23,8 @@ class CacheLease {
   [[nodiscard]] const CacheView& view() const { return view_; }
   /// The slow part of the work, which can wait until the sandbox's identity is certain.
   void fill() const;
+  /// Hides what has appeared in the user's caches since. False if only a new sandbox can show them.
+  [[nodiscard]] bool follow_user();
 
  private:
   bool open(bool has_namespaces);
