@@ -6,6 +6,7 @@
 #include <sys/xattr.h>
 
 #include "base/path.hpp"
+#include "policy/logins/installations.hpp"
 #include "wall/broker/shared_memory.hpp"
 
 namespace blastwall::wall {
@@ -232,7 +233,7 @@ Answer FileCalls::open_to_read(Argument where, int flags) {
   const auto place = callers_.find_file(where.folder, text.view(), (flags & O_NOFOLLOW) == 0);
   const auto path = place && place->status && !place->is(S_IFLNK) ? callers_.path_of(*place) : std::nullopt;
   if (path && contains(plan_.blank_files, *path))
-    return Answer::handing(memory_file("").value_or(Fd{}), (flags & O_CLOEXEC) != 0);
+    return Answer::handing(memory_file(blank_settings(*path)).value_or(Fd{}), (flags & O_CLOEXEC) != 0);
   return (path ? guarded_.open_to_read(*path, flags) : std::nullopt).value_or(Answer::proceed());
 }
 
