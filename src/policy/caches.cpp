@@ -21,7 +21,7 @@ constexpr std::string_view kPnpmMarks = "pnpm-lock.yaml pnpm-workspace.yaml";
 // A name with a dot is a Java property. `*` marks every project.
 constexpr auto kCacheKinds = std::to_array<CacheKind>({
     {"npm", "$npm_config_cache $NPM_CONFIG_CACHE .npmrc#cache ~/.npm", "package.json package-lock.json",
-     "!(_cacache|_npx|_prebuilds)"},
+     "!(_cacache|_npx|_prebuilds)", "", false, "", "_cacache/index-v5"},
     {"pnpm",
      "$npm_config_store_dir $pnpm_config_store_dir .npmrc#store-dir .config/pnpm/rc#store-dir "
      ".config/pnpm/config.yaml#storeDir ^/.pnpm-store $PNPM_HOME/store "
@@ -40,7 +40,8 @@ constexpr auto kCacheKinds = std::to_array<CacheKind>({
      "$BUN_INSTALL_CACHE_DIR $BUN_INSTALL/install/cache $XDG_CACHE_HOME/.bun/install/cache "
      "~/.bun/install/cache",
      "bun.lock bun.lockb"},
-    {"pip", "$PIP_CACHE_DIR .config/pip/pip.conf#cache-dir $XDG_CACHE_HOME/pip ~/.cache/pip", kPythonMarks},
+    {"pip", "$PIP_CACHE_DIR .config/pip/pip.conf#cache-dir $XDG_CACHE_HOME/pip ~/.cache/pip", kPythonMarks,
+     "", "", false, "", "http http-v2"},
     {"uv", "$UV_CACHE_DIR .config/uv/uv.toml#cache-dir $XDG_CACHE_HOME/uv ~/.cache/uv", kPythonMarks, "", "",
      true},
     {"go-modules",
@@ -205,7 +206,7 @@ class CacheFinder {
     const auto is_beneath = [&](const std::string& root) { return is_within(root, path); };
     if (std::ranges::none_of(policy_.write_roots, is_beneath) && !is_beneath(policy_.workspace)) {
       policy_.caches.emplace(kind.name, path);
-    } else if (*kind.hidden == '\0') {
+    } else if (kind.is_shown_whole()) {
       // What is granted in it must be the user's own, and not the project's version.
       policy_.system_roots.push_back(path);
     }
@@ -230,6 +231,11 @@ bool CacheKind::is_marked_in(const std::string& folder) const {
 
 bool CacheKind::hides(const std::string& entry) const {
   return *hidden != '\0' && fnmatch(hidden, entry.c_str(), FNM_EXTMATCH) == 0;
+}
+
+bool Cache::is_among_records(std::string_view path) const {
+  return std::ranges::any_of(split(kind.records, ' '),
+                             [&](std::string_view part) { return is_within(path, join_path(folder, part)); });
 }
 
 std::vector<CacheVariable> variables_of(const CacheKind& kind) {
@@ -291,7 +297,12 @@ void set_caches_apart(const Strings& server_argv, Policy& policy) {
 
 bool is_in_users_cache(const Policy& policy, std::string_view path) {
   return std::ranges::any_of(caches_of(policy), [&](const Cache& cache) {
-    if (!is_within(path, cache.folder)) return false;
+    const auto overlaps = [&](std::string_view part) {
+      const std::string records = join_path(cache.folder, part);
+      return is_within(records, path) || is_within(path, records);
+    };
+    if (!is_within(path, cache.folder) || std::ranges::any_of(split(cache.kind.records, ' '), overlaps))
+      return false;
     const std::vector<std::string_view> names = split(path.substr(cache.folder.size()), '/');
     return names.empty() ? *cache.kind.hidden == '\0' : !cache.kind.hides(std::string{names[0]});
   });

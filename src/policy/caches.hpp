@@ -29,10 +29,13 @@ struct CacheKind {
   bool needs_fixed_path = false;
   /// An SQLite file, as `NAME` or `PATTERN/NAME`. The journals of the user's would ruin the project's copy.
   std::string_view database;
+  /// The folders whose files may record the headers of a request.
+  std::string_view records;
 
   /// Where it is in a home folder when nothing has moved it.
   [[nodiscard]] std::string usual_place(std::string_view home) const;
   [[nodiscard]] bool is_marked_in(const std::string& folder) const;
+  [[nodiscard]] bool is_shown_whole() const { return *hidden == '\0' && records.empty(); }
   [[nodiscard]] bool hides(const std::string& entry) const;
 };
 
@@ -48,6 +51,8 @@ struct CacheVariable {
 struct Cache {
   const CacheKind& kind;
   const std::string& folder;  ///< The user's. It need not exist.
+
+  [[nodiscard]] bool is_among_records(std::string_view path) const;
 };
 [[nodiscard]] std::vector<Cache> caches_of(const Policy& policy);
 /// The value that the policy has for one of the caches' variables, or empty.

@@ -58,6 +58,21 @@ class Cases:
         self.assertIn("plain-4711", seen)
         self.assertNotIn("token-4711", seen)
 
+    def test_a_record_of_a_request_with_a_login_stays_out(self):
+        records = {  # As npm and pip write them.
+            ".npm/_cacache/index-v5/91/45": r'"reqHeaders":{"authorization":"Bearer token-4711"}',
+            ".cache/pip/http-v2/d/d/b": r"\xa4vary\x81\xadAuthorization\xb6Basic token-4711",
+        }
+        self.outside(
+            "; ".join(f"mkdir -p ~/{folder}; echo Vary: Authorization >~/{folder}/plain" for folder in records)
+        )
+        look = "cat ~/.npm/_cacache/*/*/*/* ~/.cache/pip/*/*/*/*/*"
+        self.inside(look)
+        for folder, record in records.items():
+            self.outside(f"printf '{record}' >~/{folder}/login")
+        for project in ("project", "other"):
+            self.assertEqual(self.inside(look, cwd=self.home / project).splitlines(), ["Vary: Authorization"] * 2)
+
     def test_the_journal_of_the_users_database_stays_out(self):
         self.outside("mkdir -p ~/.local/share/pnpm/store/v11; cd $_; touch index.db index.db-wal")
         self.assertEqual(self.inside("ls ~/.local/share/pnpm/store/v11"), "index.db")

@@ -4,8 +4,10 @@
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "base/path.hpp"
 #include "base/proc_reading.hpp"
 #include "wall/plan/cache_folders.hpp"
+#include "wall/plan/cache_logins.hpp"
 
 namespace blastwall::wall {
 namespace {
@@ -84,7 +86,7 @@ void CacheLayers::settle(const Fd& slot) const {
 
 bool CacheLayers::add(const Cache& cache, const struct stat* users, const Fd& own) {
   const std::string part = cache.folder.substr(overlay_.base.size());
-  if (!slot_ || (users != nullptr && *cache.kind.hidden != '\0' && !blank_out(cache, part, *users)))
+  if (!slot_ || (users != nullptr && !cache.kind.is_shown_whole() && !blank_out(cache, part, *users)))
     return false;
   if (users != nullptr) shown_.push_back({&cache.kind, cache.folder, users->st_ino});
   if (open_without_links(kept_.get(), ("." + part).c_str(), O_PATH | O_DIRECTORY)) return true;
@@ -99,7 +101,7 @@ bool CacheLayers::follow_user() {
     const auto users = link_status(folder);
     is_current &=
         users && users->st_ino == inode &&
-        (*kind->hidden == '\0' || blank_out({*kind, folder}, folder.substr(overlay_.base.size()), *users));
+        (kind->is_shown_whole() || blank_out({*kind, folder}, folder.substr(overlay_.base.size()), *users));
   }
   return is_current;
 }
@@ -108,6 +110,7 @@ bool CacheLayers::blank_out(const Cache& cache, const std::string& part, const s
   const std::string layer = name_ + "/hidden";
   if (!contains(overlay_.lower, layer)) overlay_.lower.push_back(layer);
   const Fd hidden = provide_folder(folder_, "hidden" + part, owner_);
+  if (!cache.kind.records.empty() && !blank_out_logins(cache, users, hidden)) return false;
   struct stat status{};
   if (fstat(hidden.get(), &status) != 0) return false;
   // Its time is that of the user's folder when that was last listed.
@@ -125,6 +128,13 @@ bool CacheLayers::blank_out(const Cache& cache, const std::string& part, const s
   const std::array<timespec, 2> times{{{0, UTIME_OMIT}, users.st_ctim}};
   if (users.st_ctime + 1 < time(nullptr)) futimens(hidden.get(), times.data());
   return true;
+}
+
+bool CacheLayers::blank_out_logins(const Cache& cache, const struct stat& users, const Fd& hidden) const {
+  const std::string shelf = path_in(folder_, "../../..");  // Above the level and the project.
+  return std::ranges::all_of(find_recorded_logins(cache, users, shelf), [&](const std::string& record) {
+    return add_whiteout(provide_folder(hidden, parent_path(record), owner_), std::string{file_name(record)});
+  });
 }
 
 void CacheLayers::clear_work_folder() const { remove_in(slot_, "work/work"); }

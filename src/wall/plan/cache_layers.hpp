@@ -40,6 +40,7 @@ class CacheLayers {
   void take_slot();
   void settle(const Fd& slot) const;
   bool blank_out(const Cache& cache, const std::string& part, const struct stat& users);
+  bool blank_out_logins(const Cache& cache, const struct stat& users, const Fd& hidden) const;
 
   Identity owner_;
   CacheOverlay overlay_;

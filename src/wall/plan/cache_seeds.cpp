@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/proc_reading.hpp"
 #include "wall/plan/cache_folders.hpp"
+#include "wall/plan/cache_logins.hpp"
 
 namespace blastwall::wall {
 namespace {
@@ -118,7 +119,7 @@ class Seeder {
       if (is_within(target, cache_.folder))
         target = std::filesystem::path{target}.lexically_relative(parent_path(from));
       std::filesystem::create_symlink(target, to, error);
-    } else if (S_ISREG(status->st_mode)) {
+    } else if (S_ISREG(status->st_mode) && !records_login(cache_, from)) {
       std::filesystem::copy_file(from, to, error);
     } else if (S_ISDIR(status->st_mode)) {
       const auto copy_entry = [&](const FolderEntry& entry) {
