@@ -18,7 +18,7 @@ if(BLASTWALL_FUZZ)
 endif()
 include(cmake/tree_sitter.cmake)
 
-foreach(folder base net policy inspect gate judge store workspace egress wall process runtime engine reports service
+foreach(folder base net policy inspect gate judge store workspace egress wall hints process runtime engine reports service
                doors/library doors/agents doors/mcp doors/http doors/cli)
   add_subdirectory(src/${folder})
 endforeach()

@@ -1,1 +1,1 @@
-blastwall_library(engine blastwall_gate blastwall_judge blastwall_egress blastwall_store blastwall_workspace blastwall_runtime)
+blastwall_library(engine blastwall_hints blastwall_judge blastwall_egress blastwall_store blastwall_workspace blastwall_runtime)

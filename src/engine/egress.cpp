@@ -55,9 +55,9 @@ Strings notes_on_refusals(engine::Run& run, const std::string& since, bool has_f
         // A commit that goes unsigned succeeds.
         const bool is_signing = text_at(row, "metadata_json", "rule") == egress::kSigningRule;
         if (!has_failed && !is_signing) return;
-        const std::string note = concat(
-            is_signing ? "" : "the proxy refused a connection: ", row.value("violation_detail", ""), ". ",
-            engine::with_command(engine::id_to_name(run), text_at(row, "metadata_json", "hint")));
+        const std::string note =
+            concat(is_signing ? "" : "the proxy refused a connection: ", row.value("violation_detail", ""),
+                   ". ", hints::with_command(engine::id_to_name(run), text_at(row, "metadata_json", "hint")));
         if (!contains(notes, note)) notes.push_back(note);
       });
   return notes;

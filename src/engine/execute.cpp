@@ -13,7 +13,7 @@
 #include "engine/grants.hpp"
 #include "engine/history.hpp"
 #include "engine/logging.hpp"
-#include "engine/wall_notes.hpp"
+#include "hints/wall_notes.hpp"
 #include "policy/remotes.hpp"
 #include "policy/scratch_folder.hpp"
 #include "store/log_shelf.hpp"
@@ -167,7 +167,9 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   const bool has_failed = outcome.kind == Outcome::Kind::not_started ||
                           (outcome.kind == Outcome::Kind::exited && outcome.exit_code != 0);
   if (server == nullptr && has_failed && live.policy.switches.enabled)
-    add(notes_on_the_wall(run, call, workspace.refused_writes()));
+    add(hints::notes_on_the_wall(
+        {run.gate(), run.policy(), call, id_to_name(run), run.counters().wall().value_or(Wall{})},
+        workspace.refused_writes()));
   workspace.finish(outcome);
   return outcome;
 }

@@ -8,6 +8,7 @@
 #include "base/timestamp.hpp"
 #include "engine/background.hpp"
 #include "engine/egress.hpp"
+#include "hints/commands.hpp"
 #include "inspect/program.hpp"
 #include "policy/egress_rules.hpp"
 #include "policy/grants.hpp"
@@ -20,11 +21,11 @@ namespace blastwall::engine {
 namespace {
 
 /// A secret without a value would keep the run's next sandbox from starting.
-Result<> check_new_secrets(const Policy& before, Policy after) {
+Result<> check_new_secrets(const Run& run, const Policy& before, Policy after) {
   after.secrets.erase(after.secrets.begin(), after.secrets.begin() + std::ssize(before.secrets));
   if (after.secrets.empty()) return {};
-  if (after.runtimes != std::vector{RuntimeName::native})
-    return fail("--secret: only the native runtime takes one while a run is live; give it to a new run");
+  if (after.runtimes.size() != 1 || !run.runtime(after.runtimes[0]).serves_ahead())
+    return fail("--secret: this runtime takes none while a run is live; give it to a new run");
   return egress::check_environment(after);
 }
 
@@ -47,11 +48,6 @@ Result<Strings> tell_runtimes(Run& run, const Policy& before) {
     std::ranges::move(more, std::back_inserter(notes));
   }
   return notes;
-}
-
-/// NAME=HOST needs no quotes after an option.
-std::string as_argument(std::string_view value) {
-  return shell_word(replace_all(value, "=", "_")).starts_with('\'') ? shell_word(value) : std::string{value};
 }
 
 bool overlap(const Place& one, const Place& other) {
@@ -91,7 +87,7 @@ Result<> check_is_outside(std::string_view command) {
 std::string text_of_grant(const Options& grant) {
   Strings words = words_of_grant(grant);
   std::erase(words, "--allow-host");
-  for (std::string& word : words) word = as_argument(word);
+  for (std::string& word : words) word = hints::as_argument(word);
   return join(words, " ");
 }
 
@@ -104,7 +100,7 @@ Result<Granted> allow(Run& run, const Options& grant) {
          run.store().widen(*run.file(), text_of_grant(grant), [&](const Json& stored) -> Result<Json> {
            BW_TRY(const Policy present, policy_in(stored, before.state_dir));
            BW_TRY(const Policy widened, widen_policy(present, grant));
-           BW_CHECK(check_new_secrets(present, widened));
+           BW_CHECK(check_new_secrets(run, present, widened));
            Json changed = policy_to_json(widened);
            return changed == policy_to_json(present) ? Json() : std::move(changed);
          }));
@@ -178,30 +174,6 @@ Result<Strings> open_approved_hosts(const Proposal& proposal) {
 
 std::string id_to_name(const Run& run) {
   return run.is_lasting() && run.status() == Status::running ? run.policy().run_id : "";
-}
-
-std::string how_to_allow(const std::string& run_id, std::string_view flag, std::string_view value) {
-  const std::string option = concat(flag, value.empty() ? "" : " " + as_argument(value));
-  const std::string words = flag == "--allow-host" ? shell_word(value) : option;
-  if (!run_id.empty()) return concat("`blastwall allow --run ", run_id, " ", words, "`");
-  return concat("`", option, "`, or for this project with `blastwall allow --save ", words, "`");
-}
-
-std::string with_command(const std::string& run_id, std::string hint) {
-  constexpr std::string_view kCommand = "blastwall allow ";
-  const std::size_t start = std::min(hint.find("with `--"), hint.find(concat("with `", kCommand)));
-  if (start == kNowhere) return hint;
-  const std::size_t opening = hint.find('`', start);
-  const std::size_t closing = hint.find('`', opening + 1);
-  if (closing == kNowhere) return hint;
-  std::string option = hint.substr(opening + 1, closing - opening - 1);
-  if (option.starts_with(kCommand)) option.erase(0, kCommand.size());
-  if (!option.starts_with("--")) option.insert(0, "--allow-host ");
-  const std::string flag = option.substr(0, option.find(' '));
-  if (!can_be_granted(flag)) return hint;
-  const bool has_other_way = hint.substr(closing).starts_with("`, or from the start with `");
-  return hint.replace(opening, (has_other_way ? hint.rfind('`') : closing) - opening + 1,
-                      how_to_allow(run_id, flag, option.substr(std::min(flag.size() + 1, option.size()))));
 }
 
 }  // namespace blastwall::engine

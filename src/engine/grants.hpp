@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/run.hpp"
+#include "hints/commands.hpp"
 
 // How a person widens a live run. A door must make sure that it is a person who asks, not the agent.
 namespace blastwall::engine {
@@ -29,10 +30,5 @@ struct Granted {
 
 /// The id that a command for this run must name: none unless it lasts and is live.
 [[nodiscard]] std::string id_to_name(const Run& run);
-/// What follows "a person can allow it with": a command for that run or, with no id, the option and --save.
-[[nodiscard]] std::string how_to_allow(const std::string& run_id, std::string_view flag,
-                                       std::string_view value = {});
-/// A finding's or a refusal's hint, with that in place of the option which it names.
-[[nodiscard]] std::string with_command(const std::string& run_id, std::string hint);
 
 }  // namespace blastwall::engine

@@ -70,7 +70,7 @@ Result<> Run::prepare_runtimes() {
   BackgroundWatch monitor{terms(), *file_, history(terms())};
   // So that it can say which ports it got. A hook has nobody to tell, and leaves that to the first call.
   const bool publishes = !policy().published_ports.empty() && policy().switches.enabled &&
-                         policy().runtimes == std::vector{RuntimeName::native} &&
+                         policy().runtimes.size() == 1 && runtime(policy().runtimes[0]).serves_ahead() &&
                          policy().agent.hook_program.empty();
   const auto proxy = keeps_secrets || publishes ? make_proxy(policy(), *file_) : nullptr;
   for (const RuntimeName name : policy().runtimes) {

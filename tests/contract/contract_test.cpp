@@ -25,7 +25,7 @@ TEST_P(Contract, ArgumentsStreamsAndExitCodes) {
       behind(R"sh(
     export PASSED='a b' UNPASSED=c; mkdir sub; start --env PASSED
     blastwall exec --run $run -- printf '[%s]' '' 'a b' '$x"' $'\xff\n' é | od -An -tx1 | tr -d ' \n'; echo
-    inside 'echo "$PASSED/$UNPASSED"; echo to-error >&2; exit 3' 2>"$OUTSIDE/error"; echo "$? $(cat "$OUTSIDE/error")"
+    inside 'echo "$PASSED/$UNPASSED"; echo to-error >&2; exit 3' 2>"$OUTSIDE/error"; echo "$? $(head -1 "$OUTSIDE/error")"
     inside 'echo 1; echo 2 >&2; echo 3' 2>&1 | xargs
     head -c 2000000 /dev/urandom >"$OUTSIDE/random"
     cat "$OUTSIDE/random" | inside cat | cmp - "$OUTSIDE/random" && echo same

@@ -39,7 +39,7 @@ std::string reason_for(const engine::Admission& admission, const engine::Run& ru
   if (admission.awaits_consent) return printable(reason);
   const bool is_over = run.status() != Status::running;
   if (!decision.rule.starts_with("run."))
-    reason += " " + engine::with_command(engine::id_to_name(run), decision.hint);
+    reason += " " + hints::with_command(engine::id_to_name(run), decision.hint);
   if (!decision.error.empty() && decision.error != decision.detail)
     reason += concat(" Also, ", decision.error, ".");
   if (decision.killrun_triggered) reason += " The run is killed.";

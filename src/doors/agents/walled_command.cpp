@@ -122,7 +122,7 @@ Result<Outcome> run_walled(const std::string& command, const std::string& conver
     request.prelude = concat("trap ", shell_word(action), " EXIT; ");
   }
   BW_TRY(Outcome outcome, engine::execute(*run, request));
-  outcome.decision.hint = engine::with_command(engine::id_to_name(*run), outcome.decision.hint);
+  outcome.decision.hint = hints::with_command(engine::id_to_name(*run), outcome.decision.hint);
   if (may_move)
     BW_CHECK(
         point_link(link_for(conversation, command), reported_folder(policy, report, cwd, outcome.notes)));

@@ -158,7 +158,7 @@ Result<int> exec_command(const Arguments& arguments) {
     if (!write_all(result.get(), to_line(to_json(outcome)) + "\n"))
       return fail(errno, "write the result to", "--result-fd");
   } else {
-    outcome.decision.hint = engine::with_command(run ? engine::id_to_name(*run) : "", outcome.decision.hint);
+    outcome.decision.hint = hints::with_command(run ? engine::id_to_name(*run) : "", outcome.decision.hint);
     if (!outcome.decision.rule.empty()) report(outcome.decision, what_happened(outcome));
     for (const std::string& note : outcome.notes) say(note);
   }

@@ -126,7 +126,7 @@ void Session::judge_then(const RequestPtr& request, Result<Call> call, Lock& loc
     own.unlock();
     const engine::Admission admission = engine::decide(setup_.run, *judged);
     Decision decision = admission.decision;
-    decision.hint = engine::with_command(engine::id_to_name(setup_.run), decision.hint);
+    decision.hint = hints::with_command(engine::id_to_name(setup_.run), decision.hint);
     const Strings notes =
         decision.may_proceed() ? engine::before_served_call(setup_.run, admission.call) : Strings{};
     own.lock();

@@ -137,6 +137,8 @@ class NativeRuntime final : public Runtime {
     return probe_host(policy, trial);
   }
 
+  bool serves_ahead() const override { return true; }
+
   Result<Strings> begin_run(const Launch& launch) const override {
     const Policy& policy = launch.run.policy;
     const bool is_only_runtime = policy.runtimes.size() == 1;

@@ -118,7 +118,7 @@ Result<Applied> carry_out(Disk& disk, const Setup& setup, const SpanName& name, 
       span.settle(index, {.time = next_moment(),
                           .stamp = *left,
                           .effect = Effect::changed,
-                          .stands_for = goal.is_file() && goal.links > 1 ? lasting_id(goal) : FileId{}});
+                          .stands_for = goal.is_file() ? lasting_id(goal) : FileId{}});
   }
   static_cast<void>(span.save());  // The results that were foreseen will do.
   return applied;

@@ -48,5 +48,13 @@ TEST_P(RandomCalls, ThatRaceCanBeUndoneACallAtATimeOrAllAtOnce) {
             "held");
 }
 
+TEST_P(RandomCalls, AFileThatWasRedoneWithOneNameGetsItsOtherBack) {
+  EXPECT_EQ(
+      result(
+          R"sh(run=$(blastwall run start); inside 'echo one >a; ln a b' --run $run; inside 'rm b' --run $run
+    blastwall undo --all; blastwall redo; blastwall undo $run --call 2; stat -c %h a b)sh"),
+      "2\n2");
+}
+
 }  // namespace
 }  // namespace blastwall

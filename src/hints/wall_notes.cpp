@@ -1,13 +1,13 @@
-#include "engine/wall_notes.hpp"
+#include "hints/wall_notes.hpp"
 
 #include <filesystem>
 #include <set>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "engine/dropped_variables.hpp"
-#include "engine/grants.hpp"
 #include "gate/location.hpp"
+#include "hints/commands.hpp"
+#include "hints/dropped_variables.hpp"
 #include "inspect/program.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/logins/helpers.hpp"
@@ -17,7 +17,7 @@
 #include "policy/remotes.hpp"
 #include "wall/plan/file_view.hpp"
 
-namespace blastwall::engine {
+namespace blastwall::hints {
 namespace {
 
 constexpr std::size_t kMostWallNotes = 6;
@@ -27,12 +27,12 @@ constexpr std::string_view kProgramsWithLogins = "aws az gcloud gsutil kubectl d
 
 class WallExplainer {
  public:
-  WallExplainer(const Run& run, const Call& call)
-      : policy_{run.policy()},
-        run_id_{id_to_name(run)},
-        is_native_{run.counters().wall().value_or(Wall{}).runtime == RuntimeName::native},
-        cwd_{text_at(call.args, "cwd").empty() ? policy_.workspace : text_at(call.args, "cwd")},
-        inspection_{run.gate().inspect(call).value_or(Inspection{})} {}
+  explicit WallExplainer(const FailedCall& failed)
+      : policy_{failed.policy},
+        run_id_{failed.run_id},
+        is_native_{failed.wall.runtime == RuntimeName::native},
+        cwd_{text_at(failed.call.args, "cwd").empty() ? policy_.workspace : text_at(failed.call.args, "cwd")},
+        inspection_{failed.gate.inspect(failed.call).value_or(Inspection{})} {}
 
   Strings explain(const Strings& refused_writes) {
     Strings scripts;
@@ -246,8 +246,8 @@ class WallExplainer {
 
 }  // namespace
 
-Strings notes_on_the_wall(const Run& run, const Call& call, const Strings& refused_writes) {
-  return WallExplainer{run, call}.explain(refused_writes);
+Strings notes_on_the_wall(const FailedCall& failed, const Strings& refused_writes) {
+  return WallExplainer{failed}.explain(refused_writes);
 }
 
-}  // namespace blastwall::engine
+}  // namespace blastwall::hints

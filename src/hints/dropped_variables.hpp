@@ -3,7 +3,7 @@
 #include "inspect/inspection.hpp"
 #include "policy/policy.hpp"
 
-namespace blastwall::engine {
+namespace blastwall::hints {
 
 /// Whether the first file that it reads is a script.
 [[nodiscard]] bool is_interpreter(std::string_view program);
@@ -15,4 +15,4 @@ namespace blastwall::engine {
 [[nodiscard]] Strings notes_on_variables(const Policy& policy, const std::string& run_id,
                                          const Inspection& inspection, const Strings& scripts);
 
-}  // namespace blastwall::engine
+}  // namespace blastwall::hints

@@ -1,4 +1,4 @@
-#include "engine/dropped_variables.hpp"
+#include "hints/dropped_variables.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,11 +10,11 @@
 #include "base/host.hpp"
 #include "base/path.hpp"
 #include "base/secret_names.hpp"
-#include "engine/grants.hpp"
+#include "hints/commands.hpp"
 #include "policy/project_secrets.hpp"
 #include "wall/plan/environment.hpp"
 
-namespace blastwall::engine {
+namespace blastwall::hints {
 namespace {
 
 constexpr std::size_t kLargestScript = std::size_t{256} << 10;
@@ -143,4 +143,4 @@ Strings notes_on_variables(const Policy& policy, const std::string& run_id, cons
   return notes;
 }
 
-}  // namespace blastwall::engine
+}  // namespace blastwall::hints

@@ -1,0 +1,1 @@
+blastwall_library(hints blastwall_gate blastwall_wall)
