@@ -154,8 +154,7 @@ TEST_P(Lowering, ATrialThatFailsRecordsNoLevel) {
 }
 
 TEST_P(Lowering, OnAFullHostDoctorFindsHistoryInPlace) {
-  EXPECT_EQ(output(R"sh(blastwall doctor --json | jq -r 'select(.name == "history") | .state')sh"),
-            "ok");
+  EXPECT_EQ(output(R"sh(blastwall doctor --json | jq -r 'select(.name == "history") | .state')sh"), "ok");
 }
 
 TEST_P(Lowering, WithoutLandlockTheNamespacesHoldAndWhatIsLackingIsNamed) {
