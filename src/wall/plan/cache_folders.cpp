@@ -29,6 +29,22 @@ bool is_whiteout(const Fd& folder, const std::string& name) {
   return fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISCHR(status.st_mode);
 }
 
+bool name_if_free(const Fd& parent, const std::string& from, const std::string& to) {
+  if (renameat2(parent.get(), from.c_str(), parent.get(), to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  // NFS lacks that flag.
+  return errno == EINVAL && renameat(parent.get(), from.c_str(), parent.get(), to.c_str()) == 0;
+}
+
+/// It has its owner before it has its name, because another sandbox that is starting may mount it at once.
+/// In a set-gid state folder it would also have a group that the sandbox doesn't know.
+void make_folder_for(const Identity& owner, const Fd& parent, const std::string& name) {
+  const std::string draft = new_uuid();
+  if (mkdirat(parent.get(), draft.c_str(), S_IRWXU) != 0) return;
+  if (fchownat(parent.get(), draft.c_str(), owner.host_uid, owner.host_gid, AT_SYMLINK_NOFOLLOW) != 0 ||
+      !name_if_free(parent, draft, name))
+    unlinkat(parent.get(), draft.c_str(), AT_REMOVEDIR);
+}
+
 }  // namespace
 
 Fd provide_folder(const Fd& parent, std::string_view path, const Identity& owner) {
@@ -38,12 +54,8 @@ Fd provide_folder(const Fd& parent, std::string_view path, const Identity& owner
   folder = open_folder_at(parent, ".");
   for (const std::string_view piece : split(path, '/')) {
     const std::string name{piece};
-    const bool is_new = mkdirat(folder.get(), name.c_str(), S_IRWXU) == 0;
+    if (!has_entry(folder, name)) make_folder_for(owner, folder, name);
     folder = open_folder_at(folder, name.c_str());
-    if (is_new && owner.host_uid != geteuid() && fchown(folder.get(), owner.host_uid, owner.host_gid) != 0)
-      return {};
-    // In a set-gid state folder it would have a group that the sandbox doesn't know.
-    if (is_new && owner.host_uid == geteuid() && fchown(folder.get(), -1, owner.host_gid) != 0) return {};
   }
   return folder;
 }

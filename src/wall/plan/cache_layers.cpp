@@ -19,9 +19,10 @@ constexpr int kMostSlots = 4096;
 bool has_changes(const Fd& slot) { return !names_in(open_folder_at(slot, "upper")).empty(); }
 
 /// Each sandbox that has the slot's `upper` as a lower layer holds a shared lock on its `work`.
-bool is_anothers_layer(const Fd& slot) {
-  const Fd work = open_folder_at(slot, "work");
-  return work && flock(work.get(), LOCK_EX | LOCK_NB) != 0;
+/// This is open if none does, and keeps them out meanwhile.
+Fd unless_anothers_layer(const Fd& slot, const Identity& owner) {
+  Fd work = provide_folder(slot, "work", owner);
+  return flock(work.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(work) : Fd{};
 }
 
 bool add_whiteout(const Fd& folder, const std::string& name) {
@@ -67,9 +68,7 @@ void CacheLayers::take_slot() {
       continue;
     }
     if (is_used) settle(slot);
-    if (slot_ || is_anothers_layer(slot) || !provide_folder(slot, "upper", owner_) ||
-        !provide_folder(slot, "work", owner_))
-      continue;
+    if (slot_ || !provide_folder(slot, "upper", owner_) || !unless_anothers_layer(slot, owner_)) continue;
     slot_ = std::move(slot);
     overlay_.slot = concat(name_, "/", name);
   }
@@ -79,7 +78,8 @@ void CacheLayers::settle(const Fd& slot) const {
   const Fd kept = open_folder_at(folder_, "kept");
   if (flock(kept.get(), LOCK_EX) != 0) return;
   // An overlay lists nothing in a folder that has been removed from one of its layers.
-  const Fd emptied = is_anothers_layer(slot) ? provide_folder(slot, "emptied", owner_) : Fd{};
+  const Fd alone = unless_anothers_layer(slot, owner_);
+  const Fd emptied = alone ? Fd{} : provide_folder(slot, "emptied", owner_);
   if (!emptied) remove_in(slot, "emptied");
   merge_layer(open_folder_at(slot, "upper"), kept, open_folder_at(Fd{}, overlay_.base.c_str()), emptied);
 }
