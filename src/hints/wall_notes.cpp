@@ -9,6 +9,7 @@
 #include "hints/commands.hpp"
 #include "hints/dropped_variables.hpp"
 #include "inspect/program.hpp"
+#include "policy/caches.hpp"
 #include "policy/host_pattern.hpp"
 #include "policy/logins/helpers.hpp"
 #include "policy/logins/installations.hpp"
@@ -145,6 +146,9 @@ class WallExplainer {
       return;
     const std::string real = resolve_path(plain);
     if (real == plain && is_within_any(plain, policy_.write_roots) && !protection_of(plain)) return;
+    // The sandbox has the project's version of a cache, and what that leaves out must stay out.
+    const auto holds_it = [&](const Cache& cache) { return is_within(real, cache.folder); };
+    if (is_native_ && std::ranges::any_of(caches_of(policy_), holds_it)) return;
     const std::string path = hidden_path_for(plain);
     const std::optional<Protection> protection = protection_of(real);
     if (path.empty() || protection == Protection::state || is_hidden(hidden_patterns(policy_), real) ||

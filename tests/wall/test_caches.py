@@ -73,6 +73,13 @@ class Cases:
         for project in ("project", "other"):
             self.assertEqual(self.inside(look, cwd=self.home / project).splitlines(), ["Vary: Authorization"] * 2)
 
+    def test_no_note_takes_a_cache_for_hidden(self):
+        self.outside("mkdir -p ~/.cache/pip ~/notes")
+        script = f"ls {self.home}/.cache/pip {self.home}/notes; false"
+        said = self.start([self.program, "exec", "--isolation", self.wall, "-c", script]).stderr
+        self.assertIn(f"--read {self.home}/notes", said)
+        self.assertNotIn(f"--read {self.home}/.cache", said)
+
     def test_the_journal_of_the_users_database_stays_out(self):
         self.outside("mkdir -p ~/.local/share/pnpm/store/v11; cd $_; touch index.db index.db-wal")
         self.assertEqual(self.inside("ls ~/.local/share/pnpm/store/v11"), "index.db")
