@@ -1,7 +1,7 @@
 #include "hints/commands.hpp"
 
-#include "base/escaping.hpp"
 #include "base/text.hpp"
+#include "inspect/program.hpp"
 #include "policy/grants.hpp"
 
 namespace blastwall::hints {

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/loopback.hpp"
@@ -23,9 +24,10 @@ struct PublishedPort {
     if (!listener) break;
     return PublishedPort{
         std::move(listener),
-        port == outer ? ""
-                      : concat("the host's port ", std::to_string(outer), " is taken, so the sandbox's port ",
-                               std::to_string(inner), " is published at 127.0.0.1:", std::to_string(port))};
+        std::cmp_equal(port, outer)
+            ? ""
+            : concat("the host's port ", std::to_string(outer), " is taken, so the sandbox's port ",
+                     std::to_string(inner), " is published at 127.0.0.1:", std::to_string(port))};
   }
   return fail(concat(fail(errno, "publish", "port " + std::to_string(outer)).value().message,
                      "; choose another with --publish HOST_PORT:", std::to_string(inner)));

@@ -8,6 +8,16 @@ namespace blastwall::native {
 
 using wall::Message;
 
+namespace {
+
+void wake_if_needed(ProxyProcess* proxy, const wall::FileBroker* files) {
+  if (proxy == nullptr || !proxy->is_needed()) return;
+  const auto wake = [&] { proxy->wake(); };
+  files != nullptr ? files->pause_during(wake) : wake();
+}
+
+}  // namespace
+
 Supervisor::Supervisor(const Launch& launch, StreamRelay& streams, Publisher& publisher)
     : marks_{launch.run.marks},
       stands_in_{launch.stands_in},
@@ -38,10 +48,7 @@ std::optional<Message> Supervisor::serve(const Fd& channel, const wall::FileBrok
     streams_.pump();
     terminal_.pump();
     publisher_.pump(channel_);
-    if (proxy != nullptr && proxy->is_needed()) {
-      const auto wake = [&] { proxy->wake(); };
-      files != nullptr ? files->pause_during(wake) : wake();
-    }
+    wake_if_needed(proxy, files);
     if (events[0].revents == 0) continue;
 
     Attachments attached;
