@@ -50,6 +50,7 @@ inline constexpr auto kListOptions = std::to_array<std::pair<std::string_view, S
     {"resolve", &Options::resolve},
     {"secrets", &Options::secrets},
     {"publish", &Options::publish},
+    {"devices", &Options::devices},
 });
 
 /// It names a folder too.

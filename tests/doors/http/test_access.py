@@ -107,6 +107,7 @@ class Limits(ServiceTest):
             "runtime": "docker", "image": "other", "read": [str(self.ws)], "write": ["."], "env": ["OTHER"],
             "allow_hosts": ["*"], "resolve": ["x.example.test=127.0.0.1"], "publish": ["18080"], "tenant": "b",
             "secrets": ["SHOWN2=x.example.test"], "policy": "own.toml", "workspace": "..", "max_idle_seconds": 1e6,
+            "devices": ["/dev/zero"],
         }  # fmt: skip
         for name, value in wider.items():
             self.assert_error(server.ask("POST", "/v1/runs", {name: value}, token=token), 403, name)
