@@ -66,11 +66,14 @@ bool remove_helpers_for_all(const Policy& policy, GitSettings& settings, const s
   const std::size_t start = url.find("://") + 3;
   const std::string nowhere = concat(url.substr(0, start), "blastwall.invalid",
                                      url.substr(std::min(url.find('/', start), url.size())));
-  return std::erase_if(settings, [&](const GitSetting& setting) {
-           return setting.key() == "credential.helper" && !setting.value.empty() &&
-                  !is_one_of(setting.value, {"store", "cache"}) &&
-                  filled_login(policy, {{"credential", "", "username", "git"}, setting}, nowhere);
-         }) > 0;
+  GitSettings alone{{"credential", "", "username", "git"}, {}};
+  const auto answers_for_all = [&](const GitSetting& setting) {
+    if (setting.key() != "credential.helper" || is_one_of(setting.value, {"", "store", "cache"}))
+      return false;
+    alone.back() = setting;
+    return filled_login(policy, alone, nowhere).has_value();
+  };
+  return std::erase_if(settings, answers_for_all) > 0;
 }
 
 bool is_object_name(std::string_view text) {
