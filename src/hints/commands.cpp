@@ -1,5 +1,6 @@
 #include "hints/commands.hpp"
 
+#include "base/escaping.hpp"
 #include "base/text.hpp"
 #include "inspect/program.hpp"
 #include "policy/grants.hpp"
