@@ -204,7 +204,7 @@ class World:
 
     def check_held(self, reported):
         """For a call that has come to its end."""
-        kept = b"".join(path.read_bytes() for path in self.state.glob("held-1/*"))
+        kept = b"".join(path.read_bytes() for path in self.state.glob("held-1/*") if path.is_file())
         lost = [plant for plant in reported.split("\n")[:-1] if plant.encode() not in kept]
         require(not lost, f"not among what is held: {lost}")
         self.counts["planted files held"] += reported.count("\n")

@@ -19,13 +19,17 @@ struct FoldersOnDisk {
   LooseEnds loose_ends{policy.state_dir};
   std::optional<wall::PrivateFolder> private_folder;
 
-  Result<> make(const wall::Script& script, wall::Task& task) {
+  Result<> make() {
     for (const std::string& path : {policy.scratch, wall::PrivateFolder::path_for(policy)}) {
       BW_CHECK(loose_ends.add(LooseEnds::Kind::scratch_folder, path));
     }
     BW_TRY(wall::PrivateFolder folder, wall::PrivateFolder::hold(policy));
     private_folder.emplace(std::move(folder));
     if (contains(policy.write_roots, policy.scratch)) BW_CHECK(make_scratch_folder(policy.scratch));
+    return {};
+  }
+
+  Result<> place(const wall::Script& script, wall::Task& task) const {
     if (script.path.empty()) return {};
     const std::string temporary = wall::PrivateFolder::path_for(policy) + "/tmp";
     BW_CHECK(make_folders(temporary));
@@ -49,10 +53,13 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec, CallCo
   Supervisor supervisor{launch, streams, publisher};
   const Account account = current_account();
   const ToolSettings settings = settings_for(spec);
-  wall::Task task = make_task(launch, spec, account, streams, supervisor, &settings);
+  // First, because making the task may put files there.
   FoldersOnDisk on_disk{spec.policy};
-  if (const Result<> made = spec.has_namespaces ? Result<>{} : on_disk.make(launch.script, task); !made)
+  if (const Result<> made = spec.has_namespaces ? Result<>{} : on_disk.make(); !made)
     return wall::with_remedy(made.error());
+  wall::Task task = make_task(launch, spec, account, streams, supervisor, &settings);
+  if (const Result<> placed = spec.has_namespaces ? Result<>{} : on_disk.place(launch.script, task); !placed)
+    return wall::with_remedy(placed.error());
   const wall::ReadyTask ready{task};
   BW_TRY(Sandbox sandbox,
          start_sandbox(

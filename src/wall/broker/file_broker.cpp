@@ -257,8 +257,8 @@ class Loop {
     if (order->kind == Message::Kind::ask) rights_.as_user([&] { keeper_->cut(); });
     const bool ends_call =
         order->kind == Message::Kind::call_over || (order->kind == Message::Kind::call && order->value != 0);
+    if (ends_call) calls_.forget_threads();
     if (ends_call && open_calls_.erase(call) > 0) {
-      calls_.forget_threads();
       if (order->value == 0) open_calls_.clear();
       if (order->kind == Message::Kind::call_over) has_background_ = order->value != 0;
       settle_guard(order->value != 0);
