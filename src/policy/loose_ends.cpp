@@ -20,6 +20,7 @@ std::string folder_in(const std::string& state_dir) { return state_dir + "/loose
 bool remove_one(LooseEnds::Kind kind, const std::string& path) {
   if (kind == LooseEnds::Kind::scratch_folder) return remove_scratch_folder(path).has_value();
   const auto status = link_status(path);
+  if (kind == LooseEnds::Kind::folder) return !status || remove_tree(path).has_value();
   if (status && (kind == LooseEnds::Kind::draft || (S_ISREG(status->st_mode) && status->st_size == 0)))
     static_cast<void>(put_version(path, {}));
   return true;

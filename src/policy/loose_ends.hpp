@@ -10,7 +10,7 @@ namespace blastwall {
 /// Paths that this process will remove, and that the next call removes if it is killed first.
 class LooseEnds {
  public:
-  enum class Kind : char { empty_file = 'e', draft = 'd', scratch_folder = 's' };
+  enum class Kind : char { empty_file = 'e', draft = 'd', scratch_folder = 's', folder = 'f' };
 
   explicit LooseEnds(std::string state_dir) : state_dir_{std::move(state_dir)} {}
   LooseEnds(const LooseEnds&) = delete;

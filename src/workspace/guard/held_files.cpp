@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
+#include "policy/loose_ends.hpp"
 #include "policy/vault.hpp"
 #include "workspace/guard/harmless.hpp"
 #include "workspace/transaction/diff.hpp"
@@ -83,6 +84,8 @@ Result<std::string> diff_of_held(const std::string& state_dir, const std::string
                                  const std::string& workspace) {
   BW_TRY(const std::vector<HeldFile> files, load_held(state_dir, digest));
   const std::string folder = concat(resolve_path(held_folder(state_dir)), "/shown-", new_uuid());
+  LooseEnds loose_ends{state_dir};
+  BW_CHECK(loose_ends.add(LooseEnds::Kind::folder, folder));
   BW_CHECK(make_folders(folder));
   Disk disk;
   std::vector<Change> changes;
