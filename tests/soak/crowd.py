@@ -1,6 +1,7 @@
 """Many sandboxes, and many calls of one run, all alive at the same time."""
 
 import subprocess
+import time
 
 import enclosure
 from world import require, world
@@ -75,6 +76,8 @@ def calls_of_one_run(soak, title, isolation):
         here.must("exec", "--run", run, "-c", ": >out/first")  # History opens its own at the first change.
         helpers = enclosure.named("blastwall-run") + enclosure.named("blastwall-init")
         held = {helper: enclosure.descriptors_of(helper) for helper in helpers}
+        time.sleep(0.5)  # The file broker opens some of its descriptors a moment after the first call.
+        held = {helper: max(count, enclosure.descriptors_of(helper)) for helper, count in held.items()}
         up, denied = gather(here, size + OVER_THE_CAP, "--run", run)
         require(all("cap.tool_calls" in ran.stderr for ran in denied), f"calls failed: {denied}")
         here.check_calls(run, len(up) + 1, size + 1)
