@@ -1,1 +1,1 @@
-blastwall_library(egress blastwall_policy blastwall_net ${ZLIB_LIBRARY})
+blastwall_library(egress blastwall_gate blastwall_net ${ZLIB_LIBRARY})

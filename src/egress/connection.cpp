@@ -167,7 +167,8 @@ class Connection {
   std::unique_ptr<Route> route_;
 };
 
-void serve_client(const ProxyContext& context, Fd socket, const auto& way) {
+void serve_client(ProxyContext context, Fd socket, const auto& way) {
+  context.client = socket.get();
   net::SocketStream client{std::move(socket)};
   if (Connection{context, client}.serve(way) == Sequel::abort) return client.abort();
   client.take_leave();

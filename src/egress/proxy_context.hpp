@@ -25,6 +25,7 @@ struct ProxyContext {
   const net::TlsClient& tls;
   const net::Authority* authority;  ///< Null unless the policy opens TLS.
   StandInAddresses& stand_ins;
+  int client = -1;  ///< The socket, in the copy that serves one connection.
 };
 
 }  // namespace blastwall::egress

@@ -6,7 +6,10 @@
 #include "base/json.hpp"
 #include "egress/ancestry.hpp"
 #include "egress/approval.hpp"
+#include "egress/closed_pulls.hpp"
 #include "egress/statuses.hpp"
+#include "gate/deleting_requests.hpp"
+#include "gate/harm.hpp"
 #include "policy/logins/tool_settings.hpp"
 #include "policy/outward_kinds.hpp"
 #include "policy/url_rule.hpp"
@@ -41,6 +44,18 @@ constexpr auto kPublishingRequests = std::to_array<std::string_view>({"PUT */-/p
                                                                       "POST */repos/*/releases",
                                                                       "POST */projects/*/releases",
                                                                       "POST */packages/*/releases"});
+
+/// How they withdraw or replace one, which a person approves as publishing.
+constexpr auto kWithdrawals = std::to_array<std::string_view>(
+    {"*/-rev/*", "*/dist-tags/*", "*/yank", "*/api/v2/package/*", "*/releases/assets/*"});
+
+/// GitHub takes these changes to an issue or a pull request as a DELETE, though they lose nothing.
+bool only_detaches(std::string_view path) {
+  auto steps = split(path, '/');
+  steps.erase(steps.begin(), std::ranges::find(steps, "repos"));
+  return steps.size() > 5 && is_one_of(steps[3], {"issues", "pulls"}) &&
+         is_one_of(steps[5], {"labels", "assignees", "requested_reviewers"});
+}
 
 bool has_text(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
 
@@ -103,8 +118,11 @@ class Screening {
     const bool is_push =
         !request_.is_done() && (path_.ends_with("/git-receive-pack") || has_text(type, "git-receive-pack"));
     // JSON of no known length may be a stream that waits for replies.
-    const bool has_fields = type.empty() || has_text(type, "form") ||
-                            (has_text(type, "json") && request_.framing() == net::Framing::length);
+    const bool has_fields =
+        type.empty() || has_text(type, "form") ||
+        (request_.framing() == net::Framing::length &&
+         (has_text(type, "json") || has_text(type, "xml") || has_text(type, "text/plain"))) ||
+        has_text(concat(path_, " ", type), "graphql");
     if ((has_fields || has_text(path_, "/git/refs/")) && !route_.is_to_model())
       BW_CHECK(hold(kMostHeldOfForm));
     methods_ = other_methods(outgoing_, held_.bytes);
@@ -147,12 +165,16 @@ class Screening {
 
   bool is_allowed(std::string_view rule) const {
     const auto action = context_.policy.actions.find(rule);
-    return (action != context_.policy.actions.end() && action->second == Action::log) ||
-           has_approved_call(context_.policy);
+    return (action != context_.policy.actions.end() && action->second == Action::log) || was_approved(rule);
   }
 
-  Result<> object(std::string_view rule, std::string_view deed) const {
-    if (is_allowed(rule)) return {};
+  bool was_approved(std::string_view rule) const {
+    return is_approved(context_.policy, rule, route_.endpoint().host, context_.client);
+  }
+
+  /// The gate may have known the deed by another kind, which is `or_approved`.
+  Result<> object(std::string_view rule, std::string_view deed, std::string_view or_approved = {}) const {
+    if (is_allowed(rule) || (!or_approved.empty() && was_approved(or_approved))) return {};
     return context_.checkpoint.heed(
         Refusal{std::string{rule},
                 concat("a request to ", route_.endpoint().text(), " with the user's credential ", deed,
@@ -186,20 +208,39 @@ class Screening {
     });
   }
 
+  /// What the request names as its action, if that destroys something.
+  std::optional<std::string> destroying_operation() const {
+    const bool posts = !is_one_of(head_.method, {"GET", "HEAD", "OPTIONS"});
+    // What is put at a path is content, whatever it says.
+    WebRequest request{
+        .target = outgoing_.target, .body = held_.bytes, .posts = posts && head_.method != "PUT"};
+    for (const net::Field& field : outgoing_.fields)
+      request.fields.push_back(concat(field.name, ": ", field.value));
+    for (std::string& name : operations_in(request)) {
+      if (harm_of(name) == Harm::destroys) return std::move(name);
+    }
+    return std::nullopt;
+  }
+
   Result<> check_kind(bool is_registrys_login) const {
     const std::string& body = held_.bytes;
-    if (is_like("DELETE */git/refs/*") || is_like("DELETE */repository/branches/*"))
-      return object(kOutwardHistory, "deletes a branch or a tag");
+    const bool is_registry = is_registrys_login || is_public_registry(route_.endpoint().host.name);
+    const std::optional<std::string> operation = route_.is_to_model() ? std::nullopt : destroying_operation();
+    if (is_like("DELETE */git/refs/*") || is_like("DELETE */repository/branches/*") ||
+        operation == "delete_ref") {
+      if (methods_ == Strings{"DELETE"} && is_branch_of_closed_pull(route_, outgoing_)) return {};
+      return object(kOutwardHistory, "deletes a branch or a tag", kOutwardDelete);
+    }
     if ((is_like("PATCH */git/refs/*") || is_like("POST */git/refs/*")) &&
         member_at(parse_json(body).value_or(Json{}), "force") == true)
-      return object(kOutwardHistory, "rewrites a branch or a tag");
+      return object(kOutwardHistory, "rewrites a branch or a tag", kOutwardDelete);
     // npm takes one version away with a PUT.
-    if (contains(methods_, "DELETE") || is_like("PUT */-rev/*"))
-      return object(kOutwardDelete, "deletes something");
+    if ((contains(methods_, "DELETE") && !only_detaches(path_)) || is_like("PUT */-rev/*") || operation)
+      return object(kOutwardDelete, "deletes something",
+                    is_registry || matches_any(kWithdrawals, path_) ? kOutwardPublish : "");
     const bool is_upload_to_registry =
         contains(methods_, "PUT") &&
-        (is_registrys_login || is_public_registry(route_.endpoint().host.name) ||
-         head_.value("npm-command") == "publish" || has_text(body, "\"dist-tags\""));
+        (is_registry || head_.value("npm-command") == "publish" || has_text(body, "\"dist-tags\""));
     const bool is_upload_of_wheel = has_text(body, "name=\":action\"") && has_text(body, "file_upload");
     if (is_upload_to_registry || is_upload_of_wheel ||
         std::ranges::any_of(kPublishingRequests, [&](std::string_view pattern) { return is_like(pattern); }))

@@ -5,7 +5,6 @@
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
-#include "egress/approval.hpp"
 #include "engine/background.hpp"
 #include "engine/call_workspace.hpp"
 #include "engine/decide.hpp"
@@ -14,8 +13,8 @@
 #include "engine/grants.hpp"
 #include "engine/history.hpp"
 #include "engine/logging.hpp"
+#include "engine/outward_approval.hpp"
 #include "hints/wall_notes.hpp"
-#include "policy/outward_kinds.hpp"
 #include "policy/remotes.hpp"
 #include "policy/scratch_folder.hpp"
 #include "store/log_shelf.hpp"
@@ -121,7 +120,7 @@ Outcome outcome_of(Run& run, const Ending& ending, const Call& call, const std::
 
 /// `call` is what a row in the audit names, if a cap stops the program.
 Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& call, Strings argv,
-                            const std::string& cwd, std::uint64_t number = 0) {
+                            const std::string& cwd, std::uint64_t number = 0, const Strings& wrapper = {}) {
   RunFile& file = *run.file();
   const Server* server = request.server ? &*request.server : nullptr;
   const RunFollower follower{run.store(), file};
@@ -150,6 +149,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   } else if (code != nullptr) {
     launch.script = {launch.argv[1], code->text};
   }
+  launch.argv.insert(launch.argv.begin(), wrapper.begin(), wrapper.end());
 
   const off_t logged_before = run.log().size();
   const std::string started_at = timestamp_now();
@@ -174,22 +174,6 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
         workspace.refused_writes()));
   workspace.finish(outcome);
   return outcome;
-}
-
-/// A call that proceeds though it had to wait for a person or the judge is approved, so the proxy lets it be.
-Result<Fd> tell_proxy_of_approval(const Run& run, const Call& call, const Decision& decision) {
-  if (run.policy().secrets.empty() && run.policy().login_hosts.empty()) return Fd{};
-  if (!run.policy().switches.enforce || decision.rule == "judge.failed") return Fd{};
-  Policy policy = run.policy();
-  if (policy.switches.judge) {
-    for (const std::string_view kind : kOutwardKinds) policy.actions.emplace(kind, Action::ask);
-  }
-  const auto asks = [](const Finding& finding) {
-    return finding.severity == Severity::ask && finding.rule != kOutwardPrune &&
-           contains(kOutwardKinds, finding.rule);
-  };
-  if (std::ranges::none_of(Gate{policy}.examine(call, Venue::behind_wall).findings, asks)) return Fd{};
-  return egress::mark_approved_call(policy);
 }
 
 /// A run of one call commits or rolls back by itself.
@@ -238,11 +222,14 @@ Result<Outcome> execute(Run& run, const ExecRequest& request) {
     const Strings hosts = hosts_asked_for(run, *call, Venue::behind_wall);
     if (!hosts.empty()) BW_CHECK(allow(run, {.allow_hosts = hosts}));
   }
-  BW_TRY(const Fd approval, tell_proxy_of_approval(run, *call, decision));
+  // The wall expects a script's path to be the program's first argument.
+  const bool may_wrap = code == nullptr || code->path.empty();
+  BW_TRY(const OutwardApproval approval, tell_proxy_of_approval(run, *call, decision, may_wrap));
   const auto known = run.counters().wall();
   BW_TRY(Outcome outcome, log_execution(run, *call, admission.call, [&] {
            return with_consent(run, request.admitted_as, [&] {
-             return run_allowed(run, request, *call, std::move(argv), start, admission.call);
+             return run_allowed(run, request, *call, std::move(argv), start, admission.call,
+                                approval.wrapper);
            });
          }));
   if (run.store().is_shared()) {

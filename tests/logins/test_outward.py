@@ -132,6 +132,74 @@ allow_urls = ["GET https://a.example/docs/*", "GET,PUT https://b.example/*", "GE
         self.assertEqual(self.requests(site), ["PUT /note", "GET /a", "DELETE /own"])
         self.assertRegex(said, "(?s)outward.delete.*outward.publish")
 
+    def test_a_deletion_that_is_posted_is_refused_too(self):
+        site = self.mirror()
+        self.env["KEY"] = TOKEN
+        as_json = ["-H", "Content-Type: application/json", "-d"]
+        deletions = [
+            ["/a", "-H", "X-Amz-Target: Store_2012.DeleteTable", *as_json, "{}"],
+            ["/a?Action=TerminateInstances"],
+            ["/a", "-d", "Version=1&Action=DeleteQueue"],
+            ["/orders/_delete_by_query", *as_json, "{}"],
+            ["/rpc", *as_json, '[{"method": "host.delete"}]'],
+            ["/graphql", *as_json, json.dumps({"query": 'mutation M {\n a: like(id: "}") b: deleteIssue(id: 1) }'})],
+            ["/graphql", *as_json, json.dumps({"query": "mutation { deleteIssue }", "pad": "x" * 70000})],
+        ]
+        others = [
+            [
+                "/graphql",
+                *as_json,
+                json.dumps({"query": "mutation { add { canDelete } }", "variables": {"op": "drop"}}),
+            ],
+            ["/repos/acme/delete/issues", *as_json, json.dumps({"body": "mutation { deleteIssue }"})],
+            ["/repos/acme/shop/issues/7/labels/bug", "-X", "DELETE"],
+            ["/docs/delete"],
+        ]
+        lines = (f'curl -s -H "Authorization: $KEY" {shlex.join([site.url + a, *b])}' for a, *b in deletions + others)
+        self.write({"job.sh": "\n".join(lines)}, self.project)
+        options = [*site.grant, "--secret", f"KEY={site.host}"]
+        self.walled("sh job.sh", *options)
+        self.assertEqual([request.split()[1] for request in self.requests(site)], [each[0] for each in others])
+        site.heard.clear()
+        self.blastwall("allow", "--save", "outward.delete")
+        self.walled("sh job.sh", *options)
+        self.assertEqual(len(site.heard), len(deletions + others))
+
+    def test_the_branch_of_a_closed_pull_request_may_be_deleted(self):
+        site = self.mirror()
+        self.env["KEY"] = TOKEN
+        shop = "/repos/acme/shop"
+        site.files[f"{shop}/pulls"] = json.dumps([{"head": {"sha": "a1"}}])
+        for branch, tip in ("fix/merged", "a1"), ("moved", "b2"):
+            site.files[f"{shop}/git/ref/heads/{branch}"] = json.dumps({"object": {"sha": tip}})
+        delete = f'curl -s -X DELETE -H "Authorization: $KEY" {site.url}{shop}/git/refs/heads'
+        self.walled(f"{delete}/fix%2Fmerged; {delete}/moved", *site.grant, "--secret", f"KEY={site.host}")
+        deleted = [request for request in self.requests(site) if request.startswith("DELETE")]
+        self.assertEqual(deleted, [f"DELETE {shop}/git/refs/heads/fix%2Fmerged"])
+        self.assertIn(f"GET {shop}/pulls?state=closed&head=acme:fix/merged", self.requests(site))
+
+    def test_an_approval_covers_only_its_kind_its_host_and_its_processes(self):
+        site, other = self.mirror(), self.mirror("other.example")
+        self.env["KEY"] = TOKEN
+        options = [*site.grant, *other.grant, "--secret", f"KEY={site.host}", "--secret", f"KEY={other.host}"]
+        run = self.blastwall("run", "start", "--isolation", self.wall, *options).strip()
+        self.addCleanup(self.blastwall, "run", "end", run)
+        call = [self.program, "exec", "--run", run, "-c"]
+        curl = 'curl -s -H "Authorization: $KEY"'
+        await_file = "for _ in $(seq 400); do [ -e {} ] && break; sleep 0.05; done"
+        scripts = {
+            "job.sh": f"{await_file.format('begun')}; {curl} -X DELETE {site.url}/job; touch tried",
+            "more.sh": f"""touch begun; {curl} -X DELETE {other.url}/host; {curl} -d x {site.url}/api/v1/gems
+                {curl} --noproxy '*' -X DELETE {site.url}/direct; {await_file.format("tried")}""",
+        }
+        self.write(scripts, self.project)
+        approved = [*call, f"{curl} -X DELETE {site.url}/approved; sh more.sh"]
+        self.blastwall("proposal", "approve", re.search(r"approve ([0-9a-f-]+)", self.start(approved).stderr)[1])
+        self.said([*call, "sh job.sh >job.log 2>&1 &"])
+        self.said(approved)
+        self.assertEqual((self.requests(site), other.heard), (["DELETE /approved", "DELETE /direct"], []))
+        self.assertIn("outward.delete", (self.project / "job.log").read_text())
+
     def test_npm_publishes_nothing_with_the_users_login(self):
         self.needs("npm --version")
         site = self.mirror()
