@@ -65,6 +65,7 @@ bool is_secret_name(std::string_view name) {
   if (last == "url") return before == "webhook" && is_one_of(words.front(), {"slack", "discord"});
   if (last == "string") return before == "connection" && contains(words, "storage");
   if (last == "config") return before == "auth" && contains(words, "docker");
+  if (last == "ident") return before == "auth";
   if (last == "base") return contains(words, "secret");
   return last.ends_with("password") || last.ends_with("secret") ||
          is_one_of(last, {"passwd", "passphrase", "apikey", "authtoken", "accesstoken", "authorization",

@@ -116,7 +116,7 @@ std::string_view secret_in(std::string_view name, std::string_view value) {
       at != kNowhere && value.find(':') < at && has({"_DSN_", "_URL_", "_URI_", "_DATABASE_", "_DB_"});
   if (has_login || !known_token_in(value).empty() || names_secret_inside(value)) return value;
   const auto ends_with = [&](std::string_view word) { return upper.ends_with(word); };
-  if (has({"_PUBLIC_KEY_", "_PUBLISHABLE_", "_SHA", "_COMMIT_"}) ||
+  if (has({"_PUBLIC_KEY_", "_PUBLISHABLE_", "_SHA", "_CHECKSUM_", "_COMMIT_"}) ||
       std::ranges::any_of(std::array{"_ID_", "_VERSION_", "_HOST_", "_IMAGE_", "_DOMAIN_", "_NAME_",
                                      "_PREFIX_", "_PATH_", "_FILE_", "_DIR_", "_CREDENTIALS_", "_BUCKET_"},
                           ends_with) ||
@@ -141,6 +141,13 @@ std::string_view first_secret_in(std::string_view line) {
     if (!secret.empty()) return secret;
   }
   return {};
+}
+
+/// As in TOML or HCL. Its members are read one by one, so that the file still parses with placeholders.
+bool is_inline_table(std::string_view text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  return (line.starts_with('{') || line.starts_with("[{")) && !line.starts_with("{\"") &&
+         line.find(" = \"") != kNowhere;
 }
 
 /// Takes a value, which may go over several lines, from the start of `rest`.
@@ -176,7 +183,7 @@ std::vector<Assignment> assignments_in(std::string_view text) {
   for (std::string_view rest = without_bom(text); skip(rest, " \t\r\n"), !rest.empty();) {
     const bool is_comment = rest.starts_with('#') || rest.starts_with(';');
     std::string_view start = rest;
-    skip(start, "#; \t");
+    skip(start, "#; \t,[{}");
     for (const std::string_view word : {"export ", "set ", "declare ", "-x ", "readonly "}) {
       if (start.starts_with(word)) start.remove_prefix(word.size());
     }
@@ -189,6 +196,10 @@ std::vector<Assignment> assignments_in(std::string_view text) {
       if (after.starts_with('=')) after.remove_prefix(1);
       if (name.ends_with(':')) name.remove_suffix(1);
       skip(after, kBlanks);
+      if (!is_comment && !is_secret_name(name) && is_inline_table(after)) {
+        rest = after;
+        continue;
+      }
       const std::string_view value = take_value(after, is_comment);
       found.push_back({name, value, secret_in(name, value), is_comment});
       rest = after;

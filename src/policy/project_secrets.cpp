@@ -124,8 +124,9 @@ Strings matches_of(const std::string& pattern) {
 }  // namespace
 
 SecretName secret_name_of(std::string_view file_name) {
-  constexpr auto kOfAssignments = std::to_array<std::string_view>(
-      {".env", ".tfvars", ".flaskenv", "npmrc", ".pypirc", "pip.conf", "uv.toml", "condarc"});
+  constexpr auto kOfAssignments =
+      std::to_array<std::string_view>({".env", ".tfvars", ".flaskenv", "npmrc", ".yarnrc.yml", "bunfig.toml",
+                                       ".pypirc", "pip.conf", "uv.toml", "condarc", "gradle.properties"});
   constexpr auto kOfKeys = std::to_array<std::string_view>({".pem",
                                                             ".key",
                                                             ".p12",

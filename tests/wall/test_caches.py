@@ -90,6 +90,34 @@ class Cases:
             seen = self.inside(f"cd ~; grep -raho '[a-z]*-4711' {RECORDS}", cwd=self.home / project)
             self.assertEqual((seen.count("plain-4711"), seen.count("token-4711")), (3, 0))
 
+    def test_a_cache_starts_empty_if_its_registry_takes_a_token_in_the_url(self):
+        url = "https://corp.example/a1B2c3D4e5F6g7H8i9/npm/"
+        self.outside(
+            f"mkdir -p ~/.npm/_cacache/content-v2 ~/.cache/pip; echo {url} >~/.npm/_cacache/content-v2/listing"
+        )
+        self.outside("echo wheel >~/.cache/pip/kept")
+        look = "cat ~/.npm/_cacache/content-v2/listing ~/.cache/pip/kept 2>/dev/null || true"
+        self.assertIn(url, self.inside(look, cwd=self.home / "other"))
+        self.outside(f"echo registry={url} >~/.npmrc")
+        self.assertEqual(self.inside(look).strip(), "wheel")
+        self.inside("mkdir -p ~/.npm/_cacache; echo ours >~/.npm/_cacache/own")
+        self.assertEqual(self.inside("cat ~/.npm/_cacache/own").strip(), "ours")
+
+    def test_the_logins_of_yarn_bun_and_gradle_in_the_project_are_masked(self):
+        files = {
+            ".yarnrc.yml": "nodeLinker: pnp\nnpmScopes:\n  a:\n    npmAuthToken: token-4711\nnpmAuthIdent: me:token-4712\n",
+            "bunfig.toml": '[install]\nexact = true\nregistry = { url = "https://a.example", token = "token-4713" }\n',
+            "gradle.properties": "org.gradle.jvmargs=-Xmx2g -Dfile.encoding=UTF-8\nmavenPassword=token-4714\n",
+        }
+        for name, text in files.items():
+            (self.project / name).write_text(text)
+        (self.project / "look").write_text(f"cat {' '.join(files)}")
+        seen = self.inside("sh look")
+        self.assertNotIn("token-47", seen)
+        for kept in ("nodeLinker: pnp", "exact = true", 'url = "https://a.example", token = "', "-Xmx2g -Dfile"):
+            self.assertIn(kept, seen)
+        self.assertIn("token-4714", self.inside("sh look", "--read", "gradle.properties"))
+
     def test_a_login_that_is_recorded_during_a_call_stays_out(self):
         def record():
             self.write_records("token", "authorization")

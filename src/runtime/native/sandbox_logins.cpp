@@ -55,6 +55,22 @@ Result<> renew_ssh_files(const Policy& policy) {
   return {};
 }
 
+/// A registry that takes its token in the URL repeats it in its listings, and the tool's cache has those.
+Strings tools_with_token_in_url(const ToolSettings& settings) {
+  Strings tools;
+  for (const Login& login : settings.logins) {
+    if (login.kind != Login::Kind::in_url) continue;
+    const auto is_its_host = [&](const std::string& host) {
+      return login.host == host || login.host.starts_with(host + ":");
+    };
+    for (const auto& [tool, hosts] : settings.registries) {
+      if (tool != "go" && std::ranges::any_of(hosts, is_its_host)) tools.push_back(tool);
+    }
+  }
+  if (contains(tools, "npm")) tools.emplace_back("bun");  // It reads npm's settings.
+  return tools;
+}
+
 Policy& view_of(SandboxLogins& logins, const Policy& policy) {
   return logins.view ? *logins.view : logins.view.emplace(policy);
 }
@@ -89,6 +105,7 @@ Result<SandboxLogins> provide_logins(const wall::Spec& spec, const ToolSettings&
                                      bool has_private_folder, wall::ViewOptions& options) {
   const Policy& policy = spec.policy;
   SandboxLogins logins;
+  options.tools_without_users_cache = tools_with_token_in_url(settings);
   for (const auto& [name, text] : settings.files) {
     const std::string path = join_path(policy.home, name);
     const mode_t mode = text.starts_with("#!") ? 0700 : 0600;

@@ -28,6 +28,7 @@ Result<InitProcess> clone_init(Plan& plan, const std::function<void(int)>& becom
   if (plan.view.caches) plan.view.caches->fill();
   send_message(channel.ours.get(), {Message::Kind::go});
   for (Mount& mount : plan.view.mounts) mount.tree.reset();
+  if (plan.view.caches) plan.view.caches->tidy_up();
   return InitProcess{std::move(init), std::move(channel.ours)};
 }
 
@@ -42,7 +43,7 @@ Result<InitProcess> start_init(Plan& plan, const Spec& spec, ViewOptions options
        plan.has_namespaces ? identities_for(spec.policy) : std::vector{Identity{plan.uid, plan.gid}}) {
     plan.identity = identity;
     options.is_host_root = plan.has_namespaces && identity.host_uid == 0;
-    options.caches = CacheLease::take(spec, identity);
+    options.caches = CacheLease::take(spec, identity, options.tools_without_users_cache);
     plan.view = plan_file_view(spec, options);
     if (!plan.has_namespaces) plan.view = as_grants(std::move(plan.view), options.private_folder);
     plan.view.mark_kept(spec);

@@ -14,6 +14,8 @@ namespace {
 /// The kernel takes the list of layers as one short text.
 constexpr std::size_t kMostLiveLayers = 4;
 constexpr int kMostSlots = 4096;
+/// In the same folder, because moving a folder to another needs the right to write it.
+constexpr const char* kOldWork = "work/old";
 /// uv's highest is 28.
 constexpr int kLastVersionBlanked = 99;
 
@@ -124,6 +126,11 @@ bool CacheLayers::blank_out(const Cache& cache, const std::string& folder) {
   return true;
 }
 
-void CacheLayers::clear_work_folder() const { remove_in(slot_, "work/work"); }
+void CacheLayers::set_work_aside() const {
+  if (renameat(slot_.get(), "work/work", slot_.get(), kOldWork) != 0 && errno != ENOENT)
+    remove_in(slot_, "work/work");
+}
+
+void CacheLayers::remove_old_work() const { remove_in(slot_, kOldWork); }
 
 }  // namespace blastwall::wall

@@ -30,8 +30,9 @@ class CacheLayers {
   [[nodiscard]] bool add(const Cache& cache, const std::string& folder, const Fd& own);
   /// Shows the user's records, as far as they hold no login. A sandbox that `lasts` may get more later.
   void add_records(const Cache& cache, bool lasts);
-  /// Removes the mark that a volatile overlay leaves, which would stop the next.
-  void clear_work_folder() const;
+  /// A volatile overlay leaves a mark that would stop the next. Moving that is quicker than removing it.
+  void set_work_aside() const;
+  void remove_old_work() const;
 
  private:
   void take_slot();

@@ -34,11 +34,15 @@ std::string caches_without_mounts(const Policy& policy) {
   return join_path(project_caches(policy), kLevelWithoutMounts);
 }
 
-std::shared_ptr<CacheLease> CacheLease::take(const Spec& spec, const Identity& identity) {
+std::shared_ptr<CacheLease> CacheLease::take(const Spec& spec, const Identity& identity,
+                                             const Strings& fresh) {
   auto lease = std::make_shared<CacheLease>(spec, identity);
   const std::vector<Cache> caches = caches_of(lease->policy_);
   if (caches.empty() || !lease->open(spec.has_namespaces)) return nullptr;
-  for (const Cache& cache : caches) lease->add(cache, spec);
+  for (const Cache& cache : caches) {
+    const std::string_view tool = cache.kind.name.substr(0, cache.kind.name.find('-'));
+    lease->add(cache, spec, contains(fresh, tool));
+  }
   for (const CacheLayers& layers : lease->layers_) {
     if (!layers.overlay().slot.empty()) lease->view_.overlays.push_back(layers.overlay());
   }
@@ -109,14 +113,14 @@ bool CacheLease::overlay_parts(const Cache& cache, const std::string& base, Stri
   });
 }
 
-void CacheLease::add(const Cache& cache, const Spec& spec) {
+void CacheLease::add(const Cache& cache, const Spec& spec, bool is_fresh) {
   const std::optional<bool> is_written = provide_own(own_, std::string{cache.kind.name});
   if (!is_written) return;
   auto users = link_status(cache.folder);
-  if (users && !S_ISDIR(users->st_mode)) users.reset();
+  if (is_fresh || (users && !S_ISDIR(users->st_mode))) users.reset();
   std::string base = may_overlay_ && users ? base_for(cache, *users) : "";
   // The project's layer stays in use when the user removes their own cache.
-  if (may_overlay_ && !users && kept_of_home_ && is_within(cache.folder, policy_.home) &&
+  if (may_overlay_ && !users && !is_fresh && kept_of_home_ && is_within(cache.folder, policy_.home) &&
       faccessat(kept_of_home_.get(), &cache.folder[policy_.home.size() + 1], F_OK, AT_SYMLINK_NOFOLLOW) == 0)
     base = policy_.home;
   const bool is_in_parts = cache.kind.is_shown_in_parts();
@@ -173,8 +177,12 @@ bool CacheLease::follow_user() {
 }
 
 void CacheLease::fill() const {
-  for (const CacheLayers& layers : layers_) layers.clear_work_folder();
+  for (const CacheLayers& layers : layers_) layers.set_work_aside();
   seed_caches(policy_, seeds_, level_, identity_, view_.may_link);
+}
+
+void CacheLease::tidy_up() const {
+  for (const CacheLayers& layers : layers_) layers.remove_old_work();
 }
 
 }  // namespace blastwall::wall

@@ -20,13 +20,17 @@ namespace blastwall::wall {
 /// the top of a cache that is shown in parts, and each part is mounted in it from the overlay.
 class CacheLease {
  public:
-  /// Null if the policy has no caches, or the state folder can't take them.
-  [[nodiscard]] static std::shared_ptr<CacheLease> take(const Spec& spec, const Identity& identity);
+  /// Null if the policy has no caches, or the state folder can't take them. The caches of the `fresh` tools
+  /// start empty.
+  [[nodiscard]] static std::shared_ptr<CacheLease> take(const Spec& spec, const Identity& identity,
+                                                        const Strings& fresh);
   CacheLease(const Spec& spec, Identity identity) : policy_{spec.policy}, identity_{std::move(identity)} {}
 
   [[nodiscard]] const CacheView& view() const { return view_; }
   /// The slow part of the work, which can wait until the sandbox's identity is certain.
   void fill() const;
+  /// What can wait until the sandbox is being raised.
+  void tidy_up() const;
   /// Takes in the user's new records. False if only a new sandbox can show the caches as they are now.
   [[nodiscard]] bool follow_user();
 
@@ -42,7 +46,7 @@ class CacheLease {
   std::optional<bool> provide_own(const Fd& parent, const std::string& name) const;
   Strings users_parts(const Cache& cache) const;
   bool overlay_parts(const Cache& cache, const std::string& base, Strings& parts);
-  void add(const Cache& cache, const Spec& spec);
+  void add(const Cache& cache, const Spec& spec, bool is_fresh);
   std::string base_for(const Cache& cache, const struct stat& users);
   CacheLayers& layers_over(const std::string& base);
 

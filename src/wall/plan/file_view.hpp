@@ -101,6 +101,7 @@ struct ViewOptions {
   std::string private_folder;  ///< Empty: the private places are in memory.
   bool is_host_root = false;
   std::vector<Node> made_files;
+  Strings tools_without_users_cache;
   std::shared_ptr<CacheLease> caches;
 };
 
