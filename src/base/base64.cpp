@@ -1,6 +1,7 @@
 #include "base/base64.hpp"
 
 #include <boost/beast/core/detail/base64.hpp>
+#include <utility>
 
 namespace blastwall {
 
@@ -20,6 +21,18 @@ std::optional<std::string> from_base64(std::string_view text) {
   if (read != digits) return std::nullopt;
   data.resize(written);
   return data;
+}
+
+Strings blocks_in_pem(std::string_view text) {
+  Strings blocks;
+  std::string encoded;
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with("-----BEGIN")) encoded.clear();
+    if (!line.starts_with("-----")) encoded += trim(line);
+    if (!line.starts_with("-----END")) continue;
+    if (auto block = from_base64(std::exchange(encoded, {}))) blocks.push_back(std::move(*block));
+  }
+  return blocks;
 }
 
 }  // namespace blastwall

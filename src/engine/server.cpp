@@ -1,5 +1,6 @@
 #include "engine/server.hpp"
 
+#include <condition_variable>
 #include <csignal>
 
 #include "base/files.hpp"
@@ -75,8 +76,11 @@ std::jthread ServerSandbox::watch(std::function<void()> every_few_seconds) {
         sigset_t all;
         sigfillset(&all);
         pthread_sigmask(SIG_BLOCK, &all, nullptr);  // They are for the program.
-        for (int count = 1; !stop.stop_requested(); ++count) {
-          std::this_thread::sleep_for(pause);
+        std::mutex mutex;
+        std::unique_lock lock{mutex};
+        std::condition_variable_any stopping;
+        for (int count = 1; !stopping.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });
+             ++count) {
           share_counters();
           server_.meanwhile();
           if (count % kPausesPerLook == 0) look();

@@ -26,6 +26,8 @@ struct OpenSsl {
   BW_IMPORT(EVP_PKEY_Q_keygen);
   BW_IMPORT(EVP_PKEY_free);
   BW_IMPORT(EVP_sha256);
+  BW_IMPORT(OPENSSL_sk_num);
+  BW_IMPORT(OPENSSL_sk_value);
   BW_IMPORT(PEM_read_bio_PrivateKey);
   BW_IMPORT(PEM_read_bio_X509);
   BW_IMPORT(PEM_write_bio_X509);
@@ -34,6 +36,7 @@ struct OpenSsl {
   BW_IMPORT(SSL_CTX_free);
   BW_IMPORT(SSL_CTX_get_cert_store);
   BW_IMPORT(SSL_CTX_new);
+  BW_IMPORT(SSL_CTX_set_cert_verify_callback);
   BW_IMPORT(SSL_CTX_set_default_verify_dir);
   BW_IMPORT(SSL_CTX_set_num_tickets);
   BW_IMPORT(SSL_CTX_set_options);
@@ -64,10 +67,13 @@ struct OpenSsl {
   BW_IMPORT(X509V3_set_ctx);
   BW_IMPORT(X509_EXTENSION_free);
   BW_IMPORT(X509_NAME_add_entry_by_txt);
+  BW_IMPORT(X509_NAME_get0_der);
+  BW_IMPORT(X509_STORE_CTX_get0_untrusted);
   BW_IMPORT(X509_STORE_add_cert);
   BW_IMPORT(X509_VERIFY_PARAM_set1_ip_asc);
   BW_IMPORT(X509_add_ext);
   BW_IMPORT(X509_free);
+  BW_IMPORT(X509_get_issuer_name);
   BW_IMPORT(X509_get_serialNumber);
   BW_IMPORT(X509_get_subject_name);
   BW_IMPORT(X509_getm_notAfter);
@@ -78,7 +84,9 @@ struct OpenSsl {
   BW_IMPORT(X509_set_pubkey);
   BW_IMPORT(X509_set_version);
   BW_IMPORT(X509_sign);
+  BW_IMPORT(X509_verify_cert);
   BW_IMPORT(X509_verify_cert_error_string);
+  BW_IMPORT(d2i_X509);
 
   /// The latest error of this thread, in words.
   [[nodiscard]] const char* last_error() const {

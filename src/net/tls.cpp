@@ -1,7 +1,9 @@
 #include "net/tls.hpp"
 
 #include <cerrno>
+#include <set>
 
+#include "base/base64.hpp"
 #include "base/text.hpp"
 #include "net/authority.hpp"
 
@@ -137,22 +139,66 @@ Result<std::unique_ptr<Stream>> accept_tls(Stream& client, const Authority& auth
   return started(*api, std::move(session), client, host, deadline);
 }
 
+/// OpenSSL takes half a millisecond to parse a root, so it gets only those that a server's chain asks for.
 struct TlsClient::Context {
-  Context(const OpenSsl& api, const TlsTerms& terms)
-      : settings{api.SSL_CTX_new(api.TLS_client_method()), api.SSL_CTX_free} {
+  Context(const OpenSsl& library, const TlsTerms& terms)
+      : api{library},
+        settings{api.SSL_CTX_new(api.TLS_client_method()), api.SSL_CTX_free},
+        roots{blocks_in_pem(terms.roots_pem)} {
     if (!settings) return;
     api.SSL_CTX_set_verify(
         settings.get(), terms.trust == TlsTerms::Trust::anyone ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, nullptr);
+    api.SSL_CTX_set_cert_verify_callback(settings.get(), verify, this);
     api.SSL_CTX_set_options(settings.get(), SSL_OP_NO_RENEGOTIATION);
     api.SSL_CTX_ctrl(settings.get(), SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, nullptr);
     if (terms.trust == TlsTerms::Trust::roots_and_folder) api.SSL_CTX_set_default_verify_dir(settings.get());
-    for (const Owned<X509>& root : certificates_in(api, terms.roots_pem))
-      api.X509_STORE_add_cert(api.SSL_CTX_get_cert_store(settings.get()), root.get());
     has_bad_identity =
         !(terms.certificate_pem + terms.key_pem).empty() && !take_identity(api, settings.get(), terms);
   }
 
+  static int verify(X509_STORE_CTX* check, void* self) {
+    auto& context = *static_cast<Context*>(self);
+    context.add_roots_for(
+        reinterpret_cast<const OPENSSL_STACK*>(context.api.X509_STORE_CTX_get0_untrusted(check)));
+    return context.api.X509_verify_cert(check);
+  }
+
+  void add_roots_for(const OPENSSL_STACK* chain) {
+    const std::scoped_lock lock{mutex};
+    bool has_any = false;
+    for (int index = 0; index < api.OPENSSL_sk_num(chain); ++index)
+      has_any |= add_issuers_of(static_cast<X509*>(api.OPENSSL_sk_value(chain, index)));
+    // Names can be equal although their bytes differ.
+    if (!has_any) add_roots_with("");
+  }
+
+  bool add_issuers_of(const X509* certificate) {
+    const unsigned char* name = nullptr;
+    std::size_t size = 0;
+    return api.X509_NAME_get0_der(api.X509_get_issuer_name(certificate), &name, &size) == 1 &&
+           add_roots_with({reinterpret_cast<const char*>(name), size});
+  }
+
+  /// Whether any root holds these bytes.
+  bool add_roots_with(std::string_view bytes) {
+    bool has_any = false;
+    for (const std::string& root : roots) {
+      if (root.find(bytes) == kNowhere) continue;
+      has_any = true;
+      if (!added.insert(&root).second) continue;
+      const auto* start = reinterpret_cast<const unsigned char*>(root.data());
+      const Owned<X509> parsed{api.d2i_X509(nullptr, &start, static_cast<long>(root.size())), api.X509_free};
+      if (parsed && api.X509_STORE_add_cert(api.SSL_CTX_get_cert_store(settings.get()), parsed.get()) == 1)
+        add_issuers_of(parsed.get());
+    }
+    return has_any;
+  }
+
+  const OpenSsl& api;
   Owned<SSL_CTX> settings;
+  const Strings roots;
+  std::set<const std::string*> added;
+  std::mutex mutex;
   bool has_bad_identity = false;
 };
 

@@ -1,6 +1,7 @@
 // Claude Code.
 #include "base/encoding.hpp"
 #include "base/path.hpp"
+#include "doors/agents/shell_words.hpp"
 #include "doors/launcher/claude_choices.hpp"
 #include "doors/launcher/launchable.hpp"
 #include "doors/launcher/settings_file.hpp"
@@ -190,7 +191,12 @@ Result<Strings> settle(Lodger& lodger, const agents::Agent& agent, Strings argum
   lodging.closed_paths = {"create_api_key"};
 
   const std::string prefix = variable(kPrefixVariable);
-  BW_TRY(const agents::Wiring wiring, lodger.wire(agent, agents::is_wired_file(prefix) ? "" : prefix));
+  BW_TRY(agents::Wiring wiring, lodger.wire(agent, agents::is_wired_file(prefix) ? "" : prefix));
+  // With `args`, a hook is started without the two shells.
+  for (auto& [event, handler] : wiring.handlers) {
+    const Strings words = agents::words_of(handler["command"].get<std::string>());
+    handler.update({{"command", words[0]}, {"args", Strings{words.begin() + 1, words.end()}}});
+  }
   add_wiring(agent, wiring, ours);
   ours["disableAllHooks"] = false;
   ours["env"]["CLAUDE_CODE_DISABLE_IN_PROCESS_SHELL_READS"] = "1";

@@ -28,7 +28,7 @@ namespace {
 
 using wall::Message;
 
-constexpr int kLongestPauseMillis = 500;
+constexpr int kLongestPauseMillis = 1000;
 constexpr std::chrono::seconds kPauseBetweenLooks{2};
 
 using Identities = std::vector<std::pair<dev_t, ino_t>>;
@@ -118,7 +118,9 @@ class RunDaemon {
     publisher_.pump(channel());
     pump_outputs();
     if (!is_monitored_ || Clock::now() < next_look_) return;
-    launch_.run.marks.resume();  // An init that is stopped enforces no cap.
+    // An init that is stopped enforces no cap.
+    if (sandbox_) sandbox_->init.signal(SIGCONT);
+    for (const RetiredSandbox& old : retired_) old.sandbox.init.signal(SIGCONT);
     look(has_processes_);
   }
 

@@ -1,5 +1,6 @@
 #include "wall/caps/watchdog.hpp"
 
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -19,6 +20,11 @@ constexpr microseconds kLongestPause{25'000};
 constexpr microseconds kPauseWhenCounting{5'000};
 constexpr microseconds kLongestTrust{250'000};
 constexpr std::uint64_t kFastestBytesPerMicro = 4'000;
+/// Background processes that have done nothing for this long are sampled only as often as the caps need.
+constexpr microseconds kRestBeforeDozing{1'000'000};
+constexpr microseconds kLongestDoze{2'000'000};
+constexpr std::uint64_t kBytesPerMicroOfCore = 2'000;
+constexpr std::uint64_t kMicrosOfCorePerTask = 100;
 constexpr int kPausePerWork = 10;  // The watchdog takes at most a tenth of a core.
 constexpr std::uint64_t kBytesPerInode = 1024;
 /// No agent waits longer for a command, so what lasts longer is a server, and is charged only while it works.
@@ -38,6 +44,17 @@ std::uint64_t pages(std::uint64_t count) { return count * static_cast<std::uint6
 std::uint64_t host_shared_bytes() {
   struct sysinfo system{};
   return sysinfo(&system) == 0 ? std::uint64_t{system.sharedram} * system.mem_unit : 0;
+}
+
+/// The kernel gives only the low 16 bits.
+std::uint16_t tasks_on_host() {
+  struct sysinfo system{};
+  return sysinfo(&system) == 0 ? system.procs : 0;
+}
+
+std::uint64_t count_cores() {
+  cpu_set_t cores{};
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
 }
 
 std::uint64_t bytes_written_by_reaped() {
@@ -90,6 +107,8 @@ void Watchdog::set_open_calls(std::size_t count) noexcept {
   charge_time();
   if (std::exchange(open_calls_, count) < count) timed_since_ = charged_until_;
   due_ = std::min(due_, Clock::now() + kShortestPause);
+  doze_.reset();
+  worked_at_ = charged_until_;
 }
 
 /// What the private folders in memory hold.
@@ -225,6 +244,7 @@ bool Watchdog::is_past_bytes() const noexcept {
 
 void Watchdog::note_work(std::uint64_t cpu_ticks) noexcept {
   const auto more = static_cast<std::int64_t>(left_of(cpu_ticks, std::exchange(cpu_ticks_, cpu_ticks)));
+  if (more > 0) worked_at_ = Clock::now();
   uncharged_work_ = std::min(uncharged_work_ + more * kCpuTick, kMostUnchargedWork);
 }
 
@@ -241,6 +261,7 @@ void Watchdog::charge_time() noexcept {
 std::optional<Limit> Watchdog::check_if_due() noexcept {
   if (Clock::now() < due_) return std::nullopt;
   if (counters_.status != Status::running) return Limit::run_ended;
+  if (dozes_on()) return std::nullopt;
   const microseconds work_before = thread_time();
   const Sample sample = sample_processes();
   const std::uint64_t memory = memory_in_use(sample.resident);
@@ -261,7 +282,34 @@ std::optional<Limit> Watchdog::check_if_due() noexcept {
                                         counts_processes_ ? kPauseWhenCounting : kLongestPause);
   const microseconds time_left{left_of(caps_.exec_micros, counters_.exec_micros)};
   due_ = Clock::now() + std::min(std::max(pause, work * kPausePerWork), time_left);
+  if (open_calls_ == 0 && Clock::now() >= worked_at_ + kRestBeforeDozing)
+    doze(headroom, left_of(most_tasks_, sample.tasks));
   return std::nullopt;
+}
+
+/// The next sample comes before all cores together could reach a cap. Processes are quicker to make than
+/// that, so in between it looks at the host's count, which is cheap.
+void Watchdog::doze(std::uint64_t spare_bytes, std::uint64_t spare_tasks) noexcept {
+  const std::uint64_t cores = count_cores();
+  const microseconds length =
+      std::min(microseconds{spare_bytes / kBytesPerMicroOfCore / cores}, kLongestDoze);
+  const std::uint64_t tasks = std::min<std::uint64_t>(spare_tasks, UINT16_MAX);
+  const microseconds nap =
+      counts_processes_ ? std::min(microseconds{tasks * kMicrosOfCorePerTask / cores}, length) : length;
+  if (Clock::now() + nap <= due_) return;
+  doze_ = {Clock::now() + length, nap, tasks_on_host(), tasks / 8};
+  due_ = Clock::now() + nap;
+}
+
+bool Watchdog::dozes_on() noexcept {
+  if (doze_ && Clock::now() < doze_->until &&
+      std::cmp_less_equal(static_cast<std::int16_t>(tasks_on_host() - doze_->tasks_on_host),
+                          doze_->most_new_tasks)) {
+    due_ = std::min(Clock::now() + doze_->nap, doze_->until);
+    return true;
+  }
+  doze_.reset();
+  return false;
 }
 
 std::optional<Limit> Watchdog::final_account(std::optional<std::uint64_t> written_by_living) noexcept {

@@ -35,6 +35,13 @@ class Watchdog {
     std::uint64_t cpu_ticks = 0;
   };
 
+  struct Doze {
+    Clock::time_point until;
+    std::chrono::microseconds nap;
+    std::uint16_t tasks_on_host;
+    std::uint64_t most_new_tasks;
+  };
+
   template <class Visit>
   void for_each_process(const Visit& visit) const noexcept;
   Sample sample_processes() const noexcept;
@@ -47,6 +54,8 @@ class Watchdog {
   void recount_if_due() noexcept;
   bool is_past_bytes() const noexcept;
   void note_work(std::uint64_t cpu_ticks) noexcept;
+  void doze(std::uint64_t spare_bytes, std::uint64_t spare_tasks) noexcept;
+  bool dozes_on() noexcept;
   void charge_time() noexcept;
   void charge(std::uint64_t written_by_living, bool is_final) noexcept;
 
@@ -70,6 +79,8 @@ class Watchdog {
   std::uint64_t
       bytes_for_tidying_;  ///< The count up to which programs go on if the cap was spent before them.
   Clock::time_point timed_since_;
+  Clock::time_point worked_at_;
+  std::optional<Doze> doze_;
   std::uint64_t cpu_ticks_ = 0;
   std::chrono::microseconds uncharged_work_{0};
   std::size_t open_calls_ = 0;

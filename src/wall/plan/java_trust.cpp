@@ -42,13 +42,9 @@ std::string java_trust_store(std::string_view certificates) {
   constexpr std::uint32_t kTrustedCertificate = 2;
   std::string entries;
   std::size_t count = 0;
-  std::string encoded;
-  for (const std::string_view line : split(certificates, '\n')) {
-    if (!line.starts_with("-----")) encoded += trim(line);
-    if (!line.starts_with("-----END")) continue;
-    if (const auto certificate = from_base64(std::exchange(encoded, {})))
-      entries += concat(big_endian(kTrustedCertificate, 4), with_length("root" + std::to_string(++count), 2),
-                        big_endian(0, 8), with_length("X.509", 2), with_length(*certificate, 4));
+  for (const std::string& certificate : blocks_in_pem(certificates)) {
+    entries += concat(big_endian(kTrustedCertificate, 4), with_length("root" + std::to_string(++count), 2),
+                      big_endian(0, 8), with_length("X.509", 2), with_length(certificate, 4));
   }
   const std::string content =
       concat(big_endian(kMagic, 4), big_endian(kVersion, 4), big_endian(count, 4), entries);
