@@ -14,6 +14,7 @@
 #include "runtime/native/live_grants.hpp"
 #include "runtime/native/one_call.hpp"
 #include "runtime/native/sandbox.hpp"
+#include "runtime/native/windows_drives.hpp"
 #include "runtime/registry.hpp"
 #include "wall/enter/landlock.hpp"
 
@@ -57,7 +58,8 @@ Result<Ending> run_with(const Launch& launch, CallContext& context, bool has_nam
   std::optional<Policy> for_server;
   if (!lasts && launch.call == 0) set_caches_apart(launch.argv, for_server.emplace(launch.run.policy));
   const Policy& policy = for_server ? *for_server : launch.run.policy;
-  const bool has_broker = wall::can_trap_changes(has_namespaces);
+  BW_CHECK(check_reads_of_windows_drives(policy, has_namespaces));
+  const bool has_broker = wall::can_trap_changes(has_namespaces) && !writes_to_windows_drive(policy);
   // A copy of the workspace is not worth making for a wall that can't be raised.
   if (!has_broker && !lasts) BW_CHECK(run_trial(policy, {"/bin/true"}, has_namespaces));
   BW_TRY(WorkspaceView view, context.open_workspace({.has_overlays = note_on_copy.empty() && has_broker,
