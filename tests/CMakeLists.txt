@@ -70,7 +70,7 @@ add_test(NAME doors_parity COMMAND python3 -B -W ignore ${CMAKE_CURRENT_SOURCE_D
 set_tests_properties(doors_parity PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT
                      "BLASTWALL=$<TARGET_FILE:blastwall>;LIBRARY_DOOR=$<TARGET_FILE:library_door>")
 add_test(NAME scripts_checks COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_checks.py)
-foreach(suite calls access schema replicas rates)
+foreach(suite calls access schema replicas rates timeline ui)
   add_test(NAME service_${suite} COMMAND python3 -B -W ignore ${CMAKE_CURRENT_SOURCE_DIR}/doors/http/test_${suite}.py)
   set_tests_properties(service_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT BLASTWALL=$<TARGET_FILE:blastwall>)
 endforeach()

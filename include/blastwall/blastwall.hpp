@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "blastwall/history.hpp"
 #include "blastwall/provenance.hpp"
 #include "blastwall/types.hpp"
 
@@ -43,6 +44,25 @@ class Run {
   [[nodiscard]] std::string wrap(Provenance provenance, std::string_view source,
                                  std::string_view content) const;
   [[nodiscard]] bool is_tool_invocation_from_trusted(std::string_view context, std::size_t offset) const;
+
+  /// Its calls and what people did to it, the oldest first.
+  [[nodiscard]] std::vector<TimelineEntry> log() const;
+  /// The same as OpenTelemetry's JSON, for a collector's /v1/traces.
+  [[nodiscard]] std::string otlp() const;
+  /// One call's changes. Without a call, a transaction's pending ones, or else those of all calls that stand.
+  [[nodiscard]] Diff diff(std::optional<std::uint64_t> call = {}) const;
+
+  // The next six are a person's to use. Never offer them to the agent as tools.
+
+  [[nodiscard]] Changed commit() const;
+  void rollback() const;
+  [[nodiscard]] Changed undo(const UndoOptions& options = {}) const;
+  /// Takes back the last undo of calls.
+  [[nodiscard]] Changed redo(bool force = false) const;
+  /// Adds what `blastwall allow` takes, such as {.allow_hosts = {"pypi.org"}}. Returns notes for the user.
+  std::vector<std::string> allow(const Options& grant) const;  // NOLINT(modernize-use-nodiscard)
+  /// After a kill or a spent cap: a new run with the same policy and grants, and fresh caps.
+  [[nodiscard]] Run resume() const;
 
   /// Ends the run's live processes, and denies every later call.
   void kill() const;

@@ -85,6 +85,13 @@ class AsyncRun(Guarding):
         run._open = lambda: Run.attach(id, url=url, token=token, binary=binary)
         return run
 
+    @staticmethod
+    async def waiting(
+        *, url: str | None = None, token: str | None = None, binary: Path | None = None
+    ) -> dict[str, list[str]]:
+        """As `Run.waiting`."""
+        return await in_thread(lambda: Run.waiting(url=url, token=token, binary=binary))
+
     def _blocking(self) -> Run:
         with self._opening:
             if self._run is None:
@@ -144,7 +151,15 @@ class AsyncRun(Guarding):
             )
         )
 
+    async def resume(self) -> Self:
+        """As `Run.resume`."""
+        run = type(self)()
+        run._open = lambda: self._blocking().resume()
+        return await run
+
     check = _awaitable(Run.check)
+    log = _awaitable(Run.log)
+    otlp = _awaitable(Run.otlp)
     diff = _awaitable(Run.diff)
     wrap = _awaitable(Run.wrap)
     is_trusted = _awaitable(Run.is_trusted)
@@ -155,6 +170,8 @@ class AsyncRun(Guarding):
     commit = _awaitable(Run.commit, may_cancel=False)
     rollback = _awaitable(Run.rollback, may_cancel=False)
     undo = _awaitable(Run.undo, may_cancel=False)
+    redo = _awaitable(Run.redo, may_cancel=False)
+    allow = _awaitable(Run.allow, may_cancel=False)
     approve = _awaitable(Run.approve, may_cancel=False)
     deny = _awaitable(Run.deny, may_cancel=False)
     kill = _awaitable(Run.kill, may_cancel=False)

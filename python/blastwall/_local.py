@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import errno
 import fcntl
 import json
@@ -87,8 +88,8 @@ class Local:
 
     def _spawn(self, words: list[str], **how: Any) -> subprocess.Popen[bytes]:
         how = {"cwd": "/", "env": self._variables} | how
-        if (copy := copies.get(self._binary)) is not None:
-            how |= {"executable": f"/proc/self/fd/{copy}", "pass_fds": [copy, *how.get("pass_fds", [])]}
+        if (kept := copies.get(self._binary)) is not None:
+            how |= {"executable": f"/proc/self/fd/{kept}", "pass_fds": [kept, *how.get("pass_fds", [])]}
         try:
             return cast("subprocess.Popen[bytes]", subprocess.Popen([self._binary, *words], **how))
         except OSError as error:
@@ -121,7 +122,12 @@ class Local:
                 variables["BLASTWALL_FORCE_ENFORCE"] = _text(not value)
             else:
                 variables["BLASTWALL_" + name.upper()] = _text(value)
-        reply = self._command("run", "start", *words, cwd=None, env=variables)
+        return self._started(self._command("run", "start", *words, cwd=None, env=variables))
+
+    def resume(self, run: str) -> Json:
+        return self._started(self._command("run", "resume", run))
+
+    def _started(self, reply: Reply) -> Json:
         if not re.fullmatch(rb"[0-9a-f-]{36}\n", reply.output):
             raise Error(f"{self._binary} is not blastwall: `run start` printed no id")
         run = reply.output.decode().strip()
@@ -181,19 +187,31 @@ class Local:
     def act(self, run: str, verb: str) -> None:
         self._command(*([verb] if verb == "rollback" else ["run", verb]), run)
 
-    def apply(self, run: str, verb: str) -> Json:
-        reply = self._command(verb, run, statuses=(0, 1))
-        said = "; ".join(reply.messages)
-        if reply.status == 1:
-            raise (Conflict if any(line.startswith("conflict: ") for line in reply.messages) else Error)(said)
-        count = re.match(r"(?:committed|undid)(?: .*, with)? (\d+) change", reply.messages[-1] if said else "")
-        if count is None:
-            raise Error(f"`blastwall {verb}` didn't say what it did: {said}")
-        return {"changes": int(count[1]), "notes": reply.messages[:-1]}
+    def apply(self, run: str, verb: str, choice: Json) -> Json:
+        words = [f"--{name}" if value is True else f"--{name}={value}" for name, value in choice.items() if value]
+        reply = self._command(verb, "--json", *words, run, statuses=(0, 1))
+        done = reply.rows()
+        if reply.status == 1 or not done:
+            kind = Conflict if done and "conflicts" in done[0] else Error
+            raise kind("; ".join(reply.messages) or f"`blastwall {verb}` didn't say what it did")
+        return done[0]
 
-    def diff(self, run: str) -> Json:
-        changes, patch = self._command("diff", "--json", run).rows(), Capture()
-        self._command("diff", run, sink=patch.take)
+    def log(self, run: str) -> list[Json]:
+        return self._command("log", "--json", run).rows()
+
+    def otlp(self, run: str) -> Json:
+        return self._command("log", "--otlp", run).rows()[0]
+
+    def allow(self, run: str, hosts: list[str]) -> list[str]:
+        return self._command("allow", "--run", run, *(f"--allow-host={host}" for host in hosts)).messages
+
+    def waiting(self) -> list[Json]:
+        return self._command("run", "list", "--waiting", "--json").rows()
+
+    def diff(self, run: str, call: int | None) -> Json:
+        words = [run, *([f"--call={call}"] if call else [])]
+        changes, patch = self._command("diff", "--json", *words).rows(), Capture()
+        self._command("diff", *words, sink=patch.take)
         text = patch.finish().decode(errors="replace")
         return {"changes": changes, "patch": text, "patch_truncated": patch.size > MAX_OUTPUT_BYTES}
 
@@ -214,6 +232,11 @@ class Local:
 
     def answer(self, proposal: str, verb: str) -> None:
         self._command("proposal", verb, proposal)
+
+    def twin(self) -> Local:
+        twin = copy.copy(self)
+        twin._checker = Checker()
+        return twin
 
     def close(self) -> None:
         self._checker.close()

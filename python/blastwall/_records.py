@@ -80,7 +80,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Change:
-    """One path that a transaction would change."""
+    """One path that a call has changed, or a transaction would."""
 
     path: str
     change: Literal["added", "removed", "modified"]
@@ -94,11 +94,46 @@ class Change:
 
 @dataclass(frozen=True)
 class Diff:
-    """A transaction's pending changes. `patch` is in git's format, and cut at 16 MiB."""
+    """Changes to files. `patch` is in git's format, and cut at 16 MiB."""
 
     changes: list[Change]
     patch: str
     patch_truncated: bool
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call in a run's log. Its texts are redacted."""
+
+    call: int
+    time: str
+    tool: str
+    summary: str
+    decision: Literal["allowed", "restricted", "blocked"]
+    enforced: bool
+    rule: str | None
+    detail: str | None
+    proposal: str | None
+    state: Literal["decided", "running", "ended", "interrupted"]
+    exit_code: int | None
+    stopped_by: str | None
+    seconds: float | None
+    changed: list[str]
+    unnamed_changes: int
+    unkept: list[str]
+    undone: bool
+    hosts: list[str]
+    refused_hosts: list[str]
+
+
+@dataclass(frozen=True)
+class Event:
+    """What a person did to a run. `calls` are those of an undo or a redo."""
+
+    event: Literal["commit", "rollback", "undo", "redo", "approval", "denial", "kill", "grant"]
+    time: str
+    summary: str
+    calls: list[int]
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ def _order_of(program: Program) -> Json:
 class Remote:
     def __init__(self, url: str, token: str | None) -> None:
         self._client = Client(url, token)
+        self._token = token
 
     def _parse(self, text: bytes, status: int) -> Json:
         try:
@@ -115,11 +116,26 @@ class Remote:
     def act(self, run: str, verb: str) -> None:
         self._ask("POST", _at(run, verb), silence=LONG_SILENCE if verb == "rollback" else USUAL_SILENCE)
 
-    def apply(self, run: str, verb: str) -> Json:
-        return self._ask("POST", _at(run, verb), silence=LONG_SILENCE)
+    def apply(self, run: str, verb: str, choice: Json) -> Json:
+        return self._ask("POST", _at(run, verb), choice or None, LONG_SILENCE)
 
-    def diff(self, run: str) -> Json:
-        return self._ask("GET", _at(run, "diff"), silence=LONG_SILENCE)
+    def diff(self, run: str, call: int | None) -> Json:
+        return self._ask("GET", _at(run, "diff") + (f"?call={call}" if call else ""), silence=LONG_SILENCE)
+
+    def log(self, run: str) -> list[Json]:
+        return self._list(_at(run, "log"))
+
+    def otlp(self, run: str) -> Json:
+        return self._ask("GET", _at(run, "otlp"))
+
+    def allow(self, run: str, hosts: list[str]) -> list[str]:
+        return list(self._ask("POST", _at(run, "allow"), {"hosts": hosts})["notes"])
+
+    def resume(self, run: str) -> Json:
+        return self._ask("POST", _at(run, "resume"), silence=LONG_SILENCE)
+
+    def waiting(self) -> list[Json]:
+        return self._list("runs", waiting="true")
 
     def wrap(self, run: str, content: str, provenance: str, source: str) -> str:
         fields = {"run": run, "content": content, "type": provenance, "source": source}
@@ -137,6 +153,9 @@ class Remote:
 
     def answer(self, proposal: str, verb: str) -> None:
         self._ask("POST", f"proposals/{quote(proposal, safe='')}/{verb}")
+
+    def twin(self) -> Remote:
+        return Remote(self._client.url, self._token)
 
     def close(self) -> None:
         self._client.close()

@@ -12,7 +12,22 @@ from ._errors import Error, KillRunAborted
 from ._guard import Guarding
 from ._options import Options, Path, checked_options, checked_word
 from ._output import MAX_OUTPUT_BYTES, Capture
-from ._records import Change, Decision, Diff, Language, Proposal, Provenance, Result, Status, Usage, Violation, read
+from ._records import (
+    Call,
+    Change,
+    Decision,
+    Diff,
+    Event,
+    Json,
+    Language,
+    Proposal,
+    Provenance,
+    Result,
+    Status,
+    Usage,
+    Violation,
+    read,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -24,6 +39,23 @@ def _unless_killed(decision: Decision) -> Decision:
     if decision.rule == "run.killed":
         raise KillRunAborted(decision)
     return decision
+
+
+def _checked_call(call: int | None) -> int | None:
+    if call is not None and (type(call) is not int or call < 1):
+        raise Error(f"call must be a call's number in log(), from 1, not {call!r}")
+    return call
+
+
+def _checked_flag(name: str, value: bool) -> bool:
+    if not isinstance(value, bool):
+        raise Error(f"{name} must be True or False, not {value!r}")
+    return value
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        log.warning("blastwall: %s", note)
 
 
 class Run(Guarding):
@@ -46,11 +78,13 @@ class Run(Guarding):
         **options: Unpack[Options],
     ) -> None:
         chosen = checked_options(options)
-        self._backend: Backend = connect(url, token, binary)
-        started = self._backend.start(chosen)
+        backend = connect(url, token, binary)
+        self._own(backend, backend.start(chosen))
+
+    def _own(self, backend: Backend, started: Json) -> None:
+        self._backend: Backend = backend
         self.id, self.token, self._is_ours_to_end = started["id"], started.get("token"), True
-        for notice in started["notices"]:
-            log.warning("blastwall: %s", notice)
+        _warn(started["notices"])
 
     @classmethod
     def attach(cls, id: str, *, url: str | None = None, token: str | None = None, binary: Path | None = None) -> Self:
@@ -60,6 +94,17 @@ class Run(Guarding):
         run._backend = connect(url, token, binary)
         run.status()
         return run
+
+    @staticmethod
+    def waiting(
+        *, url: str | None = None, token: str | None = None, binary: Path | None = None
+    ) -> dict[str, list[str]]:
+        """The ids of the runs that wait for a person, each with what for: cap, commit, held_files, host or proposal."""
+        backend = connect(url, token, binary)
+        try:
+            return {run["id"]: run["waits_for"] for run in backend.waiting()}
+        finally:
+            backend.close()
 
     def __repr__(self) -> str:
         return f"<blastwall.Run {self.id}>"
@@ -145,9 +190,17 @@ class Run(Guarding):
     def _blocking(self) -> Run:
         return self
 
-    def diff(self) -> Diff:
-        """The transaction's pending changes."""
-        diff = self._backend.diff(self.id)
+    def log(self) -> list[Call | Event]:
+        """The run's calls and what people did to it, the oldest first."""
+        return [read(Event, row) if "event" in row else read(Call, row) for row in self._backend.log(self.id)]
+
+    def otlp(self) -> Json:
+        """The log as OpenTelemetry's JSON, which a collector takes at /v1/traces."""
+        return self._backend.otlp(self.id)
+
+    def diff(self, call: int | None = None) -> Diff:
+        """One call's changes. Without a call, a transaction's pending ones, or else those of all calls that stand."""
+        diff = self._backend.diff(self.id, _checked_call(call))
         return Diff([read(Change, change) for change in diff["changes"]], diff["patch"], diff["patch_truncated"])
 
     def commit(self) -> int:
@@ -158,15 +211,36 @@ class Run(Guarding):
         """Discards the pending changes."""
         self._backend.act(self.id, "rollback")
 
-    def undo(self) -> int:
-        """Reverts the run's last commit, also after the run has ended, and counts the changes. Raises Conflict."""
-        return self._apply("undo")
+    def undo(self, call: int | None = None, *, all: bool = False, force: bool = False) -> int:
+        """Takes back a call, all, or by default the last commit or the last call that changed anything.
 
-    def _apply(self, verb: str) -> int:
-        applied = self._backend.apply(self.id, verb)
-        for note in applied["notes"]:
-            log.warning("blastwall: %s", note)
+        It counts the changes, and works after the run has ended. Raises Conflict if someone else has changed those
+        paths since, unless `force` replaces their versions too.
+        """
+        return self._apply(
+            "undo", call=_checked_call(call), all=_checked_flag("all", all), force=_checked_flag("force", force)
+        )
+
+    def redo(self, *, force: bool = False) -> int:
+        """Takes back the last undo of calls, and counts the changes. Raises Conflict."""
+        return self._apply("redo", force=_checked_flag("force", force))
+
+    def _apply(self, verb: str, **choice: int | None) -> int:
+        applied = self._backend.apply(self.id, verb, choice)
+        _warn(applied["notes"])
         return int(applied["changes"])
+
+    def allow(self, *hosts: str) -> None:
+        """Lets the run reach these hosts from now on. It is a person's to use, so never make a tool of it."""
+        if not hosts:
+            raise Error("name a host to allow")
+        _warn(self._backend.allow(self.id, [checked_word("a host", host) for host in hosts]))
+
+    def resume(self) -> Self:
+        """After a kill or a spent cap: a new run with the same policy and grants, and fresh caps."""
+        backend, run = self._backend.twin(), type(self).__new__(type(self))
+        run._own(backend, backend.resume(self.id))
+        return run
 
     def wrap(self, content: str, provenance: Provenance, source: str = "") -> str:
         """Tags a piece of a model's context with where it came from. The piece can't close or forge a tag."""

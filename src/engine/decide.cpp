@@ -4,6 +4,7 @@
 
 #include "engine/cap_use.hpp"
 #include "engine/decisions.hpp"
+#include "engine/grants.hpp"
 #include "engine/logging.hpp"
 #include "engine/review.hpp"
 #include "gate/recorded_needs.hpp"
@@ -128,12 +129,16 @@ Admission decide_or_throw(Run& run, const Call& call, const Handling& handling) 
   if (awaits_consent) metadata["asked_by_agent"] = true;
   run.audit(call, decision, std::move(metadata));
   if (decision.killrun_triggered) run.end_processes();
+  Strings wanted_hosts = decision.enforced && !awaits_consent && run.is_recorded()
+                             ? hosts_refused_in(run, call, findings[0])
+                             : Strings{};
   return {std::move(decision),
           awaits_consent,
           0,
           std::move(examination.written_paths),
           review.was_approved,
-          awaits_consent ? std::move(asked) : Consent{}};
+          awaits_consent ? std::move(asked) : Consent{},
+          std::move(wanted_hosts)};
 }
 
 Admission refuse_unreadable(Run& run, std::string_view cause, Venue venue) {

@@ -22,6 +22,7 @@ struct Admission {
   Strings written_paths;        ///< Those that a file tool names.
   bool was_approved = false;    ///< It has used up a person's approval.
   Consent asked;                ///< What else a yes at the door's prompt allows.
+  Strings wanted_hosts;         ///< It was refused for their sake.
 };
 
 /// The one way in which a call is decided: gate, judge, caps, audit, kill and log. A failure in place of a

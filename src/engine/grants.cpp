@@ -13,10 +13,13 @@
 #include "inspect/program.hpp"
 #include "policy/egress_rules.hpp"
 #include "policy/grants.hpp"
+#include "policy/host_pattern.hpp"
 #include "policy/issuer.hpp"
+#include "policy/outward_kinds.hpp"
 #include "policy/policy_json.hpp"
 #include "policy/remotes.hpp"
 #include "policy/settings.hpp"
+#include "policy/url_rule.hpp"
 
 namespace blastwall::engine {
 namespace {
@@ -70,6 +73,26 @@ std::vector<Endpoint> endpoints_of(const Effect& effect) {
   return endpoints;
 }
 
+Strings hosts_to_open(const Run& run, const Call& call, const std::vector<Finding>& findings, const std::function<std::string(const Endpoint&)>& name_for) {
+  Strings hosts;
+  const Inspection inspection = run.gate().inspect(call).value_or(Inspection{});
+  for (const Effect& effect : inspection.effects) {
+    const auto asks_for_it = [&](const Finding& finding) {
+      // A yes to one fetch doesn't open its host to programs.
+      return finding.severity == Severity::ask && finding.rule != kFetchDataRule &&
+             overlap(finding.place, place_of(effect));
+    };
+    if (std::ranges::none_of(findings, asks_for_it)) continue;
+    for (const Endpoint& endpoint : endpoints_of(effect)) {
+      const auto refusal = refusal_for_tool(run.policy(), endpoint);
+      const std::string host = name_for(endpoint);
+      if (refusal && refusal->rule == "egress.host" && !is_machines_own(endpoint) && !contains(hosts, host))
+        hosts.push_back(host);
+    }
+  }
+  return hosts;
+}
+
 Strings hosts_for(const Run& run, const Proposal& proposal) {
   const Json args = Json::parse(proposal.args_json, nullptr, false);
   if (proposal.rule == kHeldFilesRule || !args.is_object()) return {};
@@ -90,6 +113,35 @@ std::string text_of_grant(const Options& grant) {
   std::erase(words, "--allow-host");
   for (std::string& word : words) word = hints::as_argument(word);
   return join(words, " ");
+}
+
+Result<Options> read_grant(Options grant) {
+  for (Strings* paths : {&grant.read, &grant.write}) {
+    for (std::string& path : *paths) {
+      BW_TRY(const std::string cwd, current_folder());
+      const std::string given = join_path(cwd, expand_home(path, home_folder()));
+      path = normalize_path(given);
+      // After a link, `..` leads elsewhere.
+      if (resolve_path(path) != resolve_path(given)) path = resolve_path(given);
+    }
+  }
+  for (const std::string& word : std::exchange(grant.allow_hosts, {})) {
+    if (contains(kOutwardKinds, word)) {
+      grant.settings[word] = "true";
+    } else if (word.starts_with("outward.") && std::ranges::count(word, '.') == 1 && !contains(word, ':')) {
+      return fail(concat(word, " is no kind of call; those are ",
+                         in_prose(Strings{kOutwardKinds.begin(), kOutwardKinds.end()}, "and"),
+                         ". Give a host of that name with its port"));
+    } else {
+      BW_TRY(grant.allow_hosts.emplace_back(), read_host({word, "HOST"}));
+    }
+  }
+  for (std::string& url : grant.allow_urls) {
+    BW_TRY(url, read_url_rule({url, "--allow-url"}));
+  }
+  if (words_of_grant(grant).empty())
+    return fail("name a host or give an option; see `blastwall allow --help`");
+  return grant;
 }
 
 Result<Granted> allow(Run& run, const Options& grant) {
@@ -144,23 +196,13 @@ Strings hosts_asked_for(const Run& run, const Call& call, Venue venue) {
 }
 
 Strings hosts_asked_for(const Run& run, const Call& call, const std::vector<Finding>& findings) {
-  Strings hosts;
-  const Inspection inspection = run.gate().inspect(call).value_or(Inspection{});
-  for (const Effect& effect : inspection.effects) {
-    const auto asks_for_it = [&](const Finding& finding) {
-      // A yes to one fetch doesn't open its host to programs.
-      return finding.severity == Severity::ask && finding.rule != kFetchDataRule &&
-             overlap(finding.place, place_of(effect));
-    };
-    if (std::ranges::none_of(findings, asks_for_it)) continue;
-    for (const Endpoint& endpoint : endpoints_of(effect)) {
-      const auto refusal = refusal_for_tool(run.policy(), endpoint);
-      const std::string host = entry_for(endpoint);
-      if (refusal && refusal->rule == "egress.host" && !is_machines_own(endpoint) && !contains(hosts, host))
-        hosts.push_back(host);
-    }
-  }
-  return hosts;
+  return hosts_to_open(run, call, findings, entry_for);
+}
+
+Strings hosts_refused_in(const Run& run, const Call& call, Finding finding) {
+  if (!is_one_of(finding.rule, {"egress.host", "exfil.host"})) return {};
+  finding.severity = Severity::ask;
+  return hosts_to_open(run, call, {std::move(finding)}, &Endpoint::text);
 }
 
 Strings hosts_asked_for(const Proposal& proposal) {

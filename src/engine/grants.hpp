@@ -9,6 +9,9 @@ namespace blastwall::engine {
 /// Fails inside a sandbox, with the remedy. The wall is what keeps a sandbox from the runs.
 [[nodiscard]] Result<> check_is_outside(std::string_view command);
 
+/// With absolute paths, one spelling for each host, and the kinds of calls among the hosts as settings.
+[[nodiscard]] Result<Options> read_grant(Options grant);
+
 struct Granted {
   bool is_new = false;  ///< The run didn't have all of it already.
   Strings notes;        ///< What doesn't hold at once, or ends background processes.
@@ -24,6 +27,8 @@ struct Granted {
 /// The hosts that aren't allowed, and for whose sake the call waits for a person.
 [[nodiscard]] Strings hosts_asked_for(const Run& run, const Call& call, Venue venue);
 [[nodiscard]] Strings hosts_asked_for(const Run& run, const Call& call, const std::vector<Finding>& findings);
+/// Those for whose sake the gate refuses it with this finding.
+[[nodiscard]] Strings hosts_refused_in(const Run& run, const Call& call, Finding finding);
 /// Those that an approval of the proposal opens.
 [[nodiscard]] Strings hosts_asked_for(const Proposal& proposal);
 /// Opens them for the lasting run of a proposal that has just been approved, and returns them.

@@ -1,7 +1,9 @@
 #include "engine/held.hpp"
 
 #include "base/clock.hpp"
+#include "base/files.hpp"
 #include "base/hash.hpp"
+#include "base/path.hpp"
 #include "engine/decisions.hpp"
 #include "inspect/languages.hpp"
 #include "policy/policy_json.hpp"
@@ -80,6 +82,11 @@ void add_true_diff(const std::string& state_dir, Proposal& proposal) {
     proposal.args_json = to_line(Json{{"diff", *diff}, {"digest", digest}});
     proposal.may_hide_code = false;
   }
+}
+
+bool has_held_files(const std::string& state_dir, const Proposal& proposal) {
+  const std::string digest = digest_in(proposal);
+  return !digest.empty() && exists(join_path(guard::held_folder(state_dir), file_name(digest)));
 }
 
 Result<std::optional<Ruling>> rule_on(Store& store, const std::string& id, bool approves) {

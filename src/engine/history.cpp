@@ -73,10 +73,10 @@ Result<Reverted> revert(
         "the run's background processes were ended, because they were writing to those files");
   }
   if (!done.calls.empty() && done.applied.conflicts.empty())
-    run.log().add_event(kind,
-                        concat(kind == LogEvent::undo ? "took back " : "made again ",
-                               counted(done.applied.changes, "change")),
-                        done.calls);
+    run.add_event(kind,
+                  concat(kind == LogEvent::undo ? "took back " : "made again ",
+                         counted(done.applied.changes, "change")),
+                  done.calls);
   return done;
 }
 
@@ -123,7 +123,10 @@ Result<std::string> last_run_at(std::string_view folder, history::SpanName::Kind
   }
 }
 
-void settle_killed_calls(const Run& run) { history::History{brought_up_to_date(run)}.settle(); }
+void settle_killed_calls(const Run& run) {
+  history::History{brought_up_to_date(run)}.settle();
+  run.shared_log().send();
+}
 
 Result<std::vector<Change>> changes_of(const Run& run, std::optional<std::uint64_t> call,
                                        const Progress& progress) {

@@ -32,22 +32,32 @@ std::uint64_t log_call(const Run& run, const Call& call, const Admission& admiss
   const Json args = abridged_args(call, run.policy().tool_kinds);
   // A finding may quote any part of the call.
   const Redactor redactor{decision.detail.empty() ? args : call.args, run.policy().secrets};
-  return run.log().add_call({.call = handling.call,
-                             .time = std::move(time),
-                             .tool = shorten(redactor.text(call.tool), kLongestToolName),
-                             .summary = summary_of_args(redactor.json(args)),
-                             .verdict = decision.verdict,
-                             .is_enforced = decision.enforced,
-                             .asks_person = admission.awaits_consent,
-                             .is_sandboxed = handling.venue == Venue::behind_wall,
-                             .rule = decision.rule,
-                             .detail = redactor.text(decision.detail),
-                             .proposal = decision.proposal});
+  // A database that has just failed would only make the answer wait again.
+  const bool is_shared = !decision.is_unrecorded;
+  const std::uint64_t number = run.log().add_call(
+      {.call = handling.call == 0 && is_shared ? run.shared_log().take_number() : handling.call,
+       .time = std::move(time),
+       .tool = shorten(redactor.text(call.tool), kLongestToolName),
+       .summary = summary_of_args(redactor.json(args)),
+       .verdict = decision.verdict,
+       .is_enforced = decision.enforced,
+       .asks_person = admission.awaits_consent,
+       .is_sandboxed = handling.venue == Venue::behind_wall,
+       .rule = decision.rule,
+       .detail = redactor.text(decision.detail),
+       .proposal = decision.proposal});
+  if (Strings hosts = admission.wanted_hosts; !hosts.empty()) {
+    for (std::string& host : hosts) host = redactor.text(host);
+    run.log().add_wanted_hosts(number, std::move(hosts));
+  }
+  if (is_shared) run.shared_log().send();
+  return number;
 }
 
 Result<Outcome> log_execution(const Run& run, const Call& call, std::uint64_t number,
                               const std::function<Result<Outcome>()>& work) {
   Result<RunningCall> running = run.log().start(number);
+  run.shared_log().send();
   Result<Outcome> outcome = work();
   if (running) {
     const std::string remark = remark_on(outcome);
@@ -56,17 +66,10 @@ Result<Outcome> log_execution(const Run& run, const Call& call, std::uint64_t nu
   } else if (outcome) {
     outcome->notes.push_back("this call is missing from the log: " + running.error().message);
   }
+  if (!outcome || !outcome->decision.is_unrecorded) run.shared_log().send();
   return outcome;
 }
 
-void log_applied(const Run& run, LogEvent kind, const Applied& applied) {
-  if (!applied.conflicts.empty() || applied.changes == 0) return;
-  run.log().add_event(kind, concat(kind == LogEvent::commit ? "applied " : "took back a commit of ",
-                                   counted(applied.changes, "change")));
-}
-
-void log_rollback(const Run& run) {
-  run.log().add_event(LogEvent::rollback, "discarded the pending changes");
-}
+void log_rollback(const Run& run) { run.add_event(LogEvent::rollback, "discarded the pending changes"); }
 
 }  // namespace blastwall::engine

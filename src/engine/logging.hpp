@@ -4,7 +4,6 @@
 
 #include "base/clock.hpp"
 #include "engine/decide.hpp"
-#include "workspace/transaction/transaction.hpp"
 
 // What the engine and the doors put into a run's log. An unrecorded run has none.
 namespace blastwall::engine {
@@ -17,8 +16,6 @@ std::uint64_t log_call(const Run& run, const Call& call, const Admission& admiss
 /// Logs the start and the end of that call's program, which `work` runs.
 [[nodiscard]] Result<Outcome> log_execution(const Run& run, const Call& call, std::uint64_t number,
                                             const std::function<Result<Outcome>()>& work);
-/// Logs a commit or its undo, unless it changed nothing.
-void log_applied(const Run& run, LogEvent kind, const Applied& applied);
 void log_rollback(const Run& run);
 
 }  // namespace blastwall::engine

@@ -15,6 +15,7 @@ namespace blastwall::engine {
 namespace {
 
 constexpr std::string_view kSuccessorMagic = "blastwall-successor 1\n";
+constexpr const char* kResumeRule = "grant.resume";
 
 std::string successors_folder(const std::string& state_dir) { return state_dir + "/successors"; }
 
@@ -35,13 +36,14 @@ Result<bool> has_met_cap(Run& run) {
   return has_met;
 }
 
-Result<> record_resumption(Run& run, const std::string& text) {
+Result<> record_resumption(Run& run, const std::string& text, Json metadata = Json::object()) {
   const Json no_args = Json::object();
-  BW_CHECK(run.store().add(
-      run.record(), {{.phase = "A", .violation_type = kGrantType, .rule = "grant.resume", .detail = text},
-                     "resume",
-                     no_args}));
-  run.log().add_event(LogEvent::grant, text);
+  BW_CHECK(run.store().add(run.record(),
+                           {{.phase = "A", .violation_type = kGrantType, .rule = kResumeRule, .detail = text},
+                            "resume",
+                            no_args,
+                            std::move(metadata)}));
+  run.add_event(LogEvent::grant, text);
   return {};
 }
 
@@ -65,10 +67,12 @@ Result<std::unique_ptr<Run>> start_successor(Run& run) {
   const std::string text = concat("a person resumed run ", policy.run_id, " as run ", id);
   // The succession comes before the end, so whoever sees that end finds the successor.
   const Result<> recorded =
-      record_resumption(run, text).and_then([&] { return record_resumption(*next, text); }).and_then([&] {
-        return replace_file(join_path(successors_folder(policy.state_dir), policy.run_id),
-                            concat(kSuccessorMagic, id));
-      });
+      record_resumption(run, text, {{"successor", id}})
+          .and_then([&] { return record_resumption(*next, text); })
+          .and_then([&] {
+            return replace_file(join_path(successors_folder(policy.state_dir), policy.run_id),
+                                concat(kSuccessorMagic, id));
+          });
   if (!recorded)
     return next->end().and_then(
         [&]() -> Result<std::unique_ptr<Run>> { return tl::unexpected(recorded.error()); });
@@ -88,6 +92,16 @@ std::string latest_successor(const std::string& state_dir, std::string run_id) {
   return run_id;
 }
 
+Result<std::string> latest_successor(Store& store, std::string run_id) {
+  for (std::set<std::string> seen;;) {
+    run_id = latest_successor(store.state_dir(), std::move(run_id));
+    if (!store.is_shared() || !seen.insert(run_id).second) return run_id;
+    BW_CHECK(store.each_violation_where({.run = run_id, .rule = kResumeRule}, [&](const Json& row) {
+      if (const std::string& next = text_at(row, "metadata_json", "successor"); is_uuid(next)) run_id = next;
+    }));
+  }
+}
+
 Result<std::unique_ptr<Run>> resume(const std::string& given_id) {
   BW_CHECK(check_is_outside("run resume"));
   BW_TRY(const auto named, Run::open(given_id));
@@ -98,7 +112,8 @@ Result<std::unique_ptr<Run>> resume(const std::string& given_id) {
   if (flock(turn.get(), LOCK_EX) != 0) return fail(errno, "lock", folder);
   forget_pruned_successors(named->store());
 
-  BW_TRY(auto run, Run::open(latest_successor(policy.state_dir, policy.run_id)));
+  BW_TRY(const std::string latest, latest_successor(named->store(), policy.run_id));
+  BW_TRY(auto run, Run::open(latest));
   if (run->status() == Status::killed_sandbox) return start_successor(*run);
   if (run->status() != Status::running)
     return fail(concat("run ", run->policy().run_id, " has ended, and needs no resuming; start a new run"));

@@ -12,5 +12,7 @@ namespace blastwall::engine {
 
 /// The run in which this one's work goes on now: itself, unless it has been resumed. The id must be whole.
 [[nodiscard]] std::string latest_successor(const std::string& state_dir, std::string run_id);
+/// The same, also if another replica has resumed it.
+[[nodiscard]] Result<std::string> latest_successor(Store& store, std::string run_id);
 
 }  // namespace blastwall::engine

@@ -10,6 +10,7 @@
 #include "engine/consent.hpp"
 #include "engine/decisions.hpp"
 #include "engine/egress.hpp"
+#include "engine/transactions.hpp"
 #include "judge/endpoint.hpp"
 #include "policy/issuer.hpp"
 #include "policy/policy_json.hpp"
@@ -26,7 +27,8 @@ Run::Run(Policy policy, RuntimeFinder runtimes)
     : terms_{&all_terms_.emplace_back(std::move(policy))},
       runtimes_{std::move(runtimes)},
       notices_{terms().policy.notices},
-      store_{terms().policy.state_dir} {}
+      store_{terms().policy.state_dir},
+      shared_log_{terms().policy.state_dir, terms().policy.run_id} {}
 
 Result<std::unique_ptr<Run>> Run::unrecorded(const Options& options, RunSetup setup) {
   BW_TRY(Policy policy, issue_policy(options, tripwire_rule_ids, std::move(setup.agent)));
@@ -163,18 +165,30 @@ void Run::audit(const Call& call, Decision& decision, Json metadata) {
   if (!written) mark_unrecorded(decision, written.error().message);
 }
 
+void Run::add_event(LogEvent kind, const std::string& text, std::vector<std::uint64_t> calls) const {
+  log().add_event(kind, text, std::move(calls));
+  shared_log_.send();
+}
+
 Result<> Run::kill() {
   constexpr const char* kReason = "killed on request";
   if (file_ && status() == Status::running) {
     log().add_event(LogEvent::kill, kReason);
     notify(policy(), Alert::killed, kReason);
   }
-  return close(Status::killed_sandbox, kReason);
+  BW_CHECK(close(Status::killed_sandbox, kReason));
+  shared_log_.send();
+  return {};
 }
 
 Result<> Run::end() {
   BW_CHECK(close(Status::completed, ""));
   if (file_) file_->remove();
+  // Other replicas can't look into the layers, and would take them for changes that wait.
+  if (store_.is_shared() && Transaction{{policy().state_dir, policy().run_id}}.method()) {
+    const auto pending = pending_changes(*this, {});
+    if (pending && pending->empty()) static_cast<void>(store_.note_layers(policy().run_id, false));
+  }
   return remove_scratch_folder(policy().scratch);
 }
 
@@ -185,6 +199,7 @@ Result<> Run::close(Status status, const char* reason) {
   if (policy().agent.is_launched) await_live_calls();
   RunRecord run = record();
   if (has_closed) run.kill_reason = reason;
+  if (has_closed && status == Status::killed_sandbox) run.active_at = timestamp_now();
   BW_CHECK(store_.save(run));
   return store_.sync(*file_);
 }

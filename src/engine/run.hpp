@@ -12,6 +12,7 @@
 #include "gate/gate.hpp"
 #include "runtime/registry.hpp"
 #include "store/call_log.hpp"
+#include "store/shared_log.hpp"
 #include "store/store.hpp"
 
 namespace blastwall::engine {
@@ -50,6 +51,9 @@ class Run {
   [[nodiscard]] std::string working_folder() const;
   bool is_recorded() const { return file_ || archived_; }
   CallLog log() const { return {policy().state_dir, policy().run_id}; }
+  SharedLog& shared_log() const { return shared_log_; }
+  /// Logs it for all replicas.
+  void add_event(LogEvent kind, const std::string& text, std::vector<std::uint64_t> calls = {}) const;
   const Gate& gate() const { return terms().gate; }
   /// The gate's findings. With the master switch off there are none.
   [[nodiscard]] Examination examine(const Call& call, Venue venue) const;
@@ -98,6 +102,7 @@ class Run {
   RuntimeFinder runtimes_;
   Strings notices_;
   Store store_;
+  mutable SharedLog shared_log_;
   const ChangeKeepers* history_ = nullptr;
   std::unique_ptr<RunFile> file_;
   std::optional<RunRecord> archived_;

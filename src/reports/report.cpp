@@ -217,7 +217,9 @@ Result<Json> violation_rates(Statistics& statistics, const Filter& filter, std::
                         {"would_stop_calls", period.would_stop_calls}});
   }
   Json rates = total.to_json(total.calls);
-  rates.update({{"step", step}, {"since", or_null(filter.since)}, {"runs", runs}});
+  BW_TRY(const std::uint64_t killed_runs, statistics.killed_runs(filter));
+  rates.update(
+      {{"step", step}, {"since", or_null(filter.since)}, {"runs", runs}, {"killed_runs", killed_runs}});
   rates["periods"] = std::move(list);
   rates["by_rule"] = rules.to_json(total.calls);
   for (Json& rule : rates["by_rule"]) rule.erase("also_found");  // Only the rows have the other findings.

@@ -24,6 +24,9 @@ struct AuditSelection {
 /// A date, a time as in RFC 3339, or an age such as 30m, 24h or 7d, as a timestamp like the store's.
 [[nodiscard]] Result<std::string> read_since(
     std::string_view text, std::chrono::system_clock::time_point now = std::chrono::system_clock::now());
+/// The same for the end of a span. A date, and a time that ends in UTC as the dashboard shows it, count
+/// whole.
+[[nodiscard]] Result<std::string> read_until(std::string_view text);
 
 /// `since`, or a prune's cut-off if that is later. An older run has kept its count of calls and lost its
 /// rows, so it would look harmless.

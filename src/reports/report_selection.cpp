@@ -62,7 +62,9 @@ std::optional<std::string> read_age(std::string_view text, std::chrono::sys_time
       now - std::min(seconds{std::stoll(std::string{digits}) * kSecondsIn.at(unit)}, seconds{days{100'000}}));
 }
 
-std::optional<std::string> read_moment(std::string_view text) {
+std::optional<std::string> read_moment(std::string_view text, bool is_end = false) {
+  const bool is_shown = text.ends_with(" UTC");
+  if (is_shown) text.remove_suffix(4);
   const int year = take_number(text, 4, 9999);
   const int month = take(text, "-") ? take_number(text, 2, 12) : -1;
   const int day = take(text, "-") ? take_number(text, 2, 31) : -1;
@@ -70,12 +72,13 @@ std::optional<std::string> read_moment(std::string_view text) {
   const std::chrono::year_month_day date = std::chrono::year{year} / month / day;
   if (!date.ok()) return std::nullopt;
   sys_seconds moment = std::chrono::sys_days{date};
-  if (text.empty()) return timestamp_of(moment);
+  if (text.empty()) return timestamp_of(moment + days{is_end ? 1 : 0});
 
   const auto time = take(text, "T ") ? take_hours_and_minutes(text) : std::nullopt;
+  const seconds unit{text.starts_with(':') ? 1 : 60};
   const int second = take(text, ":") ? take_number(text, 2, 60) : 0;
   if (!time || second < 0) return std::nullopt;
-  moment += *time + seconds{second};
+  moment += *time + seconds{second} + (is_end && is_shown ? unit : seconds{0});
   const std::string_view fraction = take(text, ".") ? take_digits(text) : "";
   const bool is_west = text.starts_with('-');
   if (!take(text, "Z") && take(text, "+-")) {
@@ -95,6 +98,11 @@ Result<std::string> read_since(std::string_view text, std::chrono::system_clock:
   return fail(concat("since: can't read \"", shorten(text, 80),
                      "\"; expected a date such as 2027-01-31, a time such as 2027-01-31T09:30:00Z, or an age "
                      "such as 30m, 24h or 7d"));
+}
+
+Result<std::string> read_until(std::string_view text) {
+  if (auto until = read_moment(uppercase(trim(text)), true)) return *until;
+  return read_since(text);
 }
 
 Result<std::string> start_of_whole_records(Store& store, const std::string& since) {

@@ -7,6 +7,7 @@
 #include "policy/settings.hpp"
 #include "store/log_shelf.hpp"
 #include "store/rows.hpp"
+#include "workspace/transaction/file_pair.hpp"
 
 namespace blastwall {
 namespace {
@@ -22,9 +23,16 @@ bool has_call(const LogReader& reader, const Wanted& is_wanted) {
   });
 }
 
-std::set<std::string> shown_paths(const RunLog& log, const std::set<std::string>& paths) {
+std::set<std::string> shown_paths(const RunLog& log, const std::set<std::string>& paths,
+                                  std::size_t most = SIZE_MAX) {
   std::set<std::string> shown;
-  for (const std::string& path : paths) shown.insert(log.shown_path(path));
+  for (const bool takes_git_data : {false, true}) {
+    for (auto path = paths.begin(); path != paths.end() && shown.size() < std::min(most, paths.size());
+         ++path) {
+      std::string name = log.shown_path(*path);
+      if (takes_git_data || paths.size() <= most || !is_git_data(name)) shown.insert(std::move(name));
+    }
+  }
   return shown;
 }
 
@@ -37,12 +45,6 @@ Result<RunLog> RunLog::open(const std::string& id) {
   BW_TRY(auto run, engine::Run::open(id));
   RunLog log{std::move(run)};
   BW_CHECK(log.read_on());
-  if (has_call(log.reader_, [](const LoggedCall& call) {
-        return call.state == LoggedCall::State::interrupted || (call.ended && !call.ended->why.empty());
-      })) {
-    engine::settle_killed_calls(*log.run_);
-    BW_CHECK(log.read_on());
-  }
   return log;
 }
 
@@ -53,11 +55,20 @@ Result<Strings> RunLog::runs_here() {
 }
 
 Result<> RunLog::read_on() {
-  // The log is this replica's own, so it can be read while the database is away.
-  [[maybe_unused]] const auto refreshed = run_->refresh();
+  fetched_ = run_->refresh().and_then([&] { return run_->shared_log().fetch(reader_); });
   const bool has_ended = run_->file() == nullptr || blastwall::is_over(*run_->file());
   record_ = run_->record();
   BW_CHECK(reader_.read_on());
+  const auto cut_short = std::ranges::count_if(reader_.entries(), [](const LogEntry& entry) {
+    const auto* call = std::get_if<LoggedCall>(&entry);
+    return call != nullptr &&
+           (call->state == LoggedCall::State::interrupted || (call->ended && !call->ended->why.empty()));
+  });
+  if (std::exchange(settled_calls_, cut_short) < cut_short) {
+    engine::settle_killed_calls(*run_);
+    BW_CHECK(reader_.read_on());
+  }
+  if (fetched_) run_->shared_log().send();
   is_over_ = has_ended && !has_call(reader_, [](const LoggedCall& call) {
                return call.state == LoggedCall::State::running;
              });
@@ -100,7 +111,7 @@ std::string RunLog::shown_path(const std::string& path) const {
   return workspace_ != "/" && is_within(path, workspace_) ? path.substr(workspace_.size() + 1) : path;
 }
 
-Json RunLog::row_of(const LogEntry& entry) const {
+Json RunLog::row_of(const LogEntry& entry, std::size_t most_paths) const {
   if (const auto* event = std::get_if<EventHappened>(&entry)) {
     return {{"run_id", record_.id},
             {"event", name_of(event->kind)},
@@ -111,6 +122,7 @@ Json RunLog::row_of(const LogEntry& entry) const {
   const auto& call = std::get<LoggedCall>(entry);
   const CallDecided& decided = call.decided;
   const std::optional<double> seconds = seconds_of(call);
+  const std::set<std::string> changed = shown_paths(*this, call.traces.changed, most_paths);
   return {{"run_id", record_.id},
           {"call", decided.call},
           {"time", decided.time},
@@ -125,9 +137,9 @@ Json RunLog::row_of(const LogEntry& entry) const {
           {"exit_code", call.ended && call.ended->has_exit_code ? Json(call.ended->exit_code) : Json()},
           {"stopped_by", or_null(call.ended ? call.ended->why : "")},
           {"seconds", seconds ? Json(*seconds) : Json()},
-          {"changed", shown_paths(*this, call.traces.changed)},
-          {"unnamed_changes", call.traces.unnamed_changes},
-          {"unkept", shown_paths(*this, call.traces.unkept)},
+          {"changed", changed},
+          {"unnamed_changes", call.traces.unnamed_changes + call.traces.changed.size() - changed.size()},
+          {"unkept", shown_paths(*this, call.traces.unkept, std::max<std::size_t>(most_paths, 1))},
           {"undone", call.is_undone},
           {"hosts", call.traces.hosts},
           {"refused_hosts", call.traces.refused_hosts}};
@@ -141,6 +153,11 @@ std::optional<double> seconds_of(const LoggedCall& call) {
 }
 
 void LogSummary::add(const RunLog& log) {
+  add_entries(log);
+  std::ranges::move(log.waiting_for_person(), std::back_inserter(waiting));
+}
+
+void LogSummary::add_entries(const RunLog& log) {
   Traces its_own = log.reader().other_traces();
   for (const LogEntry& entry : log.reader().entries()) {
     const auto* call = std::get_if<LoggedCall>(&entry);
@@ -160,7 +177,6 @@ void LogSummary::add(const RunLog& log) {
   its_own.unkept = shown_paths(log, its_own.unkept);
   traces.add(its_own);
   missing_calls += log.reader().missing_calls();
-  std::ranges::move(log.waiting_for_person(), std::back_inserter(waiting));
 }
 
 }  // namespace blastwall

@@ -15,10 +15,13 @@ class RunLog {
   /// The recent runs of the workspace that holds the current folder. The latest comes last.
   [[nodiscard]] static Result<Strings> runs_here();
 
+  /// While the database is away it reads only what this replica has logged, and `fetched` says why.
   [[nodiscard]] Result<> read_on();
+  const Result<>& fetched() const { return fetched_; }
 
   const LogReader& reader() const { return reader_; }
   const RunRecord& run() const { return record_; }
+  const Policy& policy() const { return run_->policy(); }
   const std::string& workspace() const { return workspace_; }
   /// As of the last read: the run has ended, and so have its calls.
   bool is_over() const { return is_over_; }
@@ -26,8 +29,9 @@ class RunLog {
   [[nodiscard]] Strings waiting_for_person() const;
   /// Relative to the workspace, if it lies there.
   [[nodiscard]] std::string shown_path(const std::string& path) const;
-  /// A row of `log --json`.
-  [[nodiscard]] Json row_of(const LogEntry& entry) const;
+  /// A row of `log --json`. Changed paths past `most_paths` are only counted, and git's own are the first to
+  /// go.
+  [[nodiscard]] Json row_of(const LogEntry& entry, std::size_t most_paths = SIZE_MAX) const;
 
  private:
   explicit RunLog(std::unique_ptr<engine::Run> run);
@@ -37,6 +41,8 @@ class RunLog {
   std::string workspace_;
   RunRecord record_;
   bool is_over_ = false;
+  Result<> fetched_;
+  std::ptrdiff_t settled_calls_ = 0;  ///< How many were cut short when history last completed their records.
 };
 
 /// How long the call took, or has run so far. Nothing if it never started, or was interrupted.
@@ -53,6 +59,8 @@ struct LogSummary {
   Strings waiting;
 
   void add(const RunLog& log);
+  /// Less what waits.
+  void add_entries(const RunLog& log);
 };
 
 }  // namespace blastwall

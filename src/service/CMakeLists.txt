@@ -1,1 +1,1 @@
-blastwall_library(service blastwall_engine)
+blastwall_library(service blastwall_reports)

@@ -17,7 +17,8 @@ constexpr std::string_view name_of(Role role) { return kRoleNames.at(static_cast
 struct Caller {
   Role role = Role::nobody;
   std::string tenant;
-  std::string run_id;  ///< Only for a run's token.
+  std::string run_id;     ///< Only for a run's token.
+  bool is_local = false;  ///< The user of `blastwall ui`, who is an operator that starts nothing.
 
   [[nodiscard]] bool sees(std::string_view run, std::string_view its_tenant) const {
     if (role == Role::run) return run == run_id;

@@ -19,9 +19,9 @@ inline constexpr const char* kOperatorTokenVariable = "BLASTWALL_API_TOKEN";
 
 /// What a helper is to do. It travels in a file in memory, so it is in no argument list.
 struct HelperTask {
-  enum class Kind { start_run, call, server };
+  enum class Kind { start_run, call, server, allow, resume };
   Kind kind = Kind::start_run;
-  Options options;  ///< Of the run to start.
+  Options options;  ///< Of the run to start, or the grant.
   std::string run_id;
   Program program;
   std::string cwd;
@@ -36,6 +36,7 @@ struct HelperReport {
   std::string run_id;
   Strings notices;
   Outcome outcome;
+  bool is_new = false;  ///< The run didn't have all of the grant already.
 };
 
 class Helper {

@@ -117,9 +117,9 @@ class AttendedHelper {
 
 }  // namespace
 
-Result<HelperReport> start_run_in_helper(const Options& options) {
+Result<HelperReport> do_in_helper(const HelperTask& task) {
   const Audience nobody{[](int, std::string_view) {}, [] { return true; }};
-  return AttendedHelper{nobody}.run({.options = options}, {});
+  return AttendedHelper{nobody}.run(task, {});
 }
 
 Result<Outcome> exec_in_helper(const std::string& run_id, const RemoteCall& call, const Audience& audience) {

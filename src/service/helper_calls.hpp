@@ -8,8 +8,8 @@
 // What the HTTP service has a helper do.
 namespace blastwall::service {
 
-/// The report has the run's id and notices.
-[[nodiscard]] Result<HelperReport> start_run_in_helper(const Options& options);
+/// For a task that runs no program.
+[[nodiscard]] Result<HelperReport> do_in_helper(const HelperTask& task);
 
 struct RemoteCall {
   Program program;

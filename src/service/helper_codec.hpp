@@ -45,8 +45,8 @@ void fields(auto& codec, HelperTask& task) {
 }
 
 void fields(auto& codec, HelperReport& report) {
-  auto& [failure, run_id, notices, outcome] = report;
-  codec(failure, run_id, notices, outcome);
+  auto& [failure, run_id, notices, outcome, is_new] = report;
+  codec(failure, run_id, notices, outcome, is_new);
 }
 
 }  // namespace service

@@ -10,6 +10,8 @@
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "engine/execute.hpp"
+#include "engine/grants.hpp"
+#include "engine/resume.hpp"
 #include "service/helper_codec.hpp"
 
 namespace blastwall::service {
@@ -62,11 +64,16 @@ Result<HelperReport> do_task() {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) return fail("the service has gone");
   }
-  if (task.kind == HelperTask::Kind::start_run) {
-    BW_TRY(const auto run, engine::Run::start(task.options));
+  if (task.kind == HelperTask::Kind::start_run || task.kind == HelperTask::Kind::resume) {
+    BW_TRY(const auto run, task.kind == HelperTask::Kind::resume ? engine::resume(task.run_id)
+                                                                 : engine::Run::start(task.options));
     return HelperReport{.run_id = run->policy().run_id, .notices = run->notices()};
   }
   BW_TRY(const auto run, engine::Run::open(task.run_id));
+  if (task.kind == HelperTask::Kind::allow) {
+    BW_TRY(engine::Granted granted, engine::allow(*run, task.options));
+    return HelperReport{.notices = std::move(granted.notes), .is_new = granted.is_new};
+  }
   const auto mark =
       run->file() != nullptr ? run->live().marks.mark(getpid(), ProcessMarks::Role::helper) : nullptr;
   // A call starts in its workspace, wherever the service stands.

@@ -66,6 +66,12 @@ Result<ServerPolicy> ServerPolicy::make(Options options, const Strings& folders,
   return server;
 }
 
+ServerPolicy ServerPolicy::of_local_user() {
+  ServerPolicy server;
+  server.folders_ = {"/"};
+  return server;
+}
+
 Strings ServerPolicy::folders_of(const Caller& caller) const {
   return caller.role == Role::server_operator ? folders_ : Strings{join_path(tenants_folder_, caller.tenant)};
 }
@@ -146,6 +152,16 @@ Result<> ServerPolicy::vet(const Caller& caller, const Policy& policy) const {
     return fail("\"policy\": only the server's own policy can name a `notify` command", Fault::forbidden);
   BW_CHECK(require_same_footing(policy, own));
   return require_served(policy, own);
+}
+
+Result<> ServerPolicy::vet_grant(const Caller& caller, const Policy& policy, const Options& grant) const {
+  if (caller.role == Role::server_operator) return {};
+  if (!grant.settings.empty())
+    return fail("\"hosts\": only an operator can allow a kind of call", Fault::forbidden);
+  BW_TRY(const Policy own, own_options(policy.workspace, policy.tenant_id).and_then(issue));
+  Policy asked = own;
+  asked.allowed_hosts = grant.allow_hosts;
+  return require_no_wider(asked, own);
 }
 
 /// A policy file names paths too, and a microVM's image may be a file.

@@ -13,6 +13,8 @@ class ServerPolicy {
   /// `tenants` in the workspace if it is empty.
   [[nodiscard]] static Result<ServerPolicy> make(Options options, const Strings& folders,
                                                  const std::string& tenants_folder);
+  /// For `blastwall ui`, whose user may do to any run what the command line could.
+  [[nodiscard]] static ServerPolicy of_local_user();
 
   /// What a request asks for. Each of its lists that `names_given` has replaces the server's.
   struct Wish {
@@ -23,6 +25,8 @@ class ServerPolicy {
   [[nodiscard]] Result<Options> grant(const Caller& caller, const Wish& wish) const;
   /// Whether the caller may have a run with this policy. A link may have changed since `grant`.
   [[nodiscard]] Result<> vet(const Caller& caller, const Policy& policy) const;
+  /// Whether the caller may add these hosts and kinds of calls to a run.
+  [[nodiscard]] Result<> vet_grant(const Caller& caller, const Policy& policy, const Options& grant) const;
   /// A tenant reaches only the files of its own folder, even in a run that the operator gave its name.
   [[nodiscard]] Result<> require_own_files(const Caller& caller, const Policy& policy) const;
 

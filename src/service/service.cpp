@@ -1,13 +1,15 @@
 #include "service/service.hpp"
 
 #include <cerrno>
-#include "engine/held.hpp"
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "engine/decisions.hpp"
 #include "engine/grants.hpp"
+#include "engine/held.hpp"
+#include "engine/proposals.hpp"
+#include "engine/transactions.hpp"
 #include "service/helper_calls.hpp"
 
 namespace blastwall::service {
@@ -26,7 +28,7 @@ bool has_ended(const std::shared_ptr<engine::Run>& opened_run) {
 
 Result<Json> Service::start_run(const Caller& caller, const ServerPolicy::Wish& wish) {
   BW_TRY(const Options options, policy_.grant(caller, wish));
-  BW_TRY(const HelperReport started, start_run_in_helper(options));
+  BW_TRY(const HelperReport started, do_in_helper({.options = options}));
   BW_TRY(const auto opened_run, open_run(caller, started.run_id));
   const Result<Json> token = policy_.vet(caller, opened_run->policy()).and_then([&] {
     return tokens_.create({Role::run, {}, started.run_id}, "");
@@ -85,18 +87,71 @@ Result<Json> Service::show_run(const Caller& caller, const std::string& id) {
   return run.map([](const RunRecord& found) { return to_json(found); });
 }
 
-Result<Ruling> Service::answer(const Caller& caller, const std::string& id, bool approves) {
+Result<Proposal> Service::find_proposal(const Caller& caller, const std::string& id) {
   if (!is_uuid(id)) return missing("proposal", id);
-  BW_TRY(const std::optional<Proposal> proposal, store_.find_proposal(id));
+  BW_TRY(std::optional<Proposal> proposal, store_.find_proposal(id));
   if (!proposal || !caller.sees(proposal->run_id, proposal->tenant)) return missing("proposal", id);
+  return std::move(*proposal);
+}
+
+Result<Json> Service::answer(const Caller& caller, const std::string& id, bool approves) {
+  BW_TRY(const Proposal proposal, find_proposal(caller, id));
   if (caller.role == Role::run) return fail("an agent can't answer its own proposal", Fault::forbidden);
-  BW_TRY(std::optional<Ruling> ruling, rule_on(store_, id, approves));
+  const bool writes_files = approves && proposal.rule == kHeldFilesRule;
+  if (writes_files && caller.role == Role::tenant) BW_CHECK(open_files(caller, proposal.run_id));
+  Result<std::optional<Ruling>> ruled = rule_on(store_, id, approves);
+  BW_TRY(const std::optional<Ruling> ruling,
+         writes_files ? blame(Fault::conflict, std::move(ruled)) : std::move(ruled));
   if (!ruling) return missing("proposal", id);
+  if (!ruling->was_in_time)
+    return fail(concat("the proposal no longer waits: it is ", name_of(ruling->proposal.state)),
+                Fault::conflict);
+  Json shown = to_json(ruling->proposal);
   // A tenant can't go beyond the server's policy.
-  if (approves && ruling->was_in_time && caller.role == Role::server_operator) {
-    BW_TRY(ruling->opened_hosts, engine::open_approved_hosts(ruling->proposal));
+  const bool opens_hosts = approves && caller.role == Role::server_operator;
+  BW_TRY(shown["opened_hosts"], opens_hosts ? engine::open_approved_hosts(ruling->proposal) : Strings{});
+  return shown;
+}
+
+Result<Json> Service::allow(const Caller& caller, const std::string& id, const Strings& hosts) {
+  BW_TRY(const auto run, open_files(caller, id));
+  BW_TRY(const Options grant, blame(Fault::invalid, engine::read_grant({.allow_hosts = hosts})));
+  BW_CHECK(policy_.vet_grant(caller, run->policy(), grant));
+  BW_CHECK(run->refresh());
+  if (has_ended(run)) return fail("the run is over, so nothing more can be allowed in it", Fault::conflict);
+  BW_TRY(const HelperReport granted,
+         blame(Fault::conflict,
+               do_in_helper({.kind = HelperTask::Kind::allow, .options = grant, .run_id = id})));
+  return Json{
+      {"granted", engine::text_of_grant(grant)}, {"is_new", granted.is_new}, {"notes", granted.notices}};
+}
+
+Result<> Service::read_log(const Caller& caller, const std::string& id,
+                           const std::function<Result<>(const RunLog&)>& read) {
+  BW_CHECK(open_run(caller, id));
+  // It is kept, so that a page that polls has only the new records parsed.
+  const auto open = open_logs_.find(id).value_or(std::make_shared<OpenLog>());
+  open_logs_.put(id, open);
+  const std::scoped_lock lock{open->mutex};
+  if (open->log) {
+    BW_CHECK(open->log->read_on());
+  } else {
+    BW_TRY(open->log, RunLog::open(id));
   }
-  return std::move(*ruling);
+  BW_CHECK(open->log->fetched());
+  return read(*open->log);
+}
+
+Result<Waits> Service::waits(const Filter& filter) {
+  // Comparing a copy with its workspace reads both trees, so it is done once for each call.
+  return runs_that_wait(store_, filter, [&](const std::string& id) {
+    const off_t log_size = CallLog{store_.state_dir(), id}.size();
+    if (const auto known = probed_.find(id); known && known->log_size == log_size) return known->has_changes;
+    const auto run = engine::Run::open(id);
+    const bool has_changes = run && engine::has_pending_changes(**run);
+    probed_.put(id, {log_size, has_changes});
+    return has_changes;
+  });
 }
 
 Result<Filter> Service::limit(const Caller& caller, Filter filter) {

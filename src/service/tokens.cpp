@@ -28,6 +28,14 @@ Json to_json(const Token& token) {
 
 }  // namespace
 
+std::string new_secret() { return sha256_hex(new_uuid() + new_uuid()); }
+
+Tickets& Tokens::accept_only_tickets() {
+  tickets_ = std::make_unique<Tickets>();
+  operator_hash_ = sha256_hex(tickets_->token());
+  return *tickets_;
+}
+
 Result<> Tokens::accept_from_operator(std::string_view token) {
   constexpr std::size_t kShortest = 16;
   constexpr std::size_t kFewestDistinct = 8;
@@ -44,7 +52,8 @@ Result<> Tokens::accept_from_operator(std::string_view token) {
 
 Result<Caller> Tokens::identify(std::string_view token) {
   const std::string hash = sha256_hex(token);
-  if (hash == operator_hash_) return Caller{Role::server_operator};
+  if (hash == operator_hash_) return Caller{.role = Role::server_operator, .is_local = tickets_ != nullptr};
+  if (tickets_) return fail("`blastwall ui` takes only the link that it prints", Fault::unknown_caller);
   const auto now = Clock::now();
   if (auto known = known_.find(hash);
       known && known->checked_at > std::max(now - kTimeRemembered, last_revocation_.load()))
@@ -74,7 +83,7 @@ Result<Json> Tokens::create(const Caller& holder, const std::string& name) {
     token.run_id = run->id;
     token.tenant_id = run->policy.value("tenant_id", "");
   }
-  const std::string secret = "bw_" + sha256_hex(new_uuid() + new_uuid());
+  const std::string secret = "bw_" + new_secret();
   token.hash = sha256_hex(secret);
   BW_TRY(Json made, store_.add_token(std::move(token)).map(to_json));
   made["token"] = secret;

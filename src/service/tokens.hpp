@@ -4,9 +4,13 @@
 #include "base/json.hpp"
 #include "service/cache.hpp"
 #include "service/caller.hpp"
+#include "service/tickets.hpp"
 #include "store/store.hpp"
 
 namespace blastwall::service {
+
+/// A text that nobody can guess.
+[[nodiscard]] std::string new_secret();
 
 /// Bearer tokens. Only their hashes are stored or compared, so the time of a comparison tells nothing.
 class Tokens {
@@ -15,6 +19,10 @@ class Tokens {
 
   /// Accepts this one as the operator's, without storing it. Fails if it could be guessed.
   [[nodiscard]] Result<> accept_from_operator(std::string_view token);
+  /// From now on no stored token counts, and only the one that these tickets lead to. Before any request.
+  [[nodiscard]] Tickets& accept_only_tickets();
+  /// Null unless it does.
+  Tickets* tickets() { return tickets_.get(); }
   [[nodiscard]] Result<Caller> identify(std::string_view token);
 
   /// As in `list`, with the token itself in `token`.
@@ -31,6 +39,7 @@ class Tokens {
 
   Store& store_;
   std::string operator_hash_;
+  std::unique_ptr<Tickets> tickets_;
   Cache<Known> known_{4096};
   std::atomic<Clock::time_point> last_revocation_;
 };

@@ -51,15 +51,16 @@ Result<Fd> open_or_create_log(const std::string& path) {
   return open_file(path, O_RDWR | O_CREAT);
 }
 
-/// Returns the latest call's number, raised by `step`. It also gives a new file its header.
-Result<std::uint64_t> advance_header(const Fd& file, const std::string& path, std::uint64_t step) {
+/// Returns the latest call's number, raised by `step` and to `least`. It also gives a new file its header.
+Result<std::uint64_t> advance_header(const Fd& file, const std::string& path, std::uint64_t step,
+                                     std::uint64_t least = 0) {
   if (largest_file() < kLogHeaderSize) return fail(EFBIG, "write", path);
   while (flock(file.get(), LOCK_EX) != 0) {
     if (errno != EINTR) return fail(errno, "lock", path);
   }
   Result<std::uint64_t> latest =
       read_log_header(file, path).and_then([&](std::optional<std::uint64_t> read) -> Result<std::uint64_t> {
-        const std::uint64_t number = read.value_or(0) + step;
+        const std::uint64_t number = std::max(read.value_or(0) + step, least);
         const std::string header = log_header(number);
         if (pwrite(file.get(), header.data(), header.size(), 0) != static_cast<ssize_t>(header.size()))
           return fail(errno, "write", path);
@@ -135,7 +136,7 @@ void CallLog::create() const { [[maybe_unused]] const auto file = open_with_room
 std::uint64_t CallLog::add_call(CallDecided call) const {
   call.detail = shorten(call.detail, kLongestRemark);
   const auto file = open_or_create_log(path_);
-  const auto latest = file ? advance_header(*file, path_, call.call == 0 ? 1 : 0) : fail("");
+  const auto latest = file ? advance_header(*file, path_, call.call == 0 ? 1 : 0, call.call) : fail("");
   if (!latest) return call.call;
   if (call.call == 0) call.call = *latest;
   // A call without a record keeps its number, by which a reader knows that it is missing.
@@ -166,6 +167,10 @@ void CallLog::add_changes(std::uint64_t call, Strings changed, Strings unkept) c
   changed.resize(changed.size() - record.unnamed);
   record.changed = PackedPaths::of(changed);
   append(log_line(record), kRoomForCalls);
+}
+
+void CallLog::add_wanted_hosts(std::uint64_t call, Strings hosts) const {
+  append(log_line(HostsWanted{call, std::move(hosts)}), kRoomForNames);
 }
 
 void CallLog::add_event(LogEvent kind, const std::string& text, std::vector<std::uint64_t> calls) const {

@@ -48,12 +48,14 @@ class CallLog {
   [[nodiscard]] bool may_have_refusals(off_t earlier_size) const;
   /// Makes the file, unless it is there.
   void create() const;
-  /// Returns the call's number, or 0 if it couldn't get one. A call that has a number is decided anew.
+  /// Returns the call's number, or 0 if it couldn't get one. A call that has a number keeps it.
   [[nodiscard]] std::uint64_t add_call(CallDecided call) const;
   [[nodiscard]] Result<RunningCall> start(std::uint64_t call) const;
   /// The paths are absolute, and `unkept` are those whose earlier version was not kept. It may be repeated,
   /// also after the call's end. With 0, the call is the one that started last.
   void add_changes(std::uint64_t call, Strings changed, Strings unkept = {}) const;
+  /// They must be redacted already.
+  void add_wanted_hosts(std::uint64_t call, Strings hosts) const;
   /// An undo marks `calls` as undone, and a redo takes the mark away.
   void add_event(LogEvent kind, const std::string& text, std::vector<std::uint64_t> calls = {}) const;
 

@@ -2,6 +2,7 @@
 
 #include "store/call_log.hpp"
 #include "store/rows.hpp"
+#include "store/shared_log.hpp"
 #include "store/store.hpp"
 
 namespace blastwall {
@@ -35,6 +36,7 @@ Result<bool> Store::widen(RunFile& run, const std::string& what,
   BW_CHECK(connections_.write(store));
   BW_CHECK(run.add_policy(std::move(record.policy)));
   if (is_new) CallLog{state_dir_, run.id()}.add_event(LogEvent::grant, text);
+  if (is_new && is_shared()) SharedLog{state_dir_, run.id()}.send();
   return is_new;
 }
 

@@ -24,22 +24,21 @@ Json cut_parameters(const Cut& cut) {
   return {{"before", cut.before}, {"now", timestamp_now()}, {"last_row", cut.old_rows.last_seq}};
 }
 
-/// SQL for the texts of the JSON list :ids.
-const char* given_ids(const Database& database) {
-  return database.dialect() == Dialect::sqlite ? "(SELECT value FROM json_each(:ids))"
-                                               : "(SELECT json_array_elements_text(CAST(:ids AS JSON)))";
-}
-
 Result<> delete_runs(const Database& database, const Json& parameters) {
-  const std::string chosen = concat("SELECT id FROM run_sandboxes AS run WHERE id IN ", given_ids(database));
+  const std::string chosen =
+      concat("SELECT id FROM run_sandboxes AS run WHERE id IN ", given_ids(database.dialect()));
   // Whoever adds a row that refers to a run writes the run's row first.
   if (database.dialect() == Dialect::postgresql)
     BW_CHECK(database.execute(chosen + " ORDER BY id FOR UPDATE", parameters));
   Json ids = Json::array();
   BW_CHECK(database.query(concat(chosen, " AND ", kNothingKeepsRun), parameters,
                           [&](const Json& row) { ids.push_back(row["id"]); }));
-  for (const char* rows : {"proposals WHERE run_id", "tokens WHERE run_id", "run_sandboxes WHERE id"})
-    BW_CHECK(database.execute(concat("DELETE FROM ", rows, " IN ", given_ids(database)), {{"ids", ids}}));
+  std::vector tables{"proposals WHERE run_id", "tokens WHERE run_id", "run_sandboxes WHERE id"};
+  if (database.dialect() == Dialect::postgresql)
+    tables.insert(tables.end(), {"log_parts WHERE run_id", "log_numbers WHERE run_id"});
+  for (const char* rows : tables)
+    BW_CHECK(database.execute(concat("DELETE FROM ", rows, " IN ", given_ids(database.dialect())),
+                              {{"ids", ids}}));
   return {};
 }
 

@@ -24,6 +24,7 @@ struct Filter {
   /// Reads only what a summary needs. A run's policy then has just its tier, workspace and tenant, and an
   /// audit row lacks its ids, hash and detail.
   bool is_brief = false;
+  std::optional<std::vector<std::string>> among;  ///< Only the rows of these runs.
 };
 
 /// Rows that are added between two pages never make the second repeat or skip one.

@@ -1,6 +1,7 @@
 #include "store/log_reader.hpp"
 
 #include <cerrno>
+#include <numeric>
 
 #include "base/files.hpp"
 
@@ -27,52 +28,111 @@ Result<> LogReader::read_on() {
   if (!file) return file.error().error_number() == ENOENT ? Result<>{} : tl::unexpected(file.error());
   BW_TRY(const auto latest, read_log_header(*file, path_));
   if (!latest) return {};
-  latest_call_ = *latest;
+  latest_call_ = std::max(latest_call_, *latest);
+  choose("");
   BW_CHECK(read_lines(*file));
-  std::vector<std::uint64_t> unlocked = unended_;
+  std::vector<std::uint64_t> unlocked = source().unended;
   std::erase_if(unlocked, [&](std::uint64_t call) { return is_call_locked(*file, call); });
   if (unlocked.empty()) return {};
   // A call writes its end before it unlocks, so one that still has none after this never will.
   BW_CHECK(read_lines(*file));
   for (const std::uint64_t call : unlocked) {
-    if (std::erase(unended_, call) > 0) call_to_change(call)->state = LoggedCall::State::interrupted;
+    if (std::erase(source().unended, call) > 0) call_to_change(call)->state = LoggedCall::State::interrupted;
   }
   return {};
 }
 
 Result<> LogReader::read_lines(const Fd& file) {
-  if (lseek(file.get(), static_cast<off_t>(offset_), SEEK_SET) < 0) return fail(errno, "read", path_);
-  BW_TRY(const std::string text, read_all(file, path_, kLargestLog));
-  // What follows the last line feed may still be being written.
+  if (lseek(file.get(), static_cast<off_t>(source().offset), SEEK_SET) < 0) return fail(errno, "read", path_);
+  BW_TRY(const std::string bytes, read_all(file, path_, kLargestLog));
+  take_bytes(bytes);
+  return {};
+}
+
+LogReader::Source& LogReader::choose(const std::string& replica) {
+  chosen_ = &*sources_.try_emplace(replica).first;
+  return source();
+}
+
+void LogReader::take_bytes(std::string_view bytes) {
+  source().offset += bytes.size();
+  std::string& text = source().rest.append(bytes);
   const std::size_t whole = text.rfind('\n') + 1;
-  offset_ += whole;
   for (const std::string_view line : split(std::string_view{text}.substr(0, whole), '\n')) {
     if (auto record = log_record_in(line))
       std::visit([this](auto& content) { take(std::move(content)); }, *record);
   }
-  return {};
+  text = text.substr(whole);
+}
+
+void LogReader::add_part(const std::string& replica, std::size_t start, std::string_view bytes) {
+  Source& theirs = choose(replica);
+  // A database that crashes may lose its last parts.
+  if (start > theirs.offset) {
+    theirs.rest.clear();
+    theirs.offset = start;
+  }
+  take_bytes(bytes.substr(std::min(theirs.offset - start, bytes.size())));
+}
+
+std::size_t LogReader::size_of(const std::string& replica) const {
+  const auto found = sources_.find(replica);
+  return found == sources_.end() ? kLogHeaderSize : found->second.offset;
+}
+
+void LogReader::set_gone(const std::string& replica, bool is_gone) {
+  const Source& theirs = choose(replica);
+  const auto state = is_gone ? LoggedCall::State::interrupted : LoggedCall::State::running;
+  for (const std::uint64_t number : theirs.unended) {
+    auto& call = std::get<LoggedCall>(entries_[theirs.places.at(number)]);
+    call.revision += std::exchange(call.state, state) != state;
+  }
+}
+
+std::vector<std::size_t> LogReader::order() const {
+  std::vector<std::size_t> places(entries_.size());
+  std::iota(places.begin(), places.end(), 0);
+  if (sources_.size() < 2) return places;
+  // Each replica's entries keep their order, so all replicas show the same.
+  std::map<Sources::const_pointer, std::string_view> latest;
+  std::vector<std::string_view> times;
+  for (const std::size_t place : places) {
+    const auto* call = std::get_if<LoggedCall>(&entries_[place]);
+    std::string_view& time = latest[origins_[place]];
+    time = std::max<std::string_view>(
+        time, call != nullptr ? call->decided.time : std::get<EventHappened>(entries_[place]).time);
+    times.push_back(time);
+  }
+  std::ranges::stable_sort(places, {}, [&](std::size_t place) { return times[place]; });
+  return places;
 }
 
 std::uint64_t LogReader::missing_calls() const {
-  return latest_call_ - std::min<std::uint64_t>(latest_call_, places_.size());
+  std::uint64_t known = 0;
+  for (const auto& [replica, theirs] : sources_) known += theirs.places.size();
+  return latest_call_ - std::min(latest_call_, known);
 }
 
 LoggedCall* LogReader::call_to_change(std::uint64_t number) {
-  const auto place = places_.find(number);
-  if (place == places_.end()) return nullptr;
+  const auto place = source().places.find(number);
+  if (place == source().places.end()) return nullptr;
   auto& call = std::get<LoggedCall>(entries_[place->second]);
   ++call.revision;
   return &call;
 }
 
 Traces& LogReader::traces_of(std::uint64_t number) {
-  if (number == 0) number = unended_.empty() ? last_started_ : unended_.back();
+  if (number == 0) number = source().unended.empty() ? source().last_started : source().unended.back();
   LoggedCall* call = call_to_change(number);
   return call != nullptr ? call->traces : other_traces_;
 }
 
 void LogReader::take(CallDecided record) {
-  if (places_.try_emplace(record.call, entries_.size()).second) entries_.emplace_back(LoggedCall{});
+  if (source().places.try_emplace(record.call, entries_.size()).second) {
+    entries_.emplace_back(LoggedCall{});
+    origins_.push_back(chosen_);
+  }
+  latest_call_ = std::max(latest_call_, record.call);
   LoggedCall* call = call_to_change(record.call);
   call->decided = std::move(record);
 }
@@ -82,14 +142,14 @@ void LogReader::take(const CallStarted& record) {
   if (call == nullptr) return;
   call->state = LoggedCall::State::running;
   call->started_at = record.unix_micros;
-  unended_.push_back(record.call);
-  last_started_ = record.call;
+  source().unended.push_back(record.call);
+  source().last_started = record.call;
 }
 
 void LogReader::take(CallEnded record) {
   LoggedCall* call = call_to_change(record.call);
   if (call == nullptr) return;
-  std::erase(unended_, record.call);
+  std::erase(source().unended, record.call);
   call->state = LoggedCall::State::ended;
   call->ended = std::move(record);
 }
@@ -113,6 +173,12 @@ void LogReader::take(EventHappened record) {
     }
   }
   entries_.emplace_back(std::move(record));
+  origins_.push_back(chosen_);
+}
+
+void LogReader::take(const HostsWanted& record) {
+  if (LoggedCall* call = call_to_change(record.call))
+    call->traces.refused_hosts.insert(record.hosts.begin(), record.hosts.end());
 }
 
 }  // namespace blastwall

@@ -43,18 +43,46 @@ using LogEntry = std::variant<LoggedCall, EventHappened>;
 class LogReader {
  public:
   explicit LogReader(std::string path) : path_{std::move(path)} {}
+  LogReader(LogReader&&) = default;
+  LogReader& operator=(LogReader&&) = default;
 
   /// Takes in what has been added since the last time. A log that doesn't exist is empty.
   [[nodiscard]] Result<> read_on();
 
-  /// The oldest first. An entry keeps its place.
+  /// Takes in the bytes that another replica's log has from `start` on, less those that it has had.
+  void add_part(const std::string& replica, std::size_t start, std::string_view bytes);
+  /// Up to where it has had them.
+  [[nodiscard]] std::size_t size_of(const std::string& replica) const;
+  /// While a replica is gone, its calls that have no end count as interrupted.
+  void set_gone(const std::string& replica, bool is_gone);
+  bool has_other_replicas() const { return sources_.size() > sources_.count(""); }
+
+  /// As they were read, which for one replica is the oldest first. An entry keeps its place.
   const std::vector<LogEntry>& entries() const { return entries_; }
+  /// Their places, the oldest first.
+  [[nodiscard]] std::vector<std::size_t> order() const;
+  /// Empty for this one.
+  const std::string& replica_of(std::size_t place) const { return origins_[place]->first; }
+  std::uint64_t latest_call() const { return latest_call_; }
   /// What belongs to no call, such as the hosts that a server reached as it started.
   const Traces& other_traces() const { return other_traces_; }
   /// How many calls have a number and no record.
   [[nodiscard]] std::uint64_t missing_calls() const;
 
  private:
+  /// One replica's log.
+  struct Source {
+    std::size_t offset = kLogHeaderSize;
+    std::string rest;                             ///< The start of a line that is still being written.
+    std::map<std::uint64_t, std::size_t> places;  ///< Of its calls among the entries.
+    std::vector<std::uint64_t> unended;           ///< In the order of their starts.
+    std::uint64_t last_started = 0;
+  };
+  using Sources = std::map<std::string, Source>;
+
+  Source& choose(const std::string& replica);
+  Source& source() { return chosen_->second; }
+  void take_bytes(std::string_view bytes);
   Result<> read_lines(const Fd& file);
   LoggedCall* call_to_change(std::uint64_t number);
   Traces& traces_of(std::uint64_t number);
@@ -64,14 +92,14 @@ class LogReader {
   void take(const PathsChanged& record);
   void take(HostContacted record);
   void take(EventHappened record);
+  void take(const HostsWanted& record);
 
   std::string path_;
-  std::size_t offset_ = kLogHeaderSize;
+  Sources sources_;
+  Sources::pointer chosen_ = nullptr;  ///< The one whose records are being taken.
   std::uint64_t latest_call_ = 0;
   std::vector<LogEntry> entries_;
-  std::map<std::uint64_t, std::size_t> places_;  ///< Of the calls among the entries.
-  std::vector<std::uint64_t> unended_;           ///< In the order of their starts.
-  std::uint64_t last_started_ = 0;
+  std::vector<Sources::const_pointer> origins_;  ///< Of each entry.
   Traces other_traces_;
 };
 

@@ -35,6 +35,10 @@ void fields(Codec& codec, HostContacted& it) {
   codec(it.host, it.is_refused);
 }
 template <class Codec>
+void fields(Codec& codec, HostsWanted& it) {
+  codec(it.call, it.hosts);
+}
+template <class Codec>
 void fields(Codec& codec, EventHappened& it) {
   codec(it.kind, it.time, it.text, it.calls);
 }

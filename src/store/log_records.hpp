@@ -76,6 +76,12 @@ struct HostContacted {
   bool is_refused = false;
 };
 
+/// The gate refused the call for the sake of hosts that it names.
+struct HostsWanted {
+  std::uint64_t call = 0;
+  Strings hosts;
+};
+
 struct EventHappened {
   LogEvent kind = LogEvent::commit;
   std::string time;
@@ -83,8 +89,8 @@ struct EventHappened {
   std::vector<std::uint64_t> calls;
 };
 
-using LogRecord =
-    std::variant<CallDecided, CallStarted, CallEnded, PathsChanged, HostContacted, EventHappened>;
+using LogRecord = std::variant<CallDecided, CallStarted, CallEnded, PathsChanged, HostContacted,
+                               EventHappened, HostsWanted>;
 
 /// It starts and ends with a line feed and holds no other, so a torn record can't spoil the next.
 [[nodiscard]] std::string log_line(const LogRecord& record);

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "store/call_log.hpp"
 #include "store/rows.hpp"
+#include "store/shared_log.hpp"
 #include "store/store.hpp"
 
 namespace blastwall {
@@ -163,6 +164,7 @@ Result<std::optional<Ruling>> Store::decide(const std::string& id, bool approves
         approves ? LogEvent::approval : LogEvent::denial,
         concat("a person ", approves ? "approved" : "denied", " proposal ", proposal.id, " (",
                proposal.detail, ")"));
+    if (is_shared()) SharedLog{state_dir_, proposal.run_id}.send();
   }
   return ruling;
 }
@@ -195,6 +197,37 @@ Result<Page<Proposal>> Store::proposals(const Filter& filter) {
                       .phase = "phase"};
   BW_TRY(const Page<Json> rows, read_page(connections_, listed, filter));
   return converted(rows, proposal_from);
+}
+
+/// A host or a cap waits while its run is live, for as long as a proposal would, and until a person grants
+/// the run something.
+Result<> Store::each_wait(const Filter& filter, const std::vector<std::string>& with_layers,
+                          const std::function<void(const std::string&, const std::string&)>& visit) {
+  const Dialect dialect = is_shared() ? Dialect::postgresql : Dialect::sqlite;
+  const std::string chosen =
+      concat(filter.tenant ? " AND tenant_id = :tenant" : "", filter.run.empty() ? "" : " AND run_id = :run");
+  const std::string sql = concat(
+      "SELECT run_id, CASE rule WHEN :held THEN 'held_files' ELSE 'proposal' END AS cause FROM ",
+      proposals_sql(dialect), " WHERE status = 'pending' AND state = 'pending'", chosen,
+      " UNION SELECT id, 'commit' FROM run_sandboxes WHERE id IN ", given_ids(dialect), chosen,
+      is_shared() ? " UNION SELECT id, 'commit' FROM run_sandboxes WHERE has_layers" + chosen : "",
+      " UNION SELECT run_id, CASE violation_type WHEN 'cap_exceeded' THEN 'cap' ELSE 'host' END FROM (SELECT "
+      "run_id, violation_type, max(seq) AS seq FROM sandbox_violations WHERE enforced AND timestamp > ",
+      time_sql(dialect, "'-24 hours'"), chosen,
+      " AND run_id IN (SELECT id FROM run_sandboxes WHERE status = 'running') AND ",
+      is_shared() ? "metadata_json ->> 'rule'" : "json_extract(metadata_json, '$.rule')", R"sql(
+      IN ('egress.host', 'exfil.host', 'cap.tool_calls', 'cap.exec_seconds', 'cap.bytes_written', 'cap.cost_usd')
+      GROUP BY run_id, violation_type) AS refusal WHERE NOT EXISTS (SELECT 1 FROM sandbox_violations AS later
+      WHERE later.run_id = refusal.run_id AND later.seq > refusal.seq AND later.violation_type = :grant))sql");
+  const Json parameters{{"tenant", filter.tenant.value_or("")},
+                        {"run", filter.run},
+                        {"ids", with_layers},
+                        {"held", kHeldFilesRule},
+                        {"grant", kGrantType}};
+  return connections_.use([&](const Database& database) {
+    return database.query(sql, parameters,
+                          [&](const Json& row) { visit(text_at(row, "run_id"), text_at(row, "cause")); });
+  });
 }
 
 Result<> Store::each_proposal(const ProposalFilter& filter, const std::function<void(Proposal)>& visit) {

@@ -28,6 +28,11 @@ Result<std::string> after_cursor(const Listed& listed, const Filter& filter, Jso
 
 }  // namespace
 
+const char* given_ids(Dialect dialect) {
+  return dialect == Dialect::sqlite ? "(SELECT value FROM json_each(:ids))"
+                                    : "(SELECT json_array_elements_text(CAST(:ids AS JSON)))";
+}
+
 std::string insertion(std::string_view table, const Json& row) {
   Strings names;
   for (const auto& entry : row.items()) names.push_back(entry.key());
@@ -52,6 +57,11 @@ Result<Page<Json>> read_page(Connections& connections, const Listed& listed, con
   require(listed.phase, " = ", "phase", filter.phase);
   require(listed.time, " >= ", "since", filter.since);
   require(listed.time, " < ", "until", filter.until);
+  if (filter.among) {
+    conditions.push_back(concat(
+        listed.run, " IN ", given_ids(connections.is_postgres() ? Dialect::postgresql : Dialect::sqlite)));
+    parameters["ids"] = *filter.among;
+  }
   if (!filter.cursor.empty()) {
     BW_TRY(conditions.emplace_back(), after_cursor(listed, filter, parameters));
   }

@@ -20,6 +20,8 @@ namespace blastwall {
 /// Whether nothing here uses the run any more. One of one call whose process died is closed by this.
 bool is_over(RunFile& run);
 
+/// SQL for the texts of the JSON list :ids.
+[[nodiscard]] const char* given_ids(Dialect dialect);
 /// The statement that inserts an object's members.
 [[nodiscard]] std::string insertion(std::string_view table, const Json& row);
 

@@ -5,6 +5,7 @@
 #include <latch>
 
 #include "base/clock.hpp"
+#include "store/shared_log.hpp"
 
 namespace blastwall {
 namespace {
@@ -19,6 +20,7 @@ void keep_in_step(Store& store, RunFile& run, const std::stop_token& stop, std::
   std::unique_lock lock{mutex};
   auto last_heard = Clock::now();
   bool is_in_touch = true;
+  SharedLog log{store.state_dir(), run.id()};
   started.count_down();
   // The round that a stop cuts short reports what was spent last.
   while (!stop.stop_requested()) {
@@ -26,6 +28,7 @@ void keep_in_step(Store& store, RunFile& run, const std::stop_token& stop, std::
     if (stop.stop_requested() && !is_in_touch) return;
     is_in_touch = store.sync(run).has_value();
     if (is_in_touch) last_heard = Clock::now();
+    if (is_in_touch) log.send();
     if (Clock::now() - last_heard > kLongestOutage) run.suspend(true);
   }
   if (is_in_touch && run.unsent() != Spending{}) [[maybe_unused]]

@@ -19,6 +19,7 @@ struct Schema {
   std::size_t version;
   const char* tables;
   const char* set_version;
+  const char* last_step = nullptr;  ///< From the version before, if a release has written that.
 };
 
 Result<std::size_t> stored_version(const Database& database) {
@@ -33,6 +34,7 @@ Result<std::size_t> stored_version(const Database& database) {
 Result<std::size_t> known_version(const Database& database, const Schema& schema) {
   BW_TRY(const std::size_t version, stored_version(database));
   if (version == 0 || version == schema.version) return version;
+  if (schema.last_step != nullptr && version + 1 == schema.version) return version;
   return fail(concat(schema.name, " has schema version ", std::to_string(version),
                      version > schema.version ? ", which is from a later release; upgrade blastwall"
                                               : ", which no release has written; move it away"));
@@ -42,9 +44,12 @@ Result<> create_tables(const Database& database, const Schema& schema) {
   return database.transaction([&]() -> Result<> {
     BW_CHECK(database.take_turn("schema"));
     BW_TRY(const std::size_t version, known_version(database, schema));
-    if (version != 0) return {};
-    BW_CHECK(database.script(schema.tables));
-    BW_CHECK(database.script(kCommonTables));
+    if (version == schema.version) return {};
+    if (version == 0) {
+      BW_CHECK(database.script(schema.tables));
+      BW_CHECK(database.script(kCommonTables));
+    }
+    if (schema.last_step != nullptr) BW_CHECK(database.script(schema.last_step));
     return database.script(concat(schema.set_version, std::to_string(schema.version)).c_str());
   });
 }
@@ -69,11 +74,11 @@ Result<std::unique_ptr<Database>> open_sqlite(const std::string& state_dir) {
 
 Result<std::unique_ptr<Database>> open_database(const std::string& state_dir, const std::string& url) {
   if (url.empty()) return open_sqlite(state_dir);
-  const Schema schema{"the PostgreSQL database", 2, kPostgresTables,
-                      "UPDATE blastwall_schema SET version = "};
+  const Schema schema{"the PostgreSQL database", 3, kPostgresTables,
+                      "UPDATE blastwall_schema SET version = ", kPostgresStep3};
   BW_TRY(auto database, connect_to_postgres(url));
   BW_TRY(const std::size_t version, known_version(*database, schema));
-  if (version == 0) BW_CHECK(create_tables(*database, schema));
+  if (version != schema.version) BW_CHECK(create_tables(*database, schema));
   return database;
 }
 

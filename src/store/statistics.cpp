@@ -37,6 +37,17 @@ Result<> Statistics::each_group_of_runs(const Filter& filter, std::size_t digits
       [&](const Database& database) { return database.query(sql, parameters_of(filter), visit); });
 }
 
+Result<std::uint64_t> Statistics::killed_runs(const Filter& filter) {
+  const std::string sql =
+      concat("SELECT count(*) AS runs FROM run_sandboxes",
+             conditions_of(filter, "coalesce(active_at, created_at)"), " AND status = 'killed_sandbox'");
+  std::uint64_t runs = 0;
+  BW_CHECK(connections_.use([&](const Database& database) {
+    return database.query(sql, parameters_of(filter), [&](const Json& row) { runs = row["runs"]; });
+  }));
+  return runs;
+}
+
 Result<> Statistics::each_group_of_violations(const Filter& filter, std::size_t digits,
                                               const Database::OnRow& visit) {
   const bool is_postgres = connections_.is_postgres();

@@ -18,6 +18,8 @@ class Statistics {
   /// read it: the verdict's columns, and in `metadata_json` the rule and some names without their values.
   [[nodiscard]] Result<> each_group_of_violations(const Filter& filter, std::size_t digits,
                                                   const Database::OnRow& visit);
+  /// How many runs were killed, for any cause.
+  [[nodiscard]] Result<std::uint64_t> killed_runs(const Filter& filter);
 
  private:
   Connections connections_;

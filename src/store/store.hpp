@@ -97,6 +97,11 @@ class Store {
   /// The oldest first.
   [[nodiscard]] Result<> each_proposal(const ProposalFilter& filter,
                                        const std::function<void(Proposal)>& visit);
+  /// Visits each thing for which a run of the filter's `tenant` and `run` waits. A run waits for a `commit`
+  /// if it is among `with_layers`, or another replica has layers of it.
+  [[nodiscard]] Result<> each_wait(
+      const Filter& filter, const std::vector<std::string>& with_layers,
+      const std::function<void(const std::string& run_id, const std::string& cause)>& visit);
 
   /// Gives it its id and time.
   [[nodiscard]] Result<Token> add_token(Token token);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The tables of SQLite's schema 4 and PostgreSQL's schema 2.
+// The tables of SQLite's schema 4 and PostgreSQL's schema 3.
 namespace blastwall {
 
 inline constexpr const char* kSqliteTables = R"sql(
@@ -138,6 +138,30 @@ CREATE TABLE proposals (
   tool_name TEXT NOT NULL,
   args TEXT NOT NULL,
   rowid BIGINT GENERATED ALWAYS AS IDENTITY UNIQUE
+);
+)sql";
+
+/// What PostgreSQL's schema 3 adds to 2. An errand may hold a diff, so it stays out of the WAL and of
+/// standbys.
+inline constexpr const char* kPostgresStep3 = R"sql(
+CREATE TABLE log_numbers (run_id TEXT PRIMARY KEY, latest BIGINT NOT NULL);
+CREATE TABLE log_parts (
+  run_id TEXT NOT NULL,
+  replica TEXT NOT NULL,
+  start_at BIGINT NOT NULL,
+  end_at BIGINT NOT NULL,
+  bytes TEXT NOT NULL
+);
+CREATE INDEX log_parts_by_run ON log_parts (run_id, replica, end_at);
+CREATE INDEX run_sandboxes_with_layers ON run_sandboxes (id) WHERE has_layers;
+CREATE TABLE replicas (id TEXT PRIMARY KEY, seen_at TIMESTAMPTZ NOT NULL);
+CREATE UNLOGGED TABLE errands (
+  id TEXT PRIMARY KEY,
+  replica TEXT NOT NULL,
+  request TEXT NOT NULL,
+  is_taken BOOLEAN NOT NULL DEFAULT FALSE,
+  seen_at TIMESTAMPTZ NOT NULL DEFAULT now(),
+  answer TEXT
 );
 )sql";
 

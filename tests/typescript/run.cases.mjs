@@ -50,6 +50,43 @@ test("every option of the service is known, and each number arrives", async () =
   for (const name of Object.keys(numbers)) assert.equal(policy[name], 7, name);
 });
 
+test("a person reads the log, and takes calls back", async () => {
+  const { run, workspace, read } = await start();
+  await run.exec("true");
+  await run.exec("echo one >file");
+  await run.exec("touch a b c; exit 3");
+  assert.match((await run.diff(2)).patch, /^\+one$/m);
+  assert.deepEqual([await run.undo(), read("a"), await run.redo(), read("a")], [3, null, 3, ""]);
+  fs.writeFileSync(`${workspace}/file`, "mine\n");
+  await assert.rejects(run.undo({ call: 2 }), Conflict);
+  assert.deepEqual([await run.undo({ call: 2, force: true }), read("file")], [1, null]);
+  const log = await run.log();
+  assert.deepEqual(
+    log.map((entry) => entry.event ?? entry.exitCode),
+    [0, 0, 3, "undo", "redo", "undo"],
+  );
+  assert.deepEqual([log[1].changed, log[1].undone, log[5].calls], [["file"], true, [2]]);
+  assert.equal((await run.otlp()).resourceSpans[0].scopeSpans[0].spans.length, 7);
+  assert.equal(await run.undo({ all: true }), 3);
+  await assert.rejects(run.undo(), /nothing to undo/);
+  await assert.rejects(run.undo(2), /options must be an object/);
+  await assert.rejects(run.diff(0), /call's number/);
+});
+
+test("a person allows a host, and resumes a run", async () => {
+  const { run } = await start();
+  const fetch = { command: "curl https://site.example/" };
+  assert.equal((await run.check("bash", fetch)).allowed, false);
+  assert.deepEqual((await Run.waiting(connection))[run.id], ["host"]);
+  await run.allow("site.example");
+  assert.equal((await Run.waiting(connection))[run.id], undefined);
+  await assert.rejects(run.resume(), /not killed/);
+  await run.kill();
+  const next = await run.resume();
+  assert.deepEqual([next.id === run.id, (await next.check("bash", fetch)).allowed], [false, true]);
+  await assert.rejects(run.check("bash", fetch), KillRunAborted);
+});
+
 test("a bad option starts no run", async () => {
   const count = () => execFileSync(program, ["run", "list"]).toString().split("\n").length;
   const before = count();

@@ -92,3 +92,12 @@ export type ExecOptions = Optional<{
   onStdout: (text: string) => void;
   onStderr: (text: string) => void;
 }>;
+
+/** With neither `call` nor `all`: a transaction's last commit, or else the last call that changed anything. */
+export interface UndoOptions {
+  /** Its number in `log()`. */
+  call?: number;
+  all?: boolean;
+  /** Also replace what others have changed since. A redo brings their versions back. */
+  force?: boolean;
+}

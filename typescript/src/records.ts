@@ -2,6 +2,8 @@
 
 export type Provenance = "system" | "user" | "memory" | "tool_output" | "file" | "federation" | "retrieved";
 export type Status = "running" | "completed" | "killed_sandbox";
+/** What a run needs of a person. */
+export type Wait = "cap" | "commit" | "held_files" | "host" | "proposal";
 
 /** The gate's answer to a call. */
 export interface Decision {
@@ -48,7 +50,7 @@ export interface Usage {
   costUsd: number;
 }
 
-/** One path that a transaction would change. */
+/** One path that a call has changed, or a transaction would. */
 export interface Change {
   path: string;
   change: "added" | "removed" | "modified";
@@ -60,11 +62,42 @@ export interface Change {
   conflict: string | null;
 }
 
-/** A transaction's pending changes. `patch` is in git's format, and cut at 16 MiB. */
+/** Changes to files. `patch` is in git's format, and cut at 16 MiB. */
 export interface Diff {
   changes: Change[];
   patch: string;
   patchTruncated: boolean;
+}
+
+/** A call in a run's log. Its texts are redacted. */
+export interface Call {
+  call: number;
+  time: string;
+  tool: string;
+  summary: string;
+  decision: Decision["decision"];
+  enforced: boolean;
+  rule: string | null;
+  detail: string | null;
+  proposal: string | null;
+  state: "decided" | "running" | "ended" | "interrupted";
+  exitCode: number | null;
+  stoppedBy: string | null;
+  seconds: number | null;
+  changed: string[];
+  unnamedChanges: number;
+  unkept: string[];
+  undone: boolean;
+  hosts: string[];
+  refusedHosts: string[];
+}
+
+/** What a person did to a run. `calls` are those of an undo or a redo. */
+export interface RunEvent {
+  event: "commit" | "rollback" | "undo" | "redo" | "approval" | "denial" | "kill" | "grant";
+  time: string;
+  summary: string;
+  calls: number[];
 }
 
 /** An audit row. */

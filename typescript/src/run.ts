@@ -4,13 +4,40 @@ import { BlastwallError, Denied, KillRunAborted } from "./errors";
 import { execute } from "./execution";
 import { inCamelCase, inSnakeCase, readDecision, writeCall } from "./json";
 import { LocalBackend } from "./local/backend";
-import type { CheckOptions, Connection, ExecOptions, Options } from "./options";
-import type { Change, Decision, Diff, Proposal, Provenance, Result, Status, Usage, Violation } from "./records";
+import { Program } from "./local/program";
+import type { CheckOptions, Connection, ExecOptions, Options, UndoOptions } from "./options";
+import type {
+  Call,
+  Change,
+  Decision,
+  Diff,
+  Proposal,
+  Provenance,
+  Result,
+  RunEvent,
+  Status,
+  Usage,
+  Violation,
+  Wait,
+} from "./records";
 import { RemoteBackend } from "./remote/backend";
-import { CHECK, CONNECTION, POLICY, expected, identifier, prose, readOptions, text, word } from "./validation";
+import {
+  CHECK,
+  CONNECTION,
+  POLICY,
+  REDO,
+  UNDO,
+  callNumber,
+  expected,
+  identifier,
+  prose,
+  readOptions,
+  text,
+  word,
+} from "./validation";
 
 function connect({ url, token, binary }: Connection): Backend {
-  if (url === undefined && token === undefined) return new LocalBackend(binary);
+  if (url === undefined && token === undefined) return new LocalBackend(new Program(binary));
   if (url === undefined || token === undefined) throw new BlastwallError("a server needs both url and token");
   if (binary !== undefined) throw new BlastwallError("give url or binary, not both");
   return new RemoteBackend(url, token);
@@ -42,7 +69,10 @@ export class Run implements AsyncDisposable {
     if ("shadow" in policy && "forceEnforce" in policy)
       throw new BlastwallError("give shadow or forceEnforce, not both");
     const backend = connect({ url, token, binary });
-    const started = await backend.start(inSnakeCase(policy));
+    return Run.#owning(backend, await backend.start(inSnakeCase(policy)));
+  }
+
+  static #owning(backend: Backend, started: Awaited<ReturnType<Backend["start"]>>): Run {
     const run = new Run(identifier("the new run's id", started.id), backend, started.token);
     run.#isOursToEnd = true;
     warn(started.notices);
@@ -54,6 +84,17 @@ export class Run implements AsyncDisposable {
     const run = new Run(identifier("the run's id", id), connect(readOptions(CONNECTION, connection)));
     await run.status();
     return run;
+  }
+
+  /** The ids of the runs that wait for a person, each with what for. */
+  static async waiting(connection: Connection = {}): Promise<Record<string, Wait[]>> {
+    const backend = connect(readOptions(CONNECTION, connection));
+    try {
+      const runs = (await backend.waiting()) as { id: string; waits_for: Wait[] }[];
+      return Object.fromEntries(runs.map((run) => [run.id, run.waits_for]));
+    } finally {
+      backend.close();
+    }
   }
 
   /** From a server that has just started the run: a token that can only make this run's calls. */
@@ -108,9 +149,20 @@ export class Run implements AsyncDisposable {
     };
   }
 
-  /** The transaction's pending changes. */
-  async diff(): Promise<Diff> {
-    const { changes, patch, patch_truncated } = await this.#backend.diff(this.id);
+  /** The run's calls and what people did to it, the oldest first. */
+  async log(): Promise<(Call | RunEvent)[]> {
+    return (await this.#backend.list(this.id, "log")).map(inCamelCase) as (Call | RunEvent)[];
+  }
+
+  /** The log as OpenTelemetry's JSON, which a collector takes at /v1/traces. */
+  otlp(): Promise<Record<string, unknown>> {
+    return this.#backend.otlp(this.id);
+  }
+
+  /** One call's changes. Without a call, a transaction's pending ones, or else those of all calls that stand. */
+  async diff(call?: number): Promise<Diff> {
+    const number = call === undefined ? undefined : callNumber("call", call);
+    const { changes, patch, patch_truncated } = await this.#backend.diff(this.id, number);
     return { changes: changes.map(inCamelCase) as Change[], patch, patchTruncated: patch_truncated };
   }
 
@@ -124,9 +176,30 @@ export class Run implements AsyncDisposable {
     return this.#backend.act(this.id, "rollback");
   }
 
-  /** Reverts the run's last commit, also after the run has ended, and counts the changes. Throws Conflict. */
-  undo(): Promise<number> {
-    return this.#apply("undo");
+  /** Takes back a commit or calls, also after the run has ended, and counts the changes. Throws Conflict. */
+  async undo(options: UndoOptions = {}): Promise<number> {
+    return await this.#apply("undo", readOptions(UNDO, options));
+  }
+
+  /** Takes back the last undo of calls, and counts the changes. Throws Conflict. */
+  async redo(options: Pick<UndoOptions, "force"> = {}): Promise<number> {
+    return await this.#apply("redo", readOptions(REDO, options));
+  }
+
+  /** Lets the run reach these hosts from now on. It is a person's to use, so never make a tool of it. */
+  async allow(...hosts: [string, ...string[]]): Promise<void> {
+    warn(
+      await this.#backend.allow(
+        this.id,
+        hosts.map((host) => word("a host", host)),
+      ),
+    );
+  }
+
+  /** After a kill or a spent cap: a new run with the same policy and grants, and fresh caps. */
+  async resume(): Promise<Run> {
+    const backend = this.#backend.twin();
+    return Run.#owning(backend, await backend.resume(this.id));
   }
 
   /** Tags a piece of a model's context with where it came from. The piece can't close or forge a tag. */
@@ -207,8 +280,8 @@ export class Run implements AsyncDisposable {
     if (wasKilled) throw new KillRunAborted(decision);
   }
 
-  async #apply(verb: "commit" | "undo"): Promise<number> {
-    const { changes, notes } = await this.#backend.apply(this.id, verb);
+  async #apply(verb: "commit" | "undo" | "redo", choice: UndoOptions = {}): Promise<number> {
+    const { changes, notes } = await this.#backend.apply(this.id, verb, choice);
     warn(notes);
     return changes;
   }

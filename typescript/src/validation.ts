@@ -1,6 +1,6 @@
 // Input is checked here, so that the program and a server refuse it alike, and also for callers without types.
 import { BlastwallError } from "./errors";
-import type { CheckOptions, Connection, ExecOptions, Options } from "./options";
+import type { CheckOptions, Connection, ExecOptions, Options, UndoOptions } from "./options";
 
 /** Returns the value as it is sent, or throws. */
 type Reader = (name: string, value: unknown) => unknown;
@@ -36,6 +36,11 @@ export function identifier(name: string, value: unknown): string {
   const given = word(name, value);
   if (!/^[\w-]{1,100}$/.test(given)) throw expected(name, "letters, digits and dashes", value);
   return given;
+}
+
+export function callNumber(name: string, value: unknown): number {
+  if (!Number.isSafeInteger(value) || (value as number) < 1) throw expected(name, "a call's number, from 1", value);
+  return value as number;
 }
 
 function only(what: string, accepts: (value: unknown) => boolean): Reader {
@@ -127,6 +132,9 @@ export const POLICY: Record<keyof Options, Reader> = {
 };
 
 export const CHECK: Record<keyof CheckOptions, Reader> = { costUsd: amount, provenance: word };
+
+export const REDO = { force: flag };
+export const UNDO: Record<keyof UndoOptions, Reader> = { call: callNumber, all: flag, force: flag };
 
 export const EXEC: Record<keyof ExecOptions, Reader> = {
   language: only("python or javascript", (value) => value === "python" || value === "javascript"),

@@ -184,6 +184,13 @@ void add_service_options(const Command& command, CLI::App& app, Arguments& argum
              [&values = arguments.service[option.flag]](const std::string& text) { values.push_back(text); });
   };
   if ((command.takes & kService) != 0) std::ranges::for_each(kServiceOptions, add);
+  if ((command.takes & kUi) != 0) {
+    add_text(app, "ID", "", "The run to open (default: the latest run in this workspace)",
+             [&](const std::string& id) { arguments.operand = id; })
+        ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+    add({"--listen", "PORT", "The port on the loopback (default: a free one)"});
+    app.add_flag("--no-browser", arguments.no_browser, "Only print the link");
+  }
   if ((command.takes & kGrant) == 0) return;
   std::ranges::for_each(kGrantOptions, add);
   app.add_flag("--operator", arguments.all, "The token is an operator's");
@@ -194,6 +201,7 @@ void add_log_options(CLI::App& app, Arguments& arguments) {
            [&](const std::string& id) { arguments.operand = id; })
       ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   app.add_flag("--follow", arguments.follow, "Go on printing calls until the run is over");
+  app.add_flag("--otlp", arguments.otlp, "Print OpenTelemetry's JSON, a trace for each run");
   app.add_flag("--all", arguments.all, "The last 1,000 runs in this workspace, not only the latest");
 }
 
@@ -281,6 +289,8 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
         ->type_name("N");
   }
   if (takes(kJson)) app.add_flag("--json", arguments.json, "Print JSON, one object a line");
+  if (takes(kWaiting))
+    app.add_flag("--waiting", arguments.waiting, "Only those that wait for a person, and for what");
   if (takes(kCsv)) app.add_flag("--csv", arguments.csv, "Print CSV, with a header");
   if (takes(kSelection)) {
     add_text(app, "--tenant", "ID", "Only this tenant",

@@ -28,9 +28,12 @@ struct Arguments {
   std::string operand;
   std::map<std::string, std::string> mcp;    ///< The options of the `mcp` commands, by flag.
   std::map<std::string, std::string> image;  ///< Those of `image build`.
-  std::map<std::string, Strings> service;    ///< Those of `serve` and `token create`.
+  std::map<std::string, Strings> service;    ///< Those of `serve`, `ui` and `token create`.
   bool json = false;
   bool csv = false;
+  bool otlp = false;
+  bool waiting = false;
+  bool no_browser = false;
   bool stat = false;
   bool all = false;
   bool follow = false;
@@ -46,7 +49,7 @@ struct Arguments {
 };
 
 /// What a command takes, as bits.
-enum Takes : unsigned {
+enum Takes : std::uint64_t {
   kPolicy = 1U << 0U,
   kRun = 1U << 1U,
   kJson = 1U << 2U,
@@ -79,12 +82,14 @@ enum Takes : unsigned {
   kGrant = 1U << 29U,
   kLog = 1U << 30U,
   kAgentsArguments = 1U << 31U,  ///< The command's name is its operand.
+  kUi = 1ULL << 32U,
+  kWaiting = 1ULL << 33U,
 };
 
 struct Command {
   std::string_view name;  ///< One word or two.
   std::string_view summary;
-  unsigned takes;
+  std::uint64_t takes;
   Result<int> (*run)(const Arguments&);
   std::string_view more_help;
   int error_status = 2;

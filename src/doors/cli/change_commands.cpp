@@ -5,9 +5,7 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/cli/progress_line.hpp"
-#include "engine/history.hpp"
-#include "engine/logging.hpp"
-#include "engine/run.hpp"
+#include "engine/changes.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
 #include "workspace/transaction/diff.hpp"
@@ -73,6 +71,12 @@ int nothing_to(std::string_view verb) {
   return 1;
 }
 
+/// The exit status and the messages are the same with --json.
+Result<int> with_json(const Arguments& arguments, const Json& fields, int status) {
+  if (arguments.json) BW_CHECK(print(to_line(fields) + "\n"));
+  return status;
+}
+
 }  // namespace
 
 Result<int> diff_command(const Arguments& arguments) {
@@ -81,9 +85,7 @@ Result<int> diff_command(const Arguments& arguments) {
   if (!run) return 0;
   ProgressLine progress;
   BW_TRY(const std::vector<Change> changes,
-         run->policy().switches.transaction && !arguments.call
-             ? engine::pending_changes(*run, progress.callback())
-             : engine::changes_of(*run, arguments.call, progress.callback()));
+         engine::changes_to_show(*run, arguments.call, progress.callback()));
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;
   const DiffStyle style{run->policy().workspace, is_terminal,
                         is_terminal && variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
@@ -95,20 +97,21 @@ Result<int> diff_command(const Arguments& arguments) {
 Result<int> commit_command(const Arguments& arguments) {
   BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
-  BW_TRY(const std::optional<Applied> applied, engine::commit(*run, progress.callback()));
-  if (applied) engine::log_applied(*run, LogEvent::commit, *applied);
-  if (applied)
-    return tell(*applied, "committed",
-                "take what you want from `blastwall diff`, and then `blastwall rollback`");
-  say(engine::note_on_killed(*run));
-  return 1;
+  const Result<Applied> applied = engine::commit_changes(*run, progress.callback());
+  if (!applied && applied.error().is(Fault::conflict)) {
+    say(applied.error().message);
+    return 1;
+  }
+  if (!applied) return tl::unexpected(applied.error());
+  return with_json(
+      arguments, engine::json_of(*applied),
+      tell(*applied, "committed", "take what you want from `blastwall diff`, and then `blastwall rollback`"));
 }
 
 Result<int> rollback_command(const Arguments& arguments) {
   BW_TRY(const auto run, engine::Run::open(arguments.operand));
   ProgressLine progress;
-  BW_CHECK(engine::rollback(*run, progress.callback()));
-  engine::log_rollback(*run);
+  BW_CHECK(engine::discard_changes(*run, progress.callback()));
   return 0;
 }
 
@@ -117,25 +120,15 @@ Result<int> undo_command(const Arguments& arguments) {
   BW_TRY(const auto run, run_of(arguments, history::SpanName::Kind::call));
   if (!run) return nothing_to("undo");
   ProgressLine progress;
-  const bool has_commits = run->policy().switches.transaction && !arguments.call;
-  if (has_commits) {
-    BW_TRY(const Applied applied, engine::undo(*run, progress.callback()));
-    engine::log_applied(*run, LogEvent::undo, applied);
-    if (!applied.nothing_to_undo) {
-      const int status =
-          tell(applied, "undid", "move those files away, or put them back as the commit left them");
-      if (status != 0 || !arguments.all) return status;
-      BW_TRY(const history::Reverted rest,
-             engine::undo_calls(*run, {.all = true}, {.overrides = arguments.force}));
-      return rest.applied.nothing_to_undo ? 0 : tell(rest, run->policy(), "undid", "redo");
-    }
-  }
-  BW_TRY(const history::Reverted done,
-         engine::undo_calls(*run, {arguments.call, arguments.all},
-                            {.overrides = arguments.force, .hooks = {progress.callback()}}));
-  if (!done.applied.nothing_to_undo) return tell(done, run->policy(), "undid", "redo");
-  for (const std::string& note : done.applied.notes) say(note);
-  if (!has_commits) return nothing_to("undo");
+  BW_TRY(const engine::TakenBack done,
+         engine::take_back(*run, {arguments.call, arguments.all}, arguments.force, progress.callback()));
+  int status = 0;
+  if (done.commit)
+    status = tell(*done.commit, "undid", "move those files away, or put them back as the commit left them");
+  if (done.calls) status = tell(*done.calls, run->policy(), "undid", "redo");
+  if (done.commit || done.calls) return with_json(arguments, engine::json_of(done), status);
+  for (const std::string& note : done.notes) say(note);
+  if (!run->policy().switches.transaction || arguments.call) return nothing_to("undo");
   say("the run has no commit to undo");
   return 1;
 }
@@ -144,9 +137,9 @@ Result<int> redo_command(const Arguments& arguments) {
   BW_TRY(const auto run, run_of(arguments, history::SpanName::Kind::undo));
   if (!run) return nothing_to("redo");
   ProgressLine progress;
-  BW_TRY(const history::Reverted done,
-         engine::redo_calls(*run, {.overrides = arguments.force, .hooks = {progress.callback()}}));
-  return done.applied.nothing_to_undo ? nothing_to("redo") : tell(done, run->policy(), "redid", "undo");
+  BW_TRY(const engine::TakenBack done, engine::make_again(*run, arguments.force, progress.callback()));
+  if (!done.calls) return nothing_to("redo");
+  return with_json(arguments, engine::json_of(done), tell(*done.calls, run->policy(), "redid", "undo"));
 }
 
 }  // namespace blastwall::cli

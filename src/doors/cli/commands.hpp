@@ -1,5 +1,7 @@
 #pragma once
 
+#include <csignal>
+
 #include "doors/cli/arguments.hpp"
 #include "policy/policy_edit.hpp"
 
@@ -36,7 +38,7 @@ Result<int> retention_command(const Arguments& arguments);
 /// Starts `blastwall prune` in the background if the retention calls for it. Returns its process id, or 0.
 int start_prune_if_due();
 
-// transaction_commands.cpp
+// change_commands.cpp
 Result<int> diff_command(const Arguments& arguments);
 Result<int> commit_command(const Arguments& arguments);
 Result<int> rollback_command(const Arguments& arguments);
@@ -71,10 +73,17 @@ Result<int> image_build_command(const Arguments& arguments);
 Result<int> image_list_command(const Arguments& arguments);
 
 // service_commands.cpp
+/// The last that one of the options in `Arguments::service` was given.
+std::string value_of(const Arguments& arguments, const char* flag, const char* otherwise = "");
+/// Before any thread starts. Blocks these signals, so that only the caller takes them, and returns them.
+sigset_t prepare_to_serve(std::initializer_list<int> endings);
 Result<int> serve_command(const Arguments& arguments);
 Result<int> token_create_command(const Arguments& arguments);
 Result<int> token_list_command(const Arguments& arguments);
 Result<int> token_revoke_command(const Arguments& arguments);
+
+// ui_command.cpp
+Result<int> ui_command(const Arguments& arguments);
 
 // grant_commands.cpp
 Result<int> allow_command(const Arguments& arguments);

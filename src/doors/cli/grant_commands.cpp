@@ -4,46 +4,13 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "engine/grants.hpp"
-#include "policy/grants.hpp"
-#include "policy/host_pattern.hpp"
-#include "policy/outward_kinds.hpp"
+#include "policy/issuer.hpp"
 #include "policy/policy_edit.hpp"
 #include "policy/policy_json.hpp"
 #include "policy/settings.hpp"
-#include "policy/url_rule.hpp"
 
 namespace blastwall::cli {
 namespace {
-
-/// With absolute paths, and one spelling for each host.
-Result<Options> grant_in(const Arguments& arguments, const std::string& cwd) {
-  Options grant = arguments.options;
-  for (Strings* paths : {&grant.read, &grant.write}) {
-    for (std::string& path : *paths) {
-      const std::string given = join_path(cwd, expand_home(path, home_folder()));
-      path = normalize_path(given);
-      // After a link, `..` leads elsewhere.
-      if (resolve_path(path) != resolve_path(given)) path = resolve_path(given);
-    }
-  }
-  for (const std::string& word : std::exchange(grant.allow_hosts, {})) {
-    if (contains(kOutwardKinds, word)) {
-      grant.settings[word] = "true";
-    } else if (word.starts_with("outward.") && std::ranges::count(word, '.') == 1 && !contains(word, ':')) {
-      return fail(concat(word, " is no kind of call; those are ",
-                         in_prose(Strings{kOutwardKinds.begin(), kOutwardKinds.end()}, "and"),
-                         ". Give a host of that name with its port"));
-    } else {
-      BW_TRY(grant.allow_hosts.emplace_back(), read_host({word, "HOST"}));
-    }
-  }
-  for (std::string& url : grant.allow_urls) {
-    BW_TRY(url, read_url_rule({url, "--allow-url"}));
-  }
-  if (words_of_grant(grant).empty())
-    return fail("name a host or give an option; see `blastwall allow --help`");
-  return grant;
-}
 
 /// Null if the grant is only to be saved.
 Result<std::unique_ptr<engine::Run>> run_to_widen(const Arguments& arguments, const std::string& cwd) {
@@ -94,7 +61,7 @@ Result<> save_for_project(const ProjectPolicy& file, const Options& grant) {
 Result<int> allow_command(const Arguments& arguments) {
   BW_CHECK(engine::check_is_outside("allow"));
   BW_TRY(const std::string cwd, current_folder());
-  BW_TRY(const Options grant, grant_in(arguments, cwd));
+  BW_TRY(const Options grant, engine::read_grant(arguments.options));
   BW_TRY(const auto run, run_to_widen(arguments, cwd));
   if (!arguments.save) return widen_run(*run, grant).map([] { return 0; });
 

@@ -5,6 +5,7 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/log_text.hpp"
 #include "doors/cli/output.hpp"
+#include "reports/otlp.hpp"
 
 namespace blastwall::cli {
 namespace {
@@ -17,7 +18,8 @@ std::string shown_entry(const RunLog& log, const LogEntry& entry, bool as_json) 
 
 std::string all_entries(const RunLog& log, bool as_json) {
   std::string text;
-  for (const LogEntry& entry : log.reader().entries()) text += shown_entry(log, entry, as_json);
+  for (const std::size_t place : log.reader().order())
+    text += shown_entry(log, log.reader().entries()[place], as_json);
   return text;
 }
 
@@ -61,7 +63,7 @@ class LogFollower {
     const std::vector<LogEntry>& entries = log_.reader().entries();
     revisions_.resize(entries.size());
     std::string text;
-    for (std::size_t place = 0; place < entries.size(); ++place) {
+    for (const std::size_t place : log_.reader().order()) {
       const auto* call = std::get_if<LoggedCall>(&entries[place]);
       const std::uint64_t revision = call != nullptr ? call->revision : 1;
       Revisions& known = revisions_[place];
@@ -78,7 +80,8 @@ class LogFollower {
   std::vector<Revisions> revisions_;
 };
 
-Result<> print_runs(const Strings& ids, bool as_json) {
+Result<> print_runs(const Strings& ids, const Arguments& arguments) {
+  const bool as_json = arguments.json || arguments.otlp;
   LogSummary summary;
   std::string text;
   std::uint64_t runs = 0;
@@ -92,7 +95,7 @@ Result<> print_runs(const Strings& ids, bool as_json) {
       summary.add(*log);
       text += "\n" + run_heading(*log);
     }
-    text += all_entries(*log, as_json);
+    text += arguments.otlp ? to_line(otlp_of(*log)) + "\n" : all_entries(*log, as_json);
   }
   return print(as_json ? text
                        : concat(counted(runs, "run"), " in this workspace\n", summary_text(summary), text));
@@ -103,13 +106,17 @@ Result<> print_runs(const Strings& ids, bool as_json) {
 Result<int> log_command(const Arguments& arguments) {
   if (arguments.all && (arguments.follow || !arguments.operand.empty()))
     return fail("--all can't be combined with an id or --follow, which are for one run");
+  if (arguments.otlp && (arguments.follow || arguments.json))
+    return fail("--otlp can't be combined with --json or --follow");
   BW_TRY(const Strings ids, arguments.operand.empty() ? RunLog::runs_here() : Strings{arguments.operand});
   if (ids.empty()) {
     say("no run has a log in this folder or above it; `blastwall run list` shows the runs of all workspaces");
     return 1;
   }
-  if (arguments.all) return print_runs(ids, arguments.json).map([] { return 0; });
+  if (arguments.all) return print_runs(ids, arguments).map([] { return 0; });
   BW_TRY(RunLog log, RunLog::open(ids.back()));
+  if (!log.fetched()) say("other replicas' calls may be missing: " + log.fetched().error().message);
+  if (arguments.otlp) return print(to_line(otlp_of(log)) + "\n").map([] { return 0; });
   if (!arguments.json) BW_CHECK(print(opening_of(log)));
   if (arguments.follow) return LogFollower{log, arguments.json}.follow().map([] { return 0; });
   std::string text = all_entries(log, arguments.json);

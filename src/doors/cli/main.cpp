@@ -80,7 +80,7 @@ Example:
 )"},
     {"run show", "Show a run's status and its use of the caps", kId | kJson, run_show_command,
      "`blastwall policy show --run ID` shows its policy.\n"},
-    {"run list", "List the runs, the oldest first", kJson, run_list_command,
+    {"run list", "List the runs, the oldest first", kJson | kWaiting, run_list_command,
      "Runs of one call are listed too.\n"},
     {"run kill", "End a run's processes and deny its later calls", kId, run_kill_command,
      "A kill is final for that run. `blastwall run resume` carries its work on in a new one.\n"},
@@ -97,7 +97,7 @@ Examples:
   blastwall diff --stat
   blastwall diff 3f2a --call 7
 )"},
-    {"undo", "Take back what a call has changed", kLastRun | kCall | kForce, undo_command,
+    {"undo", "Take back what a call has changed", kLastRun | kCall | kForce | kJson, undo_command,
      R"(By default it is the last call that changed anything; repeat it to go further back. For a run with a
 transaction it is the last commit. What other people have changed is left alone.
 
@@ -107,9 +107,9 @@ Examples:
 
 Exit status: 0 done; 1 a conflict or nothing to undo, and nothing changed.
 )"},
-    {"redo", "Take back the last undo", kLastRun | kForce, redo_command,
+    {"redo", "Take back the last undo", kLastRun | kForce | kJson, redo_command,
      "Exit status: 0 done; 1 a conflict or nothing to redo, and nothing changed.\n"},
-    {"commit", "Apply a transaction's pending changes to the workspace", kId, commit_command,
+    {"commit", "Apply a transaction's pending changes to the workspace", kId | kJson, commit_command,
      "It ends the run's background processes. Exit status: 0 done; 1 a conflict or a killed run, and nothing "
      "changed.\n"},
     {"rollback", "Discard a transaction's pending changes", kId, rollback_command,
@@ -122,6 +122,14 @@ Examples:
   blastwall log 3f2a --follow
 
 Exit status: 0 shown; 1 no run has a log in this workspace.
+)"},
+    {"ui", "Open the dashboard for your runs in a browser", kUi, ui_command,
+     R"(It listens on the loopback until Ctrl-C. The browser is signed in by a link that works once, so there is
+no token to paste. BROWSER names the browser.
+
+Examples:
+  blastwall ui
+  blastwall ui 3f2a --no-browser
 )"},
     {"audit verify", "Check the hash chain over the audit rows", kHead | kJson, audit_verify_command,
      "Names each row that was edited, removed, inserted or moved. Exit status: 0 intact; 1 broken.\n"},

@@ -5,6 +5,7 @@
 #include "engine/run.hpp"
 #include "engine/transactions.hpp"
 #include "policy/settings.hpp"
+#include "reports/waiting.hpp"
 #include "runtime/native/run_daemon.hpp"
 
 namespace blastwall::cli {
@@ -63,11 +64,20 @@ Result<int> run_show_command(const Arguments& arguments) {
 
 Result<int> run_list_command(const Arguments& arguments) {
   BW_TRY(const std::string state_dir, state_folder());
+  Store store{state_dir};
+  Filter filter{.is_brief = !arguments.json};
+  BW_TRY(Waits waits, arguments.waiting ? runs_that_wait(store, filter) : Waits{});
+  if (arguments.waiting) filter.among = ids_in(waits);
   Listing listing;
   const auto add = [&](const RunRecord& run) {
-    listing.add(arguments.json ? to_line(to_json(run)) : run_line(run));
+    if (!arguments.waiting) return listing.add(arguments.json ? to_line(to_json(run)) : run_line(run));
+    const Strings causes{waits[run.id].begin(), waits[run.id].end()};
+    if (!arguments.json) return listing.add(concat(run_line(run), "  waits for: ", join(causes, ", ")));
+    Json shown = to_json(run);
+    shown["waits_for"] = causes;
+    listing.add(to_line(shown));
   };
-  BW_CHECK(Store{state_dir}.each_run(add, {.is_brief = !arguments.json}));
+  BW_CHECK(store.each_run(add, std::move(filter)));
   BW_CHECK(listing.printed);
   return 0;
 }

@@ -20,11 +20,6 @@ Strings values_of(const Arguments& arguments, const char* flag) {
   return found == arguments.service.end() ? Strings{} : found->second;
 }
 
-std::string value_of(const Arguments& arguments, const char* flag, const char* otherwise = "") {
-  const Strings values = values_of(arguments, flag);
-  return values.empty() ? otherwise : values.back();
-}
-
 Result<net::HttpServerOptions> listening_options(const Arguments& arguments) {
   BW_TRY(net::HttpServerOptions options, net::options_to_listen_at(value_of(arguments, "--listen", "8470")));
   for (const std::string& name : values_of(arguments, "--server-name")) {
@@ -70,26 +65,37 @@ void prune_until(const sigset_t& endings) {
 
 }  // namespace
 
+std::string value_of(const Arguments& arguments, const char* flag, const char* otherwise) {
+  const Strings values = values_of(arguments, flag);
+  return values.empty() ? otherwise : values.back();
+}
+
+sigset_t prepare_to_serve(std::initializer_list<int> endings) {
+  allow_descriptors(kDescriptorsNeeded);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  for (const int ending : endings) sigaddset(&blocked, ending);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGCHLD, SIG_DFL);
+  return blocked;
+}
+
 Result<int> serve_command(const Arguments& arguments) {
   BW_TRY(net::HttpServerOptions options, listening_options(arguments));
   BW_TRY(auto policy, service::ServerPolicy::make(arguments.options, values_of(arguments, "--folder"),
                                                   value_of(arguments, "--tenants")));
   for (const std::string& notice : policy.notices()) say(notice);
   BW_TRY(const std::string state_dir, state_folder());
-  allow_descriptors(kDescriptorsNeeded);
-  // Before any thread starts, so that only this one takes them.
-  sigset_t endings;
-  sigemptyset(&endings);
-  for (const int ending : {SIGTERM, SIGINT}) sigaddset(&endings, ending);
-  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
-  signal(SIGPIPE, SIG_IGN);
-  signal(SIGCHLD, SIG_DFL);
+  const sigset_t endings = prepare_to_serve({SIGTERM, SIGINT});
 
   service::Service service{std::move(policy), state_dir};
   BW_CHECK(settle_operator_token(service.tokens()));
+  BW_CHECK(service.take_errands());
+  const bool is_private = http::is_private(options.address);
   BW_TRY(auto server, http::start_server(std::move(options), service));
   say("serving at http://" + server->endpoint().text());
-  if (!server->endpoint().host.is_loopback())
+  if (!is_private)
     say("tokens travel in the clear, so put a proxy with TLS in front");
   prune_until(endings);
   pthread_sigmask(SIG_UNBLOCK, &endings, nullptr);  // A second one ends it at once.

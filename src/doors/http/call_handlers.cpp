@@ -119,7 +119,7 @@ class Transcript {
       const std::string name = kStreamNames.at(stream);
       const std::string_view held = held_.at(stream);
       const bool is_cut = held.size() < sizes_.at(stream);
-      put_bytes(body, name, is_cut ? held.substr(0, size_of_whole_characters(held)) : held);
+      service::put_bytes(body, name, is_cut ? held.substr(0, size_of_whole_characters(held)) : held);
       body[name + "_bytes"] = sizes_.at(stream);
       body[name + "_truncated"] = is_cut;
     }
@@ -136,7 +136,7 @@ class Transcript {
   void release(int stream, std::size_t size) {
     if (size == 0) return;
     Json event{{"event", kStreamNames.at(stream)}};
-    put_bytes(event, "data", std::string_view{held_.at(stream)}.substr(0, size));
+    service::put_bytes(event, "data", std::string_view{held_.at(stream)}.substr(0, size));
     held_.at(stream).erase(0, size);
     send(event);
   }

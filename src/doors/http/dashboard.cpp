@@ -1,6 +1,7 @@
 #include <ctime>
 
 #include "doors/http/handlers.hpp"
+#include "service/service.hpp"
 
 namespace blastwall::http {
 namespace {
@@ -42,18 +43,20 @@ Result<> dashboard(Request& request) {
   const auto* file = std::ranges::find(kFiles, name, &PageFile::name);
   if (file == kFiles.end()) return fail("the dashboard has no such file", Fault::missing);
   request.status = 200;
-  request.exchange.reply(request.status,
-                         {{"Content-Type", type_of(name)},
-                          {"Cache-Control", "no-store"},
-                          {"Date", date_now()},
-                          {"Content-Security-Policy", kContentPolicy},
-                          {"Cross-Origin-Resource-Policy", "same-origin"},
-                          {"Permissions-Policy", "camera=(), geolocation=(), microphone=()"},
-                          {"Cross-Origin-Opener-Policy", "same-origin"},
-                          // With no-referrer, a POST may say `Origin: null`, which the server refuses.
-                          {"Referrer-Policy", "same-origin"},
-                          {"X-Frame-Options", "DENY"}},
-                         file->text);
+  request.exchange.reply(
+      request.status,
+      {{"Content-Type", type_of(name)},
+       {"Cache-Control", "no-store"},
+       {"Date", date_now()},
+       {"Blastwall-Sign-In", request.service.tokens().tickets() != nullptr ? "link" : "token"},
+       {"Content-Security-Policy", kContentPolicy},
+       {"Cross-Origin-Resource-Policy", "same-origin"},
+       {"Permissions-Policy", "camera=(), geolocation=(), microphone=()"},
+       {"Cross-Origin-Opener-Policy", "same-origin"},
+       // With no-referrer, a POST may say `Origin: null`, which the server refuses.
+       {"Referrer-Policy", "same-origin"},
+       {"X-Frame-Options", "DENY"}},
+      file->text);
   return {};
 }
 

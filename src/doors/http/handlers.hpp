@@ -13,12 +13,23 @@ Result<> create_run(Request& request);
 Result<> show_run(Request& request);
 Result<> end_run(Request& request);
 Result<> kill_run(Request& request);
+Result<> provenance_wrap(Request& request);
+Result<> provenance_trusted(Request& request);
+
+// timeline_handlers.cpp
+Result<> list_log(Request& request);
+Result<> summarize_log(Request& request);
+Result<> export_log(Request& request);
 Result<> diff(Request& request);
 Result<> commit(Request& request);
 Result<> rollback(Request& request);
 Result<> undo(Request& request);
-Result<> provenance_wrap(Request& request);
-Result<> provenance_trusted(Request& request);
+Result<> redo(Request& request);
+Result<> allow(Request& request);
+Result<> resume(Request& request);
+Result<> show_proposal(Request& request);
+Result<> approve_proposal(Request& request);
+Result<> deny_proposal(Request& request);
 
 // call_handlers.cpp
 Result<> check(Request& request);
@@ -32,8 +43,7 @@ Result<> report(Request& request);
 Result<> learn(Request& request);
 Result<> rates(Request& request);
 Result<> list_proposals(Request& request);
-Result<> approve_proposal(Request& request);
-Result<> deny_proposal(Request& request);
+Result<> redeem_ticket(Request& request);
 Result<> whoami(Request& request);
 Result<> create_token(Request& request);
 Result<> list_tokens(Request& request);

@@ -12,9 +12,9 @@ namespace {
 
 using service::Role;
 
-Result<std::string> read_time(Fields& query, const char* name) {
+Result<std::string> read_time(Fields& query, std::string_view name) {
   if (!query.has(name)) return {};
-  auto time = read_since(query.word(name));
+  auto time = name == "until" ? read_until(query.word(name)) : read_since(query.word(name));
   if (!time)
     return fail(concat("\"", name, "\" must be a date, a time as in RFC 3339, or an age such as 24h"),
                 Fault::invalid);
@@ -30,16 +30,16 @@ Result<Filter> read_selection(const Request& request, Fields& query, Filter filt
   return request.service.limit(request.caller, std::move(filter));
 }
 
-template <class Item, class Show>
-Result<> reply_with_page(Request& request, Fields& query, Filter filter,
-                         Result<Page<Item>> (Store::*read)(const Filter&), const Show& show) {
+Result<Filter> read_page_filter(const Request& request, Fields& query, Filter filter) {
   BW_TRY(filter.until, read_time(query, "until"));
   filter.cursor = query.word("cursor");
   filter.limit = query.count("limit", 1, kLargestPage).value_or(filter.limit);
-  filter.newest_first =
-      query.one_of("order", std::to_array<std::string_view>({"oldest", "newest"})) == "newest";
-  BW_TRY(filter, read_selection(request, query, std::move(filter)));
-  const auto page = (request.service.store().*read)(filter);
+  filter.newest_first = query.one_of("order", kOrders) == "newest";
+  return read_selection(request, query, std::move(filter));
+}
+
+template <class Item, class Show>
+Result<> reply_with_page(Request& request, const Result<Page<Item>>& page, const Show& show) {
   if (!page) return tl::unexpected(page.error());
   Json items = Json::array();
   for (const Item& item : page->items) items.push_back(show(item));
@@ -53,25 +53,26 @@ Filter call_filter(Fields& query, std::string status) {
           .phase = query.word("phase")};
 }
 
-Result<> answer(Request& request, bool approves) {
-  BW_TRY(const Ruling ruling, request.service.answer(request.caller, request.id, approves));
-  if (ruling.was_in_time) return request.reply(to_json(ruling.proposal));
-  return fail(concat("the proposal no longer waits: it is ", name_of(ruling.proposal.state)),
-              Fault::conflict);
-}
-
 }  // namespace
 
 Result<> list_runs(Request& request) {
   BW_TRY(Fields query, Fields::of_query(request.exchange));
-  return reply_with_page(request, query, {.status = query.one_of("status", kStatusNames)}, &Store::runs,
-                         [](const RunRecord& run) { return to_json(run); });
+  const bool only_waiting = query.flag("waiting").value_or(false);
+  BW_TRY(Filter filter, read_page_filter(request, query, {.status = query.one_of("status", kStatusNames)}));
+  BW_TRY(Waits waits, request.service.waits(filter));
+  if (only_waiting) filter.among = ids_in(waits);
+  return reply_with_page(request, request.service.store().runs(filter), [&](const RunRecord& run) {
+    Json shown = to_json(run);
+    shown["waits_for"] = waits[run.id];
+    return shown;
+  });
 }
 
 Result<> list_audit(Request& request) {
   BW_TRY(Fields query, Fields::of_query(request.exchange));
-  return reply_with_page(request, query, call_filter(query, query.one_of("decision", kVerdictNames)),
-                         &Store::violations,
+  BW_TRY(const Filter filter,
+         read_page_filter(request, query, call_filter(query, query.one_of("decision", kVerdictNames))));
+  return reply_with_page(request, request.service.store().violations(filter),
                          [&](const Json& row) { return service::Service::shown_to(request.caller, row); });
 }
 
@@ -128,18 +129,28 @@ Result<> rates(Request& request) {
 
 Result<> list_proposals(Request& request) {
   BW_TRY(Fields query, Fields::of_query(request.exchange));
-  return reply_with_page(request, query, call_filter(query, query.one_of("status", kProposalStateNames)),
-                         &Store::proposals, [](const Proposal& proposal) { return to_json(proposal); });
+  BW_TRY(const Filter filter,
+         read_page_filter(request, query, call_filter(query, query.one_of("status", kProposalStateNames))));
+  return reply_with_page(request, request.service.store().proposals(filter),
+                         [](const Proposal& proposal) { return to_json(proposal); });
 }
 
-Result<> approve_proposal(Request& request) { return answer(request, true); }
-Result<> deny_proposal(Request& request) { return answer(request, false); }
+Result<> redeem_ticket(Request& request) {
+  service::Tickets* tickets = request.service.tokens().tickets();
+  if (tickets == nullptr) return fail("only `blastwall ui` takes tickets", Fault::missing);
+  BW_TRY(Fields fields, Fields::of_body(request.exchange));
+  const std::string ticket = fields.word("ticket");
+  BW_CHECK(fields.finish());
+  BW_TRY(const std::string token, tickets->redeem(ticket));
+  return request.reply({{"token", token}});
+}
 
 Result<> whoami(Request& request) {
   const service::Caller& caller = request.caller;
   return request.reply({{"role", name_of(caller.role)},
                         {"tenant_id", or_null(caller.tenant)},
-                        {"run_id", or_null(caller.run_id)}});
+                        {"run_id", or_null(caller.run_id)},
+                        {"local", caller.is_local}});
 }
 
 Result<> create_token(Request& request) {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/base64.hpp"
 #include "base/encoding.hpp"
 #include "base/escaping.hpp"
 #include "base/host.hpp"
@@ -69,11 +68,6 @@ void send_json(net::Exchange& exchange, int status, const Json& body, std::vecto
   std::ranges::move(fields_for("application/json"), std::back_inserter(fields));
   if (status == 503) fields.push_back({"Retry-After", "1"});
   exchange.reply(status, std::move(fields), to_line(body) + "\n");
-}
-
-void put_bytes(Json& object, const std::string& name, std::string_view bytes) {
-  object[name] = bytes;
-  if (!is_utf8(bytes)) object[name + "_base64"] = to_base64(bytes);
 }
 
 Result<> Request::reply(const Json& body, int its_status) {

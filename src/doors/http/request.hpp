@@ -33,8 +33,7 @@ struct Request {
 [[nodiscard]] Json error_body(int status, std::string_view message);
 void send_json(net::Exchange& exchange, int status, const Json& body, std::vector<net::Field> fields = {});
 
-/// Sets `name` to the text. If that isn't UTF-8, `name` + "_base64" has its very bytes.
-void put_bytes(Json& object, const std::string& name, std::string_view bytes);
+inline constexpr std::array<std::string_view, 2> kOrders{"oldest", "newest"};
 
 /// The members of a JSON object, or the parameters of a query. Null is the same as absent. The first fault is
 /// kept, and reading goes on with defaults, so that `finish` is the only check.

@@ -1,16 +1,13 @@
 #include "doors/http/handlers.hpp"
-#include "engine/logging.hpp"
 #include "engine/transactions.hpp"
 #include "gate/provenance.hpp"
 #include "policy/settings.hpp"
 #include "service/service.hpp"
-#include "workspace/transaction/diff.hpp"
 
 namespace blastwall::http {
 namespace {
 
 constexpr std::size_t kLongestList = 256;
-constexpr std::size_t kLargestPatch = std::size_t{16} << 20;
 
 Result<service::ServerPolicy::Wish> read_wish(const net::Exchange& exchange) {
   BW_TRY(Fields fields, Fields::of_body(exchange));
@@ -45,24 +42,6 @@ Result<service::ServerPolicy::Wish> read_wish(const net::Exchange& exchange) {
   return wish;
 }
 
-Result<std::shared_ptr<engine::Run>> open_transaction(const Request& request) {
-  BW_TRY(auto run, request.service.open_files(request.caller, request.id));
-  BW_CHECK(run->refresh());  // So that a database that is away is not taken for a conflict.
-  if (run->policy().switches.transaction) return run;
-  return fail(
-      R"(the run has no transaction, so its changes were made directly; start the next with "transaction": true)",
-      Fault::conflict);
-}
-
-Result<> reply_with(Request& request, const Applied& applied) {
-  if (applied.conflicts.empty())
-    return request.reply({{"changes", applied.changes}, {"notes", applied.notes}});
-  Json body = error_body(409, "nothing was changed: " + join(conflicts_of(applied), "; "));
-  for (const Conflict& conflict : applied.conflicts)
-    body["conflicts"].push_back({{"path", conflict.path}, {"reason", conflict.reason}});
-  return request.reply(body, 409);
-}
-
 /// Without a run, as the library's free functions: always on.
 Result<bool> is_provenance_on(const Request& request, const std::string& named) {
   BW_TRY(const std::string run, request.service.whole_id(request.caller, IdKind::run,
@@ -95,53 +74,9 @@ Result<> end_run(Request& request) {
 
 Result<> kill_run(Request& request) {
   BW_TRY(const auto run, request.service.open_run(request.caller, request.id));
+  static_cast<void>(run->refresh());  // Another replica may have ended it, and then no kill is logged.
   BW_CHECK(run->kill());
   return show_run(request);
-}
-
-Result<> diff(Request& request) {
-  BW_TRY(const auto run, open_transaction(request));
-  BW_TRY(const std::vector<Change> changes, blame(Fault::conflict, engine::pending_changes(*run, {})));
-  const DiffStyle style{run->policy().workspace};
-  Json rows = Json::array();
-  BW_CHECK(blame(Fault::conflict, write_diff_json(changes, style, [&](std::string_view line) -> Result<> {
-                   rows.push_back(Json::parse(line));
-                   return {};
-                 })));
-  std::string patch;
-  const Result<> written = write_diff(changes, style, [&](std::string_view text) -> Result<> {
-    patch += text;
-    if (patch.size() > kLargestPatch) return fail("the patch is too large");
-    return {};
-  });
-  const bool is_cut = patch.size() > kLargestPatch;
-  if (!is_cut) BW_CHECK(blame(Fault::conflict, written));
-  Json body{{"changes", std::move(rows)}, {"patch_truncated", is_cut}};
-  put_bytes(body, "patch", std::string_view{patch}.substr(0, kLargestPatch));
-  return request.reply(body);
-}
-
-Result<> commit(Request& request) {
-  BW_TRY(const auto run, open_transaction(request));
-  BW_TRY(const std::optional<Applied> applied, blame(Fault::conflict, engine::commit(*run, {})));
-  if (!applied) return fail(engine::note_on_killed(*run), Fault::conflict);
-  engine::log_applied(*run, LogEvent::commit, *applied);
-  return reply_with(request, *applied);
-}
-
-Result<> rollback(Request& request) {
-  BW_TRY(const auto run, open_transaction(request));
-  BW_CHECK(blame(Fault::conflict, engine::rollback(*run, {})));
-  engine::log_rollback(*run);
-  return show_run(request);
-}
-
-Result<> undo(Request& request) {
-  BW_TRY(const auto run, open_transaction(request));
-  BW_TRY(const Applied applied, blame(Fault::conflict, engine::undo(*run, {})));
-  if (applied.nothing_to_undo) return fail("the run has no commit to undo", Fault::conflict);
-  engine::log_applied(*run, LogEvent::undo, applied);
-  return reply_with(request, applied);
 }
 
 Result<> provenance_wrap(Request& request) {

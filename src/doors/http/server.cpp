@@ -45,6 +45,12 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/v1/runs/{id}/commit", Role::tenant, "commit", commit},
     {"POST", "/v1/runs/{id}/rollback", Role::tenant, "rollback", rollback},
     {"POST", "/v1/runs/{id}/undo", Role::tenant, "undo", undo},
+    {"POST", "/v1/runs/{id}/redo", Role::tenant, "redo", redo},
+    {"POST", "/v1/runs/{id}/allow", Role::tenant, "allow", allow},
+    {"POST", "/v1/runs/{id}/resume", Role::tenant, "resume", resume},
+    {"GET", "/v1/runs/{id}/log", Role::tenant, "list_log", list_log},
+    {"GET", "/v1/runs/{id}/summary", Role::tenant, "summarize_log", summarize_log},
+    {"GET", "/v1/runs/{id}/otlp", Role::tenant, "export_log", export_log},
     {"GET", "/v1/runs/{id}/learn", Role::server_operator, "learn", learn},
     {"POST", "/v1/provenance/wrap", Role::run, "provenance_wrap", provenance_wrap},
     {"POST", "/v1/provenance/trusted", Role::run, "provenance_trusted", provenance_trusted},
@@ -53,11 +59,13 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/report", Role::tenant, "report", report},
     {"GET", "/v1/rates", Role::tenant, "rates", rates},
     {"GET", "/v1/proposals", Role::tenant, "list_proposals", list_proposals},
+    {"GET", "/v1/proposals/{id}", Role::tenant, "show_proposal", show_proposal},
     {"POST", "/v1/proposals/{id}/approve", Role::tenant, "approve_proposal", approve_proposal},
     {"POST", "/v1/proposals/{id}/deny", Role::tenant, "deny_proposal", deny_proposal},
     {"POST", "/v1/tokens", Role::server_operator, "create_token", create_token},
     {"GET", "/v1/tokens", Role::server_operator, "list_tokens", list_tokens},
     {"POST", "/v1/tokens/{id}/revoke", Role::server_operator, "revoke_token", revoke_token},
+    {"POST", "/v1/session", Role::nobody, "redeem_ticket", redeem_ticket},
     {"GET", "/", Role::nobody, "dashboard", dashboard},
     {"GET", "/dashboard/{id}", Role::nobody, "dashboard", dashboard},
 });
@@ -74,6 +82,11 @@ std::optional<std::string_view> match(std::string_view pattern, std::string_view
   return id;
 }
 
+/// What the dashboard never does, and would let its token outlive `blastwall ui` or run a program.
+bool needs_service(const Route& route) {
+  return is_one_of(route.name, {"create_run", "check", "exec"}) || route.path.starts_with("/v1/tokens");
+}
+
 IdKind kind_of_id(const Route& route) {
   if (route.path.starts_with("/v1/proposals/")) return IdKind::proposal;
   return route.path.starts_with("/v1/tokens/") ? IdKind::token : IdKind::run;
@@ -81,8 +94,7 @@ IdKind kind_of_id(const Route& route) {
 
 class Router {
  public:
-  Router(service::Service& service, bool is_on_loopback)
-      : service_{service}, is_on_loopback_{is_on_loopback} {}
+  Router(service::Service& service, bool opens_metrics) : service_{service}, opens_metrics_{opens_metrics} {}
 
   /// A stranger can't make the server hold a large body.
   Result<> admit(const net::Head& head) const {
@@ -127,11 +139,13 @@ class Router {
   Result<> handle(const Route& route, Request& request) const {
     const net::Head& head = request.exchange.head;
     // The metrics name nobody, so a scraper on the server's own host needs no token.
-    const bool is_open = route.least == Role::nobody || (route.handle == metrics && is_on_loopback_);
+    const bool is_open = route.least == Role::nobody || (route.handle == metrics && opens_metrics_);
     if (!is_open) {
       BW_TRY(request.caller, identify(head));
       if (request.caller.role < route.least)
         return fail(concat("a ", name_of(request.caller.role), "'s token can't do this"), Fault::forbidden);
+      if (request.caller.is_local && needs_service(route))
+        return fail("`blastwall ui` can't do this; use `blastwall serve`", Fault::forbidden);
       BW_TRY(request.id, service_.whole_id(request.caller, kind_of_id(route), request.id));
     }
     const std::string_view type = head.value("content-type");
@@ -152,15 +166,20 @@ class Router {
   }
 
   service::Service& service_;
-  bool is_on_loopback_;
+  bool opens_metrics_;
   Metrics metrics_;
 };
 
 }  // namespace
 
+bool is_private(const Address& listened_at) {
+  return listened_at.is_loopback() && !is_one_of(listened_at.text(), {"0.0.0.0", "::"});
+}
+
 Result<std::unique_ptr<net::HttpServer>> start_server(net::HttpServerOptions options,
                                                       service::Service& service) {
-  const auto router = std::make_shared<Router>(service, Host::of(options.address).is_loopback());
+  const auto router = std::make_shared<Router>(
+      service, is_private(options.address) && service.tokens().tickets() == nullptr);
   options.admit = [router](const net::Head& head) { return router->admit(head); };
   options.refuse = [router](net::Exchange& exchange, int status, std::string_view why) {
     router->turn_away(exchange, status, why);

@@ -1,2 +1,2 @@
-blastwall_library(library blastwall_engine)
+blastwall_library(library blastwall_reports)
 add_library(blastwall::blastwall ALIAS blastwall_library)

@@ -1,5 +1,6 @@
 #include "blastwall/blastwall.hpp"
 #include "doors/library/or_throw.hpp"
+#include "doors/library/run_state.hpp"
 #include "engine/decide.hpp"
 #include "engine/execute.hpp"
 #include "engine/proposals.hpp"
@@ -9,10 +10,6 @@
 #include "gate/provenance.hpp"
 
 namespace blastwall {
-
-struct Run::State {
-  std::unique_ptr<engine::Run> run;
-};
 
 Run::Run(std::shared_ptr<State> state) : state_{std::move(state)} {}
 

@@ -84,6 +84,18 @@ class Server:
         return self.post("/v1/tokens", {"role": "tenant", "tenant": name})["token"]
 
 
+class Ui(Server):
+    def __init__(self, process, log):
+        self.process, self.log = process, log
+        self.link = process.stdout.readline().strip()
+        assert self.link, log.read_text()
+        self.port, self.ticket = int(re.search(r":(\d+)/", self.link)[1]), self.link.split("=")[1]
+
+    def another_link(self):
+        print(file=self.process.stdin, flush=True)
+        return self.process.stdout.readline().strip()
+
+
 class ServiceTest(unittest.TestCase):
     cli_seconds = 30
     user = None  # This process's own.
@@ -134,6 +146,13 @@ class ServiceTest(unittest.TestCase):
             process = self.launch(["serve", "--listen", "0", *words], env, stderr=log)
         self.addCleanup(self.stop, process, env)
         return Server(process, Path(log.name))
+
+    def ui(self, *words, **env):
+        with tempfile.NamedTemporaryFile(dir=self.root, delete=False) as log:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            process = self.launch(["ui", *words], env, stderr=log, text=True, **pipes)
+        self.addCleanup(self.stop, process, env)
+        return Ui(process, Path(log.name))
 
     def stop(self, process, env):
         process.kill()

@@ -70,17 +70,21 @@ class Tokens(ServiceTest):
         made = server.post("/v1/runs", token=a)
         run, agent, neighbour = "/v1/runs/" + made["id"], made["token"], server.post("/v1/runs", token=a)["token"]
         proposal = "/v1/proposals/" + server.post(run + "/check", CRON, token=agent)["proposal"]
-        managing = [f"{run}/{verb}" for verb in ("end", "kill", "commit", "rollback", "undo")]
+        managing = [f"{run}/{verb}" for verb in ("end", "kill", "commit", "rollback", "undo", "redo", "resume")]
         managing += [proposal + "/approve", proposal + "/deny"]
         for path in managing + ["/v1/runs", "/v1/tokens"]:
             self.assert_error(server.ask("POST", path, token=agent), 403)
         for path in managing:
             self.assert_error(server.ask("POST", path, token=b), 404)
+        for token, status in ((agent, 403), (b, 404)):
+            self.assert_error(server.ask("POST", run + "/allow", {"hosts": ["site.example"]}, token=token), status)
+            for path in (proposal, *(f"{run}/{part}" for part in ("log", "summary", "otlp", "diff?call=1"))):
+                self.assert_error(server.ask("GET", path, token=token), status)
         for stranger in (b, neighbour):
             self.assert_error(server.ask("GET", run, token=stranger), 404)
             self.assert_error(server.ask("POST", run + "/check", HARMLESS, token=stranger), 404)
             self.assert_error(server.ask("POST", run + "/exec", {"argv": ["true"]}, token=stranger), 404)
-        for path in ("/v1/runs", "/v1/audit", "/v1/proposals"):
+        for path in ("/v1/runs", "/v1/runs?waiting=true", "/v1/audit", "/v1/proposals"):
             self.assertTrue(server.get(path, token=a)["items"])
             self.assertEqual(server.get(path, token=b)["items"], [])
             self.assert_error(server.ask("GET", path, token=agent), 403)

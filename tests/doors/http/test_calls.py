@@ -111,7 +111,7 @@ class Calls(ServiceTest):
         self.assertTrue(server.post(run + "/end")["has_pending_changes"])
         server.post(run + "/rollback")
         self.assertEqual(server.get(run + "/diff")["changes"], [])
-        self.assert_error(server.ask("GET", server.start() + "/diff"), 409, "no transaction")
+        self.assert_error(server.ask("POST", server.start() + "/commit"), 409, "no transaction")
 
 
 @unittest.skipIf(os.geteuid() != 0, "the tests already run as an ordinary user")

@@ -30,7 +30,7 @@ class Schema(ServiceTest):
         run = server.post("/v1/runs", token=token)["id"]
         server.post(f"/v1/runs/{run}/exec", {"command": "echo new >file"})
         server.post(f"/v1/runs/{run}/check", CRON)
-        for_operator, endings = "/tokens|/verify|/learn", "/(end|kill)$"
+        for_operator, endings = "/tokens|/verify|/learn", "/(end|kill|session)$"
         self.fuzz(server, token, run, "--exclude-path-regex", f"{for_operator}|{endings}")
         self.fuzz(server, self.env["BLASTWALL_API_TOKEN"], run, "--include-path-regex", f"{for_operator}|{endings}")
 

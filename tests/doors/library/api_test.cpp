@@ -41,6 +41,43 @@ TEST_F(Api, APersonAnswersAProposal) {
   asking.end();
 }
 
+TEST_F(Api, APersonReadsTheLogAndTakesACallBack) {
+  ASSERT_EQ(run.exec_shell("echo one >file").exit_code, 0);
+  ASSERT_EQ(run.exec_shell("echo two >other; exit 3").exit_code, 3);
+  const Diff first = run.diff(1);
+  EXPECT_THAT(first.patch, testing::HasSubstr("+one\n"));
+  EXPECT_EQ(first.changes.at(0).path, "file");
+  EXPECT_EQ(run.diff().changes.size(), 2U);
+
+  scratch.write("ws/file", "mine\n");
+  EXPECT_EQ(run.undo({.call = 1}).conflicts.size(), 1U);
+  EXPECT_THAT(run.undo({.call = 1, .force = true}).calls, testing::ElementsAre(1));
+  EXPECT_FALSE(exists(scratch.path("ws/file")));
+  const std::vector<TimelineEntry> log = run.log();
+  ASSERT_EQ(log.size(), 3U);
+  EXPECT_TRUE(log[0].undone);
+  EXPECT_EQ(log[1].exit_code, 3);
+  EXPECT_THAT(log[1].changed, testing::ElementsAre("other"));
+  EXPECT_EQ(log[2].event, "undo");
+  EXPECT_EQ(run.redo().changes, 1U);
+  EXPECT_EQ(read_file(scratch.path("ws/file"), 100).value(), "mine\n");
+  EXPECT_EQ(run.redo().changes, 0U);
+  EXPECT_THAT(run.otlp(), testing::HasSubstr("execute_tool bash"));
+}
+
+TEST_F(Api, APersonAllowsAHostAndResumesARun) {
+  const char* fetch = R"({"command": "curl https://site.example/"})";
+  EXPECT_FALSE(run.check("bash", fetch).may_proceed());
+  EXPECT_THAT(waiting_runs().at(run.id()), testing::ElementsAre("host"));
+  run.allow({.allow_hosts = {"Site.Example"}});
+  EXPECT_TRUE(waiting_runs().empty());
+  EXPECT_THROW(static_cast<void>(run.resume()), Error);
+  run.kill();
+  const OurRun next = run.resume();
+  EXPECT_TRUE(next.check("bash", fetch).may_proceed());
+  next.end();
+}
+
 TEST_F(Api, ProvenanceFollowsTheRunsSwitch) {
   EXPECT_TRUE(run.check("ls", "{}", Provenance::user).may_proceed());
   EXPECT_EQ(run.check("ls", "{}", Provenance::file).violation_type, "provenance");

@@ -2,10 +2,11 @@ import type { Backend, Job } from "../backend";
 import { Capture } from "../capture";
 import { BlastwallError, Conflict } from "../errors";
 import { type Json, parseObject } from "../json";
+import type { UndoOptions } from "../options";
 import { call } from "./call";
 import { Checker } from "./checker";
 import { isBeneath, keepCopy } from "./copies";
-import { Program, type Reply } from "./program";
+import type { Program, Reply } from "./program";
 
 /** The other settings have only a variable. */
 const HAS_FLAG = /^(tier|workspace|policy|tenant|agent|runtime|image|isolation|max_\w+)$/;
@@ -21,6 +22,8 @@ interface Policy {
   write: string[];
 }
 
+const choosing = (number: number | undefined) => (number === undefined ? [] : ["--call", String(number)]);
+
 function refusal({ messages }: Reply): BlastwallError {
   const isConflict = messages.some((message) => message.startsWith("conflict: "));
   return new (isConflict ? Conflict : BlastwallError)(messages.join("\n") || "blastwall refused, and gave no cause");
@@ -32,8 +35,8 @@ export class LocalBackend implements Backend {
   #checker: Checker | undefined;
   #workspace = "/";
 
-  constructor(binary: string | undefined) {
-    this.#program = new Program(binary);
+  constructor(program: Program) {
+    this.#program = program;
   }
 
   async start({ shadow, ...options }: Json) {
@@ -46,7 +49,14 @@ export class LocalBackend implements Backend {
         words.push(...[value].flat().flatMap((item) => [flag, String(item)]));
       else variables[`BLASTWALL_${name.toUpperCase()}`] = String(value);
     }
-    const { output, messages } = await this.#do(words, { variables });
+    return await this.#started(await this.#do(words, { variables }));
+  }
+
+  async resume(run: string) {
+    return await this.#started(await this.#do(["run", "resume", run]));
+  }
+
+  async #started({ output, messages }: { output: string; messages: string[] }) {
     const id = output.trim();
     const { write } = (await this.show(id)).policy as Policy;
     // A bundle in ES module form has no __filename.
@@ -78,15 +88,31 @@ export class LocalBackend implements Backend {
     await this.#do(verb === "rollback" ? [verb, run] : ["run", verb, run]);
   }
 
-  async apply(run: string, verb: "commit" | "undo") {
-    const { messages } = await this.#do([verb, run]);
-    return { changes: Number(/\d+/.exec(messages.at(-1) ?? "")), notes: messages.slice(0, -1) };
+  async apply(run: string, verb: string, { call: number, all, force }: UndoOptions) {
+    const words = [verb, "--json", ...choosing(number), ...(all ? ["--all"] : []), ...(force ? ["--force"] : []), run];
+    return parseObject((await this.#do(words)).output, "the program") as { changes: number; notes: string[] };
   }
 
-  async diff(run: string) {
-    const changes = await this.#rows(["diff", "--json", run]);
+  async otlp(run: string) {
+    return parseObject((await this.#do(["log", "--otlp", run])).output, "the program");
+  }
+
+  async allow(run: string, hosts: string[]) {
+    return (await this.#do(["allow", "--run", run, ...hosts.map((host) => `--allow-host=${host}`)])).messages;
+  }
+
+  waiting() {
+    return this.#rows(["run", "list", "--waiting", "--json"]);
+  }
+
+  twin() {
+    return new LocalBackend(this.#program);
+  }
+
+  async diff(run: string, number: number | undefined) {
+    const changes = await this.#rows(["diff", "--json", ...choosing(number), run]);
     const patch = new Capture();
-    const reply = await this.#program.ask(["diff", run], patch.add.bind(patch));
+    const reply = await this.#program.ask(["diff", ...choosing(number), run], patch.add.bind(patch));
     if (reply.status !== 0) throw refusal(reply);
     return { changes, patch: patch.finish().toString(), patch_truncated: patch.isTruncated };
   }
@@ -103,7 +129,8 @@ export class LocalBackend implements Backend {
     return (await this.#program.ask(words, undefined, { input: context })).status === 0;
   }
 
-  list(run: string, what: "audit" | "proposals") {
+  list(run: string, what: "audit" | "proposals" | "log") {
+    if (what === "log") return this.#rows([what, "--json", run]);
     return this.#rows([...(what === "audit" ? [what] : ["proposal", "list"]), "--json", "--run", run]);
   }
 

@@ -1,6 +1,7 @@
 import type { Backend, Job } from "../backend";
 import { BlastwallError } from "../errors";
 import type { Json } from "../json";
+import type { UndoOptions } from "../options";
 import { Client, errorIn } from "./client";
 
 type Answer<Method extends "start" | "apply" | "diff"> = Awaited<ReturnType<Backend[Method]>>;
@@ -8,9 +9,11 @@ type Answer<Method extends "start" | "apply" | "diff"> = Awaited<ReturnType<Back
 /** Drives `blastwall serve`. */
 export class RemoteBackend implements Backend {
   readonly #client: Client;
+  readonly twin: () => Backend;
 
   constructor(url: string, token: string) {
     this.#client = new Client(url, token);
+    this.twin = () => new RemoteBackend(url, token);
   }
 
   async start(options: Json) {
@@ -52,12 +55,30 @@ export class RemoteBackend implements Backend {
     await this.#client.ask({ path: `runs/${run}/${verb}`, body: "", isSlow: true });
   }
 
-  async apply(run: string, verb: string) {
-    return (await this.#client.ask({ path: `runs/${run}/${verb}`, body: "", isSlow: true })) as Answer<"apply">;
+  async apply(run: string, verb: string, choice: UndoOptions) {
+    const body = JSON.stringify(choice);
+    return (await this.#client.ask({ path: `runs/${run}/${verb}`, body, isSlow: true })) as Answer<"apply">;
   }
 
-  async diff(run: string) {
-    return (await this.#client.ask({ path: `runs/${run}/diff`, isSlow: true })) as Answer<"diff">;
+  async diff(run: string, call: number | undefined) {
+    const path = `runs/${run}/diff${call === undefined ? "" : `?call=${String(call)}`}`;
+    return (await this.#client.ask({ path, isSlow: true })) as Answer<"diff">;
+  }
+
+  otlp(run: string) {
+    return this.#client.ask({ path: `runs/${run}/otlp`, isRepeatable: true });
+  }
+
+  async allow(run: string, hosts: string[]) {
+    return (await this.#client.ask({ path: `runs/${run}/allow`, body: JSON.stringify({ hosts }) })).notes as string[];
+  }
+
+  async resume(run: string) {
+    return (await this.#client.ask({ path: `runs/${run}/resume`, body: "", isSlow: true })) as Answer<"start">;
+  }
+
+  waiting() {
+    return this.#pages("runs", { waiting: "true" });
   }
 
   async wrap(run: string, content: string, type: string, source: string) {
@@ -70,11 +91,16 @@ export class RemoteBackend implements Backend {
     return (await this.#client.ask({ path: "provenance/trusted", body, isRepeatable: true })).trusted === true;
   }
 
-  async list(run: string, what: "audit" | "proposals") {
-    const query = new URLSearchParams(what === "audit" ? { run } : { run, status: "pending" });
+  list(run: string, what: "audit" | "proposals" | "log") {
+    if (what === "log") return this.#pages(`runs/${run}/log`, {});
+    return this.#pages(what, what === "audit" ? { run } : { run, status: "pending" });
+  }
+
+  async #pages(path: string, filters: Record<string, string>) {
+    const query = new URLSearchParams({ ...filters, limit: "1000" });
     const items: unknown[] = [];
     for (;;) {
-      const page = await this.#client.ask({ path: `${what}?${query.toString()}`, isRepeatable: true });
+      const page = await this.#client.ask({ path: `${path}?${query.toString()}`, isRepeatable: true });
       items.push(...(page.items as unknown[]));
       if (typeof page.next !== "string") return items;
       query.set("cursor", page.next);

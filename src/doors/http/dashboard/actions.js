@@ -7,13 +7,24 @@ import { app } from "./state.js";
 import { inline } from "./text.js";
 
 const TOAST_MS = 6000;
+const MOST_NOTES = 5;
 let toastTimer = 0;
 
-/** @param {string} message */
-function toast(message) {
-  render(find("#toast"), h("p", {}, message));
+/** @typedef {string | {message: string, notes?: string[]}} Success */
+
+/** @param {Success} success */
+function toast(success) {
+  const { message, notes = [] } = typeof success === "string" ? { message: success } : success;
+  render(
+    find("#toast"),
+    h(
+      "div",
+      {},
+      [message, ...notes.slice(0, MOST_NOTES)].map((text) => h("p", {}, inline(text, 600))),
+    ),
+  );
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => render(find("#toast"), null), TOAST_MS);
+  toastTimer = setTimeout(() => render(find("#toast"), null), TOAST_MS * (notes.length > 0 ? 3 : 1));
 }
 
 const dialog = /** @type {HTMLDialogElement} */ (find("dialog"));
@@ -25,16 +36,17 @@ export const closeDialog = () => dialog.close();
  * A button that asks first. The question holds what was on the page at the click, whatever is loaded meanwhile.
  * @param {object} action
  * @param {string} action.label
- * @param {"primary" | "danger" | "plain"} action.tone
+ * @param {"primary" | "danger" | "quiet"} action.tone
  * @param {string} action.question
  * @param {() => Child} action.detail
- * @param {() => Promise<string>} action.perform gives the words for its success
+ * @param {() => Promise<Success>} action.perform gives the words for its success
+ * @param {{label: string, note: string, perform: () => Promise<Success>}} [action.override] is offered after a conflict
  */
-export function actionButton({ label, tone, question, detail, perform }) {
+export function actionButton({ label, tone, question, detail, perform, override }) {
   const open = () => {
     const content = detail();
-    /** @param {boolean} isBusy @param {Child} [problem] */
-    const draw = (isBusy, problem) => {
+    /** @param {boolean} isBusy @param {Child} [problem] @param {typeof override} [offer] */
+    const draw = (isBusy, problem, offer) => {
       dialog.oncancel = (event) => {
         if (isBusy) event.preventDefault();
       };
@@ -42,31 +54,43 @@ export function actionButton({ label, tone, question, detail, perform }) {
         h("h2", { id: "question" }, question),
         h("div.detail", {}, content),
         h("div", { role: "alert" }, problem),
+        offer && h("p.detail", {}, offer.note),
         h(
           "footer",
           {},
           h("button", { autofocus: true, disabled: isBusy, onclick: closeDialog }, problem ? "Close" : "Cancel"),
+          offer && h("button.danger", { onclick: () => confirm(offer.perform) }, offer.label),
           !problem &&
             h(
-              `button.${tone === "primary" ? tone : "danger"}.solid`,
-              { disabled: isBusy, onclick: confirm },
+              `button.${tone === "danger" ? tone : "primary"}.solid`,
+              { disabled: isBusy, onclick: () => confirm(perform) },
               isBusy ? "Working…" : label,
             ),
         ),
       ]);
     };
-    const confirm = async () => {
+    const confirm = async (/** @type {() => Promise<Success>} */ act) => {
       draw(true);
       try {
-        toast(await perform());
+        toast(await act());
         closeDialog();
       } catch (error) {
-        const { status, message } = asFailure(error);
-        const lead = status === 0 ? "The server didn't answer, so this may or may not have been done. " : "Not done: ";
-        draw(false, notice("bad", h("p", {}, h("strong", {}, lead), inline(message, 2000))));
+        const { status, message, isConflict } = asFailure(error);
+        const lead =
+          status === 0
+            ? "The server didn't answer, so this may or may not have been done. "
+            : status >= 500
+              ? "The service failed: "
+              : "Not done: ";
+        draw(
+          false,
+          notice("bad", h("p", {}, h("strong", {}, lead), inline(message, 2000))),
+          isConflict ? override : undefined,
+        );
         dialog.showModal();
         find("dialog footer button").focus();
       }
+      for (const tell of app.afterActions) tell();
       await app.refresh();
     };
     draw(false);

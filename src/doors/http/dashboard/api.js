@@ -1,13 +1,14 @@
-// The token lives in this tab's session storage, and leaves it only in an Authorization header.
+// The token lives in this tab's session storage, and reaches the server only in an Authorization header.
 
 const KEY = "blastwall.token";
 const PATIENCE_MS = 60_000;
 
 export class Failure extends Error {
   /** @param {number} status 0 if nothing answered as the service does @param {string} message */
-  constructor(status, message) {
+  constructor(status, message, isConflict = false) {
     super(message);
     this.status = status;
+    this.isConflict = isConflict;
   }
 }
 
@@ -27,6 +28,7 @@ let token = withStorage((storage) => storage.getItem(KEY)) || "";
 let clockOffset = 0;
 
 export const hasToken = () => token !== "";
+export const ownToken = () => token;
 
 /** @param {string} text empty to forget it */
 export function setToken(text) {
@@ -44,6 +46,12 @@ export async function setClock(signal) {
   clockOffset = Math.abs(offset) > 5000 ? offset : 0; // The header has only whole seconds.
 }
 
+/** Whether the server is `blastwall ui`. */
+export async function isUi() {
+  const reply = await fetch("./", { method: "HEAD" }).catch(() => null);
+  return reply?.headers.get("Blastwall-Sign-In") === "link";
+}
+
 /**
  * Keeps the digits of a number that a double can't hold: it may be the id in a call that is to be approved.
  * @param {string} _name @param {unknown} value @param {{source?: string}} [context]
@@ -53,13 +61,14 @@ function keepDigits(_name, value, context) {
   return isRounded ? /** @type {any} */ (JSON).rawJSON(context.source) : value;
 }
 
-/** @param {string} method @param {string} path @param {AbortSignal} [signal] @returns {Promise<any>} */
-async function ask(method, path, signal) {
+/** @param {string} method @param {string} path @param {AbortSignal} [signal] @param {object} [fields] @returns {Promise<any>} */
+async function ask(method, path, signal, fields) {
   let reply, body;
   try {
     reply = await fetch(`v1/${path}`, {
       method,
-      headers: { Authorization: `Bearer ${token}` },
+      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+      body: fields && JSON.stringify(fields),
       redirect: "error",
       signal: signal && AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]),
     });
@@ -67,10 +76,13 @@ async function ask(method, path, signal) {
   } catch {
     throw new Failure(
       0,
-      reply && !reply.ok ? `A proxy answered ${reply.status}.` : "Check that blastwall serve is running.",
+      reply && !reply.ok
+        ? `A proxy answered ${reply.status}.`
+        : "Check that blastwall serve, or blastwall ui, is still running.",
     );
   }
-  if (!reply.ok) throw new Failure(reply.status, body?.error?.message ?? `The answer was ${reply.status}.`);
+  if (!reply.ok)
+    throw new Failure(reply.status, body?.error?.message ?? `The answer was ${reply.status}.`, !!body?.conflicts);
   return body;
 }
 
@@ -85,5 +97,18 @@ export function queryText(query) {
 /** @param {string} path @param {Record<string, string | undefined>} query @param {AbortSignal} signal */
 export const get = (path, query, signal) => ask("GET", path + queryText(query), signal);
 
-/** @param {string} path */
-export const post = (path) => ask("POST", path);
+/**
+ * Adds the cursor of the page before. Cursors lead only forward, so that one comes from the opposite order.
+ * @param {string} path @param {Record<string, string | undefined>} query @param {AbortSignal} signal
+ */
+export async function getPage(path, query, signal) {
+  const order = query.order === "newest" ? "oldest" : "newest";
+  const [page, before] = await Promise.all([
+    get(path, query, signal),
+    query.cursor && get(path, { ...query, order }, signal),
+  ]);
+  return { ...page, previous: before?.next ?? "" };
+}
+
+/** @param {string} path @param {object} [fields] */
+export const post = (path, fields) => ask("POST", path, undefined, fields);

@@ -1,10 +1,11 @@
-// A run's pending changes. A diff that is on the page is never swapped under its reader.
+// A run's pending changes. A diff that is on the page is swapped under its reader only once it is no longer
+// pending, whoever has settled it.
 
 import { actionButton } from "./actions.js";
 import { Failure, asFailure, get, post } from "./api.js";
 import { diffView, lineCounts, readDiff } from "./diff.js";
 import { h } from "./dom.js";
-import { plural } from "./format.js";
+import { plural, relative } from "./format.js";
 import { card, empty, notice } from "./parts.js";
 import { app } from "./state.js";
 import { inline } from "./text.js";
@@ -12,6 +13,7 @@ import { inline } from "./text.js";
 /**
  * @typedef {object} Changes
  * @property {string} [progress] how far the run was when the diff was asked for
+ * @property {string} [settled] the time of the last commit, rollback or undo that was known then
  * @property {boolean} [isLoading]
  * @property {import("./diff.js").Reading} [reading]
  * @property {Failure} [failure]
@@ -27,7 +29,7 @@ const fetchDiff = (run) => get(`runs/${run.id}/diff`, {}, new AbortController().
 async function reload(run, changes) {
   Object.assign(changes, { progress: progressOf(run), isLoading: true });
   try {
-    Object.assign(changes, { reading: readDiff(await fetchDiff(run)), failure: undefined });
+    Object.assign(changes, { reading: readDiff(await fetchDiff(run), "pending"), failure: undefined });
   } catch (error) {
     changes.failure = asFailure(error);
   }
@@ -35,8 +37,14 @@ async function reload(run, changes) {
   app.draw();
 }
 
-/** Returns at once, so that a large diff keeps nobody from the kill button. @param {Run} run @param {Changes} changes */
-export function loadChanges(run, changes = {}) {
+/**
+ * Returns at once, so that a large diff keeps nobody from the kill button.
+ * @param {Run} run @param {Summary} summary @param {Changes} changes
+ */
+export function loadChanges(run, summary, changes = {}) {
+  const settled = summary.last_settlement?.time;
+  if (changes.settled !== settled && !changes.isLoading)
+    Object.assign(changes, { settled, progress: undefined, reading: undefined });
   const isRefused = changes.failure?.status === 403;
   const isDue = changes.failure ? !isRefused : changes.progress !== progressOf(run);
   if (run.policy.transaction && isDue && !changes.isLoading && !changes.reading?.files.length) reload(run, changes);
@@ -52,7 +60,8 @@ function buttons(run, changes, reading) {
   /** @param {"commit" | "rollback"} action */
   const settle = async (action) => {
     const current = await fetchDiff(run);
-    Object.assign(changes, { progress: progressOf(run), reading: readDiff(current) });
+    Object.assign(changes, { progress: progressOf(run), reading: readDiff(current, "pending") });
+    if (current.changes.length === 0) throw new Failure(409, "they have been committed or rolled back meanwhile.");
     if (!isSame(current, reading.diff))
       throw new Failure(409, "the changes are no longer those that you read. The page now has the new ones.");
     const answer = await post(`runs/${run.id}/${action}`);
@@ -79,9 +88,7 @@ function buttons(run, changes, reading) {
           {},
           "They are applied to ",
           h("code", {}, inline(run.policy.workspace, 300)),
-          ", and the run's background processes end. ",
-          h("code", {}, "blastwall undo"),
-          " takes a commit back.",
+          ", and the run's background processes end. A commit can be undone.",
         ),
         reading.conflicts > 0 &&
           notice("bad", `With ${plural(reading.conflicts, "conflict")}, the commit will be refused.`),
@@ -92,12 +99,20 @@ function buttons(run, changes, reading) {
   return run.status === "killed_sandbox" ? [rollBack] : [rollBack, commit];
 }
 
-/** @param {Run} run @param {Changes} changes */
-export function changesCard(run, changes) {
-  const title = "Pending changes";
-  if (!run.policy.transaction)
-    return card(title, null, empty("No transaction", "This run changes its workspace directly."));
+/** @param {Happening | null} settlement */
+function whyNothing(settlement) {
+  if (!settlement)
+    return empty(
+      "Nothing is pending",
+      "What the run changes appears here, and reaches the workspace when you commit it.",
+    );
+  const title = { commit: "Committed", rollback: "Rolled back" }[settlement.event] ?? "The commit was undone";
+  return empty(`${title}. Nothing is pending`, relative(settlement.time), ": ", inline(settlement.summary, 400));
+}
 
+/** @param {Run} run @param {Summary} summary @param {Changes} changes */
+export function changesCard(run, summary, changes) {
+  if (!run.policy.transaction) return null;
   const { reading, failure, notes, isLoading } = changes;
   const onclick = () => {
     if (!isLoading) reload(run, changes);
@@ -105,7 +120,7 @@ export function changesCard(run, changes) {
   };
   const hasFiles = reading && reading.files.length > 0;
   return card(
-    title,
+    "Pending changes",
     [
       hasFiles &&
         h("span.muted", {}, plural(reading.files.length, "path"), " ", lineCounts(reading.added, reading.removed)),
@@ -128,10 +143,7 @@ export function changesCard(run, changes) {
     hasFiles
       ? diffView(reading)
       : reading
-        ? empty(
-            "Nothing is pending",
-            "What the run changes appears here, and reaches the workspace when you commit it.",
-          )
+        ? whyNothing(summary.last_settlement)
         : !failure && h("p.loading", {}, "Loading…"),
   );
 }

@@ -18,11 +18,12 @@ const SIGNS = { added: "+", removed: "−", same: "", hunk: "", note: "" };
 /** @param {Change} change */
 const isGitData = ({ path }) => `/${path}`.includes("/.git/");
 
-/** @param {Diff} diff */
-export function readDiff(diff) {
+/** @param {Diff} diff @param {string} key tells it from the page's other diffs */
+export function readDiff(diff, key) {
   const rank = (/** @type {Change} */ change) => (change.conflict ? 0 : isGitData(change) ? 2 : 1);
   return {
     diff,
+    key,
     ...splitPatch(diff.patch),
     /** So that no refresh splits a huge file again. @type {Map<string, ReturnType<typeof linesOf>>} */
     linesRead: new Map(),
@@ -40,32 +41,61 @@ export const lineCounts = (added, removed) =>
 
 /** @param {Reading} reading @param {Change} change */
 function whyNoLines({ diff }, change) {
-  if (isGitData(change)) return "Git's own data is committed too, but not shown.";
+  if (isGitData(change)) return "Git's own data is not shown.";
   if (change.binary) return "A binary file, or one too large to compare.";
   if (diff.patch_truncated && change.lines_added + change.lines_removed > 0) return "Past the end of the patch.";
   return "No lines differ.";
 }
 
+/** @param {string} key @param {import("./patch.js").Line[]} lines @param {number} characters of each, at first */
+const lineRows = (key, lines, characters) =>
+  lines.map(({ kind, before, after, text }, index) =>
+    h(
+      `div.line.${kind}`,
+      {},
+      h("span.number", {}, before ? `${before}` : ""),
+      h("span.number", {}, after ? `${after}` : ""),
+      h("span.sign", {}, SIGNS[kind]),
+      h("span", {}, whole(`${index} ${key}`, text, characters)),
+    ),
+  );
+
+/** A patch that is to be approved, with every line whole and each file's modes. @param {string} key @param {string} patch */
+export function heldView(key, patch) {
+  const { remarks, sections } = splitPatch(patch);
+  const file = (/** @type {[string, string]} */ [header, section]) => {
+    const notes = section
+      .split("\n")
+      .filter((line) => /^(old mode|new mode|new file|deleted file|Binary files) /.test(line));
+    return h(
+      "div.file",
+      {},
+      h(
+        "p.file-name",
+        {},
+        h("code", {}, inline(header.slice((header.length + 1) / 2).replace(/^("?)b\//, "$1"), 4096)),
+        notes.map((note) => [" ", h("span.muted.small", {}, inline(note, 200))]),
+      ),
+      lineRows(`${key} ${header}`, linesOf(section, Infinity).lines, Infinity),
+    );
+  };
+  return h(
+    "div.card.diff",
+    {},
+    remarks.map((remark) => h("p.note", {}, inline(remark, 4096))),
+    [...sections].map(file),
+  );
+}
+
 /** @param {Reading} reading @param {Change} change @param {string} header */
 function fileBody(reading, change, header) {
-  const shown = amountShown(`lines ${header}`, FIRST_LINES);
+  const key = `${reading.key} lines ${header}`;
+  const shown = amountShown(key, FIRST_LINES);
   const read = reading.linesRead.get(`${shown} ${header}`) ?? linesOf(reading.sections.get(header) ?? "", shown);
   reading.linesRead.set(`${shown} ${header}`, read);
   const { lines, total } = read;
   if (total === 0) return h("p.note", {}, whyNoLines(reading, change));
-  return [
-    lines.map(({ kind, before, after, text }, index) =>
-      h(
-        `div.line.${kind}`,
-        {},
-        h("span.number", {}, before ? `${before}` : ""),
-        h("span.number", {}, after ? `${after}` : ""),
-        h("span.sign", {}, SIGNS[kind]),
-        h("span", {}, whole(`line ${index} ${header}`, text, FIRST_CHARACTERS)),
-      ),
-    ),
-    showMore(`lines ${header}`, shown, total, "lines"),
-  ];
+  return [lineRows(key, lines, FIRST_CHARACTERS), showMore(key, shown, total, "lines")];
 }
 
 /** What the lines don't tell. @param {Change} change */
@@ -81,9 +111,9 @@ function nature({ before, after, binary }) {
 /** @param {Reading} reading @param {Change} change @param {boolean} startsOpen */
 function file(reading, change, startsOpen) {
   const header = headerOf(change);
-  const isOpen = amountShown(`open ${header}`, Number(startsOpen)) > 0;
+  const isOpen = amountShown(`${reading.key} open ${header}`, Number(startsOpen)) > 0;
   const onclick = () => {
-    app.shown.set(`open ${header}`, Number(!isOpen));
+    app.shown.set(`${reading.key} open ${header}`, Number(!isOpen));
     app.draw();
   };
   return h(
@@ -104,9 +134,9 @@ function file(reading, change, startsOpen) {
 
 /** @param {Reading} reading */
 export function diffView(reading) {
-  const { diff, remarks, files } = reading;
-  const filesShown = amountShown("files", FIRST_FILES);
-  const remarksShown = amountShown("remarks", FIRST_REMARKS);
+  const { diff, key, remarks, files } = reading;
+  const filesShown = amountShown(`${key} files`, FIRST_FILES);
+  const remarksShown = amountShown(`${key} remarks`, FIRST_REMARKS);
   let room = OPEN_LINES;
   const startsOpen = (/** @type {Change} */ change) => {
     const lines = change.lines_added + change.lines_removed;
@@ -132,11 +162,11 @@ export function diffView(reading) {
             "div",
             {},
             remarks.slice(0, remarksShown).map((remark) => h("p", {}, inline(remark, 500))),
-            showMore("remarks", remarksShown, remarks.length, "remarks"),
+            showMore(`${key} remarks`, remarksShown, remarks.length, "remarks"),
           ),
         ),
     ),
     files.slice(0, filesShown).map((change) => file(reading, change, startsOpen(change))),
-    showMore("files", filesShown, files.length, "paths"),
+    showMore(`${key} files`, filesShown, files.length, "paths"),
   );
 }

@@ -1,16 +1,16 @@
 // Follows the URL's fragment, loads its view again and again, and draws the frame around it.
 
-import { asFailure, get, hasToken, now, setClock, setToken } from "./api.js";
+import { asFailure, get, hasToken, isUi, now, post, setClock, setToken } from "./api.js";
 import { closeDialog } from "./actions.js";
 import { find, h, render } from "./dom.js";
 import { utc } from "./format.js";
 import { overview } from "./overview.js";
 import { empty, heading, notice } from "./parts.js";
 import { proposals } from "./proposals.js";
-import { currentRoute, link } from "./route.js";
+import { currentRoute, link, linkWith } from "./route.js";
 import { run } from "./run.js";
 import { runs } from "./runs.js";
-import { signInPage } from "./sign_in.js";
+import { askOtherTabs, signInPage } from "./sign_in.js";
 import { app } from "./state.js";
 import { inline } from "./text.js";
 import { violations } from "./violations.js";
@@ -34,11 +34,13 @@ const NOWHERE = {
 };
 
 let route = currentRoute();
-/** What the view last loaded, which stays while the next is on its way. @type {{route: Route, data: unknown} | undefined} */
+/** What the view last loaded, which stays while the next is on its way. @type {{route: Route, data: unknown, isStranger: boolean} | undefined} */
 let loaded;
 /** @type {Failure | undefined} */
 let failure;
 let signInProblem = "";
+/** Whether the server is `blastwall ui`, which takes no token from a person. */
+let isLocal = false;
 let waiting = 0;
 let loadedAt = 0;
 let timer = 0;
@@ -63,7 +65,7 @@ function problem() {
 }
 
 function topBar() {
-  const { role, tenant_id } = /** @type {Caller} */ (app.caller);
+  const { role, tenant_id, local } = /** @type {Caller} */ (app.caller);
   const tabs = [...TABS].map(([name, { title }]) =>
     h(
       "a",
@@ -85,11 +87,25 @@ function topBar() {
       "div.account",
       {},
       h(`span.pulse.${isDown ? "bad" : "good"}`, {}, isDown ? "Retrying" : "Live"),
-      h("span.who", {}, role === "operator" ? "Operator" : ["Tenant ", inline(tenant_id, 24)]),
+      h("span.who", {}, local ? "This machine" : role === "operator" ? "Operator" : ["Tenant ", inline(tenant_id, 24)]),
       h("button.quiet", { onclick: () => signOut("") }, "Sign out"),
     ),
   );
 }
+
+/** Its lists would be empty, and look like an all-clear. @param {string} tenant */
+const unknownTenant = (tenant) =>
+  notice(
+    "warn",
+    h(
+      "p",
+      {},
+      h("strong", {}, "No run has the tenant "),
+      h("code", {}, inline(tenant)),
+      ". Check its spelling and its capitals.",
+    ),
+    h("a.button", { href: linkWith({ tenant: "" }) }, "Show all tenants"),
+  );
 
 function content() {
   const view = currentView();
@@ -102,7 +118,11 @@ function content() {
     h(
       "div.content",
       { "aria-busy": String(isStale && !failure) },
-      loaded ? view.body(loaded.route, loaded.data) : !failure && h("p.loading", {}, "Loading…"),
+      loaded?.isStranger
+        ? unknownTenant(loaded.route.query.tenant)
+        : loaded
+          ? view.body(loaded.route, loaded.data)
+          : !failure && h("p.loading", {}, "Loading…"),
     ),
   );
 }
@@ -112,7 +132,7 @@ function draw() {
   if (app.caller) render(find("#page"), [topBar(), content()]);
   else if (hasToken() && !failure && !document.querySelector("#token"))
     render(find("#page"), h("p.loading", {}, "Loading…"));
-  else render(find("#page"), signInPage(problem() ?? signInProblem, signIn));
+  else render(find("#page"), signInPage(problem() ?? signInProblem, signIn, isLocal));
   document.title = `${app.caller ? currentView().title : "Sign in"} · blastwall`;
   // What had the focus has gone, so the keyboard goes on from the view's start.
   if (hadFocus && document.activeElement === document.body) focusStart();
@@ -131,15 +151,18 @@ async function load(signal) {
     await setClock(signal);
     signal.throwIfAborted();
     app.caller = caller;
+    isLocal = caller.local;
     failure = undefined;
     draw();
   }
-  const [data, pending] = await Promise.all([
-    currentView().load(route, signal, loaded?.route === route ? loaded.data : undefined),
+  const { tenant } = route.query;
+  const [data, pending, ofTenant] = await Promise.all([
+    currentView().load(route, signal, loaded?.data),
     get("proposals", { status: "pending", limit: `${MOST_COUNTED + 1}` }, signal),
+    tenant && get("runs", { tenant, limit: "1" }, signal),
   ]);
   signal.throwIfAborted();
-  loaded = { route, data };
+  loaded = { route, data, isStranger: ofTenant?.items?.length === 0 };
   loadedAt = now();
   waiting = pending.items.length;
   failure = undefined;
@@ -187,12 +210,38 @@ function signOut(why) {
   signInProblem = why;
   draw();
   focusStart();
-  /** @type {HTMLInputElement} */ (find("#token")).select();
+  /** @type {HTMLInputElement | null} */ (document.querySelector("#token"))?.select();
+}
+
+/** Takes the ticket out of the address first, so that no bookmark or reload has it. @param {string} ticket */
+async function redeem(ticket) {
+  history.replaceState(null, "", linkWith({ ticket: "" }));
+  route = currentRoute();
+  loaded = undefined;
+  isLocal = true;
+  try {
+    signIn((await post("session", { ticket })).token);
+  } catch (error) {
+    if (hasToken()) refresh();
+    else signOut(`This can't be opened: ${asFailure(error).message}.`);
+  }
+}
+
+async function start() {
+  if (route.query.ticket) return redeem(route.query.ticket);
+  if (!hasToken()) {
+    isLocal = await isUi();
+    if (isLocal) askOtherTabs(signIn);
+  }
+  draw();
+  focusStart();
+  refresh();
 }
 
 addEventListener("hashchange", () => {
   const last = route;
   route = currentRoute();
+  if (route.query.ticket) return void redeem(route.query.ticket);
   const isOtherView = route.name !== last.name || route.id !== last.id;
   if (isOtherView) loaded = undefined;
   if (failure && !isPassing(failure)) failure = undefined;
@@ -205,6 +254,4 @@ addEventListener("hashchange", () => {
 addEventListener("resize", draw);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 Object.assign(app, { draw, refresh });
-draw();
-focusStart();
-refresh();
+start();

@@ -1,7 +1,7 @@
 import { get, now } from "./api.js";
 import { h } from "./dom.js";
-import { count, percent, plural } from "./format.js";
-import { TENANT_FIELD, card, empty, filters, heading, table } from "./parts.js";
+import { count, percent, plural, utc } from "./format.js";
+import { TENANT_FIELD, card, empty, filters, firstSteps, heading, notice, table } from "./parts.js";
 import { plot } from "./plot.js";
 import { link, linkWith } from "./route.js";
 import { inline } from "./text.js";
@@ -33,7 +33,7 @@ function barsOf(route, rates, isShare) {
   const periods = new Map(rates.periods.map((period) => [Date.parse(period.start), period]));
   const step = STEP_MS[rates.step];
   return Array.from({ length: rangeOf(route).steps }, (_, index) => {
-    const start = Date.parse(rates.since) + index * step;
+    const start = rates.start + index * step;
     const href = link("violations", {
       tenant: route.query.tenant,
       since: timestamp(start),
@@ -71,7 +71,7 @@ function rules(route, rates) {
       },
       {
         title: "Violations",
-        kind: "wide",
+        kind: "wide bar",
         cell: ({ violations, stopped, would_stop }) =>
           h(
             "div.stack",
@@ -83,25 +83,48 @@ function rules(route, rates) {
       },
       { title: "Enforced", kind: "number", cell: (tally) => count(tally.stopped) },
       { title: "Shadow", kind: "number", cell: (tally) => count(tally.would_stop) },
+      { title: "Logged", kind: "number", cell: (tally) => count(tally.violations - tally.stopped - tally.would_stop) },
+      { title: "Total", kind: "number", cell: (tally) => count(tally.violations) },
       { title: "Share of calls", kind: "number", cell: ({ rate }) => (rate === null ? "–" : percent(rate)) },
     ]),
   );
 }
 
+/** @param {Route} route @param {Run | undefined} latest */
+const whyUnused = (route, latest) =>
+  latest
+    ? empty(
+        "No run began in this period",
+        "Choose a longer one, or see ",
+        h("a", { href: link("runs", { tenant: route.query.tenant }) }, "the earlier runs"),
+        ".",
+      )
+    : firstSteps("No runs yet");
+
 /** @type {View<Rates>} */
 export const overview = {
   title: "Overview",
-  load(route, signal) {
+  async load(route, signal) {
     const { step, steps } = rangeOf(route);
-    const since = timestamp((Math.floor(now() / STEP_MS[step]) - steps + 1) * STEP_MS[step]);
-    return get("rates", { step, since, tenant: route.query.tenant }, signal);
+    const { tenant } = route.query;
+    // After a prune the figures may start later, and within a step.
+    const start = (Math.floor(now() / STEP_MS[step]) - steps + 1) * STEP_MS[step];
+    const rates = await get("rates", { step, since: timestamp(start), tenant }, signal);
+    const isUnused = rates.runs + rates.calls + rates.violations === 0;
+    const latest = isUnused && (await get("runs", { tenant, order: "newest", limit: "1" }, signal)).items[0];
+    return { ...rates, start, isUnused, latest };
   },
   head: (route) => heading("Overview", filters(route, FIELDS)),
   body(route, rates) {
+    const pruned =
+      Date.parse(rates.since) > rates.start &&
+      notice("info", `Records from before ${utc(rates.since)} were pruned, so the figures start then.`);
+    if (rates.isUnused) return [pruned, h("div.card", {}, whyUnused(route, rates.latest))];
     const isShare = route.query.plot === "share";
     const choice = (/** @type {string} */ name, /** @type {string} */ label) =>
       h("a", { href: linkWith({ plot: name }), "aria-current": (name === "share") === isShare && "true" }, label);
     return [
+      pruned,
       h(
         "dl.figures",
         {},
@@ -109,9 +132,9 @@ export const overview = {
         figure(
           "Violation rate",
           rates.rate === null ? "–" : percent(rates.rate),
-          plural(rates.violating_calls, "violating call"),
+          `${plural(rates.violating_calls, "violating call")}, ${plural(rates.violations, "violation")} in all`,
         ),
-        figure("Enforced", count(rates.stopped), `${plural(rates.killed, "run")} killed`),
+        figure("Enforced", count(rates.stopped), `${plural(rates.killed_runs, "run")} killed`),
         figure("Shadow would stop", count(rates.would_stop), `${count(rates.would_kill)} would kill a run`),
       ),
       card(

@@ -15,6 +15,18 @@ export const notice = (tone, ...content) => h(`div.notice.${tone}`, {}, content)
 /** @param {string} title @param {Child[]} advice */
 export const empty = (title, ...advice) => h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
 
+/** @param {string} title */
+export const firstSteps = (title) =>
+  empty(
+    title,
+    "Start an agent with ",
+    h("code", {}, "blastwall claude"),
+    ", a command with ",
+    h("code", {}, "blastwall exec -c 'make test'"),
+    !app.caller?.local && [", or a run with ", h("code", {}, "POST /v1/runs")],
+    ".",
+  );
+
 /** @param {Child} title @param {Child[]} beside */
 export const heading = (title, ...beside) => h("div.heading", {}, h("h1", { tabindex: -1 }, title), beside);
 
@@ -73,6 +85,9 @@ export function table(items, keyOf, wanted) {
 /** @type {Field} */
 export const TENANT_FIELD = { name: "tenant", label: "Tenant", hint: "Any" };
 
+/** @type {Field} */
+export const RUN_FIELD = { name: "run", label: "Run", hint: "An id, or its start" };
+
 /** @param {Route} route @param {Field} field */
 function control(route, { name, label, hint, choices }) {
   const props = { name, id: `filter-${name}`, value: route.query[name] ?? "" };
@@ -106,26 +121,23 @@ export function filters(route, wanted) {
     { role: "search", onchange: apply, onsubmit: apply },
     fields.map((field) => control(route, field)),
     h("button", { hidden: true }, "Apply"),
-    isFiltered(route, fields) && h("a.button.quiet", { href: link(route.name) }, "Clear filters"),
+    isFiltered(route, fields) &&
+      h("a.button.quiet", { href: link(route.id ? `${route.name}/${route.id}` : route.name) }, "Clear filters"),
   );
 }
-
-/** Cursors lead only forward, so the way back is remembered. @type {Map<string, string>} */
-const pageBefore = new Map();
 
 /** @param {Route} route @param {Page<unknown>} page */
 export function pager(route, page) {
   const { cursor } = route.query;
   if (!cursor && !page.next) return null;
-  const here = linkWith({ cursor });
   const next = page.next && linkWith({ cursor: page.next });
-  const step = (/** @type {string} */ label, /** @type {string | null | undefined} */ href, onclick = () => {}) =>
-    h("a.button", { href, role: "link", "aria-disabled": !href && "true", onclick }, label);
+  const step = (/** @type {string} */ label, /** @type {string | null | undefined} */ href) =>
+    h("a.button", { href, role: "link", "aria-disabled": !href && "true" }, label);
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
     step("First", cursor && linkWith({})),
-    step("Previous", pageBefore.get(here)),
-    step("Next", next, () => void (next && pageBefore.set(next, here))),
+    step("Previous", cursor && linkWith({ cursor: page.previous })),
+    step("Next", next),
   );
 }

@@ -143,6 +143,11 @@ export function plot(bars, step, isShare) {
             kind: "number",
             cell: (/** @type {Bar} */ bar) => amount(bar, series),
           })),
+          {
+            title: "Total",
+            kind: "number",
+            cell: (bar) => (bar.values ? (isShare ? percent : count)(heightOf(bar)) : "–"),
+          },
         ],
       ),
     ),

@@ -1,4 +1,5 @@
 import { queryText } from "./api.js";
+import { forServer } from "./times.js";
 
 /** @returns {Route} */
 export function currentRoute() {
@@ -11,9 +12,13 @@ export const link = (path, query = {}) => `#/${path}${queryText(query)}`;
 
 /** This view with other filters, from its first page. @param {Record<string, string | undefined>} changes */
 export function linkWith(changes) {
-  const { name, query } = currentRoute();
-  return link(name, { ...query, cursor: "", ...changes });
+  const { name, id, query } = currentRoute();
+  return link(id ? `${name}/${id}` : name, { ...query, cursor: "", ...changes });
 }
 
 /** Those of the route's parameters that a list takes. @param {Route} route @param {string[]} names */
-export const pick = (route, names) => Object.fromEntries(names.map((name) => [name, route.query[name]]));
+export function pick(route, names) {
+  const query = Object.fromEntries(names.map((name) => [name, route.query[name]]));
+  for (const name of ["since", "until"]) query[name] &&= forServer(query[name], name === "since");
+  return query;
+}

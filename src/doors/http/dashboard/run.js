@@ -1,35 +1,16 @@
-import { actionButton } from "./actions.js";
-import { Failure, get, post } from "./api.js";
+import { Failure, get, getPage } from "./api.js";
 import { changesCard, loadChanges } from "./changes.js";
 import { h } from "./dom.js";
 import { bytes, count, relative, utc } from "./format.js";
-import { card, empty, facts, heading, notice } from "./parts.js";
-import { link } from "./route.js";
+import { card, facts, heading, notice, runLink } from "./parts.js";
+import { proposalCard, withWholeDiffs } from "./proposals.js";
+import { link, pick } from "./route.js";
+import { killButton, resumeButton } from "./run_actions.js";
 import { CAPS, meter, statusPills } from "./runs.js";
 import { inline, whole } from "./text.js";
-import { violationTable } from "./violations.js";
+import { PATHS_NAMED, refusedHost, runningCard, timelineCard } from "./timeline.js";
 
-/** @param {Run} run */
-const killButton = ({ id, policy }) =>
-  actionButton({
-    label: "Kill run",
-    tone: "danger",
-    question: `Kill run ${id.slice(0, 8)}?`,
-    detail: () => [
-      h(
-        "p",
-        {},
-        "Its programs are stopped, and every later call is denied. ",
-        policy.transaction && "Its pending changes can be read, but no longer committed. ",
-        "This can't be undone.",
-      ),
-      facts([
-        ["Agent", inline(policy.agent_id)],
-        ["Tenant", inline(policy.tenant_id)],
-      ]),
-    ],
-    perform: () => post(`runs/${id}/kill`).then(() => "The run is killed."),
-  });
+const MOST_PROPOSALS = 5;
 
 /** @param {Run} run */
 function about({ id, created_at, isolation, policy }) {
@@ -39,10 +20,18 @@ function about({ id, created_at, isolation, policy }) {
     facts([
       ["Id", h("code", {}, id)],
       ["Started", [utc(created_at), " (", relative(created_at), ")"]],
-      ["Agent", inline(policy.agent_id, 200)],
-      ["Tenant", inline(policy.tenant_id, 200)],
+      !!policy.agent_id && ["Agent", inline(policy.agent_id, 200)],
+      !!policy.tenant_id && ["Tenant", inline(policy.tenant_id, 200)],
       ["Workspace", h("code", {}, whole("workspace", policy.workspace, 300))],
       ["Tier and runtime", inline(`${policy.tier}, ${policy.runtime}${isolation ? ` (${isolation} isolation)` : ""}`)],
+      [
+        "Records",
+        [
+          h("a", { href: link("violations", { run: id }) }, "Its violations"),
+          " · ",
+          h("a", { href: link("proposals", { run: id, status: "any" }) }, "Its proposals"),
+        ],
+      ],
     ]),
     h(
       "details",
@@ -65,38 +54,88 @@ function caps(run) {
   );
 }
 
-/** @type {View<{run: Run, rows: Page<Violation>, changes: import("./changes.js").Changes}>} */
+/** @param {import("./timeline.js").Scene} scene */
+function hosts(scene) {
+  const { hosts: reached, refused_hosts } = scene.summary;
+  const refused = Object.keys(refused_hosts);
+  const list = (/** @type {Child[]} */ items) => h("div.hosts", {}, items);
+  return (
+    reached.length + refused.length > 0 &&
+    card(
+      "Hosts",
+      null,
+      facts([
+        refused.length > 0 && ["Refused", list(refused.map((host) => refusedHost(scene, host)))],
+        reached.length > 0 && ["Reached", list(reached.map((host) => h("code", {}, inline(host, 300))))],
+      ]),
+    )
+  );
+}
+
+/** @param {import("./timeline.js").Scene} scene */
+const standing = ({ run: { kill_reason }, summary: { resumed_as, waits_for } }) => [
+  kill_reason && notice("bad", h("p", {}, h("strong", {}, "Killed: "), inline(kill_reason, 1000))),
+  resumed_as && notice("info", h("p", {}, "Its work goes on in run ", runLink(resumed_as), ".")),
+  waits_for.includes("cap") &&
+    notice("warn", h("p", {}, h("strong", {}, "A cap is spent. "), "Resume the run to go on with fresh caps.")),
+];
+
+/**
+ * @typedef {object} Loaded
+ * @property {Run} run
+ * @property {Summary} summary
+ * @property {Page<Call | Happening>} page
+ * @property {Page<Proposal>} waiting
+ * @property {import("./changes.js").Changes} changes
+ */
+
+/** @type {View<Loaded>} */
 export const run = {
   title: "Run",
-  async load({ id }, signal, last) {
-    if (!/^[0-9a-f-]{36}$/i.test(id)) throw new Failure(404, "that is not a run's id");
-    const [record, rows] = await Promise.all([
+  async load(route, signal, last) {
+    const { id } = route;
+    if (!/^[0-9a-f-]{1,36}$/i.test(id)) throw new Failure(404, "that is not a run's id");
+    const query = { ...pick(route, ["only", "text", "cursor"]), order: "newest", limit: "50" };
+    const [record, summary, page, waiting] = await Promise.all([
       get(`runs/${id}`, {}, signal),
-      get("audit", { run: id, order: "newest", limit: "10" }, signal),
+      get(`runs/${id}/summary`, {}, signal),
+      getPage(`runs/${id}/log`, { ...query, max_paths: `${PATHS_NAMED}` }, signal),
+      get("proposals", { run: id, status: "pending", limit: `${MOST_PROPOSALS}` }, signal),
     ]);
-    return { run: record, rows, changes: loadChanges(record, last?.changes) };
+    await withWholeDiffs(waiting, signal, last?.waiting);
+    return { run: record, summary, page, waiting, changes: loadChanges(record, summary, last?.changes) };
   },
-  head: ({ id }, data) =>
-    heading(
-      ["Run ", h("span.id", {}, inline(id.slice(0, 8)))],
-      data && statusPills(data.run),
-      h("div.actions", {}, data?.run.status === "running" && killButton(data.run)),
-    ),
-  body: ({ id }, { run: record, rows, changes }) => [
-    record.kill_reason && notice("bad", h("p", {}, h("strong", {}, "Killed: "), inline(record.kill_reason, 1000))),
-    h("div.columns", { key: "columns" }, about(record), caps(record)),
-    card(
-      "Latest violations",
+  head({ id }, data) {
+    const title = ["Run ", h("span.id", {}, inline((data?.run.id ?? id).slice(0, 8)))];
+    if (!data) return heading(title);
+    const { run: record, summary } = data;
+    const isStuck = record.status === "killed_sandbox" || summary.waits_for.includes("cap");
+    return heading(
+      title,
+      statusPills({ ...record, waits_for: summary.waits_for }),
       h(
         "div.actions",
         {},
-        h("a", { href: link("proposals", { run: id, status: "any" }) }, "Its proposals"),
-        rows.items.length > 0 && h("a", { href: link("violations", { run: id }) }, "All its violations"),
+        isStuck && !summary.resumed_as && resumeButton(record),
+        record.status === "running" && killButton(record),
       ),
-      rows.items.length > 0
-        ? violationTable(rows.items, false)
-        : empty("No violations", "No rule has objected to this run."),
+    );
+  },
+  body: (route, data) => [
+    standing(data),
+    h(
+      "div.columns",
+      { key: "columns" },
+      h(
+        "div.content",
+        {},
+        runningCard(data.summary),
+        data.waiting.items.map((proposal) => proposalCard(proposal, false)),
+        data.waiting.next && h("a", { href: link("proposals", { run: data.run.id }) }, "More of its calls are waiting"),
+        changesCard(data.run, data.summary, data.changes),
+        timelineCard(route, data, data.page),
+      ),
+      h("aside.content", {}, hosts(data), caps(data.run), about(data.run)),
     ),
-    changesCard(record, changes),
   ],
 };

@@ -1,42 +1,76 @@
-import { get } from "./api.js";
+import { getPage } from "./api.js";
 import { h } from "./dom.js";
-import { bytes, compact, dollars, relative, seconds } from "./format.js";
-import { TENANT_FIELD, empty, filters, heading, isFiltered, isOperator, pager, pill, runLink, table } from "./parts.js";
+import { bytes, count, dollars, exact, relative, seconds } from "./format.js";
+import {
+  RUN_FIELD,
+  TENANT_FIELD,
+  empty,
+  filters,
+  firstSteps,
+  heading,
+  isFiltered,
+  isOperator,
+  pager,
+  pill,
+  runLink,
+  table,
+} from "./parts.js";
 import { pick } from "./route.js";
 import { inline } from "./text.js";
 
 const NEAR_CAP = 0.8;
+/** @type {Record<string, string>} */
+const WAITS = {
+  proposal: "approval",
+  held_files: "held files",
+  commit: "commit",
+  host: "refused host",
+  cap: "spent cap",
+};
 
 /** Each is a member of a run's `usage`, and with `max_` of its policy. */
 export const CAPS = [
-  { name: "tool_calls", title: "Calls", format: compact },
-  { name: "exec_seconds", title: "Time", format: seconds },
-  { name: "bytes_written", title: "Written", format: bytes },
-  { name: "cost_usd", title: "Cost", format: dollars },
+  { name: "tool_calls", title: "Calls", format: count, precise: count },
+  {
+    name: "exec_seconds",
+    title: "Time",
+    format: seconds,
+    precise: (/** @type {number} */ value) => `${exact(value)} s`,
+  },
+  {
+    name: "bytes_written",
+    title: "Written",
+    format: bytes,
+    precise: (/** @type {number} */ value) => `${count(value)} B`,
+  },
+  { name: "cost_usd", title: "Cost", format: dollars, precise: (/** @type {number} */ value) => `$${exact(value)}` },
 ];
 
 /** @param {Run} run @param {typeof CAPS[number]} cap */
-export function meter(run, { name, title, format }) {
+export function meter(run, { name, title, format, precise }) {
   const used = run.usage[name];
   const most = run.policy[`max_${name}`];
   if (!run.policy.caps_enabled) return h("div.meter", {}, format(used), h("span.muted", {}, " (no cap)"));
   const share = most > 0 ? Math.min(used / most, 1) : Math.sign(used);
   const tone = share >= 1 ? "bad" : share >= NEAR_CAP ? "warn" : "info";
+  // Rounding must not make a cap look spent, or hide that it was passed.
+  const shown = used !== most && format(used) === format(most) ? precise : format;
   return h(
     "div.meter",
     {},
-    format(used),
-    h("span.muted", {}, ` / ${format(most)}`),
+    shown(used),
+    " ",
+    h("span.muted", {}, `/ ${shown(most)}`),
     h(
       "div.track",
-      { role: "meter", "aria-label": title, "aria-valuenow": Math.round(share * 100) },
+      { role: "meter", "aria-label": title, "aria-valuenow": Math.floor(share * 100) },
       h(`div.${tone}`, { style: { width: `${share * 100}%` } }),
     ),
   );
 }
 
 /** @param {Run} run */
-export function statusPills({ status, policy }) {
+export function statusPills({ status, policy, waits_for = [] }) {
   return h(
     "span.pills",
     {},
@@ -46,6 +80,7 @@ export function statusPills({ status, policy }) {
         ? pill("plain", "Completed")
         : pill("bad", "Killed"),
     policy.enabled === false ? pill("warn", "Guard off") : policy.force_enforce === false && pill("warn", "Shadow"),
+    waits_for.map((cause) => pill("warn", `Waits: ${WAITS[cause] ?? cause}`)),
   );
 }
 
@@ -54,10 +89,16 @@ const FIELDS = [
   {
     name: "status",
     label: "Status",
-    choices: { "": "Any", running: "Running", completed: "Completed", killed_sandbox: "Killed" },
+    choices: {
+      "": "Any",
+      waiting: "Waits for a person",
+      running: "Running",
+      completed: "Completed",
+      killed_sandbox: "Killed",
+    },
   },
   TENANT_FIELD,
-  { name: "run", label: "Run", hint: "Whole id" },
+  RUN_FIELD,
   { name: "since", label: "Started since", hint: "24h, 7d or a date" },
 ];
 
@@ -70,12 +111,11 @@ const work = ({ policy }) => [
 /** @type {View<Page<Run>>} */
 export const runs = {
   title: "Runs",
-  load: (route, signal) =>
-    get(
-      "runs",
-      { ...pick(route, ["status", "tenant", "run", "since", "cursor"]), order: "newest", limit: "50" },
-      signal,
-    ),
+  load(route, signal) {
+    const query = pick(route, ["status", "tenant", "run", "since", "cursor"]);
+    const waiting = query.status === "waiting" && { status: "", waiting: "true" };
+    return getPage("runs", { ...query, ...waiting, order: "newest", limit: "50" }, signal);
+  },
   head: (route) => [heading("Runs"), filters(route, FIELDS)],
   body(route, page) {
     if (page.items.length === 0) {
@@ -84,14 +124,7 @@ export const runs = {
         {},
         isFiltered(route, FIELDS)
           ? empty("No run matches", "Loosen a filter, or clear them.")
-          : empty(
-              "No runs yet",
-              "Start one with ",
-              h("code", {}, "POST /v1/runs"),
-              " or ",
-              h("code", {}, "blastwall run start"),
-              ".",
-            ),
+          : firstSteps("No runs yet"),
       );
     }
     return [

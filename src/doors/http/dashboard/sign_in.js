@@ -1,8 +1,50 @@
+import { hasToken, ownToken } from "./api.js";
 import { find, h } from "./dom.js";
 import { notice } from "./parts.js";
+import { app } from "./state.js";
 
-/** @param {Child} problem @param {(token: string) => void} signIn */
-export function signInPage(problem, signIn) {
+// With `blastwall ui` there is no token to paste into a new tab, so the open ones pass it on. Only pages of
+// this very origin can hear the channel.
+const tabs = new BroadcastChannel("blastwall");
+tabs.addEventListener(
+  "message",
+  ({ data }) => data === "?" && app.caller?.local && tabs.postMessage({ token: ownToken() }),
+);
+
+/** @param {(token: string) => void} signIn */
+export function askOtherTabs(signIn) {
+  const hear = (/** @type {MessageEvent} */ { data }) => {
+    if (!data.token) return;
+    tabs.removeEventListener("message", hear);
+    if (!hasToken()) signIn(data.token);
+  };
+  tabs.addEventListener("message", hear);
+  tabs.postMessage("?");
+}
+
+const brand = () => h("h1.brand", {}, h("img", { src: "dashboard/icon.svg", alt: "" }), "blastwall");
+
+/** @param {Child} problem */
+const linkPage = (problem) =>
+  h(
+    "main.sign-in",
+    { key: "link" },
+    h(
+      "form.card",
+      {},
+      brand(),
+      h("div", { role: "alert" }, problem && notice("bad", problem)),
+      h(
+        "p.muted",
+        {},
+        "To sign in, press Enter in the terminal where blastwall ui runs, and open the link that it prints.",
+      ),
+    ),
+  );
+
+/** @param {Child} problem @param {(token: string) => void} signIn @param {boolean} isLocal */
+export function signInPage(problem, signIn, isLocal) {
+  if (isLocal) return linkPage(problem);
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
     signIn(/** @type {HTMLInputElement} */ (find("#token")).value.trim().replace(/^bearer\s+/i, ""));
@@ -14,7 +56,7 @@ export function signInPage(problem, signIn) {
     h(
       "form.card",
       { onsubmit },
-      h("h1.brand", {}, h("img", { src: "dashboard/icon.svg", alt: "" }), "blastwall"),
+      brand(),
       h(
         "p.muted",
         {},

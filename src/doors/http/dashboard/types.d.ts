@@ -5,10 +5,13 @@ type Child = import("./dom.js").Tag | string | false | null | undefined | Child[
 interface Page<Item> {
   items: Item[];
   next: string | null;
+  /** The page's own: the cursor of the page before, which is empty for the first. */
+  previous?: string;
 }
 interface Caller {
   role: "operator" | "tenant" | "run";
   tenant_id: string | null;
+  local: boolean;
 }
 
 interface Policy {
@@ -32,6 +35,50 @@ interface Run {
   isolation: string | null;
   policy: Policy;
   usage: Record<string, number>;
+  waits_for?: string[];
+}
+
+interface Call {
+  call: number;
+  time: string;
+  tool: string;
+  summary: string;
+  decision: string;
+  enforced: boolean;
+  rule: string | null;
+  detail: string | null;
+  proposal: string | null;
+  state: string;
+  exit_code: number | null;
+  stopped_by: string | null;
+  seconds: number | null;
+  changed: string[];
+  unnamed_changes: number;
+  unkept: string[];
+  undone: boolean;
+  hosts: string[];
+  refused_hosts: string[];
+}
+interface Happening {
+  event: string;
+  time: string;
+  summary: string;
+  calls: number[];
+}
+interface Summary {
+  calls: number;
+  missing_calls: number;
+  undone_calls: number;
+  denied_calls: number;
+  changed_paths: number;
+  hosts: string[];
+  refused_hosts: Record<string, "open" | "closed" | "barred">;
+  running: Call[];
+  last_undo: Happening | null;
+  last_commit: Happening | null;
+  last_settlement: Happening | null;
+  waits_for: string[];
+  resumed_as: string | null;
 }
 
 interface Violation {
@@ -41,6 +88,7 @@ interface Violation {
   timestamp: string;
   decision: string;
   tool_name: string;
+  violation_type: string;
   violation_detail: string;
   enforced: boolean;
   killrun_triggered: boolean;
@@ -83,6 +131,11 @@ interface Rates extends Tally {
   step: "minute" | "hour" | "day";
   since: string;
   runs: number;
+  killed_runs: number;
+  /** The page's own: where its period starts, and if that is empty, the last run before it. */
+  start: number;
+  isUnused: boolean;
+  latest?: Run;
   periods: Period[];
   by_rule: (Tally & { rule: string | null })[];
 }
@@ -118,7 +171,7 @@ interface Route {
 
 interface View<Data> {
   title: string;
-  /** `last` is what this route loaded before. */
+  /** `last` is what this view loaded before. */
   load(route: Route, signal: AbortSignal, last?: Data): Promise<Data>;
   /** What needs no data, and so stays while loading fails. */
   head(route: Route, data?: Data): Child;

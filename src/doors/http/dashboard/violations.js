@@ -1,8 +1,20 @@
-import { get } from "./api.js";
+import { getPage } from "./api.js";
 import { h } from "./dom.js";
 import { relative } from "./format.js";
-import { TENANT_FIELD, empty, filters, heading, isFiltered, isOperator, pager, pill, runLink, table } from "./parts.js";
-import { link, linkWith, pick } from "./route.js";
+import {
+  RUN_FIELD,
+  TENANT_FIELD,
+  empty,
+  filters,
+  heading,
+  isFiltered,
+  isOperator,
+  pager,
+  pill,
+  runLink,
+  table,
+} from "./parts.js";
+import { linkWith, pick } from "./route.js";
 import { inline, whole } from "./text.js";
 
 /** @type {import("./parts.js").Field[]} */
@@ -10,7 +22,7 @@ const FIELDS = [
   { name: "rule", label: "Rule", hint: "Exact name" },
   { name: "tool", label: "Tool", hint: "Exact name" },
   TENANT_FIELD,
-  { name: "run", label: "Run", hint: "Whole id" },
+  RUN_FIELD,
   {
     name: "decision",
     label: "Decision",
@@ -21,7 +33,8 @@ const FIELDS = [
 ];
 
 /** @param {Violation} row */
-function outcome({ decision, enforced, killrun_triggered, metadata_json }) {
+function outcome({ decision, enforced, killrun_triggered, metadata_json, violation_type }) {
+  if (violation_type === "grant") return pill("good", "Grant");
   if (decision === "allowed") return pill("plain", "Logged");
   if (!enforced)
     return pill(
@@ -40,23 +53,21 @@ function detail({ id, violation_detail, metadata_json: { hint } }) {
   return [text, h("details.hint", {}, h("summary", {}, "Hint"), h("p", {}, whole(`${id} hint`, hint)))];
 }
 
-/** @param {Violation[]} rows @param {boolean} isOfAllRuns */
-export function violationTable(rows, isOfAllRuns) {
-  /** @param {Violation} row @param {string} name @param {string | null | undefined} value */
-  const narrowing = (row, name, value) => {
+/** @param {Violation[]} rows */
+function violationTable(rows) {
+  /** @param {string} name @param {string | null | undefined} value */
+  const narrowing = (name, value) => {
     if (!value) return inline(value);
-    const href = isOfAllRuns ? linkWith({ [name]: value }) : link("violations", { run: row.run_id, [name]: value });
-    return h("a.subtle", { href, title: `Only this ${name}` }, inline(value, 48));
+    return h("a.subtle", { href: linkWith({ [name]: value }), title: `Only this ${name}` }, inline(value, 48));
   };
   return table(rows, (row) => row.id, [
     { title: "When", cell: (row) => relative(row.timestamp) },
     { title: "Outcome", cell: outcome },
-    { title: "Rule", kind: "name code", cell: (row) => narrowing(row, "rule", row.metadata_json.rule) },
-    { title: "Tool", kind: "name code", cell: (row) => narrowing(row, "tool", row.tool_name) },
+    { title: "Rule", kind: "name code", cell: (row) => narrowing("rule", row.metadata_json.rule) },
+    { title: "Tool", kind: "name code", cell: (row) => narrowing("tool", row.tool_name) },
     { title: "Detail", kind: "wide", cell: detail },
-    isOfAllRuns &&
-      isOperator() && { title: "Tenant", kind: "name", cell: (row) => narrowing(row, "tenant", row.tenant_id) },
-    isOfAllRuns && { title: "Run", cell: (row) => runLink(row.run_id) },
+    isOperator() && { title: "Tenant", kind: "name", cell: (row) => narrowing("tenant", row.tenant_id) },
+    { title: "Run", cell: (row) => runLink(row.run_id) },
   ]);
 }
 
@@ -64,14 +75,14 @@ export function violationTable(rows, isOfAllRuns) {
 export const violations = {
   title: "Violations",
   load: (route, signal) =>
-    get(
+    getPage(
       "audit",
       { ...pick(route, [...FIELDS.map(({ name }) => name), "cursor"]), order: "newest", limit: "50" },
       signal,
     ),
   head: (route) => [heading("Violations"), filters(route, FIELDS)],
   body(route, page) {
-    if (page.items.length > 0) return [h("div.card", {}, violationTable(page.items, true)), pager(route, page)];
+    if (page.items.length > 0) return [h("div.card", {}, violationTable(page.items)), pager(route, page)];
     return h(
       "div.card",
       {},

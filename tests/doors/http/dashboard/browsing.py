@@ -92,6 +92,13 @@ class BrowserTest(ServiceTest):
                 return
         self.fail("the page never refreshed")
 
+    def await_text(self, text):
+        for _ in range(50):
+            self.await_refresh()
+            if text in self.page.locator("main").inner_text():
+                return
+        self.expect_text(text)
+
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 

@@ -90,6 +90,14 @@ class Trouble(BrowserTest, WithDatabase):
             run.removeprefix("/v1/"): ESCAPED,
             "proposals": ESCAPED,
         }
+        plain = server.start(agent=HOSTILE)
+        server.post(f"{plain}/exec", {"argv": ["bash", "-c", f"mkdir own; cd own; {script}", "bash", HOSTILE]})
+        self.go(plain.removeprefix("/v1/"))
+        self.button("Diff").click()
+        self.expect_text(ESCAPED, ".step .diff")
+        self.button("Undo").click()
+        self.assertEqual(page.locator("main img, main script, dialog img, dialog script").count(), 0)
+        self.assertNotRegex(page.locator("body").text_content(), "[\u202e\x1b\u200b\U000e0041]")
         for fragment, text in views.items():
             self.go(fragment)
             self.expect_text(text, ".diff" if "/" in fragment else "main")

@@ -16,7 +16,7 @@ class Views(BrowserTest):
     def test_every_view_says_that_it_is_empty(self):
         self.start_server()
         page = self.visit()
-        self.expect_text("No violations in this period")
+        self.expect_text("No runs yet")
         for tab, words in (("Runs", "No runs yet"), ("Violations", "No violations"), ("Proposals", "Nothing is wait")):
             page.get_by_role("link", name=tab, exact=True).click()
             self.expect_text(words)
@@ -123,7 +123,7 @@ class Views(BrowserTest):
         self.assertAlmostEqual(shadow / enforced, 3)
         page.get_by_role("link", name="Share of calls").click()
         page.get_by_text("Show as a table").click()
-        expect(page.locator("details td.number")).to_have_text(["10%", "30%", "0%"])
+        expect(page.locator("details td.number")).to_have_text(["10%", "30%", "0%", "40%"])
         page.locator(".plot .shadow").click()
         self.expect_text("Would block")
         self.expect_rows(4)
