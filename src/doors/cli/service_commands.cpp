@@ -6,6 +6,7 @@
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "doors/http/server.hpp"
+#include "engine/tending.hpp"
 #include "policy/settings.hpp"
 #include "service/helper_calls.hpp"
 #include "service/service.hpp"
@@ -94,6 +95,7 @@ Result<int> serve_command(const Arguments& arguments) {
   BW_CHECK(service.take_errands());
   const bool is_private = http::is_private(options.address);
   BW_TRY(auto server, http::start_server(std::move(options), service));
+  const engine::Tender tender{arguments.options, [](const std::string& line) { say(line); }};
   say("serving at http://" + server->endpoint().text());
   if (!is_private)
     say("tokens travel in the clear, so put a proxy with TLS in front");
