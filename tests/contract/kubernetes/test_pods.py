@@ -1,12 +1,14 @@
 """What only pods have, and what can go wrong with a cluster. Each class is one test for ctest."""
 
 import base64
+import http.client
 import json
 import os
 import select
 import shutil
 import socket
 import socketserver
+import ssl
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -285,7 +287,20 @@ class Refusals(Mishaps):
         create("FlowSchema", self.label, version, spec=spec)
         self.addCleanup(kubectl, "delete", "flowschema", self.label)
         kubectl("wait", "flowschema/" + self.label, "--for=condition=Dangling=False")
-        self.assert_refused("HTTP 429", "is throttling", KUBECONFIG=self.config_of("throttled"))
+        kubectl("create", "rolebinding", self.label, "--role=blastwall", "--user=throttled")
+        # Such a level serves one request at a time, and this one never sends its body.
+        port, token = int((FIXTURE / "port").read_text()), (FIXTURE / "throttled.token").read_text().strip()
+        slow = http.client.HTTPSConnection(
+            "127.0.0.1", port, context=ssl.create_default_context(cafile=FIXTURE / "ca.crt")
+        )
+        headers = {"Authorization": "Bearer " + token, "Content-Length": "9", "Expect": "100-continue"}
+        slow.request("POST", "/api/v1/namespaces/blastwall-runs/configmaps", headers=headers)
+        self.assertIn(b"100 Continue", slow.sock.recv(100))
+        self.env["KUBECONFIG"] = self.config_of("throttled")
+        self.assert_refused("HTTP 429", "is throttling")
+        # One that is throttled only for a moment goes on.
+        threading.Timer(1, slow.close).start()
+        self.assertEqual(self.output("exec", "-c", "echo ran"), "ran")
 
 
 class Losses(Mishaps):
