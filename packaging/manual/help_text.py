@@ -66,13 +66,13 @@ def read_option(entry: str, section: str, more_help: str) -> Option:
         return Option((), names, text, False, text)
     flags, _, value = names.partition(" ")
     takes = re.search(rf"{flags} takes ((?:\w+, )*\w+ or \w+)", " ".join(more_help.split()))
-    return Option(tuple(flags.split(",")), value, text, section == POLICY_SECTION, takes[1] if takes else text)
+    return Option(tuple(flags.split(",")), value, text, section.endswith(POLICY_SECTION), takes[1] if takes else text)
 
 
 def read_command(program: str, name: str, summary: str) -> Command:
     text = output_of(program, *name.split(), "--help")
     command = Command(name, summary, re.findall(rf"blastwall {name} \[OPTIONS\].*", text)[0].strip())
-    sections = list(re.finditer(r"(?im)^(positionals|options|policy options):\n((?: .*\n)+)", text))
+    sections = list(re.finditer(r"(?im)^(positionals|options|\w+ policy options):\n((?: .*\n)+)", text))
     command.more_help = text[sections[-1].end() :].strip()
     for section in sections:
         for entry in re.findall(r"(?m)^ {2,10}\S.*\n(?: {11,}.*\n)*", section[2]):

@@ -181,6 +181,14 @@ TEST_P(Check, EveryCommandHasHelp) {
       "1");
 }
 
+TEST_P(Check, HelpPutsTheEverydayFirst) {
+  EXPECT_EQ(output("blastwall --help | grep -oE '^  (serve|undo|claude|exec) ' | xargs"),
+            "claude undo exec serve");
+  EXPECT_EQ(output("blastwall claude --help | grep -oE '^  --(tier|read|allow-host) ' | xargs"),
+            "--allow-host --read --tier");
+  EXPECT_EQ(output("blastwall allow --help | grep -m1 -oE '^  -[-a-z]+' | xargs"), "--save");
+}
+
 FOR_BOTH_USERS(Check);
 
 class Exec : public WalledSession {};

@@ -5,12 +5,11 @@
 
 #include "base/hash.hpp"
 #include "doors/agents/agents.hpp"
+#include "doors/cli/help.hpp"
 #include "policy/grants.hpp"
 
 namespace blastwall::cli {
 namespace {
-
-const std::string kPolicyGroup = "Policy options";
 
 struct TextOption {
   const char* flag;
@@ -362,23 +361,6 @@ Strings policy_words_of(CLI::App& app) {
     }
   }
   return words;
-}
-
-std::string help_for(const Command& command, CLI::App& app) {
-  class Plain final : public CLI::Formatter {
-    std::string make_option_opts(const CLI::Option* option) const override {
-      return option->get_type_size() == 0 || option->get_positional() ? "" : " " + option->get_type_name();
-    }
-  };
-  app.formatter(std::make_shared<Plain>());
-  std::string help = app.help();
-  if ((command.takes & kProgram) != 0) {
-    constexpr std::string_view kOperand = "[FILE]";
-    help.replace(help.find(kOperand), kOperand.size(),
-                 concat("(-c SHELL | --lang LANGUAGE FILE | -- PROGRAM [ARG...]",
-                        (command.takes & kFile) != 0 ? " | [FILE])" : ")"));
-  }
-  return concat(trim(help), "\n\n", command.more_help);
 }
 
 /// Building the parser costs as much as judging a call, so the words of an agent's usual call go without it.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "doors/cli/commands.hpp"
+#include "doors/cli/help.hpp"
 #include "doors/cli/output.hpp"
 #include "engine/execute.hpp"
 #include "engine/run.hpp"
@@ -248,15 +249,6 @@ Exit status: 0 done; 1 you said no, or there was no terminal to ask on.
      "Runs a real command in a sandbox. Exit status: 0 sandboxes work; 1 they don't.\n"},
 });
 
-std::string overview() {
-  std::string text =
-      "blastwall judges an AI agent's tool calls, and runs them in a sandbox.\n\n"
-      "Usage: blastwall COMMAND [OPTIONS]\n\nCommands:\n";
-  for (const Command& command : kCommands)
-    text += concat("  ", padded(command.name, 20), command.summary, "\n");
-  return text + "\n`blastwall COMMAND --help` says more. Try: blastwall exec -c 'make test'\n";
-}
-
 Result<int> run_command(const Command& command, std::span<const std::string> words) {
   try {
     BW_TRY(const Arguments arguments, parse_arguments(command, words));
@@ -274,7 +266,7 @@ int answer_without_command(const Strings& words) {
   if (!words.empty() && words[0] == "--version")
     return print("blastwall " BLASTWALL_VERSION "\n") ? 0 : kUsageError;
   if (!words.empty() && is_one_of(words.back(), {"--help", "-h", "help"}))
-    return print(overview()) ? 0 : kUsageError;
+    return print(overview(kCommands)) ? 0 : kUsageError;
   Strings names;
   Strings in_group;
   for (const Command& command : kCommands) {
