@@ -30,11 +30,11 @@ def links(text):
 
 @functools.cache
 def sources(*folders):
-    """The text of their files. The blind set is no source."""
+    """The text of their files. The blind set and the pages are no sources."""
     paths = [
         path for folder in folders for path in (TOP / folder).rglob("*") if TOP / "bench/cases" not in path.parents
     ]
-    return "\n".join(path.read_text(errors="replace") for path in paths if path.is_file())
+    return "\n".join(path.read_text(errors="replace") for path in paths if path.is_file() and path not in TEXTS)
 
 
 def own_part(line):
@@ -144,7 +144,7 @@ class References(ScratchTest):
         self.assert_all(lambda text: blocks(text, "toml"), is_accepted, 4)
 
     def test_each_part_of_the_specification_names_tests_that_exist(self):
-        table = TEXTS[TOP / "docs/spec.md"].partition("## Where blastwall differs")[0]
+        table = TEXTS[TOP / "tests/README.md"].partition("## The specification")[2]
         cells = [line.split(" | ")[-1] for line in table.splitlines() if line.startswith("| ")]
         cells = [cell for cell in cells if cell not in ("Test |", "--- |") and "measurements.md" not in cell]
         self.assertGreater(len(cells), 40)

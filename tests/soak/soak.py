@@ -1,4 +1,4 @@
-"""Runs blastwall under faults, as root and as an ordinary user. docs/soak.md has the method."""
+"""Runs blastwall under faults, as root and as an ordinary user. tests/README.md has the method."""
 
 import argparse
 import json
