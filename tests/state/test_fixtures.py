@@ -49,9 +49,22 @@ class Fixtures(WithDatabase):
         server = self.serve()
         self.assertEqual(server.get("/v1/whoami", token=ids["token"])["tenant_id"], "acme")
         self.assert_error(server.ask("GET", "/v1/whoami", token=ids["revoked"]), 401)
+        self.check_timeline(server, ids)
         chain = self.shown("audit", "verify", "--head", ids["head"])
         self.assertGreater(chain["rows"], ids["rows"])
         self.assertEqual(self.shown("report")["violations"], chain["rows"])
+
+    def check_timeline(self, server, ids):
+        """A run from before there were logs has only its new calls."""
+        calls = [row["call"] for row in server.get(f"/v1/runs/{ids['live']}/log")["items"] if "call" in row]
+        self.assertEqual(calls, list(range(1, 8 if "edited" in ids else 5)))
+        if "edited" not in ids:
+            return
+        run = f"/v1/runs/{ids['edited']}"
+        (name,) = server.get(run + "/log")["items"][0]["changed"]
+        self.assertIn("-before\n+after\n", server.get(run + "/diff?call=1")["patch"])
+        server.post(run + "/undo")
+        self.assertEqual((self.copy / "ws" / name).read_text(), "before\n")
 
     def check_pruning(self, ids):
         if time.time() < ids["made_at"]:  # By this machine's clock, nothing in it is old yet.
@@ -95,6 +108,9 @@ class Fixtures(WithDatabase):
             with self.subTest(fixture.name):
                 ids = self.load(fixture)
                 self.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public", (fixture / "postgres.sql").read_text())
+                # Replicas that start together upgrade the tables once.
+                replicas = [self.launch(["token", "list"], {}, stdout=subprocess.DEVNULL) for _ in "123"]
+                self.assertEqual([replica.wait() for replica in replicas], [0, 0, 0])
                 self.check_database(ids["postgres"])
                 self.check_pruning(ids)
 

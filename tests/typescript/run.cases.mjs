@@ -19,7 +19,8 @@ const { BlastwallError, Conflict, KillRunAborted, Run } = blastwall;
 const policyOf = (run) => JSON.parse(execFileSync(program, ["policy", "show", "--json", "--run", run.id]));
 
 test("options reach the policy", async () => {
-  const lists = { allowHosts: ["site.example", "localhost:9"], env: ["ONE"], publish: [8000] };
+  const url = "GET https://api.example/repos/*";
+  const lists = { allowHosts: ["site.example", "localhost:9"], allowUrls: [url], env: ["ONE"], publish: [8000] };
   const { run } = await start({
     tier: "intern",
     agent: "a=b c",
@@ -33,7 +34,7 @@ test("options reach the policy", async () => {
     [policy.tier, policy.agent_id, policy.max_memory, policy.vm_mem_mb],
     ["intern", "a=b c", 1 << 30, 99],
   );
-  for (const text of ["site.example", "localhost:9", "ONE", "8000"])
+  for (const text of ["site.example", "localhost:9", url, "ONE", "8000"])
     assert.ok(JSON.stringify(policy).includes(text), text);
   assert.equal((await run.check("bash", { command: "ls" })).violationType, "tool_whitelist");
 });

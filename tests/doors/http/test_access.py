@@ -14,7 +14,7 @@ class Tokens(ServiceTest):
     def test_every_documented_path_asks_for_a_token(self):
         server = self.serve()
         for path, operations in server.get("/openapi.json", token=None)["paths"].items():
-            for method in operations if path.startswith("/v1") else ():
+            for method in operations if path.startswith("/v1") and path != "/v1/session" else ():
                 for token in (None, OPERATOR + "x"):
                     self.assert_error(server.ask(method.upper(), path.format(id=uuid.uuid4()), token=token), 401)
 

@@ -29,6 +29,7 @@ class Rates(WithDatabase):
             for step, ending in (("minute", ":00Z"), ("hour", ":00:00Z"), ("day", "T00:00:00Z")):
                 rates = server.get(f"/v1/rates?{query}&step={step}")
                 periods = rates.pop("periods")
+                self.assertGreaterEqual(rates.pop("killed_runs"), report["killed"])
                 self.assertEqual(rates, {name: report.get(name, step) for name in rates})
                 self.assertEqual(sum(period["calls"] for period in periods), report["calls"])
                 for period in periods:

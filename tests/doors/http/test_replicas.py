@@ -140,7 +140,12 @@ class OverTls(WithDatabase):
         self.crash_database()
         self.assert_error(server.ask("POST", run + "/check", HARMLESS), 503)
         self.start_database(*settings)
-        self.sql("ALTER ROLE blastwall SET default_transaction_read_only = on")
+        self.sql(
+            "ALTER ROLE blastwall SET default_transaction_read_only = on",
+            # The server looks for errands all the time, so it may have connected already.
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE backend_type = 'client backend' AND pid != pg_backend_pid()",
+        )
         self.assert_error(server.ask("POST", run + "/check", HARMLESS), 503, "read-only")
         self.sql("SET default_transaction_read_only = off", "ALTER ROLE blastwall RESET ALL")
         self.assertEqual(server.post(run + "/check", HARMLESS)["decision"], "allowed")

@@ -85,7 +85,7 @@ function rules(route, rates) {
       { title: "Shadow", kind: "number", cell: (tally) => count(tally.would_stop) },
       { title: "Logged", kind: "number", cell: (tally) => count(tally.violations - tally.stopped - tally.would_stop) },
       { title: "Total", kind: "number", cell: (tally) => count(tally.violations) },
-      { title: "Share of calls", kind: "number", cell: ({ rate }) => (rate === null ? "–" : percent(rate)) },
+      { title: "Share of calls", kind: "number", cell: ({ rate }) => (rate ? percent(rate) : "–") },
     ]),
   );
 }

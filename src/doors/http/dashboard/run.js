@@ -50,7 +50,12 @@ function caps(run) {
     null,
     facts(CAPS.map((cap) => [cap.title, meter(run, cap)])),
     caps_enabled &&
-      h("p.note", {}, `Each sandbox may have ${bytes(max_memory)} of memory and ${count(max_processes)} processes.`),
+      h(
+        "p.note",
+        {},
+        "Denied calls don't count. ",
+        `Each sandbox may have ${bytes(max_memory)} of memory and ${count(max_processes)} processes.`,
+      ),
   );
 }
 

@@ -116,6 +116,14 @@ const trace = (label, items, more) =>
 /** @param {string} text */
 const name = (text) => h("code", {}, inline(text, 120));
 
+/** Git's own data, which the server names last, is one entry. @param {Call} call */
+function changedPaths({ changed, unnamed_changes }) {
+  const own = changed.filter((path) => !/(^|\/)\.git\//.test(path));
+  if (own.length === changed.length) return trace("Changed", own.map(name), unnamed_changes);
+  const rest = changed.length - own.length + unnamed_changes;
+  return trace("Changed", [...own.map(name), h("span.muted", {}, `${plural(rest, "path")} in .git`)], 0);
+}
+
 /** @param {Scene} scene @param {Call} call */
 function callButtons({ run, summary }, call) {
   // What a transaction holds goes back with its commit.
@@ -163,7 +171,7 @@ function callStep(scene, call) {
           0,
         ),
       call.stopped_by && trace("Stopped", [h("span", {}, whole(`${key} stop`, call.stopped_by, 240))], 0),
-      trace("Changed", call.changed.map(name), call.unnamed_changes),
+      changedPaths(call),
       trace("Not kept", call.unkept.map(name), 0),
       trace("Reached", hosts.slice(0, HOSTS_NAMED).map(name), beyond(hosts)),
       trace(

@@ -59,7 +59,7 @@ class OnSqlite(BrowserTest, WithDatabase):
     def test_what_waits_is_found_and_answered(self):
         self.start_servers()
         subprocess.run(["git", "init", "-q", self.ws], check=True, env=self.env)
-        self.run_with("true")
+        other = self.run_with("touch file; git add file")
         run = self.run_with("echo 'echo hooked' >.git/hooks/pre-commit", max_tool_calls=2)
         self.worker.post(run + "/exec", {"command": "curl -s http://$(cat)/", "stdin": "site.example"})
         page = self.visit("runs")
@@ -84,6 +84,8 @@ class OnSqlite(BrowserTest, WithDatabase):
         self.assertEqual(self.worker.get(f"/v1/runs/{resumed}")["policy"]["allow_hosts"], ["site.example"])
         page.go_back()
         self.expect_text("Its work goes on in run " + resumed[:8])
+        self.go(other[4:])
+        expect(self.call(1).locator("dd > *")).to_have_text(["file", "3 paths in .git"])
 
     def test_the_page_follows_what_was_done_elsewhere(self):
         self.start_servers()
