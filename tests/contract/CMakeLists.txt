@@ -35,6 +35,9 @@ function(blastwall_contract folder label)
 endfunction()
 
 blastwall_contract(native native)
+add_test(NAME native.WindowsDrives COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/native/test_windows_drives.py)
+set_tests_properties(native.WindowsDrives PROPERTIES LABELS native TIMEOUT 120 SKIP_RETURN_CODE 77 ENVIRONMENT
+                     "BLASTWALL=$<TARGET_FILE:blastwall>;CXX=${CMAKE_CXX_COMPILER}")
 
 blastwall_contract(e2b e2b)
 string(MD5 build_id ${PROJECT_BINARY_DIR})

@@ -1,6 +1,7 @@
 #include "runtime/docker/container.hpp"
 #include "runtime/docker/whereabouts.hpp"
 #include "runtime/machines/machine_runtime.hpp"
+#include "runtime/native/windows_drives.hpp"
 #include "runtime/registry.hpp"
 
 namespace blastwall::docker {
@@ -25,6 +26,7 @@ class DockerBackend final : public machines::Backend {
   machines::Traits traits(const Policy& /*policy*/) const override { return {RuntimeName::docker}; }
 
   Result<std::unique_ptr<machines::Machine>> start(const machines::Order& order) const override {
+    BW_CHECK(native::check_reads_of_windows_drives(order.policy, /*has_namespaces=*/true));
     BW_TRY(const Api api, reach_engine(order.policy));
     BW_TRY(const Facts facts, Facts::of(api));
     for (const Capability& capability : facts.capabilities(order.policy)) {

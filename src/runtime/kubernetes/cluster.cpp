@@ -9,10 +9,7 @@
 namespace blastwall::kubernetes {
 namespace {
 
-Given setting(const char* ending) {
-  const std::string name = concat("BLASTWALL_KUBERNETES_", ending);
-  return {std::string{trim(variable(name))}, name};
-}
+Given setting(const char* name) { return {std::string{trim(variable(name))}, name}; }
 
 Result<std::uint64_t> count_in(const Given& given, std::uint64_t otherwise, std::uint64_t most) {
   BW_TRY(const std::uint64_t count, given.text.empty() ? otherwise : read_number(given, Unit::count));
@@ -23,17 +20,19 @@ Result<std::uint64_t> count_in(const Given& given, std::uint64_t otherwise, std:
 }  // namespace
 
 Result<Cluster> Cluster::from_environment(const Policy& policy) {
-  BW_TRY(Context context, Context::find(policy.home, setting("CONTEXT").text));
-  if (const Given space = setting("NAMESPACE"); !space.text.empty()) context.space = space.text;
+  BW_TRY(Context context, Context::find(policy.home, setting("BLASTWALL_KUBERNETES_CONTEXT").text));
+  if (const Given space = setting("BLASTWALL_KUBERNETES_NAMESPACE"); !space.text.empty())
+    context.space = space.text;
   if (context.space.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != kNowhere)
     return fail(concat("\"", quote(context.space),
                        "\" is not the name of a namespace; set BLASTWALL_KUBERNETES_NAMESPACE"));
-  Cluster cluster{
-      .api = Api{context}, .runtime_class = setting("RUNTIME_CLASS").text, .files = context.files};
-  BW_TRY(cluster.warm_pods, count_in(setting("WARM_PODS"), 0, 1000));
-  BW_TRY(const std::uint64_t seconds, count_in(setting("START_SECONDS"), 300, 3600));
+  Cluster cluster{.api = Api{context},
+                  .runtime_class = setting("BLASTWALL_KUBERNETES_RUNTIME_CLASS").text,
+                  .files = context.files};
+  BW_TRY(cluster.warm_pods, count_in(setting("BLASTWALL_KUBERNETES_WARM_PODS"), 0, 1000));
+  BW_TRY(const std::uint64_t seconds, count_in(setting("BLASTWALL_KUBERNETES_START_SECONDS"), 300, 3600));
   cluster.patience_with_start = std::chrono::seconds{seconds};
-  if (const Given patch = setting("POD"); !patch.text.empty()) {
+  if (const Given patch = setting("BLASTWALL_KUBERNETES_POD"); !patch.text.empty()) {
     BW_TRY(cluster.pod_patch, read_yaml(cluster.files.emplace_back(path_from_caller(patch.text))));
   }
   return cluster;

@@ -42,6 +42,7 @@ std::string trouble_of_container(const Json& container) {
 struct Delay {
   std::string cause;
   bool is_stuck = false;
+  bool is_brief = false;  ///< One of the steps that every pod takes, which are not worth a note.
 };
 
 /// Events are a help, so it is no failure if they can't be read.
@@ -57,7 +58,8 @@ Delay delay_of(Api& api, const Json& pod) {
     if (lacks_node) {
       delay.is_stuck &= !is_one_of(reason, {"TriggeredScaleUp", "Nominated"});
     } else if (!is_one_of(reason, {"Scheduled", "FailedScheduling", "TriggeredScaleUp", "Nominated"})) {
-      delay = {reason_in(event), member_at(event, "type") == "Warning"};
+      delay = {reason_in(event), member_at(event, "type") == "Warning",
+               is_one_of(reason, {"Pulled", "Created", "Started"})};
     }
   }
   delay.is_stuck &= text_at(pod, "status", "nominatedNodeName").empty();
@@ -146,7 +148,7 @@ Result<> await_ready(Cluster& cluster, const std::string& name,
       return fail(concat("the pod didn't start in ", std::to_string(cluster.patience_with_start.count()),
                          " s: ", cause, "; BLASTWALL_KUBERNETES_START_SECONDS allows more"));
     }
-    if (std::exchange(told, delay.cause) != delay.cause)
+    if (!delay.is_brief && !delay.cause.empty() && std::exchange(told, delay.cause) != delay.cause)
       tell(concat("waiting for the pod ", name, ": ", cause));
   }
   return fail("the call was cancelled");

@@ -57,8 +57,8 @@ class MachineDaemon {
   void run() {
     for (bool stays = true; stays;) {
       while (!final_message_) serve();
-      // The values of secrets are nowhere else, and the run's next machine needs them.
-      stays = lasts_ && !launch_.run.policy.secrets.empty() && !has_failed_to_start() &&
+      // The values of secrets and the cause of a loss are nowhere else, and the run's next call needs them.
+      stays = lasts_ && (!launch_.run.policy.secrets.empty() || !loss_.empty()) && !has_failed_to_start() &&
               launch_.run.counters.status == Status::running && !is_abandoned();
       shut_down(stays);
     }
@@ -164,6 +164,7 @@ class MachineDaemon {
     } else if (guest_->ran_out_of_memory()) {
       stop(Limit::memory);
     } else {
+      if (std::ranges::none_of(callers_, &Caller::has_call)) loss_ = guest_->explain(*breach);
       refuse({guest_->explain(*breach) + (traits_.copies_files ? ". Nothing of this call came back" : "")});
     }
     return true;
@@ -232,9 +233,15 @@ class MachineDaemon {
     const bool is_outdated = widened != nullptr && !machine_serves_both(launch_.run.policy, *widened);
     if (!is_new && (guest_->connection().breach() ||
                     (running_calls() == 0 && (is_outdated || !guest_->suits(*shares))))) {
-      if (!guest_->connection().breach().value_or(Breach{}).limit && running_calls() == 0)
-        end({Message::Kind::resume});
-      return;
+      const std::optional<Breach> breach = guest_->connection().breach();
+      if ((breach && breach->limit) || running_calls() > 0) return;
+      if (breach) loss_ = guest_->explain(*breach);
+      return end({Message::Kind::resume});
+    }
+    if (!loss_.empty()) {
+      send_text(
+          caller.socket, Message::Kind::note,
+          std::exchange(loss_, {}) + ". This call gets a new one, without its /tmp and background processes");
     }
     if (const Result<> started = is_new ? start_guest(caller, *shares) : Result<>{}; !started) {
       if (launch_.run.counters.status != Status::running) return stop(Limit::run_ended);
@@ -289,6 +296,7 @@ class MachineDaemon {
   std::optional<Message> final_message_;
   std::string final_text_;
   Failure refusal_;
+  std::string loss_;  ///< Why the machine was lost between two calls.
   Clock::time_point last_call_ = Clock::now();
   Clock::time_point next_look_;
   bool has_processes_ = false;

@@ -314,6 +314,16 @@ class Losses(Mishaps):
         kubectl("delete", "pod", name, "--force")
         self.assert_failed(call, "deleted", name)
         self.assertEqual(self.pods(), [])
+        # A loss between two calls is told to the next one, once.
+        self.assertEqual(self.output("exec", "--run", run, "--", "true"), "")
+        kubectl("delete", "pod", self.pods()[0]["metadata"]["name"])
+        self.assertRegex(self.output("exec", "--run", run, "--", "true"), "it was deleted.*This call gets a new one")
+        self.assertEqual(self.output("exec", "--run", run, "--", "true"), "")
+
+    def test_a_pod_that_the_kubelet_evicts(self):
+        self.patch(volumes=[{"name": "files-3", "emptyDir": {"sizeLimit": "1Mi"}}])
+        call, name = self.busy_call("touch made; head -c 3000000 /dev/zero >/tmp/large; echo ready; sleep 200")
+        self.assert_failed(call, name, "it was evicted", 'exceeds the limit "1Mi"')
 
     def test_the_kernels_kill_counts_as_the_memory_cap(self):
         # The agent's watchdog doesn't see files in memory, so this reaches the container's limit.
