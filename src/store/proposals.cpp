@@ -206,6 +206,10 @@ Result<> Store::each_wait(const Filter& filter, const std::vector<std::string>& 
   const Dialect dialect = is_shared() ? Dialect::postgresql : Dialect::sqlite;
   const std::string chosen =
       concat(filter.tenant ? " AND tenant_id = :tenant" : "", filter.run.empty() ? "" : " AND run_id = :run");
+  const auto metadata = [&](const char* name) {
+    return concat(is_shared() ? "(metadata_json ->> '" : "json_extract(metadata_json, '$.", name, "')");
+  };
+  // Where the agent's own prompt asks, the person answers there.
   const std::string sql = concat(
       "SELECT run_id, CASE rule WHEN :held THEN 'held_files' ELSE 'proposal' END AS cause FROM ",
       proposals_sql(dialect), " WHERE status = 'pending' AND state = 'pending'", chosen,
@@ -215,7 +219,7 @@ Result<> Store::each_wait(const Filter& filter, const std::vector<std::string>& 
       "run_id, violation_type, max(seq) AS seq FROM sandbox_violations WHERE enforced AND timestamp > ",
       time_sql(dialect, "'-24 hours'"), chosen,
       " AND run_id IN (SELECT id FROM run_sandboxes WHERE status = 'running') AND ",
-      is_shared() ? "metadata_json ->> 'rule'" : "json_extract(metadata_json, '$.rule')", R"sql(
+      metadata("asked_by_agent"), " IS NULL AND ", metadata("rule"), R"sql(
       IN ('egress.host', 'exfil.host', 'cap.tool_calls', 'cap.exec_seconds', 'cap.bytes_written', 'cap.cost_usd')
       GROUP BY run_id, violation_type) AS refusal WHERE NOT EXISTS (SELECT 1 FROM sandbox_violations AS later
       WHERE later.run_id = refusal.run_id AND later.seq > refusal.seq AND later.violation_type = :grant))sql");

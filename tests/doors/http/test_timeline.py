@@ -96,6 +96,16 @@ class OnSqlite(WithDatabase):
         self.assert_error(self.desk.ask("POST", run + "/resume", token=token), 403, "other.example")
         self.assert_error(self.desk.ask("POST", run + "/allow", {"hosts": ["site.example"]}), 409, "over")
 
+    def test_a_question_at_the_agents_own_prompt_does_not_wait_here(self):
+        self.start_servers()
+        event = {"session_id": "s", "cwd": str(self.ws), "tool_name": "Bash", "tool_input": FETCH["args"]}
+        hook = self.launch(["hook", "claude"], {}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.assertIn("blastwall asks", hook.communicate(json.dumps(event | {"hook_event_name": "PreToolUse"}))[0])
+        self.assertEqual(self.waits(), {})
+        run = self.desk.get("/v1/runs")["items"][0]["id"]
+        self.check(run, FETCH)
+        self.assertEqual(self.waits(), {run: ["host"]})
+
     def test_a_spent_run_waits_and_is_resumed_once(self):
         self.start_servers()
         token = self.desk.tenant("a")

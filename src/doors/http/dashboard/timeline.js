@@ -116,6 +116,27 @@ const trace = (label, items, more) =>
 /** @param {string} text */
 const name = (text) => h("code", {}, inline(text, 120));
 
+/** Nothing if reading the text as JSON would lose any of it. @param {string} summary @returns {object | undefined} */
+function argumentsIn(summary) {
+  try {
+    const parsed = summary.startsWith('{"') && JSON.parse(summary);
+    return parsed && JSON.stringify(parsed) === summary ? parsed : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A command as it is, and a tool's arguments by name, with paths from the workspace. @param {Run} run @param {Call} call */
+function commandOf({ policy: { workspace } }, { call, summary }) {
+  const args = Object.entries(argumentsIn(summary) ?? {}).filter(([key, text]) => key !== "cwd" || text !== workspace);
+  if (args.length === 0) return whole(`call ${call}`, summary, 300);
+  return args.map(([key, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    const shown = text.startsWith(`${workspace}/`) && /path$/i.test(key) ? text.slice(workspace.length + 1) : text;
+    return h("div", {}, h("span.muted", {}, inline(key, 2000), " "), whole(`call ${call} argument ${key}`, shown, 300));
+  });
+}
+
 /** Git's own data, which the server names last, is one entry. @param {Call} call */
 function changedPaths({ changed, unnamed_changes }) {
   const own = changed.filter((path) => !/(^|\/)\.git\//.test(path));
@@ -157,7 +178,7 @@ function callStep(scene, call) {
       call.seconds !== null && h("span.muted.small", {}, duration(call.seconds)),
       h("div.actions", {}, callButtons(scene, call)),
     ),
-    h("div.command", {}, whole(key, call.summary, 300)),
+    h("div.command", {}, commandOf(scene.run, call)),
     h(
       "dl",
       {},

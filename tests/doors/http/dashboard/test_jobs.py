@@ -84,7 +84,9 @@ class OnSqlite(BrowserTest, WithDatabase):
         self.assertEqual(self.worker.get(f"/v1/runs/{resumed}")["policy"]["allow_hosts"], ["site.example"])
         page.go_back()
         self.expect_text("Its work goes on in run " + resumed[:8])
+        self.worker.post(other + "/check", {"tool": "Read", "args": {"cwd": str(self.ws), "path": f"{self.ws}/file"}})
         self.go(other[4:])
+        expect(self.call(2).locator(".command")).to_have_text("path file")
         expect(self.call(1).locator("dd > *")).to_have_text(["file", "3 paths in .git"])
 
     def test_the_page_follows_what_was_done_elsewhere(self):
