@@ -154,11 +154,19 @@ std::optional<double> seconds_of(const LoggedCall& call) {
 
 void LogSummary::add(const RunLog& log) {
   add_entries(log);
+  for (const std::string_view path : standing_paths(log))
+    traces.changed.insert(log.shown_path(std::string{path}));
   std::ranges::move(log.waiting_for_person(), std::back_inserter(waiting));
 }
 
 void LogSummary::add_entries(const RunLog& log) {
-  Traces its_own = log.reader().other_traces();
+  const auto add_traces = [&](const Traces& left, bool stands) {
+    traces.hosts.insert(left.hosts.begin(), left.hosts.end());
+    traces.refused_hosts.insert(left.refused_hosts.begin(), left.refused_hosts.end());
+    for (const std::string& path : left.unkept) traces.unkept.insert(log.shown_path(path));
+    if (stands) traces.unnamed_changes += left.unnamed_changes;
+  };
+  add_traces(log.reader().other_traces(), true);
   for (const LogEntry& entry : log.reader().entries()) {
     const auto* call = std::get_if<LoggedCall>(&entry);
     if (call == nullptr) continue;
@@ -166,17 +174,20 @@ void LogSummary::add_entries(const RunLog& log) {
     undone_calls += call->is_undone;
     if (call->was_denied()) ++denials[call->decided.rule];
     if (call->state == LoggedCall::State::running) running.push_back(*call);
-    const Traces& left = call->traces;
-    if (call->is_undone) {
-      its_own.add({.unkept = left.unkept, .hosts = left.hosts, .refused_hosts = left.refused_hosts});
-    } else {
-      its_own.add(left);
-    }
+    add_traces(call->traces, !call->is_undone);
   }
-  its_own.changed = shown_paths(log, its_own.changed);
-  its_own.unkept = shown_paths(log, its_own.unkept);
-  traces.add(its_own);
   missing_calls += log.reader().missing_calls();
+}
+
+std::unordered_set<std::string_view> standing_paths(const RunLog& log) {
+  const std::set<std::string>& others = log.reader().other_traces().changed;
+  std::unordered_set<std::string_view> paths{others.begin(), others.end()};
+  for (const LogEntry& entry : log.reader().entries()) {
+    const auto* call = std::get_if<LoggedCall>(&entry);
+    if (call != nullptr && !call->is_undone)
+      paths.insert(call->traces.changed.begin(), call->traces.changed.end());
+  }
+  return paths;
 }
 
 }  // namespace blastwall

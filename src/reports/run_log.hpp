@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <unordered_set>
 
 #include "engine/run.hpp"
 #include "store/log_reader.hpp"
@@ -48,6 +49,9 @@ class RunLog {
 /// How long the call took, or has run so far. Nothing if it never started, or was interrupted.
 [[nodiscard]] std::optional<double> seconds_of(const LoggedCall& call);
 
+/// What the calls have changed, less those that are undone. The texts are the log's, until it reads on.
+[[nodiscard]] std::unordered_set<std::string_view> standing_paths(const RunLog& log);
+
 /// The figures with which `log` starts, for one run or several.
 struct LogSummary {
   std::uint64_t calls = 0;
@@ -59,7 +63,7 @@ struct LogSummary {
   Strings waiting;
 
   void add(const RunLog& log);
-  /// Less what waits.
+  /// Less what waits and the changed paths, which a page that polls has no time to copy.
   void add_entries(const RunLog& log);
 };
 

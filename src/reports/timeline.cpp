@@ -104,7 +104,7 @@ Json timeline_summary(const RunLog& log) {
           {"missing_calls", sums.missing_calls},
           {"undone_calls", sums.undone_calls},
           {"denied_calls", denials},
-          {"changed_paths", sums.traces.changed.size() + sums.traces.unnamed_changes},
+          {"changed_paths", standing_paths(log).size() + sums.traces.unnamed_changes},
           {"hosts", std::move(hosts)},
           {"refused_hosts", std::move(refused)},
           {"running", std::move(running)},
