@@ -1,5 +1,5 @@
 blastwall_library(runtime blastwall_wall blastwall_process)
-target_link_libraries(blastwall_runtime PRIVATE blastwall_egress ${YAML_LIBRARY})
+target_link_libraries(blastwall_runtime PRIVATE blastwall_egress blastwall_workspace ${YAML_LIBRARY})
 target_include_directories(blastwall_runtime SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 add_dependencies(blastwall_runtime blastwall-guest blastwall-joiner)
 # Link-time optimisation doesn't see symbols that are defined in assembly.

@@ -20,6 +20,16 @@ TEST_P(StrayWork, InThePrivateHomeIsNamedOnce) {
             "~/x\n~/x\n~/notes\n-");
 }
 
+TEST_P(StrayWork, IsSetAsideWhenItsSandboxGoes) {
+  EXPECT_EQ(losing(R"sh(echo private >~/secret
+    work='mkdir -p ~/x/y; echo work >~/x/y/a; ln -s '$HOME'/secret ~/x/link; mkfifo ~/x/fifo; truncate -s 50M ~/x/holes; chmod 0 ~/x/y/a'
+    look() { cd "$1$HOME/x"; chmod u+r y/a; echo $(ls) $(cat y/a) $(stat -c %F link) $(du -k holes | cut -f1); }
+    (look $(unseen "$work" 2>&1 | grep -oP 'A copy is beneath \K[^;]*'))
+    id=$(blastwall run start); place=$(unseen "$work" --run $id 2>&1 | grep -oP 'It moves to \K\S*')
+    blastwall run end $id >/dev/null; look $place/*)sh"),
+            "fifo holes link y work symbolic link 0\nfifo holes link y work symbolic link 0");
+}
+
 TEST_P(StrayWork, CachesSettingsGrantsAndTemporaryFilesAreNone) {
   EXPECT_EQ(losing(R"sh(mkdir -p ~/data/in ~/out; echo rows >~/data/in/a; echo old >~/out/a
     usual='mkdir -p ~/.cache/x ~/go/pkg ~/empty ${TMPDIR:-/tmp}/b; echo a | tee ~/.cache/x/a ~/go/pkg/a ~/.rc ~/out/a ${TMPDIR:-/tmp}/b/a'

@@ -83,8 +83,8 @@ Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec, Ca
   if (last && last->kind == Message::Kind::failed) return wall::no_wall(*last, {}, launch.cwd);
   Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);
   if (last && last->leaves_processes) hand_over(launch.run, supervisor.take_leftovers());
-  if (ending && !spec.policy.lodging)
-    note_stray_work_on_disk(spec, [&](std::string text) { context.note(std::move(text)); });
+  if (auto note = ending && !spec.policy.lodging ? note_on_new_stray_work(spec) : std::nullopt)
+    context.note(std::move(*note));
   return ending;
 }
 

@@ -77,12 +77,9 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec, CallCo
   }
   Result<Ending> ending = ending_of(last, launch.run, streams, supervisor);
   if (context == nullptr) return ending;
-  const NoteTaker note = [&](std::string text) { context->note(std::move(text)); };
-  if (spec.has_namespaces) {
-    note_stray_work(spec, supervisor.last_attached(), note);
-  } else {
-    note_stray_work_on_disk(spec, note);
-  }
+  if (auto note = spec.has_namespaces ? set_aside_stray_work(spec, supervisor.last_attached())
+                                      : set_aside_stray_work(spec, open_folders_for_stray_work(spec)))
+    context->note(std::move(*note));
   return ending;
 }
 

@@ -17,6 +17,7 @@
 #include "runtime/native/live_grants.hpp"
 #include "runtime/native/parting_callers.hpp"
 #include "runtime/native/sandbox.hpp"
+#include "runtime/native/stray_work.hpp"
 #include "wall/enter/call_request.hpp"
 #include "wall/enter/failures.hpp"
 #include "wall/enter/lasting_init.hpp"
@@ -81,6 +82,8 @@ class RunDaemon {
     listener_.reset();
     end_all_sandboxes();
     publisher_ = {};
+    if (private_folder_ && !spec_.policy.lodging)
+      set_aside_stray_work(spec_, open_folders_for_stray_work(spec_));
     private_folder_.reset();
     if (lock && *lock) socket_.remove();
   }

@@ -8,11 +8,12 @@
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "wall/plan/private_folder.hpp"
+#include "workspace/transaction/copier.hpp"
 
 namespace blastwall::native {
 namespace {
 
-/// Each call looks, so a crowded folder must not slow it.
+/// Each call of a run looks, so a crowded folder must not slow it.
 constexpr std::size_t kMostEntriesLookedAt = 256;
 
 /// Tools make these by themselves, and make them again.
@@ -38,7 +39,7 @@ Fd open_subfolder(const Fd& folder, const std::string& name) {
 }
 
 std::vector<FolderEntry> entries_in(const Fd& folder) {
-  return folder ? list_folder("/proc/self/fd/" + std::to_string(folder.get())) : std::vector<FolderEntry>{};
+  return folder ? list_folder(path_of(folder)) : std::vector<FolderEntry>{};
 }
 
 /// The wall shows each other work tree of the repository as a folder with nothing but its `.git` file.
@@ -53,7 +54,8 @@ bool holds_work(const Fd& folder, int depth_left = 8) {
 
 class StraySearch {
  public:
-  explicit StraySearch(const wall::Spec& spec) : spec_{spec}, policy_{spec.policy} {}
+  StraySearch(const wall::Spec& spec, std::size_t most_looks)
+      : spec_{spec}, policy_{spec.policy}, most_looks_{most_looks} {}
 
   void look_in(const Fd& folder, const std::string& place) {
     if (place == policy_.home) return look_at_all(folder, place);
@@ -71,10 +73,13 @@ class StraySearch {
     }
   }
 
-  Strings take() { return std::move(found_); }
+  Strings take() {
+    std::ranges::sort(found_);
+    return std::exchange(found_, {});
+  }
 
  private:
-  bool may_look() { return ++looks_ <= kMostEntriesLookedAt; }
+  bool may_look() { return ++looks_ <= most_looks_; }
 
   /// Whether the test holds for a path at which the wall has put something.
   template <class Test>
@@ -121,18 +126,27 @@ class StraySearch {
 
   const wall::Spec& spec_;
   const Policy& policy_;
+  std::size_t most_looks_;
   Strings found_;
   std::size_t looks_ = 0;
 };
 
-void tell_of_stray_work(const wall::Spec& spec, Strings paths, const NoteTaker& note) {
-  if (paths.empty() || !note) return;
-  std::ranges::sort(paths);
-  const char* fate =
-      spec.lasts ? "will be deleted when the run ends or has long been idle" : "has been deleted with it";
-  note(concat("what was put in ", in_prose(first_few(paths, std::identity{}), "and"),
-              " is not on the host, but in a private folder of the sandbox, and ", fate,
-              "; keep work in the workspace, or grant its folder with --write"));
+std::string set_aside_folder(const Policy& policy) {
+  return concat(policy.state_dir, "/set-aside/", policy.run_id);
+}
+
+std::string note_on(const Strings& paths, std::string_view fate) {
+  return concat("what was put in ", in_prose(first_few(paths, std::identity{}), "and"),
+                " is not on the host, but in a private folder of the sandbox", fate,
+                "; keep work in the workspace, or grant its folder with --write");
+}
+
+Result<> copy_out(const std::string& from, const std::string& to) {
+  BW_CHECK(make_folders(std::string{parent_path(to)}));
+  Disk disk;
+  Copier copier{disk};
+  BW_CHECK(copier.copy_tree(from, to));
+  return copier.finish();
 }
 
 }  // namespace
@@ -143,27 +157,50 @@ Strings folders_for_stray_work(const wall::Spec& spec) {
   return folders;
 }
 
-void note_stray_work(const wall::Spec& spec, std::span<const Fd> folders, const NoteTaker& note) {
-  const Strings places = folders_for_stray_work(spec);
-  StraySearch search{spec};
-  for (std::size_t index = 0; index < std::min(places.size(), folders.size()); ++index)
-    search.look_in(folders[index], places[index]);
-  tell_of_stray_work(spec, search.take(), note);
+std::vector<Fd> open_folders_for_stray_work(const wall::Spec& spec) {
+  const std::string on_disk = wall::PrivateFolder::path_for(spec.policy);
+  std::vector<Fd> folders;
+  for (const wall::PrivatePlace& place : places_for_stray_work(spec))
+    folders.push_back(
+        open_without_links(AT_FDCWD, join_path(on_disk, place.name).c_str(), O_PATH | O_DIRECTORY));
+  return folders;
 }
 
-void note_stray_work_on_disk(const wall::Spec& spec, const NoteTaker& note) {
-  const std::string on_disk = wall::PrivateFolder::path_for(spec.policy);
-  const Fd all = open_without_links(AT_FDCWD, on_disk.c_str(), O_PATH | O_DIRECTORY);
-  StraySearch search{spec};
-  for (const wall::PrivatePlace& place : places_for_stray_work(spec))
-    search.look_in(open_subfolder(all, std::string{place.name}), place.target);
+std::optional<std::string> set_aside_stray_work(const wall::Spec& spec, std::span<const Fd> folders) {
+  const Strings places = folders_for_stray_work(spec);
+  StraySearch search{spec, SIZE_MAX};
+  Strings paths;
+  std::string top;
+  Result<> copied;
+  for (std::size_t index = 0; index < std::min(places.size(), folders.size()); ++index) {
+    search.look_in(folders[index], places[index]);
+    for (std::string& path : search.take()) {
+      // A run may have several sandboxes, one after another.
+      if (top.empty()) top = join_path(set_aside_folder(spec.policy), new_uuid().substr(0, 8));
+      const Result<> done = copy_out(path_of(folders[index]) + path.substr(places[index].size()), top + path);
+      if (!done) copied = done;
+      paths.push_back(std::move(path));
+    }
+  }
+  if (paths.empty()) return std::nullopt;
+  return note_on(paths, concat(", which has gone. A copy is beneath ", top,
+                               copied ? "" : concat(", but it isn't whole: ", copied.error().message)));
+}
+
+std::optional<std::string> note_on_new_stray_work(const wall::Spec& spec) {
+  const Strings places = folders_for_stray_work(spec);
+  const std::vector<Fd> folders = open_folders_for_stray_work(spec);
+  StraySearch search{spec, kMostEntriesLookedAt};
+  for (std::size_t index = 0; index < places.size(); ++index) search.look_in(folders[index], places[index]);
   Strings paths = search.take();
   // The marks lie beside the private folders, out of the sandbox's reach, and go when those go.
   std::erase_if(paths, [&](const std::string& path) {
-    return mknodat(all.get(), ("told-" + sha256_hex(path)).c_str(), S_IFREG | S_IRUSR, 0) != 0 &&
-           errno == EEXIST;
+    const std::string mark = concat(wall::PrivateFolder::path_for(spec.policy), "/told-", sha256_hex(path));
+    return mknod(mark.c_str(), S_IFREG | S_IRUSR, 0) != 0 && errno == EEXIST;
   });
-  tell_of_stray_work(spec, std::move(paths), note);
+  if (paths.empty()) return std::nullopt;
+  return note_on(paths, concat(". It moves to ", set_aside_folder(spec.policy),
+                               " when the run ends or has long been idle"));
 }
 
 }  // namespace blastwall::native

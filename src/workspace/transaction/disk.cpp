@@ -22,6 +22,8 @@ constexpr std::size_t kMostUnlocked = 200;
 /// Past this, one sync of the whole file system is quicker.
 constexpr std::size_t kMostSingleSyncs = 64;
 
+constexpr std::string_view kHandles = "/proc/self/fd/";
+
 bool is_missing(int error) { return error == ENOENT || error == ENOTDIR || error == ELOOP; }
 
 /// Unlike list_folder(), this tells a failure from an empty folder, which would read as a removal.
@@ -42,7 +44,7 @@ Result<Strings> names_in(const Fd& folder, const std::string& path) {
 
 }  // namespace
 
-std::string path_of(const Fd& handle) { return "/proc/self/fd/" + std::to_string(handle.get()); }
+std::string path_of(const Fd& handle) { return concat(kHandles, std::to_string(handle.get())); }
 
 void Disk::unlock(const Fd& handle, mode_t bits) {
   struct stat status{};
@@ -71,8 +73,14 @@ Result<> Disk::set_mode(const Fd& handle, mode_t mode, const std::string& path) 
 Result<Fd> Disk::folder(std::string_view path) {
   if (unlocked_.size() > kMostUnlocked) relock();
   Fd reached;
-  std::size_t stride = PATH_MAX - 3;
-  for (std::string_view rest = path; !rest.empty();) {
+  std::string_view rest = path;
+  // What path_of() gives is the one link that is followed.
+  if (path.starts_with(kHandles)) {
+    const std::string handle{path.substr(0, path.find('/', kHandles.size()))};
+    BW_TRY(reached, open_file(handle, O_PATH | O_DIRECTORY));
+    rest.remove_prefix(std::min(handle.size() + 1, rest.size()));
+  }
+  for (std::size_t stride = PATH_MAX - 3; !rest.empty();) {
     std::size_t end = rest.size() <= stride ? rest.size() : rest.rfind('/', stride);
     if (stride == 0) end = std::min(rest.find('/', 1), rest.size());
     // The dot makes the kernel check that the last folder can be searched too.
