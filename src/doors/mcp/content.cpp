@@ -18,23 +18,6 @@ std::pair<std::string, std::string> split_at(std::string_view text, std::string_
   return {std::string{text.substr(0, at)}, std::string{text.substr(at + separator.size())}};
 }
 
-/// Changes a member that is an object, or each object of one that is an array.
-Result<> change_objects(RawObject& parent, std::string_view key,
-                        const std::function<Result<>(RawObject&)>& change) {
-  const std::string_view value = parent.get(key);
-  const bool is_array = value.starts_with('[');
-  if (!is_array && !value.starts_with('{')) return {};
-  Strings elements = is_array ? elements_of(value) : Strings{std::string{value}};
-  for (std::string& element : elements) {
-    if (!element.starts_with('{')) continue;
-    BW_TRY(RawObject object, RawObject::read(element));
-    BW_CHECK(change(object));
-    element = object.text();
-  }
-  parent.set(key, is_array ? array_of(elements) : elements[0]);
-  return {};
-}
-
 bool limits_texts(std::string_view schema) {
   return schema.find("\"pattern\"") != kNowhere || schema.find("\"maxLength\"") != kNowhere ||
          schema.find("\"format\"") != kNowhere;
@@ -75,20 +58,23 @@ std::string with_prose_tagged(std::string_view json, Provenance type, std::strin
     const bool is_key = trim(json.substr(end)).starts_with(':');
     if (is_key) key = text;
     tagged += json.substr(done, start - done);
-    tagged += !is_key && !is_plain_value(text) && may_tag(key, text) ? quote(wrap(type, source, text))
-                                                                     : std::string{literal};
+    if (!is_key && !is_plain_value(text) && may_tag(key, text)) {
+      tagged += to_line(wrap(type, source, text));
+    } else {
+      tagged += literal;
+    }
     done = end;
   }
-  return concat(tagged, json.substr(done));
+  return std::move(tagged += json.substr(done));
 }
 
 /// A client may parse a resource that is JSON, so that stays JSON.
 std::string tagged_resource(const RawObject& resource, Provenance type, std::string_view source) {
-  const std::string text = resource.string("text");
-  if (lowercase(resource.string("mimeType")).find("json") == kNowhere || !Json::accept(text))
-    return quote(wrap(type, source, text));
-  return quote(
-      with_prose_tagged(text, type, source, [](const auto& /*key*/, const auto& /*text*/) { return true; }));
+  std::string text = resource.string("text");
+  const bool is_json = lowercase(resource.string("mimeType")).find("json") != kNowhere && Json::accept(text);
+  const auto always = [](const auto& /*key*/, const auto& /*text*/) { return true; };
+  return to_line(is_json ? with_prose_tagged(text, type, source, always)
+                         : wrap(type, source, std::exchange(text, {})));
 }
 
 }  // namespace
@@ -114,15 +100,15 @@ void qualify_resources(RawObject& result, std::string_view server) {
     return {};
   };
   const auto qualify_block = [&](RawObject& block) {
-    return qualify(block).and_then([&] { return change_objects(block, "resource", qualify); });
+    return qualify(block).and_then([&] { return block.change_objects("resource", qualify); });
   };
   const auto qualify_message = [&](RawObject& message) {
-    return change_objects(message, "content", qualify_block);
+    return message.change_objects("content", qualify_block);
   };
   // An ambiguous part could name another server's resource.
-  if (!change_objects(result, "contents", qualify)) result.set("contents", "[]");
+  if (!result.change_objects("contents", qualify)) result.set("contents", "[]");
   if (!qualify_message(result)) result.set("content", "[]");
-  if (!change_objects(result, "messages", qualify_message)) result.set("messages", "[]");
+  if (!result.change_objects("messages", qualify_message)) result.set("messages", "[]");
 }
 
 Result<> tag_texts(RawObject& result, std::string_view tool) {
@@ -131,8 +117,8 @@ Result<> tag_texts(RawObject& result, std::string_view tool) {
       part.set("text", tagged_resource(part, Provenance::tool_output, tool));
     return {};
   };
-  return change_objects(result, "content", [&](RawObject& block) {
-    return tag(block).and_then([&] { return change_objects(block, "resource", tag); });
+  return result.change_objects("content", [&](RawObject& block) {
+    return tag(block).and_then([&] { return block.change_objects("resource", tag); });
   });
 }
 
@@ -146,13 +132,14 @@ void tag_structure(RawObject& result, std::string_view tool, std::string_view sc
   if (has_limits) find_free_texts(rules, is_free);
   // A text that the schema spells is one of its choices.
   const auto may_tag = [&](const std::string& key, const std::string& text) {
-    return (!has_limits || is_free[key]) && spelt.find(to_line(Json(text))) == kNowhere;
+    return (!has_limits || is_free[key]) &&
+           (text.size() > spelt.size() || spelt.find(to_line(Json(text))) == kNowhere);
   };
   result.set("structuredContent", with_prose_tagged(structure, Provenance::tool_output, tool, may_tag));
 }
 
 Result<> tag_resources(RawObject& result) {
-  return change_objects(result, "contents", [](RawObject& part) -> Result<> {
+  return result.change_objects("contents", [](RawObject& part) -> Result<> {
     // An app's page is for a browser, and not for the model.
     const bool is_app = part.string("mimeType").starts_with("text/html;profile=mcp-app");
     if (part.get("text").starts_with('"') && !is_app)

@@ -31,7 +31,7 @@ Result<Message> Message::read(std::string_view text) {
   if (all.has("id") && !is_id(all.get("id"))) return invalid("its id must be a string or a number");
   if (const std::string_view params = all.get("params"); !params.empty() && params != "null") {
     // Nothing could judge the positions of an array.
-    if (const auto read = RawObject::read(params); !read)
+    if (const auto read = all.read_member("params"); !read)
       return invalid("in its params, " + read.error().message);
   }
   return message;

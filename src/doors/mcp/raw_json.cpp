@@ -1,7 +1,6 @@
 #include "doors/mcp/raw_json.hpp"
 
 #include <charconv>
-#include <unordered_set>
 
 #include "base/encoding.hpp"
 #include "base/json.hpp"
@@ -39,7 +38,7 @@ class Scanner {
 
  private:
   char peek() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    while (!rest_.empty() && contains(std::array{' ', '\t', '\r', '\n'}, rest_[0])) rest_.remove_prefix(1);
     return rest_.empty() ? '\0' : rest_[0];
   }
   bool take(char wanted) { return peek() == wanted && word({&wanted, 1}); }
@@ -122,33 +121,47 @@ RawObject::RawObject(std::initializer_list<std::pair<std::string_view, std::stri
   for (const auto& [key, value] : members) set(key, value);
 }
 
+RawObject::Piece RawObject::Piece::of(std::string whole) {
+  auto shared = std::make_shared<const std::string>(std::move(whole));
+  const std::string_view text = *shared;
+  return {std::move(shared), text};
+}
+
 Result<RawObject> RawObject::read(std::string_view text) {
+  BW_TRY(RawObject object, read_piece(Piece::of(std::string{text})));
+  // They can only stand between tokens, and a reader of lines would see two messages.
+  if (!contains(text, '\n') && !contains(text, '\r')) return object;
+  std::string line{text};
+  std::ranges::replace_if(line, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
+  return read_piece(Piece::of(std::move(line)));
+}
+
+Result<RawObject> RawObject::read_piece(const Piece& piece) {
   RawObject object;
-  Scanner scanner{text};
+  Scanner scanner{piece.text};
   const auto add = [&](std::string_view key, std::string_view value) {
-    Member& member =
-        object.members_.emplace_back(Member{folded(string_in(key)), std::string{key}, std::string{value}});
-    // They can only stand between tokens, and a reader of lines would see two messages.
-    std::ranges::replace_if(member.value, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
+    object.members_.push_back({folded(string_in(key)), std::string{key}, {piece.whole, value}});
   };
   if (!scanner.container('{', 0, add) || !scanner.is_at_end())
     return scanner.is_too_deep() ? fail("it is nested deeper than the depth limit of 1,000")
                                  : fail("it is not a JSON object", Fault::invalid);
-  std::unordered_set<std::string_view> seen;
-  for (const Member& member : object.members_) {
-    if (!seen.insert(member.folded).second)
-      return fail(
-          concat("the duplicate key \"", printable(shorten(member.folded, 60)), "\" makes it ambiguous"));
-  }
+  Strings keys = object.keys();
+  std::ranges::sort(keys);
+  if (const auto twice = std::ranges::adjacent_find(keys); twice != keys.end())
+    return fail(concat("the duplicate key \"", printable(shorten(*twice, 60)), "\" makes it ambiguous"));
   return object;
 }
 
+Result<RawObject> RawObject::read_member(std::string_view key) const { return read_piece(piece_at(key)); }
+
 RawObject RawObject::of(std::string_view text) { return read(text).value_or(RawObject{}); }
 
-std::string_view RawObject::get(std::string_view key) const {
+RawObject::Piece RawObject::piece_at(std::string_view key) const {
   const auto found = std::ranges::find(members_, folded(key), &Member::folded);
-  return found == members_.end() ? std::string_view{} : found->value;
+  return found == members_.end() ? Piece{} : found->value;
 }
+
+std::string_view RawObject::get(std::string_view key) const { return piece_at(key).text; }
 
 std::string RawObject::string(std::string_view key) const { return string_in(get(key)); }
 
@@ -158,14 +171,37 @@ Strings RawObject::keys() const {
   return keys;
 }
 
-RawObject& RawObject::set(std::string_view key, std::string_view value) {
+RawObject& RawObject::put(std::string_view key, Piece value) {
   const auto found = std::ranges::find(members_, folded(key), &Member::folded);
   if (found == members_.end()) {
-    members_.push_back({folded(key), quote(key), std::string{value}});
+    members_.push_back({folded(key), quote(key), std::move(value)});
   } else {
-    found->value = value;
+    found->value = std::move(value);
   }
+  is_changed_ = true;
   return *this;
+}
+
+Result<> RawObject::change_objects(std::string_view key, const std::function<Result<>(RawObject&)>& change) {
+  const Piece value = piece_at(key);
+  std::string changed;
+  std::string_view rest = value.text;
+  const auto change_one = [&](std::string_view element) -> Result<> {
+    if (!element.starts_with('{')) return {};
+    BW_TRY(RawObject object, read_piece({value.whole, element}));
+    BW_CHECK(change(object));
+    if (!object.is_changed_) return {};
+    changed.append(rest.begin(), element.begin());
+    object.append_to(changed);
+    rest = {element.end(), rest.end()};
+    return {};
+  };
+  Result<> done = change_one(value.text);
+  Scanner{value.text}.container('[', 0, [&](std::string_view /*key*/, std::string_view element) {
+    if (done) done = change_one(element);
+  });
+  if (done && !changed.empty()) set(key, std::move(changed += rest));
+  return done;
 }
 
 void RawObject::set_within(std::span<const std::string_view> path, std::string_view value) {
@@ -181,21 +217,37 @@ RawObject& RawObject::set_at(std::initializer_list<std::string_view> path, std::
 }
 
 RawObject& RawObject::erase(std::string_view key) {
-  std::erase_if(members_, [name = folded(key)](const Member& member) { return member.folded == name; });
+  is_changed_ |= std::erase_if(members_, [name = folded(key)](const Member& member) {
+                   return member.folded == name;
+                 }) > 0;
   return *this;
 }
 
-std::string RawObject::text() const {
-  std::string text = "{";
+void RawObject::append_to(std::string& text) const {
+  constexpr std::size_t kRoomForEnding = 8;
+  std::size_t size = text.size() + kRoomForEnding;
+  for (const Member& member : members_) size += member.key.size() + member.value.text.size() + 2;
+  text.reserve(size);
+  text += '{';
   for (const Member& member : members_)
-    text.append(text.size() > 1 ? "," : "").append(member.key).append(":").append(member.value);
-  return text += '}';
+    text.append(&member == members_.data() ? "" : ",")
+        .append(member.key)
+        .append(":")
+        .append(member.value.text);
+  text += '}';
+}
+
+std::string RawObject::text() const {
+  std::string text;
+  append_to(text);
+  return text;
 }
 
 std::string string_in(std::string_view value) {
   std::string text;
   if (!value.starts_with('"')) return text;
   value = value.substr(1, value.size() - 2);
+  text.reserve(value.size());
   for (std::size_t slash = 0; (slash = value.find('\\')) != std::string_view::npos;) {
     text += value.substr(0, slash);
     value.remove_prefix(slash);

@@ -94,7 +94,7 @@ void Session::on_answer(Server& server, Message response) {
   // The other servers' subscriptions go on.
   if (asked.method == "subscriptions/listen" && !has_one_server()) return;
   if (response.fields.has("result")) {
-    auto result = RawObject::read(response.fields.get("result"));
+    auto result = response.fields.read_member("result");
     const Result<> vetted = result ? vet(server, *pending.request, *result) : tl::unexpected(result.error());
     if (!vetted) {
       return answer(pending.request,

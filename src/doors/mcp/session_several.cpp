@@ -32,7 +32,7 @@ Result<RawObject> await_result(std::future<Message> future, const ServerSpec& se
   const Message response = future.get();
   lock.lock();
   const std::string subject = concat("blastwall: the server \"", server.label, "\" ");
-  if (auto result = RawObject::read(response.fields.get("result"))) return result;
+  if (auto result = response.fields.read_member("result")) return result;
   const RawObject error = response.fields.object("error");
   const std::string text =
       error.has("message") ? shorten(error.string("message"), 2000) : "a result that can't be read";

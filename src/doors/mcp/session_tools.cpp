@@ -192,7 +192,7 @@ Result<> Session::vet(Server& server, const Request& request, RawObject& result)
   if (method == "resources/read") return tag_resources(result);
   if (is_one_of(method, {"tools/call", "tasks/result"})) return tag(result);
   if (method != "tasks/get" || !result.has("result")) return {};
-  BW_TRY(RawObject outcome, RawObject::read(result.get("result")));
+  BW_TRY(RawObject outcome, result.read_member("result"));
   BW_CHECK(tag(outcome));
   result.set("result", outcome.text());
   return {};
