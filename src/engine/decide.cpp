@@ -79,7 +79,7 @@ Result<Review> review_and_count(Run& run, const Call& call, const Handling& hand
 Decision without_store(Run& run, const Call& call, Venue venue, const Failure& cause) {
   Decision decision = decision_from(run.examine(call, venue), run.policy().switches.enforce);
   if (run.status() != Status::running) {
-    decision = decision_from(run_is_over(run.status()), true);
+    decision = decision_from(run_is_over(run.status(), run.policy().run_id), true);
   } else if (decision.killrun_triggered) {
     run.file()->close(Status::killed_sandbox);
     run.end_processes();
@@ -92,7 +92,7 @@ Decision without_store(Run& run, const Call& call, Venue venue, const Failure& c
 
 Admission decide_or_throw(Run& run, const Call& call, const Handling& handling) {
   const auto too_late = [&] {
-    Decision decision = decision_from(run_is_over(run.status()), true);
+    Decision decision = decision_from(run_is_over(run.status(), run.policy().run_id), true);
     run.audit(call, decision);
     return Admission{decision};
   };

@@ -34,15 +34,17 @@ Finding invalid_call(std::string_view cause, Venue venue) {
                                R"(", "args": {"command": "ls"}}.)")};
 }
 
-Finding run_is_over(Status status) {
+Finding run_is_over(Status status, std::string_view run_id) {
   const bool was_killed = status == Status::killed_sandbox;
   return {.phase = "C",
           .violation_type = "tripwire",
           .rule = was_killed ? "run.killed" : "run.ended",
           .detail = was_killed ? "the run was killed, and that is final" : "the run has ended",
-          .hint = was_killed ? "Stop here. A person can read `blastwall audit`, and go on in a new run with "
-                               "`blastwall run resume ID`."
-                             : "Stop here. A person can start a new run."};
+          .hint = was_killed
+                      ? concat("Stop here. A person can read `blastwall audit`, and go on in a new run with "
+                               "`blastwall run resume ",
+                               run_id, "`.")
+                      : "Stop here. A person can start a new run."};
 }
 
 Finding cap_exceeded(Cap cap, const Caps& caps) {
@@ -72,7 +74,7 @@ Finding store_is_away(std::string_view cause) {
 
 Finding reason_for(Limit limit, const Policy& policy, const RunFile& run) {
   const Caps& caps = policy.caps;
-  if (limit == Limit::run_ended) return run_is_over(run.counters().status);
+  if (limit == Limit::run_ended) return run_is_over(run.counters().status, policy.run_id);
   if (limit == Limit::bytes && run.is_suspended())
     return store_is_away("the PostgreSQL database has been away for too long, so the program was stopped");
   if (limit == Limit::memory) {

@@ -160,7 +160,7 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   // A kill has its row already, and a server that it ends needs none of its own.
   if (server != nullptr && run.status() != Status::running)
     return Outcome{.kind = Outcome::Kind::stopped,
-                   .decision = decision_from(run_is_over(run.status()), true)};
+                   .decision = decision_from(run_is_over(run.status(), run.policy().run_id), true)};
   Outcome outcome = outcome_of(run, *ending, call, launch.argv[0]);
   const auto add = [&](Strings notes) { std::ranges::move(notes, std::back_inserter(outcome.notes)); };
   if (server != nullptr && !server->lodging && outcome.exit_code != 0) add(notes_on_failed_server(launch));

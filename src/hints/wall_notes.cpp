@@ -32,6 +32,7 @@ class WallExplainer {
       : policy_{failed.policy},
         run_id_{failed.run_id},
         is_native_{failed.wall.runtime == RuntimeName::native},
+        shares_tmp_{is_native_ && failed.wall.isolation == Isolation::landlock},
         cwd_{text_at(failed.call.args, "cwd").empty() ? policy_.workspace : text_at(failed.call.args, "cwd")},
         inspection_{failed.gate.inspect(failed.call).value_or(Inspection{})} {}
 
@@ -49,7 +50,7 @@ class WallExplainer {
         if (const auto file = file_of_tasks(runs->program); !file.empty())
           scripts.push_back(join_path(cwd_, file));
       } else if (const auto* touches = std::get_if<Touches>(&effect)) {
-        if (touches->access == Access::write) written_.insert(touches->path.text);
+        if (touches->access == Access::write) note_write(touches->path.text);
         explain_path(known_part(touches->path));
         if (running != nullptr && touches->access == Access::read && is_interpreter(running->program))
           scripts.push_back(touches->path.text);
@@ -64,6 +65,13 @@ class WallExplainer {
  private:
   void add(std::string note) {
     if (notes_.size() < kMostWallNotes && !contains(notes_, note)) notes_.push_back(std::move(note));
+  }
+
+  void note_write(const std::string& path) {
+    written_.insert(path);
+    if (shares_tmp_ && is_within(path, "/tmp") && !is_within(path, parent_path(policy_.scratch)) &&
+        !is_within_any(path, policy_.write_roots))
+      add("/tmp is the host's here, and closed. Use $TMPDIR, which is the sandbox's own.");
   }
 
   std::string allowing(std::string_view flag, std::string_view value = {}) const {
@@ -239,6 +247,7 @@ class WallExplainer {
   const Policy& policy_;
   std::string run_id_;
   bool is_native_;
+  bool shares_tmp_;
   std::string cwd_;
   Inspection inspection_;
   Counters unused_;

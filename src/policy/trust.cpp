@@ -5,6 +5,7 @@
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "policy/repository.hpp"
+#include "policy/settings.hpp"
 
 namespace blastwall {
 namespace {
@@ -50,6 +51,9 @@ Result<> record_trust(const std::string& state_dir, const std::string& path, std
 Result<> require_trust(const std::string& state_dir, const std::string& path, std::string_view content) {
   const auto record = read_file(record_path(state_dir, path), 4096);
   if (record && *record == record_of(content)) return {};
+  if (!variable("BLASTWALL_INSIDE").empty())
+    return fail(concat("this is already a sandbox, which can't see whether ", path,
+                       " is trusted; run the command without blastwall"));
   return fail(
       concat(path, record ? " has changed since it was trusted" : " is not trusted yet",
              ", and an agent could have written it. Read it, then run `blastwall trust` in that folder"));

@@ -89,6 +89,9 @@ Strings RunLog::waiting_for_person() const {
     } else if (*proposal && (*proposal)->state == Proposal::State::pending) {
       waiting.push_back(concat(name, " (", call->decided.detail, "): `blastwall proposal approve ",
                                call->decided.proposal.substr(0, kShortId), "`, or `deny`"));
+    } else if (*proposal && (*proposal)->state == Proposal::State::expired) {
+      waiting.push_back(concat(name, " (", call->decided.detail,
+                               ") got no answer, and didn't run: ", "repeat it, if you want it done"));
     }
   }
   // Opening the database would make it, and most runs have held nothing.

@@ -82,6 +82,12 @@ TEST_P(Log, SaysWhatWaitsForAPersonUntilItIsAnswered) {
             "blastwall proposal approve\nblastwall diff\n1\napproval commit undo rollback");
 }
 
+TEST_P(Log, NamesACallThatGotNoAnswerBeforeItsRunEnded) {
+  EXPECT_EQ(logged(R"sh(id=$(blastwall run start --policy ../ask.toml); blastwall exec --run $id -c 'touch b'
+    blastwall run end $id; blastwall log | grep -c 'Waits for you *call 1 .* got no answer')sh"),
+            "1");
+}
+
 TEST_P(Log, WithNoIdItIsTheLatestRunOfThisWorkspace) {
   EXPECT_EQ(logged(R"sh(blastwall log; echo $?; mkdir sub
     blastwall exec -c ': first'; blastwall exec -c ': second'; blastwall exec --workspace $OUTSIDE -c ': other'

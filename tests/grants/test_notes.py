@@ -88,6 +88,10 @@ class Notes(GrantTest):
 class Landlock(Notes):
     isolation = "landlock"
 
+    def test_a_write_to_the_hosts_tmp_is_led_to_the_sandboxs_own(self):
+        self.assertIn("Use $TMPDIR", self.notes(f"echo x >/tmp/{self.ws.parent.name}-note"))
+        self.assertEqual("", self.notes('echo x >"$TMPDIR/note"; false'))
+
 
 if __name__ == "__main__":
     unittest.main()
