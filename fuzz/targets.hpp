@@ -36,6 +36,14 @@ void provenance(std::string_view input);
 /// What a guest sends on the link, and the same bytes as its files.
 void guest(std::string_view input);
 void mcp_message(std::string_view input);
+/// A file in each format that package managers and agents use; and the same bytes as a remote and as a line.
+void settings(std::string_view input);
+void log_record(std::string_view input);
+/// The body of a git push, and the same bytes as a pack and as a commit.
+void push(std::string_view input);
+/// An entry of `--allow-url`, and the same bytes as a request's target.
+void url(std::string_view input);
+void prose(std::string_view input);
 
 struct Target {
   std::string_view name;  ///< Also that of its folder in seeds/.
@@ -62,6 +70,11 @@ inline constexpr auto kTargets = std::to_array<Target>({
     {"provenance", provenance},
     {"guest", guest},
     {"mcp", mcp_message},
+    {"settings", settings},
+    {"log", log_record},
+    {"push", push},
+    {"url", url},
+    {"prose", prose},
 });
 
 inline void require(bool holds, const char* promise) {

@@ -76,7 +76,7 @@ Json read_xml(const std::string& text) {
   } catch (const trees::xml_parser_error&) {
     return Json::object();
   }
-  return from_tree(tree);
+  return tree.empty() ? Json::object() : from_tree(tree);
 }
 
 std::string as_xml(const Json& document) {
