@@ -1,7 +1,7 @@
 # Each target first installs the packages that it needs and that are missing.
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test sanitize soak lint bench deb npm wheel clean
+.PHONY: all demo test test-kernels sanitize soak lint bench deb npm wheel clean
 
 all:
 	@scripts/install-packages build
@@ -33,6 +33,11 @@ test sanitize:
 	ctest --preset $(PRESET) --parallel $$(($$(nproc) + 1)) --no-tests=error --output-junit results.xml
 	python3 -B scripts/check_skips.py $(FOLDER)/results.xml
 
+test-kernels: all
+	@scripts/install-packages test kernels
+	cmake --build --preset release --target wall_tests workspace_tests runtime_tests
+	python3 -B tests/kernels/run.py
+
 soak: all
 	@scripts/install-packages test
 	python3 -B tests/soak/soak.py build/blastwall
@@ -56,4 +61,4 @@ deb npm: all
 	packaging/make-$@ build build/dist
 
 clean:
-	rm -rf build build-sanitize build-threads build-fuzz
+	rm -rf build build-sanitize build-threads build-fuzz build-arm64
