@@ -102,6 +102,8 @@ void after_agents_call(const Run& run, const Call& call) {
   if (!written.empty()) history::after_tool(setup_of(run.policy()), written);
 }
 
+void record_changes_so_far(const Run& run) { cut(run, std::nullopt); }
+
 Strings before_served_call(const Run& run, std::uint64_t number) {
   Strings notes = cut(run, number);
   std::erase_if(notes, [](const std::string& note) { return note.starts_with(wall::kRefusedWrite); });

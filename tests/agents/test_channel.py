@@ -136,6 +136,15 @@ class Full(Case):
             self.assertEqual(terminal.wait(), 0)
         self.assertEqual([run["status"] for run in self.t.runs()], ["killed_sandbox", "completed"])
 
+    def test_a_file_that_the_agent_and_then_a_command_write_can_be_undone(self):
+        self.t.put(self.t.ws / "shared", "mine\n")
+        self.launch(
+            """exec 3>shared; echo agent >&3; sleep 0.2; exec 3>&-
+            tool Bash '{"command":"echo command >shared"}'; run 'echo command >shared'; sleep 0.3"""
+        )
+        self.t.person("blastwall undo --all")
+        self.assertEqual((self.t.ws / "shared").read_text(), "mine\n")
+
     def test_nothing_outlives_a_launcher_that_is_killed(self):
         process = self.begin("run 'sleep 61 &'; sleep 62 & touch ready; sleep 63")
         os.kill(process.pid, signal.SIGKILL)

@@ -2,7 +2,9 @@
 
 import math
 
+import granting
 import history
+import launching
 from killer import KEEPER, ByClock, BySystemCall, InBroker, Killer, can_trace
 from world import DENIED, Fault, require, world
 
@@ -194,6 +196,10 @@ SCENARIOS = {
     "history: init": (history.init, 7),
     "history: undo": (history.undo, 10),
     "history: redo": (history.redo, 10),
+    "allow": (granting.to_run, 6),
+    "allow --save": (granting.to_project, 6),
+    "the launcher": (launching.launcher, 8),
+    "a launched agent's sandboxes": (launching.sandbox, 5),
 }
 BROKERED = (history.one_off, history.in_run, history.keeper, history.init)
 

@@ -100,8 +100,11 @@ struct Launcher::Shared {
     // What the agent's own sandbox changes from now on is this call's.
     const bool may_be_patch = text_at(event.call.args, "command").find("apply_patch") != kNowhere;
     if (event.is_shell ? may_be_patch
-                       : !admission.written_paths.empty() || event.call.tool.starts_with("mcp_"))
+                       : !admission.written_paths.empty() || event.call.tool.starts_with("mcp_")) {
       static_cast<void>(engine::before_served_call(run, admission.call));
+    } else if (event.is_shell) {
+      engine::record_changes_so_far(run);
+    }
   }
 };
 
