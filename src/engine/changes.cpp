@@ -5,6 +5,7 @@
 #include "base/path.hpp"
 #include "engine/logging.hpp"
 #include "engine/transactions.hpp"
+#include "store/replicas.hpp"
 #include "workspace/transaction/diff.hpp"
 #include "workspace/transaction/file_pair.hpp"
 
@@ -46,7 +47,6 @@ std::optional<std::size_t> place_of_target(const LogReader& log, const Target& t
     if (target.kind == Kind::call) return call.decided.call == target.call;
     if (target.kind == Kind::last_change || target.kind == Kind::last_commit)
       return has_standing_changes(call);
-    if (target.kind == Kind::held_files && call.decided.time > target.time) return false;
     return target.kind == Kind::last_call || call.started_at != 0;
   });
 }
@@ -55,7 +55,12 @@ std::optional<std::size_t> place_of_target(const LogReader& log, const Target& t
 Result<> require_here(const Run& run, const Target& target) {
   LogReader log{run.log().path()};
   // What is here can be used while the database is away.
-  if (!run.shared_log().fetch(log) || log.entries().empty()) return {};
+  if (!run.shared_log().fetch(log)) return {};
+  // History outlasts a log that has expired.
+  if (const std::uint64_t latest = std::max(log.latest_call(), run.log().latest_call());
+      latest > 0 && target.call > latest)
+    return fail("the run has no call " + std::to_string(target.call), Fault::missing);
+  if (log.entries().empty()) return {};
   BW_CHECK(log.read_on());
   BW_TRY(const std::string holder, holder_of(run, log, target));
   if (holder.empty()) return {};
@@ -97,9 +102,11 @@ Target Target::of_undo(const Policy& policy, const history::Choice& choice) {
 Result<std::string> holder_of(const Run& run, const LogReader& log, const Target& target) {
   if (!log.has_other_replicas()) return "";
   if (target.kind == Target::Kind::all_changes) return sole_holder(log);
-  if (target.kind == Target::Kind::transaction &&
-      Transaction{{run.policy().state_dir, run.policy().run_id}}.method())
-    return "";
+  if (target.kind == Target::Kind::transaction || target.kind == Target::Kind::last_call) {
+    const Policy& policy = run.policy();
+    BW_TRY(std::string holder, other_holder_of_layers(policy.state_dir, policy.run_id));
+    if (!holder.empty() || Transaction{{policy.state_dir, policy.run_id}}.method()) return holder;
+  }
   const std::optional<std::size_t> place = place_of_target(log, target);
   return place ? log.replica_of(*place) : "";
 }
@@ -132,8 +139,12 @@ Result<std::vector<Change>> changes_to_show(const Run& run, std::optional<std::u
                                             const Progress& progress) {
   const Target target = Target::of_diff(run.policy(), call);
   BW_CHECK(require_here(run, target));
-  return target.kind == Target::Kind::transaction ? pending_changes(run, progress)
-                                                  : changes_of(run, call, progress);
+  if (target.kind == Target::Kind::transaction) return pending_changes(run, progress);
+  BW_TRY(std::vector<Change> changes, changes_of(run, call, progress));
+  if (changes.empty() && run.policy().switches.transaction)
+    return fail("the calls of a transaction have one diff together; ask for it without a call",
+                Fault::conflict);
+  return changes;
 }
 
 Result<Applied> commit_changes(Run& run, const Progress& progress) {

@@ -15,12 +15,10 @@ struct Target {
     last_undo,
     transaction,
     last_commit,
-    held_files,  ///< Those that were held at `time`.
     last_call,
   };
   Kind kind = Kind::call;
   std::uint64_t call = 0;
-  std::string time;
 
   [[nodiscard]] static Target of_diff(const Policy& policy, std::optional<std::uint64_t> call);
   [[nodiscard]] static Target of_undo(const Policy& policy, const history::Choice& choice);

@@ -9,6 +9,7 @@
 #include "policy/policy_json.hpp"
 #include "store/call_log.hpp"
 #include "store/redaction.hpp"
+#include "store/replicas.hpp"
 
 namespace blastwall {
 namespace {
@@ -32,6 +33,7 @@ Result<Proposal> propose(const Policy& policy, const std::vector<guard::HeldFile
   Json stored = Redactor{args, policy.secrets}.json(args);
   const bool is_whole = stored["diff"] == diff;
   stored["digest"] = digest;
+  if (store.is_shared()) stored["replica"] = replica_id(policy.state_dir).value_or("");
   const CallKey key{sha256_hex(policy.tenant_id + policy.workspace), digest};
   const Result<> proposed = store.propose(run, key,
                                           {.tool = kHeldFilesTool,

@@ -10,6 +10,8 @@
 #include "base/path.hpp"
 #include "engine/grants.hpp"
 #include "engine/transactions.hpp"
+#include "store/postgres.hpp"
+#include "store/replicas.hpp"
 
 namespace blastwall::engine {
 namespace {
@@ -36,15 +38,37 @@ Result<bool> has_met_cap(Run& run) {
   return has_met;
 }
 
-Result<> record_resumption(Run& run, const std::string& text, Json metadata = Json::object()) {
+Result<> audit_resumption(Run& run, const std::string& text, Json metadata = Json::object()) {
   const Json no_args = Json::object();
-  BW_CHECK(run.store().add(run.record(),
-                           {{.phase = "A", .violation_type = kGrantType, .rule = kResumeRule, .detail = text},
-                            "resume",
-                            no_args,
-                            std::move(metadata)}));
+  return run.store().add(run.record(),
+                         {{.phase = "A", .violation_type = kGrantType, .rule = kResumeRule, .detail = text},
+                          "resume",
+                          no_args,
+                          std::move(metadata)});
+}
+
+/// Returns the successor's id, which is not that of `next` if another replica was quicker.
+Result<std::string> record_succession(Run& run, Run& next) {
+  const Policy& policy = run.policy();
+  const std::string& id = next.policy().run_id;
+  const std::string text = concat("a person resumed run ", policy.run_id, " as run ", id);
+  std::string latest;
+  const auto claim = [&](const Database& database) -> Result<> {
+    BW_CHECK(database.take_turn("resume " + policy.run_id));
+    BW_TRY(latest, latest_successor(run.store(), policy.run_id));
+    if (latest != policy.run_id) return {};
+    return audit_resumption(run, text, {{"successor", id}}).and_then([&] {
+      return audit_resumption(next, text);
+    });
+  };
+  Connections connections{policy.state_dir, database_url()};
+  BW_CHECK(connections.write(claim));
+  if (latest != policy.run_id) return latest;
   run.add_event(LogEvent::grant, text);
-  return {};
+  next.add_event(LogEvent::grant, text);
+  BW_CHECK(replace_file(join_path(successors_folder(policy.state_dir), policy.run_id),
+                        concat(kSuccessorMagic, id)));
+  return id;
 }
 
 /// Nothing leads to a run that a prune has removed.
@@ -61,21 +85,19 @@ Result<std::unique_ptr<Run>> start_successor(Run& run) {
   const Policy& policy = run.policy();
   if (run.status() == Status::running && has_pending_changes(run))
     return fail("the run's changes still wait; use `blastwall commit` or `blastwall rollback` first");
+  BW_TRY(const std::string holder, other_holder_of_layers(policy.state_dir, policy.run_id));
+  if (run.status() == Status::running && !holder.empty())
+    return fail(
+        "another replica holds the run's transaction; resume it there, or kill it to go on without those "
+        "changes");
   run.end_processes();  // The new run wants its ports.
   BW_TRY(auto next, Run::start_like(run));
-  const std::string& id = next->policy().run_id;
-  const std::string text = concat("a person resumed run ", policy.run_id, " as run ", id);
   // The succession comes before the end, so whoever sees that end finds the successor.
-  const Result<> recorded =
-      record_resumption(run, text, {{"successor", id}})
-          .and_then([&] { return record_resumption(*next, text); })
-          .and_then([&] {
-            return replace_file(join_path(successors_folder(policy.state_dir), policy.run_id),
-                                concat(kSuccessorMagic, id));
-          });
-  if (!recorded)
-    return next->end().and_then(
-        [&]() -> Result<std::unique_ptr<Run>> { return tl::unexpected(recorded.error()); });
+  if (const auto successor = record_succession(run, *next);
+      !successor || *successor != next->policy().run_id) {
+    BW_CHECK(next->end());
+    return successor.and_then([](const std::string& id) { return Run::open(id); });
+  }
   if (run.status() == Status::running) BW_CHECK(run.end());
   return next;
 }

@@ -16,6 +16,8 @@ Result<Waits> runs_that_wait(Store& store, const Filter& filter, const PendingPr
     const auto run = engine::Run::open(id);
     return run && engine::has_pending_changes(**run);
   };
+  // Their rows say that they are running until then.
+  BW_CHECK(store.archive_single_calls());
   const Strings with_layers = pending_transactions(store.state_dir());
   Waits waits;
   BW_CHECK(store.each_wait(filter, with_layers, [&](const std::string& run_id, const std::string& cause) {

@@ -74,6 +74,10 @@ Result<std::shared_ptr<engine::Run>> Service::open_files(const Caller& caller, c
 
 Result<std::shared_ptr<engine::Run>> Service::open_for_exec(const Caller& caller, const std::string& id) {
   BW_TRY(auto run, open_files(caller, id));
+  if (run->policy().switches.transaction && !has_ended(run)) {
+    BW_TRY(const std::string holder, other_holder_of_layers(store_.state_dir(), id));
+    if (!holder.empty()) return fail(kLayersElsewhere, Fault::conflict);
+  }
   const std::string& workspace = run->policy().workspace;
   if (has_ended(run) || (resolve_path(workspace) == workspace && is_folder(workspace))) return run;
   return fail("the run's workspace is gone, or a link has taken its place; start a new run", Fault::conflict);

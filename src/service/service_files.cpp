@@ -22,14 +22,12 @@ Target target_of(const Errand& errand, const Policy& policy) {
 
 /// A page that was read a while ago must not redo another undo than the one that it shows.
 Result<> check_call(const Errand& errand, const LogReader& log) {
-  if (!errand.call) return {};
-  const std::string name = "call " + std::to_string(*errand.call);
-  if (!log.entries().empty() && *errand.call > log.latest_call())
-    return fail("the run has no " + name, Fault::missing);
-  if (errand.verb != "redo") return {};
+  if (!errand.call || errand.verb != "redo") return {};
   const auto undo = engine::last_undo_in(log);
   if (undo && contains(std::get<EventHappened>(log.entries()[*undo]).calls, *errand.call)) return {};
-  return fail(concat("a redo takes back the last undo, and that was not of ", name), Fault::conflict);
+  return fail(
+      concat("a redo takes back the last undo, and that was not of call ", std::to_string(*errand.call)),
+      Fault::conflict);
 }
 
 Result<Json> diff_of(const engine::Run& run, std::optional<std::uint64_t> call) {
@@ -78,15 +76,16 @@ Result<> Service::take_errands() {
 }
 
 Result<std::string> Service::holder_for(const Errand& errand) {
-  const bool is_of_proposal = errand.verb == "approve" || errand.verb == "show_proposal";
-  BW_TRY(const Proposal proposal, is_of_proposal ? find_proposal(errand.caller, errand.id) : Proposal{});
-  if (is_of_proposal && (proposal.rule != kHeldFilesRule || has_held_files(store_.state_dir(), proposal)))
-    return "";
-  BW_TRY(const auto run,
-         is_of_proposal ? open_run(errand.caller, proposal.run_id) : open_files(errand.caller, errand.id));
+  if (errand.verb == "approve" || errand.verb == "show_proposal") {
+    BW_TRY(const Proposal proposal, find_proposal(errand.caller, errand.id));
+    if (!store_.is_shared() || proposal.rule != kHeldFilesRule ||
+        has_held_files(store_.state_dir(), proposal))
+      return "";
+    return text_at(Json::parse(proposal.args_json, nullptr, false), "replica");
+  }
+  BW_TRY(const auto run, open_files(errand.caller, errand.id));
   if (!store_.is_shared() && !errand.call) return "";
-  const Target target = is_of_proposal ? Target{.kind = Target::Kind::held_files, .time = proposal.created_at}
-                                       : target_of(errand, run->policy());
+  const Target target = target_of(errand, run->policy());
   std::string holder;
   const auto look = [&](const RunLog& log) -> Result<> {
     BW_CHECK(check_call(errand, log.reader()));
@@ -121,7 +120,9 @@ Result<Json> Service::perform_here(const Errand& errand) {
   BW_TRY(const auto run, open_files(caller, errand.id));
   BW_CHECK(run->refresh());  // So that a database that is away is not taken for a conflict.
   if (errand.verb == "resume") return resume(caller, *run);
-  return blame(Fault::conflict, change_files(*run, errand));
+  Result<Json> done = change_files(*run, errand);
+  if (!done && done.error().fault() == Fault::missing) return done;
+  return blame(Fault::conflict, std::move(done));
 }
 
 Result<Json> Service::resume(const Caller& caller, engine::Run& run) {
@@ -130,8 +131,14 @@ Result<Json> Service::resume(const Caller& caller, engine::Run& run) {
   BW_TRY(const auto last, open_files(caller, latest));
   BW_CHECK(last->refresh());
   if (caller.role == Role::tenant) BW_CHECK(policy_.vet(caller, last->policy()));
-  BW_TRY(const HelperReport started, blame(Fault::conflict, do_in_helper({.kind = HelperTask::Kind::resume,
-                                                                          .run_id = run.policy().run_id})));
+  Result<HelperReport> report =
+      do_in_helper({.kind = HelperTask::Kind::resume, .run_id = run.policy().run_id});
+  if (!report && caller.is_local && !last->policy().secrets.empty())
+    return fail(report.error().message +
+                    ". `blastwall ui` has only its own terminal's variables, so you may need `blastwall run "
+                    "resume` in another",
+                Fault::conflict);
+  BW_TRY(const HelperReport started, blame(Fault::conflict, std::move(report)));
   BW_TRY(const auto next, open_run(caller, started.run_id));
   Json shown = to_json(next->record());
   shown["notices"] = started.notices;

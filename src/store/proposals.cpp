@@ -222,7 +222,8 @@ Result<> Store::each_wait(const Filter& filter, const std::vector<std::string>& 
       metadata("asked_by_agent"), " IS NULL AND ", metadata("rule"), R"sql(
       IN ('egress.host', 'exfil.host', 'cap.tool_calls', 'cap.exec_seconds', 'cap.bytes_written', 'cap.cost_usd')
       GROUP BY run_id, violation_type) AS refusal WHERE NOT EXISTS (SELECT 1 FROM sandbox_violations AS later
-      WHERE later.run_id = refusal.run_id AND later.seq > refusal.seq AND later.violation_type = :grant))sql");
+      WHERE later.run_id = refusal.run_id AND later.seq > refusal.seq AND later.violation_type = :grant
+      AND (refusal.violation_type != 'cap_exceeded' OR later.violation_detail LIKE '% --max-%')))sql");
   const Json parameters{{"tenant", filter.tenant.value_or("")},
                         {"run", filter.run},
                         {"ids", with_layers},

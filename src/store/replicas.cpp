@@ -26,6 +26,26 @@ Result<std::string> replica_id(const std::string& state_dir) {
   return std::string{trim(text)};
 }
 
+Result<std::string> other_holder_of_layers(const Database& database, const std::string& own,
+                                           const std::string& run_id) {
+  BW_TRY(const Json row,
+         database.row("SELECT layers_at FROM run_sandboxes WHERE id = :id AND layers_at != :own",
+                      {{"id", run_id}, {"own", own}}));
+  return text_at(row, "layers_at");
+}
+
+Result<std::string> other_holder_of_layers(const std::string& state_dir, const std::string& run_id) {
+  Connections connections{state_dir, database_url()};
+  std::string holder;
+  if (!connections.is_postgres()) return holder;
+  BW_TRY(const std::string own, replica_id(state_dir));
+  BW_CHECK(connections.use([&](const Database& database) -> Result<> {
+    BW_TRY(holder, other_holder_of_layers(database, own, run_id));
+    return {};
+  }));
+  return holder;
+}
+
 ErrandBox::ErrandBox(const std::string& state_dir) : connections_{state_dir, database_url()} {}
 
 Result<> ErrandBox::query(const std::string& sql, const Json& parameters, const Database::OnRow& on_row) {

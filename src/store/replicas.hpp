@@ -19,6 +19,16 @@ inline constexpr const char* kSilentSince = "(now() - INTERVAL '10 seconds')";
 /// SQL, always true, that lets its statement end without waiting for the disk.
 inline constexpr const char* kUnsynced = "set_config('synchronous_commit', 'off', TRUE) IS NOT NULL";
 
+inline constexpr const char* kLayersElsewhere =
+    "another replica holds this run's transaction; send the run's programs there, or commit or roll back "
+    "first. If that replica is gone, kill the run and resume it";
+/// The replica that holds the run's transaction. Empty if none does, or `own` does.
+[[nodiscard]] Result<std::string> other_holder_of_layers(const Database& database, const std::string& own,
+                                                         const std::string& run_id);
+/// The same for this state folder. Always empty with SQLite.
+[[nodiscard]] Result<std::string> other_holder_of_layers(const std::string& state_dir,
+                                                         const std::string& run_id);
+
 /// Requests that one replica leaves in the database for another, which has the files. Their texts are opaque.
 class ErrandBox {
  public:

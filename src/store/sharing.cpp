@@ -3,6 +3,7 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "store/replicas.hpp"
 #include "store/rows.hpp"
 #include "store/store.hpp"
 
@@ -139,11 +140,17 @@ Result<> Store::sync(RunFile& run) {
 
 Result<> Store::note_layers(const std::string& run_id, bool has_layers) {
   if (!is_shared()) return {};
-  return connections_.use([&](const Database& database) {
-    return database.execute(
-        "UPDATE run_sandboxes SET has_layers = :has, active_at = :now WHERE id = :id AND has_layers IS "
-        "DISTINCT FROM :has",
-        {{"id", run_id}, {"has", has_layers}, {"now", timestamp_now()}});
+  BW_TRY(const std::string own, replica_id(state_dir_));
+  const Json parameters{{"id", run_id}, {"own", own}, {"has", has_layers}, {"now", timestamp_now()}};
+  return connections_.use([&](const Database& database) -> Result<> {
+    BW_CHECK(database.execute(R"sql(
+        UPDATE run_sandboxes SET has_layers = :has, layers_at = CASE WHEN :has THEN :own END, active_at = :now
+        WHERE id = :id AND coalesce(layers_at, :own) = :own
+          AND (has_layers IS DISTINCT FROM :has OR (layers_at IS NULL) = :has))sql",
+                              parameters));
+    BW_TRY(const std::string holder, other_holder_of_layers(database, own, run_id));
+    if (holder.empty()) return {};
+    return fail(kLayersElsewhere, Fault::conflict);
   });
 }
 

@@ -153,6 +153,7 @@ CREATE TABLE log_parts (
   bytes TEXT NOT NULL
 );
 CREATE INDEX log_parts_by_run ON log_parts (run_id, replica, end_at);
+ALTER TABLE run_sandboxes ADD COLUMN layers_at TEXT;
 CREATE INDEX run_sandboxes_with_layers ON run_sandboxes (id) WHERE has_layers;
 CREATE TABLE replicas (id TEXT PRIMARY KEY, seen_at TIMESTAMPTZ NOT NULL);
 CREATE UNLOGGED TABLE errands (

@@ -34,6 +34,8 @@ def test_bad_input_changes_nothing(run, ws):
     for choice in ({"call": 0}, {"call": True}, {"call": "1"}, {"all": "no"}, {"call": 1, "all": True}, {"call": 9}):
         with pytest.raises(Error):
             run.undo(**choice)
+    with pytest.raises(Error, match="no call 9"):
+        run.diff(9)
     for hosts in ([], ["--read=/"], ["two words"], [["site.example"]]):
         with pytest.raises(Error):
             run.allow(*hosts)

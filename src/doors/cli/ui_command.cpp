@@ -112,7 +112,7 @@ Result<int> ui_command(const Arguments& arguments) {
   const Strings browser = arguments.no_browser ? Strings{} : browser_words();
   if (const Result<> opened = browser.empty() ? Result<>{} : doorstep.open(browser, new_link()); !opened)
     say(opened.error().message);
-  say(concat(browser.empty() ? "open this link" : "if no browser opens, use this link",
+  say(concat(browser.empty() ? "open this link" : "if the page doesn't open, use this link",
              ". It works once, within 5 minutes; Enter makes another, and Ctrl-C stops the dashboard"));
   const auto show_link = [&] { return print(new_link() + "\n"); };
   BW_CHECK(show_link());

@@ -3,6 +3,7 @@
 #include "gate/provenance.hpp"
 #include "policy/settings.hpp"
 #include "service/service.hpp"
+#include "store/replicas.hpp"
 
 namespace blastwall::http {
 namespace {
@@ -68,7 +69,9 @@ Result<> end_run(Request& request) {
   BW_TRY(const auto opened_run, request.service.open_run(request.caller, request.id));
   BW_CHECK(opened_run->end());
   BW_TRY(Json run, request.service.show_run(request.caller, request.id));
-  run["has_pending_changes"] = engine::has_pending_changes(*opened_run);
+  const Policy& policy = opened_run->policy();
+  BW_TRY(const std::string holder, other_holder_of_layers(policy.state_dir, policy.run_id));
+  run["has_pending_changes"] = !holder.empty() || engine::has_pending_changes(*opened_run);
   return request.reply(run);
 }
 

@@ -101,18 +101,23 @@ class OnSqlite(WithDatabase):
         event = {"session_id": "s", "cwd": str(self.ws), "tool_name": "Bash", "tool_input": FETCH["args"]}
         hook = self.launch(["hook", "claude"], {}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.assertIn("blastwall asks", hook.communicate(json.dumps(event | {"hook_event_name": "PreToolUse"}))[0])
-        self.assertEqual(self.waits(), {})
         run = self.desk.get("/v1/runs")["items"][0]["id"]
+        self.cli("exec", "-c", FETCH["args"]["command"])  # Nor does a run that is over.
+        self.assertEqual(self.waits(), {})
         self.check(run, FETCH)
         self.assertEqual(self.waits(), {run: ["host"]})
 
     def test_a_spent_run_waits_and_is_resumed_once(self):
-        self.start_servers()
+        self.start_servers("--allow-host", "site.example")
         token = self.desk.tenant("a")
         run = self.run_with("true", token=token, max_tool_calls=1)
         self.assert_error(self.desk.ask("POST", self.desk.start() + "/resume"), 409, "not killed")
         self.worker.post(run + "/check", HARMLESS)
+        self.desk.post(run + "/allow", {"hosts": ["site.example"]}, token=token)
         self.assertEqual(self.waits(), {run[9:]: ["cap"]})
+        self.assertEqual(self.cli("allow", "--run", run[9:], "--max-tool-calls", "2")[0], 0)
+        self.assertEqual(self.waits(), {})
+        self.check(run[9:], HARMLESS, times=2)
         made = self.desk.post(run + "/resume", token=token)
         self.assertEqual(self.worker.post(run + "/resume")["id"], made["id"])
         self.assertEqual((self.desk.get(run + "/summary")["resumed_as"], self.waits()), (made["id"], {}))
@@ -137,6 +142,7 @@ class OnSqlite(WithDatabase):
         run = self.run_with("echo new >file", transaction=True)
         self.assertEqual(self.waits(), {run[9:]: ["commit"]})
         self.assertIn("+new\n", self.desk.get(run + "/diff")["patch"])
+        self.assert_error(self.desk.ask("GET", run + "/diff?call=1"), 409, "one diff together")
         self.assertEqual((self.desk.post(run + "/commit")["changes"], self.waits()), (1, {}))
         self.assertEqual(self.desk.get(run + "/summary")["last_commit"]["summary"], "applied 1 change: file")
         self.assertEqual((self.desk.post(run + "/undo")["changes"], os.listdir(self.ws)), (1, []))
@@ -204,6 +210,39 @@ class OnAnotherReplica(OnSqlite):
         self.assertEqual((status, "another replica" in said), (2, True), said)
         self.assertEqual([self.worker.post(run + "/undo")["calls"] for _ in "12"], [[2], [1]])
         self.assertEqual([self.desk.post(run + "/redo")["calls"] for _ in "12"], [[1], [2]])
+
+    def test_a_transaction_stays_on_one_replica_until_it_is_settled(self):
+        self.start_servers()
+        run = self.run_with("touch one", transaction=True, max_tool_calls=4)
+        self.assert_error(self.desk.ask("POST", run + "/exec", {"command": "touch two"}), 409, "another replica holds")
+        self.assertEqual(self.desk.post(run + "/commit")["changes"], 1)
+        self.desk.post(run + "/exec", {"command": "touch two"})
+        self.assertEqual([self.worker.post(run + "/check", HARMLESS)["enforced"] for _ in "123"][-1], True)
+        for server in (self.worker, self.desk):
+            self.assert_error(server.ask("POST", run + "/resume"), 409, "changes still wait")
+        self.assertTrue(self.worker.post(run + "/end")["has_pending_changes"])
+        self.worker.post(run + "/commit")
+        self.assertEqual(sorted(os.listdir(self.ws)), ["one", "two"])
+
+    def test_resumes_at_once_give_one_run(self):
+        self.start_servers()
+        for run in (self.run_with() for _ in "123"):
+            self.desk.post(run + "/kill")
+            with ThreadPoolExecutor() as pool:
+                made = [pool.submit(server.post, run + "/resume") for server in (self.worker, self.desk)]
+            self.assertEqual(made[0].result()["id"], made[1].result()["id"])
+        self.assertEqual(len(self.desk.get("/v1/runs?status=running")["items"]), 3)
+
+    def test_held_files_are_found_though_a_later_call_ran_elsewhere(self):
+        self.start_servers()
+        subprocess.run(["git", "init", "-q", self.ws], check=True, env=self.env)
+        run = self.run_with()
+        with ThreadPoolExecutor() as pool:
+            pool.submit(self.worker.post, run + "/exec", {"command": f"until [ -e go ]; do sleep 0.05; done; {HOOK}"})
+            until(lambda: self.desk.get(run + "/summary")["running"])
+            self.desk.post(run + "/exec", {"command": "touch go"})
+        held = self.desk.get("/v1/proposals?status=pending")["items"][0]["id"]
+        self.assertEqual(self.desk.post(f"/v1/proposals/{held}/approve")["status"], "used")
 
     def test_the_log_outlasts_its_replica_and_goes_with_its_run(self):
         self.start_servers()

@@ -28,7 +28,6 @@ let token = withStorage((storage) => storage.getItem(KEY)) || "";
 let clockOffset = 0;
 
 export const hasToken = () => token !== "";
-export const ownToken = () => token;
 
 /** @param {string} text empty to forget it */
 export function setToken(text) {

@@ -10,7 +10,7 @@ import { proposals } from "./proposals.js";
 import { currentRoute, link, linkWith } from "./route.js";
 import { run } from "./run.js";
 import { runs } from "./runs.js";
-import { askOtherTabs, signInPage } from "./sign_in.js";
+import { signInPage } from "./sign_in.js";
 import { app } from "./state.js";
 import { inline } from "./text.js";
 import { violations } from "./violations.js";
@@ -229,10 +229,7 @@ async function redeem(ticket) {
 
 async function start() {
   if (route.query.ticket) return redeem(route.query.ticket);
-  if (!hasToken()) {
-    isLocal = await isUi();
-    if (isLocal) askOtherTabs(signIn);
-  }
+  if (!hasToken()) isLocal = await isUi();
   draw();
   focusStart();
   refresh();

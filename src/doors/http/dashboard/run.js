@@ -8,7 +8,7 @@ import { link, pick } from "./route.js";
 import { killButton, resumeButton } from "./run_actions.js";
 import { CAPS, meter, statusPills } from "./runs.js";
 import { inline, whole } from "./text.js";
-import { PATHS_NAMED, refusedHost, runningCard, timelineCard } from "./timeline.js";
+import { PATHS_NAMED, addHolds, refusedHost, runningCard, timelineCard } from "./timeline.js";
 
 const MOST_PROPOSALS = 5;
 
@@ -77,11 +77,18 @@ function hosts(scene) {
   );
 }
 
+/** A cap also denies a call that would pass it, so the figures alone don't tell. @param {import("./timeline.js").Scene} scene */
+const isSpent = ({ run: { status, usage, policy }, summary }) =>
+  summary.waits_for.includes("cap") ||
+  (status === "running" &&
+    policy.caps_enabled &&
+    CAPS.some(({ name }) => usage[name] > 0 && usage[name] >= policy[`max_${name}`]));
+
 /** @param {import("./timeline.js").Scene} scene */
-const standing = ({ run: { kill_reason }, summary: { resumed_as, waits_for } }) => [
-  kill_reason && notice("bad", h("p", {}, h("strong", {}, "Killed: "), inline(kill_reason, 1000))),
-  resumed_as && notice("info", h("p", {}, "Its work goes on in run ", runLink(resumed_as), ".")),
-  waits_for.includes("cap") &&
+const standing = ({ run, summary }) => [
+  run.kill_reason && notice("bad", h("p", {}, h("strong", {}, "Killed: "), inline(run.kill_reason, 1000))),
+  summary.resumed_as && notice("info", h("p", {}, "Its work goes on in run ", runLink(summary.resumed_as), ".")),
+  isSpent({ run, summary }) &&
     notice("warn", h("p", {}, h("strong", {}, "A cap is spent. "), "Resume the run to go on with fresh caps.")),
 ];
 
@@ -101,12 +108,14 @@ export const run = {
     const { id } = route;
     if (!/^[0-9a-f-]{1,36}$/i.test(id)) throw new Failure(404, "that is not a run's id");
     const query = { ...pick(route, ["only", "text", "cursor"]), order: "newest", limit: "50" };
-    const [record, summary, page, waiting] = await Promise.all([
+    const [record, summary, page, waiting, held] = await Promise.all([
       get(`runs/${id}`, {}, signal),
       get(`runs/${id}/summary`, {}, signal),
       getPage(`runs/${id}/log`, { ...query, max_paths: `${PATHS_NAMED}` }, signal),
       get("proposals", { run: id, status: "pending", limit: `${MOST_PROPOSALS}` }, signal),
+      get("audit", { run: id, rule: "path.held", order: "newest", limit: "50" }, signal),
     ]);
+    if (!route.query.only && !route.query.text) addHolds(page, held.items, !route.query.cursor);
     await withWholeDiffs(waiting, signal, last?.waiting);
     return { run: record, summary, page, waiting, changes: loadChanges(record, summary, last?.changes) };
   },
@@ -114,7 +123,7 @@ export const run = {
     const title = ["Run ", h("span.id", {}, inline((data?.run.id ?? id).slice(0, 8)))];
     if (!data) return heading(title);
     const { run: record, summary } = data;
-    const isStuck = record.status === "killed_sandbox" || summary.waits_for.includes("cap");
+    const isStuck = record.status === "killed_sandbox" || isSpent(data);
     return heading(
       title,
       statusPills({ ...record, waits_for: summary.waits_for }),

@@ -1,26 +1,5 @@
-import { hasToken, ownToken } from "./api.js";
 import { find, h } from "./dom.js";
 import { notice } from "./parts.js";
-import { app } from "./state.js";
-
-// With `blastwall ui` there is no token to paste into a new tab, so the open ones pass it on. Only pages of
-// this very origin can hear the channel.
-const tabs = new BroadcastChannel("blastwall");
-tabs.addEventListener(
-  "message",
-  ({ data }) => data === "?" && app.caller?.local && tabs.postMessage({ token: ownToken() }),
-);
-
-/** @param {(token: string) => void} signIn */
-export function askOtherTabs(signIn) {
-  const hear = (/** @type {MessageEvent} */ { data }) => {
-    if (!data.token) return;
-    tabs.removeEventListener("message", hear);
-    if (!hasToken()) signIn(data.token);
-  };
-  tabs.addEventListener("message", hear);
-  tabs.postMessage("?");
-}
 
 const brand = () => h("h1.brand", {}, h("img", { src: "dashboard/icon.svg", alt: "" }), "blastwall");
 

@@ -43,7 +43,23 @@ const EVENTS = {
   denial: ["bad", "Denial"],
   kill: ["bad", "Kill"],
   grant: ["info", "Grant"],
+  hold: ["warn", "Held"],
 };
+
+/**
+ * Only the audit knows that files were held. Each such row goes above the call that had started last.
+ * @param {Page<Call | Happening>} page @param {{timestamp: string, violation_detail: string}[]} rows @param {boolean} isFirst
+ */
+export function addHolds({ items }, rows, isFirst) {
+  const newest = items[0];
+  if (!newest) return;
+  const end = Date.parse(newest.time) + 1000 * (1 + ("seconds" in newest ? (newest.seconds ?? 0) : 0));
+  for (const { timestamp: time, violation_detail: summary } of rows) {
+    const place = items.findIndex((entry) => entry.time <= time);
+    if (place >= 0 && (isFirst || Date.parse(time) <= end))
+      items.splice(place, 0, { event: "hold", time, summary, calls: [] });
+  }
+}
 
 /** The diffs that are open. @type {Map<string, {reading?: import("./diff.js").Reading, problem?: string}>} */
 const diffs = new Map();

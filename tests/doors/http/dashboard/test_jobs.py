@@ -72,6 +72,7 @@ class OnSqlite(BrowserTest, WithDatabase):
         self.confirm("Approve")
         self.expect_text("The files are in place", "#toast")
         self.assertEqual((self.ws / ".git/hooks/pre-commit").read_text(), "echo hooked\n")
+        self.expect_text("held back the change to .git/hooks/pre-commit", ".steps")
         self.confirm("Allow", self.call(2))
         expect(self.call(2)).to_contain_text("Allowed since")
         expect(page.locator(".heading .pill")).to_have_text(["Running"])
@@ -130,9 +131,10 @@ class Local(BrowserTest):
         self.assertEqual((os.listdir(self.ws), "ticket" in page.url), ([], False))
         self.requests.remove(doorstep.as_uri())
 
+        # An old tab of this port may be anybody's, so no other tab gets the token.
         tab = page.context.new_page()
         tab.goto(page.url)
-        expect(tab.locator("main")).to_contain_text("echo one >file")
+        expect(tab.locator("main")).to_contain_text("press Enter in the terminal")
         self.tolerated = ["401"]
         self.visit(re.search('#/(.*?)"', doorstep.read_text())[1], token=None)
         self.expect_text("that link has been used")
