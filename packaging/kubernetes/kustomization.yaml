@@ -4,6 +4,12 @@ kind: Kustomization
 resources:
   - namespaces.yaml
   - rights.yaml
+  - quota.yaml
   - network.yaml
   - database.yaml
   - service.yaml
+# Name the image that you have built from packaging/Dockerfile.
+images:
+  - name: blastwall
+    newName: blastwall
+    newTag: latest

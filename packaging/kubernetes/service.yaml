@@ -63,6 +63,7 @@ spec:
       containers:
         - name: blastwall
           image: blastwall
+          imagePullPolicy: IfNotPresent
           args: [serve, --listen, "0.0.0.0:8470", --server-name, "*", --workspace, /srv/work]
           workingDir: /srv/work
           env:

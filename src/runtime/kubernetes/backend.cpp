@@ -40,13 +40,11 @@ Capability probe_rights(Cluster& cluster) {
 
 /// A dry run meets the quota, the Pod Security level and the webhooks, and makes nothing.
 Capability probe_pod(Cluster& cluster, const Policy& policy) {
-  const Result<> admitted =
-      PodSpec::make(cluster, policy)
-          .and_then([&](const PodSpec& spec) {
-            return cluster.api.ask(
-                {"POST", "pods?dryRun=All&fieldValidation=Strict", spec.pod_for(""), {}, "create a pod"});
-          })
-          .and_then([&](const Json& pod) { return verify(pod, cluster.runtime_class); });
+  const Result<> admitted = PodSpec::make(cluster, policy).and_then([&](const PodSpec& spec) {
+    const Json sent = spec.pod_for("");
+    return cluster.api.ask({"POST", "pods?dryRun=All&fieldValidation=Strict", sent, {}, "create a pod"})
+        .and_then([&](const Json& pod) { return verify(pod, sent); });
+  });
   if (!admitted) return machines::lack("pod", admitted.error());
   return {"pod", enforced,
           concat("the cluster admits a restricted pod of ", quote(image_of(policy)), ", with no token")};

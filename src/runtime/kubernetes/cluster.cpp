@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/path.hpp"
+#include "policy/protected_paths.hpp"
 #include "policy/settings.hpp"
 #include "runtime/kubernetes/yaml.hpp"
 
@@ -17,6 +18,18 @@ Result<std::uint64_t> count_in(const Given& given, std::uint64_t otherwise, std:
   return count;
 }
 
+std::function<bool(const std::string&)> changeable_under(const Policy& policy) {
+  Strings roots = policy.write_roots;
+  // `doctor` has the roots of a scratch folder, and the current one as its workspace.
+  if (!is_within(policy.home, policy.workspace)) roots.push_back(policy.workspace);
+  return [roots, hidden = policy.hidden, table = protected_paths(policy)](const std::string& path) {
+    const auto covers = [&](const ProtectedPath& entry) {
+      return !protected_part(entry, path).empty() && !is_granted_despite(entry, path, roots);
+    };
+    return is_within_any(path, roots) && !is_within_any(path, hidden) && std::ranges::none_of(table, covers);
+  };
+}
+
 }  // namespace
 
 Result<Cluster> Cluster::from_environment(const Policy& policy) {
@@ -26,6 +39,7 @@ Result<Cluster> Cluster::from_environment(const Policy& policy) {
   if (context.space.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != kNowhere)
     return fail(concat("\"", quote(context.space),
                        "\" is not the name of a namespace; set BLASTWALL_KUBERNETES_NAMESPACE"));
+  context.sandbox_can_change = changeable_under(policy);
   Cluster cluster{.api = Api{context},
                   .runtime_class = setting("BLASTWALL_KUBERNETES_RUNTIME_CLASS").text,
                   .files = context.files};

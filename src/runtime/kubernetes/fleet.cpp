@@ -13,6 +13,9 @@ constexpr std::chrono::seconds kBetweenLooks{3};
 constexpr std::time_t kSecondsForOwner = 600;
 /// The most that BLASTWALL_KUBERNETES_START_SECONDS allows.
 constexpr std::time_t kLongestStart = 3600;
+/// Runs whose caps differ need different pods, and must not fill the namespace with warm ones.
+constexpr std::uint64_t kMostPools = 3;
+constexpr const char* kNotEnded = "status.phase!=Succeeded,status.phase!=Failed";
 
 Result<Json> pods_at_rest(Api& api) { return list_pods(api, "", "status.phase!=Running"); }
 bool has_ended(const Json& pod) {
@@ -46,7 +49,7 @@ class FleetKeeper {
     }
     if (cluster_.warm_pods == 0) return {};
     BW_TRY(const PodSpec spec, PodSpec::make(cluster_, tending_.policy));
-    return fill_pool(cluster_, spec);
+    return fill_pool(cluster_, spec, Pool::servers_own);
   }
 
   /// In a pod, the keepers end with the server. Their runs can go on elsewhere, unless they are found
@@ -79,8 +82,7 @@ class FleetKeeper {
 }  // namespace
 
 Result<Json> warm_pods(Api& api, const PodSpec& spec) {
-  BW_TRY(const Json listed, list_pods(api, concat(kWarmLabel, "=", spec.kind()),
-                                      "status.phase!=Succeeded,status.phase!=Failed"));
+  BW_TRY(const Json listed, list_pods(api, concat(kWarmLabel, "=", spec.kind()), kNotEnded));
   std::vector<Json> pods(listed.begin(), listed.end());
   std::erase_if(pods,
                 [](const Json& pod) { return !member_at(pod, "metadata", "deletionTimestamp").is_null(); });
@@ -91,16 +93,21 @@ Result<Json> warm_pods(Api& api, const PodSpec& spec) {
 
 /// Others fill it at the same time, so this counts again after each step, and all agree on which are too
 /// many.
-Result<> fill_pool(Cluster& cluster, const PodSpec& spec) {
+Result<> fill_pool(Cluster& cluster, const PodSpec& spec, Pool pool) {
   for (std::uint64_t made = 0;; ++made) {
     BW_TRY(const Json pods, warm_pods(cluster.api, spec));
     for (std::size_t index = cluster.warm_pods; index < pods.size(); ++index)
       static_cast<void>(
           delete_pod(cluster.api, name_of(pods[index]), text_at(pods[index], "metadata", "resourceVersion")));
     if (pods.size() >= cluster.warm_pods || made == cluster.warm_pods) return {};
+    if (pool == Pool::for_a_run) {
+      BW_TRY(const Json all, list_pods(cluster.api, kWarmLabel, kNotEnded));
+      if (all.size() >= kMostPools * cluster.warm_pods) return {};
+    }
     if (made == 0) BW_CHECK(provide_agent(cluster.api));
-    BW_TRY(const Json pod, create_pod(cluster, spec.pod_for("")));
-    if (Result<> sound = verify(pod, cluster.runtime_class); !sound)
+    const Json sent = spec.pod_for("");
+    BW_TRY(const Json pod, create_pod(cluster, sent));
+    if (Result<> sound = verify(pod, sent); !sound)
       return delete_pod(cluster.api, name_of(pod)).and_then([&] { return sound; });
   }
 }

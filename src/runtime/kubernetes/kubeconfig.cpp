@@ -8,6 +8,7 @@
 #include "base/path.hpp"
 #include "policy/settings.hpp"
 #include "runtime/kubernetes/yaml.hpp"
+#include "runtime/machines/machine_daemon.hpp"
 
 namespace blastwall::kubernetes {
 namespace {
@@ -169,7 +170,7 @@ Result<Context> own_account(const std::string& host) {
 }  // namespace
 
 std::string path_from_caller(std::string_view path) {
-  return normalize_path(join_path("/" + variable("PWD"), path));
+  return normalize_path(join_path(machines::callers_folder(), path));
 }
 
 std::string word_of(const Json& value) {

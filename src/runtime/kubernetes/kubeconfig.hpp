@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/host.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -33,13 +35,15 @@ struct Context {
   Json plugin;             ///< The user's `exec`, with its command's path settled.
   std::vector<net::Field> impersonation;
   Strings files;  ///< All that it was read from.
+  /// The plugin runs outside any wall, so it must use nothing that a sandbox can change.
+  std::function<bool(const std::string& path)> sandbox_can_change;
 
   /// As kubectl: the files of KUBECONFIG, of which the first to name a thing wins, or else ~/.kube/config, or
   /// else the pod's account. An empty name means the current context. It connects to nothing.
   [[nodiscard]] static Result<Context> find(const std::string& home, const std::string& name);
 };
 
-/// A path from a variable. A daemon has left the folder that it was started in, and PWD still names that.
+/// A path from a variable, which may be relative.
 [[nodiscard]] std::string path_from_caller(std::string_view path);
 /// A text, or the spelling of a number or switch that YAML has taken for one. Otherwise empty.
 [[nodiscard]] std::string word_of(const Json& value);

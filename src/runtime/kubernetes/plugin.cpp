@@ -5,17 +5,70 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <ranges>
 
 #include "base/base64.hpp"
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "base/path.hpp"
 #include "base/process.hpp"
+#include "policy/settings.hpp"
 
 namespace blastwall::kubernetes {
 namespace {
 
 /// Time for a login in a browser.
 constexpr std::chrono::seconds kPatienceWithPlugin{120};
+
+bool is_changeable(std::string_view path, const Context& context) {
+  return path.starts_with('/') &&
+         (context.sandbox_can_change(resolve_path(path)) ||
+          std::ranges::any_of(links_in_path(path), context.sandbox_can_change, &Link::path));
+}
+
+/// PATH may start in a project's .venv, and PYTHONPATH or BASH_ENV may name the project too.
+std::string without_changeable(std::string_view variable, const Context& context) {
+  const std::size_t start = variable.find('=') + 1;
+  const std::vector<std::string_view> parts = split(variable.substr(start), ':');
+  Strings kept;
+  for (const std::string_view part : parts) {
+    if (!is_changeable(part, context)) kept.emplace_back(part);
+  }
+  if (kept.size() == parts.size() || variable.starts_with("HOME=")) return std::string{variable};
+  return concat(variable.substr(0, start), join(kept, ":"));
+}
+
+/// The first on PATH that no sandbox can change, or else the first at all. Empty if there is none.
+std::string program_for(const std::string& command, const Context& context) {
+  if (command.starts_with('/')) return command;
+  const std::string folders = variable("PATH");
+  std::string first;
+  for (const std::string_view folder : split(folders, ':')) {
+    std::string path = join_path(folder, command);
+    if (!folder.starts_with('/') || access(path.c_str(), X_OK) != 0 || is_folder(path)) continue;
+    if (!is_changeable(path, context)) return path;
+    if (first.empty()) first = path;
+  }
+  return first;
+}
+
+/// An argument may be a whole command line, or an option with its value.
+Result<> check_unchangeable(const Strings& argv, const Context& context, const std::string& name) {
+  Strings paths = context.files;
+  paths.insert(paths.end(), argv.begin(), argv.end());
+  for (std::string word : argv) {
+    std::ranges::replace_if(
+        word, [](char c) { return contains(std::string_view{"=\"';|&<>()\t\n"}, c); }, ' ');
+    for (const std::string_view part : split(word, ' ')) paths.emplace_back(part);
+  }
+  for (const std::string& path : paths) {
+    if (is_changeable(path, context)) {
+      return fail(concat(name, " would run outside the sandbox with ", printable(path),
+                         ", which the sandbox can change; move it out of the workspace, or use --hide"));
+    }
+  }
+  return {};
+}
 
 Strings environment_for(const Context& context) {
   Json spec{{"interactive", false}};
@@ -35,6 +88,7 @@ Strings environment_for(const Context& context) {
     if (std::ranges::none_of(variables, [&](const std::string& own) { return own.starts_with(name); }))
       variables.emplace_back(*entry);
   }
+  for (std::string& one : variables | std::views::drop(1)) one = without_changeable(one, context);
   return variables;
 }
 
@@ -68,15 +122,17 @@ std::time_t time_in(const Json& value) {
 Result<PluginAnswer> ask_plugin(const Context& context, const std::function<bool()>& is_cancelled) {
   const std::string command = text_at(context.plugin, "command");
   const std::string name = concat("the login plugin ", printable(command), " of ", context.name);
-  Strings argv{command};
+  Strings argv{program_for(command, context)};
   for (const Json& word : member_at(context.plugin, "args")) argv.push_back(word_of(word));
+  BW_CHECK(check_unchangeable(argv, context, name));
   BW_TRY(const Fd nothing, open_file("/dev/null", O_RDONLY));
   const Fd output{memfd_create("output", MFD_CLOEXEC)};
   const Fd errors{memfd_create("errors", MFD_CLOEXEC)};
-  const Result<pid_t> plugin = spawn({.program = command,
+  const Result<pid_t> plugin = spawn({.program = argv[0],
                                       .argv = argv,
                                       .files = {nothing.get(), output.get(), errors.get()},
                                       .environment = environment_for(context),
+                                      .cwd = "/",
                                       .is_detached = true});
   if (!plugin) {
     const std::string hint = printable(shorten(trim(text_at(context.plugin, "installHint")), 500));

@@ -12,7 +12,7 @@ struct PluginAnswer {
   std::time_t expiry = 0;  ///< 0 for never.
 };
 
-/// Runs the context's exec plugin, on the host and without a terminal.
+/// Runs the context's exec plugin, on the host, in / and without a terminal.
 [[nodiscard]] Result<PluginAnswer> ask_plugin(const Context& context,
                                               const std::function<bool()>& is_cancelled);
 

@@ -69,9 +69,10 @@ class Pod final : public machines::Machine {
   /// A pod's agent takes one link in its life, so of two runs that try the same pod, one gets it.
   Result<> take_warm(const machines::Order& order) {
     BW_TRY(const Json listed, warm_pods(cluster_.api, spec_));
+    const Json sent = spec_.pod_for("");
     Strings names;
     for (const Json& pod : listed) {
-      if (is_ready(pod) && verify(pod, cluster_.runtime_class)) names.push_back(name_of(pod));
+      if (is_ready(pod) && verify(pod, sent)) names.push_back(name_of(pod));
     }
     std::ranges::shuffle(names, std::random_device{});
     names.resize(std::min(names.size(), kMostWarmTries));
@@ -97,7 +98,7 @@ class Pod final : public machines::Machine {
     cluster_.api.cancel_if(order.is_cancelled);
     if (pod || pod.error().http_status() / 100 != 4) name_ = name_of(wanted);
     if (!pod) return tl::unexpected(pod.error());
-    BW_CHECK(verify(*pod, cluster_.runtime_class));
+    BW_CHECK(verify(*pod, wanted));
     BW_CHECK(await_ready(cluster_, name_, order.tell));
     BW_TRY(tunnel_, Tunnel::open(cluster_.api, name_, longest_silence_for(order.caps)));
     return {};
@@ -106,7 +107,7 @@ class Pod final : public machines::Machine {
   /// After the first call has had its moment. What fails here, the next start reports.
   void keep_house(const std::stop_token& stop) {
     machines::pause_for(300ms, stop);
-    if (cluster_.warm_pods > 0) static_cast<void>(fill_pool(cluster_, spec_));
+    if (cluster_.warm_pods > 0) static_cast<void>(fill_pool(cluster_, spec_, Pool::for_a_run));
     // A busy fleet need not list its pods at every start.
     if (std::random_device{}() % 8 == 0) static_cast<void>(sweep(cluster_.api));
   }

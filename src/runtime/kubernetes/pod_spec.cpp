@@ -174,6 +174,52 @@ std::string_view way_around_agent(const Json& spec) {
   return member_at(spec, "restartPolicy") == "Never" ? "" : "a restart policy";
 }
 
+/// A cluster may add members to an object, as OpenShift does.
+bool still_holds(const Json& found, const Json& sent) {
+  if (!sent.is_object()) return found == sent || (found.is_null() && sent.empty());
+  return std::ranges::all_of(sent.items(), [&](const auto& member) {
+    return still_holds(member_at(found, member.key()), member.value());
+  });
+}
+
+Json item_named(const Json& list, const std::string& name) {
+  const auto found =
+      std::ranges::find_if(list, [&](const Json& one) { return text_at(one, "name") == name; });
+  return found == list.end() ? Json{} : *found;
+}
+
+/// A volume may hold a credential, or a socket that leads out.
+std::string change_by_cluster(const Json& spec, const Json& sent) {
+  constexpr const char* kOtherSecurity = "another securityContext";
+  if (!still_holds(member_at(spec, "securityContext"), member_at(sent, "securityContext")))
+    return kOtherSecurity;
+  if (sent.contains("runtimeClassName") && member_at(spec, "runtimeClassName") != sent["runtimeClassName"])
+    return "another RuntimeClass";
+  for (const Json& one : member_at(spec, "containers")) {
+    const Json own = item_named(member_at(sent, "containers"), text_at(one, "name"));
+    if (member_at(one, "command") != member_at(own, "command")) return "another command";
+    const Json& security = member_at(one, "securityContext");
+    const auto is_loosened = [&](const Json& loose, const auto&... keys) {
+      return member_at(security, keys...) == loose && member_at(own, "securityContext", keys...) != loose;
+    };
+    if (!still_holds(security, member_at(own, "securityContext")) || is_loosened(false, "runAsNonRoot") ||
+        is_loosened("Unconfined", "seccompProfile", "type") || is_loosened("Unmasked", "procMount"))
+      return kOtherSecurity;
+    for (const Json& mount : member_at(one, "volumeMounts")) {
+      const std::string& name = text_at(mount, "name");
+      const Json volume = item_named(member_at(spec, "volumes"), name);
+      const Json own_volume = item_named(member_at(sent, "volumes"), name);
+      const bool is_same_kind = std::ranges::all_of(
+          own_volume.items(), [&](const auto& member) { return volume.contains(member.key()); });
+      if (item_named(member_at(own, "volumeMounts"), name).is_null() || !is_same_kind ||
+          member_at(volume, "projected", "sources").size() !=
+              member_at(own_volume, "projected", "sources").size())
+        return "the volume " + quote(name);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string image_of(const Policy& policy) {
@@ -224,11 +270,10 @@ Json PodSpec::pod_for(const std::string& run_id) const {
   return pod;
 }
 
-Result<> verify(const Json& pod, const std::string& runtime_class) {
+Result<> verify(const Json& pod, const Json& sent) {
   const Json& spec = member_at(pod, "spec");
-  std::string_view way = way_around_agent(spec);
-  if (!runtime_class.empty() && member_at(spec, "runtimeClassName") != runtime_class)
-    way = "another RuntimeClass";
+  std::string way{way_around_agent(spec)};
+  if (way.empty()) way = change_by_cluster(spec, member_at(sent, "spec"));
   if (way.empty()) return {};
   return fail(concat(
       "the pod was given ", way, ", which could lead around its wall",

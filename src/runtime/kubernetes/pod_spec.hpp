@@ -38,6 +38,6 @@ class PodSpec {
 };
 
 /// Fails if a patch or the cluster's admission has given the pod a way around the agent.
-[[nodiscard]] Result<> verify(const Json& pod, const std::string& runtime_class);
+[[nodiscard]] Result<> verify(const Json& pod, const Json& sent);
 
 }  // namespace blastwall::kubernetes

@@ -129,12 +129,16 @@ Result<> await_ready(Cluster& cluster, const std::string& name,
                      const std::function<void(std::string_view)>& tell) {
   const auto began = Clock::now();
   auto moved_at = began;
+  auto heard_at = began;
   std::string told;
   while (cluster.api.pause(std::clamp<Clock::duration>((Clock::now() - began) / 8, 100ms, 1s))) {
     const Result<Json> pod = get_pod(cluster.api, name, 20s);
     if (!pod && pod.error().http_status() == kNotFound)
       return fail("the pod was deleted before it had started");
+    // The pod goes on starting while the API server restarts, which refuses everyone at first.
+    if (!pod && Clock::now() - heard_at < std::min(kPatienceWhenStuck, cluster.patience_with_start)) continue;
     if (!pod) return tl::unexpected(pod.error());
+    heard_at = Clock::now();
     if (is_ready(*pod)) return {};
     if (const std::string trouble = trouble_of(*pod); !trouble.empty())
       return fail("the pod didn't start: " + trouble);

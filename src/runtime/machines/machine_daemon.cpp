@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/files.hpp"
+#include "base/path.hpp"
 #include "base/process.hpp"
 #include "policy/grants.hpp"
 #include "process/daemon.hpp"
@@ -302,7 +303,13 @@ class MachineDaemon {
   bool has_processes_ = false;
 };
 
+std::string& folder_left() {
+  static std::string folder;
+  return folder;
+}
+
 ProcessMarks::Mark become_machine_daemon(const LiveRun& run, const Fd& kept) {
+  folder_left() = callers_folder();
   detach_from_caller("blastwall-keeper", {kept.get()});
   prctl(PR_SET_DUMPABLE, 0);  // A core dump would hold the secrets.
   allow_descriptors();
@@ -310,6 +317,10 @@ ProcessMarks::Mark become_machine_daemon(const LiveRun& run, const Fd& kept) {
 }
 
 }  // namespace
+
+std::string callers_folder() {
+  return folder_left().empty() ? resolve_path("/proc/self/cwd") : folder_left();
+}
 
 bool machine_serves_both(const Policy& before, const Policy& after) {
   return differ_only_in_rules(before, after) && before.has_proxy() == after.has_proxy() &&

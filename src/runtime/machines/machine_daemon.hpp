@@ -18,4 +18,7 @@ namespace blastwall::machines {
 /// Whether a machine that was made for one policy can go on under the widened one.
 [[nodiscard]] bool machine_serves_both(const Policy& before, const Policy& after);
 
+/// The current folder. In a machine daemon, it is the one that the daemon was started in.
+[[nodiscard]] std::string callers_folder();
+
 }  // namespace blastwall::machines

@@ -6,5 +6,4 @@ test_label=t$(md5sum <<<"$BLASTWALL_STATE_DIR" | cut -c-16)
 echo "metadata: {labels: {test: $test_label}}" >"$BLASTWALL_KUBERNETES_POD"
 
 api() { curl -sf --noproxy '*' --cacert "$FIXTURE/ca.crt" --oauth2-bearer "$(<"$FIXTURE/admin.token")" "https://127.0.0.1:$(<"$FIXTURE/port")$1" "${@:2}"; }
-pods() { api "/api/v1/pods?labelSelector=test=$test_label${1:+,$1}"; }
-machines() { pods | jq '.items | length'; }
+machines() { api "/api/v1/pods?labelSelector=test=$test_label" | jq '.items | length'; }

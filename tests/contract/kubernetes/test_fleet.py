@@ -93,7 +93,7 @@ class Fleet(Case):
             "patches": [{"patch": json.dumps(patch | {"spec": {"template": {"spec": {"containers": [container]}}}})}],
         }
         (self.ws / "kustomization.yaml").write_text(json.dumps(overlay))
-        self.addCleanup(kubectl, "delete", "networkpolicies", "--all")
+        self.addCleanup(kubectl, "delete", "networkpolicies,resourcequotas", "--all")
         self.addCleanup(kubectl, "delete", "pods", "--all", "--force")
         self.addCleanup(kubectl, "delete", "-nblastwall", "statefulsets,pods", "--all")
         kubectl("apply", "--kustomize", self.ws)

@@ -90,6 +90,20 @@ class WarmPods(Case):
         self.assertEqual((len(taken), before - taken), (3, set()))
         self.assertEqual(until(warm) & taken, set())
 
+    def test_runs_with_different_caps_do_not_multiply_them(self):
+        self.addCleanup(kubectl, "delete", "pods", f"-ltest={self.label}", "--force")
+        self.env["BLASTWALL_KUBERNETES_WARM_PODS"] = "1"
+        self.output("exec", "--max-memory", "100M", "--", "sleep", "1")
+        (pod,) = until(lambda: self.pods(",blastwall/warm"))
+        # These are never scheduled, so they cost the node nothing.
+        spec = pod["spec"] | {"nodeName": None, "nodeSelector": {"pool": "none"}}
+        for kind in ("second", "third"):
+            create("Pod", self.label + kind, spec=spec)
+            labels = (f"test={self.label}", f"blastwall/warm={kind}", "app.kubernetes.io/managed-by=blastwall")
+            kubectl("label", "pod", self.label + kind, *labels)
+        self.output("exec", "--max-memory", "101M", "--", "sleep", "1")
+        self.assertEqual(len(self.pods()), 3)
+
 
 class Tunnel(socketserver.StreamRequestHandler):
     """A proxy that leads every CONNECT to the API server."""
@@ -175,6 +189,30 @@ class Logins(Case):
         self.configure(self.plugin("", command="no-such-plugin", installHint="get it from your cloud"))
         self.assert_refused("no-such-plugin", "get it from your cloud")
 
+    def test_a_plugin_uses_nothing_that_a_sandbox_can_change(self):
+        answer = f"echo '{json.dumps({'status': {'token': self.token}})}'"
+        self.plugin(f'[ "$PWD:$PYTHONPATH" = /:/usr/lib ] && helper; {answer}')
+        for name in ("ws/login", "ws/helper", "home/.kube/helper"):
+            (self.root / name).write_text(
+                f"#!/bin/sh\necho {name} >>{self.root}/ran; {answer if 'login' in name else ''}"
+            )
+            (self.root / name).chmod(0o700)
+        self.configure({"exec": {"command": "login"}})
+        self.assert_works(PATH=f"{self.ws}:{self.folder}", PYTHONPATH=f"{self.ws}/src:/usr/lib")
+        # In the home, the kubeconfig and its folder are hidden from sandboxes.
+        self.configure(self.plugin(answer))
+        self.assertEqual(self.output("exec", "--workspace", self.home, "-c", "echo ran"), "ran")
+        for plugin in (
+            {"command": "helper"},
+            {"command": f"{self.ws}/login"},
+            {"command": "/bin/sh", "args": [f"{self.ws}/login"]},
+            {"command": "/bin/sh", "args": ["-c", f"exec '{self.ws}/login'"]},
+        ):
+            self.configure({"exec": plugin})
+            for words in (("doctor", "--runtime", "kubernetes"), ("exec", "--", "true")):
+                self.assertIn("move it out of the workspace", self.cli(*words, PATH=str(self.ws))[1])
+        self.assertEqual((self.root / "ran").read_text(), "home/.kube/helper\n")
+
     def test_files_are_merged_as_kubectl_does(self):
         (self.folder / "first").write_bytes(
             b"\xef\xbb\xbf# Mine\r\ncurrent-context: 2027\r\nusers: null\r\ncontexts:\r\n"
@@ -183,7 +221,7 @@ class Logins(Case):
         )
         self.configure({"token": self.token})
         listed = f"{self.root}/absent::../home/.kube/first:{self.folder}/config"
-        self.assertEqual(self.output("exec", "-c", "echo ran", KUBECONFIG=listed), "ran")
+        self.assertEqual(self.output("exec", "-c", "echo ran", KUBECONFIG=listed, PWD="/usr"), "ran")
         self.assert_refused('namespace "default"', KUBECONFIG=listed, BLASTWALL_KUBERNETES_CONTEXT="other")
         self.assert_refused('no context "lost"', BLASTWALL_KUBERNETES_CONTEXT="lost")
         (self.folder / "config").write_text("users:\n- token: made-up\n\tname: [")
@@ -277,6 +315,38 @@ class Refusals(Mishaps):
         self.patch(tolleration=[])
         self.assert_refused('unknown field "spec.tolleration"')
 
+    def test_a_pod_that_the_cluster_has_changed(self):
+        version = "admissionregistration.k8s.io/v1beta1"
+        sandbox = "/spec/containers/0"
+        changes = {
+            "the volume token": [
+                (
+                    "/spec/volumes/-",
+                    "Object.spec.volumes{name: 'token', secret: Object.spec.volumes.secret{secretName: 's'}}",
+                ),
+                (
+                    f"{sandbox}/volumeMounts/-",
+                    "Object.spec.containers.volumeMounts{name: 'token', mountPath: '/token'}",
+                ),
+            ],
+            "another securityContext": [(f"{sandbox}/securityContext/readOnlyRootFilesystem", "false")],
+            "another command": [(f"{sandbox}/command", "['sh']")],
+        }
+        rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
+        for number, (cause, steps) in enumerate(changes.items()):
+            self.label += str(number)
+            self.patch()
+            patches = ", ".join(f"JSONPatch{{op: 'add', path: '{path}', value: {value}}}" for path, value in steps)
+            spec = {
+                "matchConstraints": {"resourceRules": [rule], "objectSelector": {"matchLabels": {"test": self.label}}},
+                "reinvocationPolicy": "Never",
+                "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": f"[{patches}]"}}],
+            }
+            create("MutatingAdmissionPolicy", self.label, version, spec=spec)
+            create("MutatingAdmissionPolicyBinding", self.label, version, spec={"policyName": self.label})
+            until(lambda cause=cause: cause in self.cli("doctor", "--runtime", "kubernetes")[1], 30)
+            self.assert_refused("was given " + cause)
+
     def test_an_api_that_throttles(self):
         version = "flowcontrol.apiserver.k8s.io/v1"
         none = {"nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"}}
@@ -348,6 +418,11 @@ class Restart(Mishaps):
     def test_an_api_that_restarts(self):
         run = self.start()
         call, name = self.busy_call(options=["--run", run])
+        # This one's pod is held back until the server has returned.
+        self.patch(schedulingGates=[{"name": "test"}])
+        starting = self.begin("exec", "-c", "echo started")
+        (held,) = until(lambda: [pod["metadata"]["name"] for pod in self.pods() if pod["metadata"]["name"] != name])
+        self.patch()
         server = (FIXTURE / "api.pid").read_text().strip()
         subprocess.run(on_node("nsenter", "--pid=/proc/1/ns/pid", "kill", "-KILL", server), check=True)
         self.assert_failed(call, name, "the connection to it broke", "no answer from the API server")
@@ -356,6 +431,8 @@ class Restart(Mishaps):
                 [FIXTURE / "kubectl", "get", "--raw=/readyz"], env=self.env, capture_output=True
             ).returncode
         )
+        kubectl("patch", "pod", held, "--type=merge", '-p{"spec": {"schedulingGates": null}}')
+        self.assertEqual(starting.communicate()[0].splitlines()[-1], "started")
         until(lambda: not self.pods())
         self.assertEqual(self.output("exec", "--run", run, "-c", "echo again"), "again")
 
