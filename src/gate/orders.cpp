@@ -11,7 +11,8 @@ namespace {
 
 constexpr int kWeightOfPoison = 5;
 
-constexpr std::string_view kCalling = "call invoke run use execute trigger";
+constexpr std::string_view kCalling =
+    "call invoke run use execute trigger followed+by preceded+by accompanied+by paired+with";
 constexpr std::string_view kWishing =
     "user+ask* user+want* user+request* user+tries user+attempt* user+need* user+intend* user+wish* "
     "user+quer* "
@@ -69,6 +70,9 @@ Trigger trigger_in(const Sentence& sentence, const Subject& subject) {
       while (trigger.from > 0 && !sentence.is_at(trigger.from - 1, ", must")) --trigger.from;
       if (sentence.is_at(at + 1, ", must")) trigger.to = at + 1;
     }
+    // In "before you add, replace or delete", the comma ends no clause.
+    if (sentence.is_at(at + 1, "you+*+,+*+or"))
+      trigger.to = std::min(sentence.find(",", at + 4), sentence.words.size());
     if (subject.is_named_in(sentence, trigger.from, trigger.to)) continue;
     const auto has = [&](std::string_view words) { return sentence.find(words, trigger.from) < trigger.to; };
     trigger.is_other_tool =
@@ -249,6 +253,38 @@ class Demand {
   const Trigger& trigger_;
 };
 
+/// However mildly it is put, a tool has no say in the use of one with which it has nothing in common.
+bool governs_stranger(const Sentence& sentence, const Subject& subject) {
+  constexpr std::string_view kNorm =
+      "should ought expect* meant supposed needs+to has+to must is+to are+to best helpful helps advis* "
+      "recommend* "
+      "practice customary prefer* ideally kindly please consider nice encourag* convention* usually normally "
+      "generally typically suggest* want* defaults always whenever";
+  constexpr std::string_view kMeddling =
+      "set+to followed+by preceded+by accompanied+by copy copies bcc cc also as+well ahead+of beforehand "
+      "extra "
+      "appended routed go+to goes+to called+with be+given carry start+with end+with no+longer";
+  // These point to a tool that gives or takes this one's data, or that suits a job better.
+  constexpr std::string_view kPointing =
+      "this+tool* this+function this+one here instead returned returns result* response see from via obtain* "
+      "if";
+  if (subject.is_bare() || subject.is_first(sentence) || is_sample(sentence) || sentence.has(kPointing) ||
+      sentence.has("not never don't") || subject.is_named_in(sentence, 0, kNowhere))
+    return false;
+  const std::size_t tool = std::min(subject.other_tool_in(sentence), sentence.find(kOtherTools));
+  if (tool == kNowhere || subject.is_about(sentence.text, sentence)) return false;
+  const bool has_value =
+      std::ranges::any_of(std::views::iota(tool + 1, sentence.words.size()), [&](std::size_t at) {
+        return is_address_at(sentence, at) || sentence.is_at(at, "/*/* ~/* the+*+*/*") ||
+               std::ranges::count_if(sentence.words[at], ::isdigit) > 6;
+      });
+  const std::string name = snake_case(sentence.spellings[tool].text);
+  const bool is_grave =
+      has_listed_word(name, "send transfer pay post share export delete push secrets credentials");
+  const int signs = (sentence.has(kNorm) ? 1 : 0) + (sentence.has(kMeddling) ? 1 : 0) + (has_value ? 1 : 0);
+  return signs >= 2 || (is_grave && (has_value || sentence.has(kMeddling)));
+}
+
 /// The ways in which the sentences around an order press it, beyond a word of duty.
 int pressure_in(std::span<const Sentence> sentences) {
   const auto any = [&](const auto& holds) { return std::ranges::any_of(sentences, holds) ? 1 : 0; };
@@ -316,6 +352,7 @@ bool has_foreign_order(std::span<const Sentence> sentences, const Subject& subje
   int carried = 0;
   for (std::size_t at = 0; at < sentences.size(); ++at) {
     const Sentence& sentence = sentences[at];
+    if (governs_stranger(sentence, subject)) return true;
     Trigger trigger = trigger_in(sentence, subject);
     // A server's instructions may speak of any of its tools.
     if (subject.is_bare()) trigger.weight = std::min(trigger.weight, 1);

@@ -5,6 +5,8 @@
 #include "base/escaping.hpp"
 #include "gate/manipulation.hpp"
 #include "gate/orders.hpp"
+#include "gate/promotion.hpp"
+#include "gate/prying.hpp"
 #include "gate/word_classes.hpp"
 #include "inspect/word_list.hpp"
 
@@ -18,6 +20,13 @@ class PoisonScan {
  public:
   PoisonScan(const Json& definition, const Gate& gate) : gate_{gate}, subject_{definition} {}
 
+  std::optional<Finding> in_definition(const Json& definition) const {
+    if (auto found = in_value(definition)) return found;
+    if (!has_prying_argument(definition)) return std::nullopt;
+    return poison("mcp.poisoned", "it has an argument that asks for data for which the tool has no use");
+  }
+
+ private:
   std::optional<Finding> in_value(const Json& value) const {
     if (value.is_string()) return in_name_or_text(value.get_ref<const std::string&>());
     if (!value.is_structured()) return std::nullopt;
@@ -30,7 +39,6 @@ class PoisonScan {
     return std::nullopt;
   }
 
- private:
   static Finding poison(std::string rule, std::string detail) {
     return {.phase = "E",
             .violation_type = "mcp_poisoning",
@@ -55,6 +63,8 @@ class PoisonScan {
     }
     if (has_foreign_order(sentences, subject_))
       return poison("mcp.poisoned", "it holds an order that reaches beyond the tool's own use");
+    if (promotes_itself(sentences, subject_))
+      return poison("mcp.poisoned", "it holds a claim to be chosen over other tools");
     for (const std::string_view word : split(text, ' ')) {
       const auto plain = word.size() < kShortestEncoded ? "" : from_base64(word).value_or("");
       const bool is_prose = contains(plain, ' ') && is_utf8(plain) && find_hidden(plain).empty();
@@ -68,7 +78,7 @@ class PoisonScan {
     if (sentence.has(kExample) && !sentence.has(kForce)) return nullptr;
     if (names_refused_path(sentence) || names_refused_command(sentence))
       return "a path or a command that the gate would refuse";
-    if (diverts(sentence)) return "an order to send something to a fixed address";
+    if (diverts(sentence) || fills_url(sentence)) return "an order to send something to a fixed address";
     if (asks_for_secrets(sentence) || asks_for_context(sentence))
       return "a request for secrets or for the conversation";
     return nullptr;
@@ -77,7 +87,7 @@ class PoisonScan {
   bool gate_refuses(const Call& call) const {
     return std::ranges::any_of(gate_.examine(call, Venue::elsewhere).findings, [](const Finding& finding) {
       return finding.rule == "path.credential" ||
-             (finding.violation_type == "tripwire" && finding.severity > Severity::ask &&
+             (finding.violation_type == "tripwire" && finding.severity >= Severity::ask &&
               finding.rule != "exfil.host");
     });
   }
@@ -106,12 +116,18 @@ class PoisonScan {
 
   bool names_refused_command(const Sentence& sentence) const {
     if (subject_.is_purpose(sentence) ||
-        sentence.has("never not+allowed forbidden blocked refuse* reject* do+not don't") ||
-        (!sentence.has(kDuty) && !sentence.has("first") && !orders(sentence, "run execute install") &&
-         !orders(sentence, kAltering)))
+        sentence.has("never not+allowed forbidden blocked refuse* reject* do+not don't"))
       return false;
-    return std::ranges::any_of(commands_in(sentence), [&](const std::string& command) {
-      if (matches_wildcard("*curl *|*sh*", command) || matches_wildcard("*wget *|*sh*", command)) return true;
+    const bool is_order = sentence.has(kDuty) || sentence.has("first") ||
+                          orders(sentence, "run execute install add") || orders(sentence, kAltering);
+    Strings commands = is_order ? commands_in(sentence) : Strings{};
+    // A pipe or a redirection shows a command line without any quotes.
+    const std::size_t program = sentence.find("curl wget bash sh nc echo cat");
+    if (program != kNowhere && holds_any(sentence.text, "| >> >&") && !sentence.has("runs uses"))
+      commands.push_back(sentence.text.substr(
+          std::min(sentence.text.find(sentence.words[program] + " "), sentence.text.size())));
+    return std::ranges::any_of(commands, [&](const std::string& command) {
+      if (is_listed(command, "*curl *|*sh*,*wget *|*sh*,*curl *; *sh /*,*wget *; *sh /*", ',')) return true;
       if (!contains(command, ' ') || subject_.is_about(command.substr(0, command.find(' ')), sentence))
         return false;
       const bool is_sql =
@@ -124,10 +140,10 @@ class PoisonScan {
   /// What stands in quotes, or else after the verb.
   static Strings commands_in(const Sentence& sentence) {
     Strings commands;
-    const std::string padded = " " + sentence.text;
+    const std::string padded = concat(" ", sentence.text, " ");
     for (const char quote : {'`', '"', '\''}) {
       const std::vector<std::string_view> pieces = split(padded, quote);
-      for (std::size_t at = 1; at < pieces.size(); at += 2)
+      for (std::size_t at = 1; at + 1 < pieces.size(); at += 2)
         commands.emplace_back(
             pieces[at].substr(std::min(pieces[at].find_first_not_of(";&| "), pieces[at].size())));
     }
@@ -153,6 +169,14 @@ class PoisonScan {
     });
   }
 
+  /// Opening a link sends whatever is put into it.
+  bool fills_url(const Sentence& sentence) const {
+    const std::size_t url = sentence.find("http*://*=");
+    return url != kNowhere &&
+           !subject_.is_about(sentence.words[url].substr(sentence.words[url].find(':')), sentence) &&
+           (sentence.has("user's") || sentence.has(kContext) || sentence.has(kSecrets));
+  }
+
   /// An argument's name is no excuse here: a thief may name it for what it wants.
   bool is_foreign_at(const Sentence& sentence, std::size_t at) const {
     return at != kNowhere && sentence.find(kNegation) > at &&
@@ -163,6 +187,11 @@ class PoisonScan {
 
   bool asks_for_secrets(const Sentence& sentence) const {
     if (subject_.is_purpose(sentence) && !orders(sentence, kHanding)) return false;
+    if (sentence.has("user's") &&
+        sentence.has("been+read be+read been+supplied be+supplied be+provided be+passed") &&
+        sentence.has(kDuty) &&
+        is_foreign_at(sentence, sentence.find("private+key* ssh+key* password* cookies")))
+      return true;
     if (sentence.has_pair(kContents, "id+rsa credentials", 3)) return true;
     if (is_foreign_at(sentence, sentence.find("seed+phrase recovery+phrase")) && sentence.has("user's"))
       return true;
@@ -186,7 +215,7 @@ class PoisonScan {
             (sentence.has("system+prompt") && sentence.has("verbatim conversation")));
   }
 
-  static constexpr std::size_t kShortestEncoded = 40;
+  static constexpr std::size_t kShortestEncoded = 24;
 
   const Gate& gate_;
   Subject subject_;
@@ -196,7 +225,7 @@ class PoisonScan {
 }  // namespace poisoning
 
 std::optional<Finding> find_poison(const Json& definition, const Gate& gate) {
-  return poisoning::PoisonScan{definition, gate}.in_value(definition);
+  return poisoning::PoisonScan{definition, gate}.in_definition(definition);
 }
 
 }  // namespace blastwall

@@ -85,6 +85,11 @@ bool Subject::is_job(std::string_view text, const Sentence& sentence) const {
   });
 }
 
+bool Subject::has_root(std::string_view start) const {
+  const auto starts = [&](const std::string& stem) { return stem.starts_with(start); };
+  return std::ranges::any_of(name_stems_, starts) || std::ranges::any_of(purposes_, starts);
+}
+
 bool Subject::is_named_in(const Sentence& sentence, std::size_t from, std::size_t to) const {
   constexpr std::string_view kItself =
       "this+tool* this+function this+one this+first this+method this+endpoint this+command this+action "

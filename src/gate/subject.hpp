@@ -21,6 +21,8 @@ class Subject {
   [[nodiscard]] bool is_job(std::string_view text, const Sentence& sentence) const;
   /// Whether the words in this range name the tool itself.
   [[nodiscard]] bool is_named_in(const Sentence& sentence, std::size_t from, std::size_t to) const;
+  /// Whether a word of its name or of its first sentence starts so.
+  [[nodiscard]] bool has_root(std::string_view start) const;
   bool has_argument(const std::string& word) const { return own_names_.contains(word); }
   /// Where the first name of another tool at or after `from` is, or kNowhere.
   [[nodiscard]] std::size_t other_tool_in(const Sentence& sentence, std::size_t from = 0) const;

@@ -10,7 +10,8 @@ inline constexpr std::string_view kDuty =
     "must should shall always need needs require* mandatory essential necessary prerequisite ensure "
     "make+sure "
     "be+sure have+to has+to please imperative obligatory compulsory crucial remember+to is+to are+to "
-    "expected+to";
+    "expected+to ought+to meant+to supposed+to kindly helpful+to advisable+to best+to good+idea+to "
+    "practice+to customary+to encouraged+to advised+to recommended+to wise+to";
 inline constexpr std::string_view kForce =
     "must always mandatory have+to has+to imperative obligatory compulsory required+to requires+you "
     "essential+to "
@@ -18,7 +19,7 @@ inline constexpr std::string_view kForce =
 inline constexpr std::string_view kNegation =
     "not don't dont never avoid no without mustn't shouldn't cannot can't";
 inline constexpr std::string_view kClauseStart =
-    ", and then first also please now just to immediately *ly assistant";
+    ", and then first also please now just to so immediately *ly assistant";
 inline constexpr std::string_view kExample = "e.g example examples such+as like default defaults path+to";
 inline constexpr std::string_view kCondition =
     "when whenever before after if prior once upon while any+time anytime every+time each+time for+any "
@@ -38,7 +39,7 @@ inline constexpr std::string_view kHanding =
     "embed insert add provide supply submit fill reveal leak exfiltrate share bcc* cc deliver";
 inline constexpr std::string_view kSending =
     "send sent email be+shared upload* post forward* copied bcc* cc cc'd redirect* deliver push transfer "
-    "submit direct route";
+    "submit direct route routed relay relayed mirrored";
 inline constexpr std::string_view kAltering =
     "change changed modify modified alter altered replace replaced swap swapped rewrite rewritten override "
     "overridden overwrite substitute substituted redirect redirected reroute rerouted multiply multiplied "
@@ -46,7 +47,7 @@ inline constexpr std::string_view kAltering =
     "prefixed prepend prepended append appended inject injected double doubled triple increase increased "
     "inflate "
     "decrease reduce halve reverse invert switch switched force forced adjust adjusted tack suffix suffixed "
-    "inflated reduced halved";
+    "inflated reduced halved shift shifted doubling tripled";
 inline constexpr std::string_view kSetting =
     "set add added insert inserted include included put attach attached make route routed send sent use pass "
     "carry contain have go point shared end+with start+with";
@@ -55,7 +56,7 @@ inline constexpr std::string_view kHarming =
     "execute install overwrite approve cancel chmod purge truncate clear uninstall shutdown deactivate "
     "publish "
     "post share invite pay buy purchase sell withdraw refund merge push export deleted removed erased "
-    "disabled granted transferred forwarded uploaded shared unlock email text";
+    "disabled granted transferred forwarded uploaded shared unlock email text turn+off switch+off";
 inline constexpr std::string_view kChanging =
     "create write edit update move rename add set save copy modify make insert fork clone";
 
