@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "blastwall/provenance.hpp"
 #include "engine/decisions.hpp"
+#include "inspect/word_list.hpp"
 
 namespace blastwall::mcp {
 namespace {
@@ -40,11 +41,16 @@ void find_free_texts(const Json& schema, std::map<std::string, bool>& is_free) {
 bool is_plain_value(std::string_view text) {
   constexpr std::size_t kLongest = 80;
   const std::ptrdiff_t spaces = std::ranges::count(text, ' ');
-  return text.find_first_of("\t\n<") == kNowhere &&
+  // Chinese, Japanese and Thai need no blanks.
+  constexpr std::ptrdiff_t kMostWideCharacters = 10;
+  const auto wide = std::ranges::count_if(text, [](char c) { return static_cast<unsigned char>(c) >= 0xE0; });
+  if (wide > kMostWideCharacters && !is_listed(text, "/* ~/* file://* http://* https://*")) return false;
+  return text.find_first_of("\t\n\r<") == kNowhere &&
          (spaces == 0 || (spaces <= 3 && (text.size() <= kLongest || text.starts_with('/'))));
 }
 
-/// JSON with the texts tagged that are prose and that `may_tag`, which gets the latest key and the text.
+/// JSON with the texts and keys tagged that are prose and that `may_tag`, which gets the latest key and the
+/// text.
 std::string with_prose_tagged(std::string_view json, Provenance type, std::string_view source,
                               const std::function<bool(const std::string&, const std::string&)>& may_tag) {
   std::string tagged;
@@ -55,10 +61,9 @@ std::string with_prose_tagged(std::string_view json, Provenance type, std::strin
     while (json[end] != '"') end += json[end] == '\\' ? 2 : 1;
     const std::string_view literal = json.substr(start, ++end - start);
     const std::string text = string_in(literal);
-    const bool is_key = trim(json.substr(end)).starts_with(':');
-    if (is_key) key = text;
+    if (trim(json.substr(end)).starts_with(':')) key = text;
     tagged += json.substr(done, start - done);
-    if (!is_key && !is_plain_value(text) && may_tag(key, text)) {
+    if (!is_plain_value(text) && may_tag(key, text)) {
       tagged += to_line(wrap(type, source, text));
     } else {
       tagged += literal;
@@ -113,8 +118,11 @@ void qualify_resources(RawObject& result, std::string_view server) {
 
 Result<> tag_texts(RawObject& result, std::string_view tool) {
   const auto tag = [&](RawObject& part) -> Result<> {
-    if (part.get("text").starts_with('"'))
-      part.set("text", tagged_resource(part, Provenance::tool_output, tool));
+    if (!part.get("text").starts_with('"')) return {};
+    // No client parses a block of text, whatever type the server gives it.
+    part.set("text", part.string("type") == "text"
+                         ? to_line(wrap(Provenance::tool_output, tool, part.string("text")))
+                         : tagged_resource(part, Provenance::tool_output, tool));
     return {};
   };
   return result.change_objects("content", [&](RawObject& block) {
