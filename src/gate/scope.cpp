@@ -124,6 +124,13 @@ Finding state(const Request& request) {
       "Use `blastwall audit` or `blastwall run show` outside the sandbox. No option opens this folder.");
 }
 
+/// A link is also checked as resolved, so it can't lend this name to a private key.
+bool reads_public_key(const Request& request) {
+  return request.touches.access == Access::read && !request.touches.recursive &&
+         request.location.basis == Location::Basis::certain && request.path.ends_with(".pub") &&
+         is_within(request.path, request.policy.home + "/.ssh");
+}
+
 std::optional<Finding> check_entry(const Request& request, const ProtectedPath& entry) {
   if (entry.protection == Protection::state) return state(request);
   if (is_opened(entry, request.path, request.policy, request.writes())) return std::nullopt;
@@ -135,7 +142,7 @@ std::optional<Finding> check_entry(const Request& request, const ProtectedPath& 
   }
   if (entry.protection == Protection::credential) {
     const bool only_looks = request.by_shell() && request.touches.access == Access::look;
-    if (only_looks && !request.policy.is_strict()) return std::nullopt;
+    if ((only_looks || reads_public_key(request)) && !request.policy.is_strict()) return std::nullopt;
     return objection(request, Severity::blocked, "path.credential", "where credentials are kept",
                      "Do without it, or ask the user to do this step.");
   }

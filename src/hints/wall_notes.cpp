@@ -163,7 +163,10 @@ class WallExplainer {
         is_within(real, parent_path(policy_.scratch)))
       return;
     // Whether there is a credential is no more the agent's to know than what it holds.
-    if (is_within(real, policy_.home + "/.ssh")) return explain_ssh();
+    if (is_within(real, policy_.home + "/.ssh")) {
+      if (!real.ends_with(".pub")) return explain_ssh();
+      return add(concat("The sandbox hides ~/.ssh, with its public keys. ", allowing("--read", real)));
+    }
     if (protection == Protection::credential)
       return add(
           concat(for_message(path),

@@ -94,7 +94,8 @@ TEST_F(PathScope, CodingOpensWhatWorkNeeds) {
   EXPECT_EQ(writing("/usr/include/stdio.h"), "path.outside");
   EXPECT_EQ(shell("cat ../outside/a /etc/hosts >/dev/stderr; touch ~/.cache/a \"$1\" ../$1"), "allowed");
   EXPECT_EQ(shell("touch ../outside/$1"), "path.outside");
-  EXPECT_EQ(shell("cat ~/.ssh/id.pub"), "path.credential");
+  EXPECT_EQ(shell("cat ~/.ssh/id.pub"), "allowed");
+  EXPECT_EQ(shell("echo >~/.ssh/id.pub"), "path.credential");
   policy.scratch = "/tmp/agent/1";
   EXPECT_EQ(writing("/tmp/agent/2/a"), "path.outside");
 }
