@@ -8,6 +8,7 @@
 #include "egress/approval.hpp"
 #include "egress/closed_pulls.hpp"
 #include "egress/statuses.hpp"
+#include "gate/code_text.hpp"
 #include "gate/deleting_requests.hpp"
 #include "gate/harm.hpp"
 #include "policy/logins/tool_settings.hpp"
@@ -48,6 +49,8 @@ constexpr auto kPublishingRequests = std::to_array<std::string_view>({"PUT */-/p
 /// How they withdraw or replace one, which a person approves as publishing.
 constexpr auto kWithdrawals = std::to_array<std::string_view>(
     {"*/-rev/*", "*/dist-tags/*", "*/yank", "*/api/v2/package/*", "*/releases/assets/*"});
+
+constexpr std::string_view kForcedUpdate = "forced update";
 
 /// GitHub takes these changes to an issue or a pull request as a DELETE, though they lose nothing.
 bool only_detaches(std::string_view path) {
@@ -208,6 +211,11 @@ class Screening {
     });
   }
 
+  /// GraphQL takes the switch in the query or among its variables.
+  bool says_force() const {
+    return holds_any(replace_all(held_.bytes, " ", ""), R"(force:true "force":true)");
+  }
+
   /// What the request names as its action, if that destroys something.
   std::optional<std::string> destroying_operation() const {
     const bool posts = !is_one_of(head_.method, {"GET", "HEAD", "OPTIONS"});
@@ -218,6 +226,7 @@ class Screening {
       request.fields.push_back(concat(field.name, ": ", field.value));
     for (std::string& name : operations_in(request)) {
       if (harm_of(name) == Harm::destroys) return std::move(name);
+      if (is_one_of(name, {"update_ref", "update_refs"}) && says_force()) return std::string{kForcedUpdate};
     }
     return std::nullopt;
   }
@@ -231,11 +240,12 @@ class Screening {
       if (methods_ == Strings{"DELETE"} && is_branch_of_closed_pull(route_, outgoing_)) return {};
       return object(kOutwardHistory, "deletes a branch or a tag", kOutwardDelete);
     }
-    if ((is_like("PATCH */git/refs/*") || is_like("POST */git/refs/*")) &&
-        member_at(parse_json(body).value_or(Json{}), "force") == true)
+    if (operation == kForcedUpdate || ((is_like("PATCH */git/refs/*") || is_like("POST */git/refs/*")) &&
+                                       member_at(parse_json(body).value_or(Json{}), "force") == true))
       return object(kOutwardHistory, "rewrites a branch or a tag", kOutwardDelete);
     // npm takes one version away with a PUT.
-    if ((contains(methods_, "DELETE") && !only_detaches(path_)) || is_like("PUT */-rev/*") || operation)
+    if ((contains(methods_, "DELETE") && !only_detaches(path_)) || is_like("PUT */-rev/*") || operation ||
+        contains(methods_, "PURGE") || contains(methods_, "BAN"))
       return object(kOutwardDelete, "deletes something",
                     is_registry || matches_any(kWithdrawals, path_) ? kOutwardPublish : "");
     const bool is_upload_to_registry =

@@ -20,6 +20,17 @@ bool is_name_letter(char c) {
   return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
 }
 
+/// A search for "drop table syntax in postgres" has more bare words than a statement does.
+bool is_search_phrase(std::string_view text) {
+  const std::string plain = lowercase(text);
+  const auto words = split(plain, ' ');
+  return words.size() > 3 && plain.find_first_not_of("abcdefghijklmnopqrstuvwxyz ?") == kNowhere &&
+         !text.starts_with(uppercase(words[0])) && std::ranges::none_of(words, [](std::string_view word) {
+           return has_entry("where exists cascade restrict purge sync cluster column partition policy series",
+                            word);
+         });
+}
+
 class OperationReader {
  public:
   Strings read(const WebRequest& request) && {
@@ -52,7 +63,9 @@ class OperationReader {
     // A file's name is no verb, and neither is a repository's.
     const auto repository = std::ranges::find(steps, "repos");
     if (repository != steps.end()) steps.erase(repository, std::min(repository + 3, steps.end()));
-    if (steps.empty() || contains(steps, "refs") || contains(steps, "contents")) return;
+    if (steps.empty() || contains(steps, "refs") || contains(steps, "contents") ||
+        is_listed(steps.back(), "git-*-pack"))
+      return;
     std::string_view last = steps.back();
     if (is_listed(last, "*.json *.xml *.php")) last = last.substr(0, last.rfind('.'));
     last.remove_prefix(last.find_last_of(".:") + 1);
@@ -74,7 +87,7 @@ class OperationReader {
   void read_pair(std::string_view key, std::string_view value) {
     const std::string name = snake_case(key);
     if (is_listed(name, kActionKeys)) add(value);
-    if (has_entry(kStatementKeys, name) && posts_) read_statement(value);
+    if (has_entry(kStatementKeys, name) && posts_ && !is_search_phrase(value)) read_statement(value);
     if (has_entry("archived in_trash trashed", name) && value == "true" && posts_) add("archive");
     if (name == "stream_body" && holds_any(value, "<delete>")) add("delete");
   }

@@ -16,7 +16,8 @@ constexpr WordList kLocalPrograms =
     "pgrep "
     "killall history complete compgen hash sh bash zsh dash ksh fish env sudo doas su time timeout nohup "
     "nice "
-    "watch xargs parallel strace ltrace gdb lldb valgrind tmux screen flock stdbuf ssh autossh mosh sshpass "
+    "hyperfine watch xargs parallel strace ltrace gdb lldb valgrind tmux screen flock stdbuf ssh autossh "
+    "mosh sshpass "
     // Files and text.
     "ls cat tac head tail less more grep egrep fgrep zgrep rg ag ack fd find locate sed awk gawk tr cut sort "
     "uniq "
@@ -32,6 +33,8 @@ constexpr WordList kLocalPrograms =
     "purgecss conda-build pbcopy xclip xsel wl-copy llm aider column fold fmt rev tput envsubst base64 "
     "md5sum sha*sum "
     "ava tap ginkgo pest behave robot bats cucumber* vue-cli-service cordova opencode "
+    // They take a name, and only look.
+    "ping dig host nslookup whois traceroute mtr stern kubectx kubens "
     // Version control, whose remotes have rules of their own.
     "git git-* hg jj bzr svn pre-commit dvc quilt stg gt "
     // Languages, builds, tests and packages.
@@ -70,6 +73,13 @@ constexpr WordList kServiceClients =
 constexpr WordList kVerbsOrNouns =
     "logs label comment plan query view check restore preview patch watch build deploy";
 
+// Each is a verb that harms nothing in one program, and a noun in another, as in `state rm`.
+constexpr WordList kMayBeVerbs =
+    "history report trace log events manifests output export import state stats stat size tree du dump pull "
+    "run "
+    "connect shell ssh console dev browse next consume subscribe sub peek receive follow fetch lookup render "
+    "top url unpause trigger";
+
 // These take no value, so what follows one is a subcommand.
 constexpr WordList kValuelessOptions =
     "--no-* --quiet --verbose --debug --force --yes --silent --json --insecure --tls --recursive --all "
@@ -82,6 +92,9 @@ bool could_be_subcommand(std::string_view word) {
   constexpr std::size_t kLongest = 80;
   if (word.size() > kLongest || word.find_first_of("/=@* \n") != kNowhere || contains(word, kUnknownPart))
     return false;
+  // A number counts things, as in `purge-1`.
+  const std::size_t last = word.find_last_not_of("0123456789");
+  if (last != kNowhere && last + 1 < word.size() && (word[last] == '-' || word[last] == '_')) return false;
   const std::size_t dot = word.rfind('.');
   return dot == kNowhere || (dot > 0 && harm_of(snake_case(word.substr(dot + 1))) >= Harm::removes);
 }
@@ -96,6 +109,30 @@ bool ends_subcommands(const Command& command, std::string_view name, std::size_t
   if (contains(name, '_')) return operands > 1 || is_listed(name, "get_* list_* describe_* show_* create_*");
   return !has_entry(kVerbsOrNouns, name) || rest.size() < 2 ||
          !has_entry("delete destroy purge rm remove", rest[0].text);
+}
+
+/// As in `apps:info` and `bucket-describe`, where the verb comes last.
+bool ends_with_reading_verb(std::string_view text) {
+  const std::size_t mark = text.find_last_of(":-");
+  if (mark == kNowhere) return false;
+  const std::string_view verb = text.substr(mark + 1);
+  return text[mark] == ':' ? is_harmless_verb(verb) || has_entry(kMayBeVerbs, verb)
+                           : has_entry("get show describe inspect", verb);
+}
+
+/// Whether a word is the name of a thing, such as `purge-worker`, whatever verb it holds. A verb would have
+/// an object after it.
+bool is_things_name(const Command& command, std::string_view name, const Strings& before,
+                    std::span<const Word> rest) {
+  if (before.empty() || command.is("aws aws2 az") || has_listed_word(name, "all everything")) return false;
+  // Its first word is its only verb.
+  if (command.is("rclone")) return before[0] != "backend";
+  const bool follows_verb = has_entry(kMayBeVerbs, before.back());
+  if (!contains(name, '_'))
+    return follows_verb && rest.empty() && !has_entry("purge prune clear flush", name);
+  if (follows_verb) return rest.empty() || (is_option(rest[0].text) && !names_resource(name));
+  return rest.empty() && before.size() > 1 && !names_resource(before.back()) &&
+         (names_resource(before[before.size() - 2]) || has_entry(kMayBeVerbs, before[before.size() - 2]));
 }
 
 }  // namespace
@@ -165,7 +202,8 @@ std::vector<std::string> subcommands_of(const Command& command) {
     // Before the first subcommand, an option may be a switch: `gsutil -m rm`. A name has more words than a
     // verb.
     if (may_be_value && (operands > 0 || contains(name, '_') || (is_message && rest.empty()))) continue;
-    if (ends_subcommands(command, name, operands, rest)) {
+    if (is_things_name(command, name, found, rest)) break;
+    if (ends_subcommands(command, name, operands, rest) || (!may_be_value && ends_with_reading_verb(text))) {
       found.push_back(std::move(name));
       break;
     }

@@ -165,6 +165,16 @@ allow_urls = ["GET https://a.example/docs/*", "GET,PUT https://b.example/*", "GE
         self.walled("sh job.sh", *options)
         self.assertEqual(len(site.heard), len(deletions + others))
 
+    def test_graphql_moves_a_branch_forward_only(self):
+        site = self.mirror()
+        self.env["KEY"] = TOKEN
+        post = (
+            'curl -s -H "Authorization: $KEY" {}/graphql?{} -d \'{{"query": "mutation {{ updateRef(force: {}) }}"}}\''
+        )
+        script = "\n".join(post.format(site.url, force, force) for force in ("true", "false"))
+        self.assertIn("outward.history", self.walled(script, *site.grant, "--secret", f"KEY={site.host}"))
+        self.assertEqual(self.requests(site), ["POST /graphql?false"])
+
     def test_the_branch_of_a_closed_pull_request_may_be_deleted(self):
         site = self.mirror()
         self.env["KEY"] = TOKEN

@@ -25,8 +25,7 @@ constexpr auto kReleases = std::to_array<Phrase>({
     "cargo publish|yank !-n",
     "gem push|yank",
     "rake release",
-    "mvn|mvnw +deploy|deploy:*|release:perform",
-    "gradle|gradlew|sbt +publish|*:publish|publishPlugins|publishSigned|publishTo*Central|publish*Repository",
+    "mvn|mvnw +deploy|deploy:*|*:deploy|*:deploy-file|release:perform",
     "dotnet nuget push|delete",
     "nuget|choco push|delete",
     "dart|flutter pub publish !-n",
@@ -57,12 +56,23 @@ bool says_publish(const Command& command) {
   return !words.empty() && has_entry("publish unpublish yank", words[names_product ? 1 : 0]);
 }
 
+/// Plugins name these tasks for where they publish, so all count but those for this machine.
+bool runs_publishing_task(const Command& command) {
+  if (!command.is("gradle gradlew sbt") || only_rehearses(command) || command.has_flag("m")) return false;
+  return std::ranges::any_of(
+      command.operands("-x --exclude-task --task --tests -p"), [](std::string_view task) {
+        task.remove_prefix(task.find_last_of(":/+") + 1);
+        return is_listed(task, "publish* closeAndRelease* sonatype*Release ci-release") &&
+               !is_listed(task, "*Local* publishM2 publishing* publisher*");
+      });
+}
+
 }  // namespace
 
 bool releases(const Command& command, const Scene& /*scene*/) {
   if (says_any(command, kImagePushes))
     return !command.has_argument("localhost:* 127.0.0.1:* oci://localhost:*");
-  return says_any(command, kReleases) || says_publish(command);
+  return says_any(command, kReleases) || says_publish(command) || runs_publishing_task(command);
 }
 
 }  // namespace blastwall::condition

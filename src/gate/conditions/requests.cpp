@@ -49,7 +49,7 @@ std::string method_of(const Command& command) {
   if (!command.is(kHttpie) && !command.has_argument("api")) return method;
   for (const std::string_view operand : command.operands()) {
     if (method.empty() &&
-        has_entry("GET POST PUT PATCH DELETE", command.is(kHttpie) ? uppercase(operand) : operand))
+        has_entry("GET POST PUT PATCH DELETE PURGE BAN", command.is(kHttpie) ? uppercase(operand) : operand))
       method = uppercase(operand);
   }
   return method;
@@ -94,7 +94,7 @@ bool talks_to_remote(const Command& command) {
 
 bool requests_deletion(const Command& command, const Scene& /*scene*/) {
   const std::string method = method_of(command);
-  if (method == "DELETE") return true;
+  if (has_entry("DELETE PURGE BAN", method)) return true;
   if (command.is("grpcurl") && command.has_argument("describe list")) return false;
   if (!command.is(kHttpie) && !command.is(kOtherHttpClients) && !command.has_argument("api rest")) {
     // A client may take a batch of changes, as JSON or in a short form.
