@@ -226,7 +226,7 @@ Result<Patch> patch_of(const Run& run, std::optional<std::uint64_t> call) {
     if (patch.is_cut) return fail("the patch is too large");
     return {};
   });
-  if (!patch.is_cut) BW_CHECK(written);
+  if (!written && !patch.is_cut) return tl::unexpected(written.error());
   return patch;
 }
 
