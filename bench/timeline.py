@@ -76,6 +76,7 @@ def measure(size: str, run: str, url: str) -> bool:
     assert len(local.log()) == len(remote.log()) == calls and len(remote.diff(2).changes) == files
     at = f"runs/{run}"
     page = [at, f"{at}/summary", f"{at}/log?order=newest&limit=50&max_paths=6", f"proposals?run={run}&status=pending"]
+    page.append(f"audit?run={run}&rule=path.held&order=newest&limit=50")
     log, diff = partial(output, "git", "log"), partial(output, "git", "diff")
     rows: list[tuple[str, Job, Job, float | None]] = [
         ("a refresh of its page, to git log -50", partial(get, *page), partial(log, "-50"), 5),
