@@ -22,6 +22,15 @@ constexpr std::string_view kChecked =
     "fallocate "
     "prlimit64 sched_setaffinity sched_setscheduler sched_setparam sched_setattr setpriority ioprio_set";
 
+/// The calls since Linux 5.1 that a C library or a tool may try first. Docker 20.10 drops `defaultErrnoRet`,
+/// so they are named. runc itself answers ENOSYS for those that are newer than all it knows.
+constexpr std::string_view kRecent =
+    "pidfd_send_signal io_uring_setup io_uring_enter io_uring_register open_tree move_mount fsopen fsconfig "
+    "fsmount fspick pidfd_open clone3 close_range pidfd_getfd faccessat2 process_madvise epoll_pwait2 "
+    "mount_setattr quotactl_fd memfd_secret process_mrelease futex_waitv set_mempolicy_home_node cachestat "
+    "fchmodat2 map_shadow_stack futex_wake futex_wait futex_requeue statmount listmount mseal setxattrat "
+    "getxattrat listxattrat removexattrat open_tree_attr file_getattr file_setattr";
+
 constexpr unsigned kNamespaceFlags =
     CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
 
@@ -43,8 +52,11 @@ std::string seccomp_profile() {
   Json rules = Json::array({allow(names), allow_if_first({"clone", "unshare"}, kNamespaceFlags, 0)});
   for (const unsigned family : {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK})
     rules.push_back(allow_if_first({"socket", "socketpair"}, ~0U, family));
-  // For an engine that knows no `defaultErrnoRet`, so that the C library falls back to clone.
-  rules.push_back({{"names", Strings{"clone3"}}, {"action", "SCMP_ACT_ERRNO"}, {"errnoRet", ENOSYS}});
+  Strings absent;
+  for (const std::string_view name : split(kRecent, ' ')) {
+    if (std::ranges::find(names, name) == names.end()) absent.emplace_back(name);
+  }
+  rules.push_back({{"names", absent}, {"action", "SCMP_ACT_ERRNO"}, {"errnoRet", ENOSYS}});
   // A call that is newer than the engine must look absent, or a new C library doesn't try the older one.
   return to_line({{"defaultAction", "SCMP_ACT_ERRNO"}, {"defaultErrnoRet", ENOSYS}, {"syscalls", rules}});
 }

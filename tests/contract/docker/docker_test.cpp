@@ -27,8 +27,9 @@ TEST_P(Containers, AreLockedDownWhateverTheImageAsks) {
 // the engine for one that has only the profile.
 TEST_P(Containers, AnUnlistedSystemCallLooksAbsent) {
   EXPECT_EQ(behind(R"sh(
+    printf '#include <stdio.h>\n#include <unistd.h>\nint main() { syscall(428, -1, 0, 0); perror("open_tree"); }' | c++ -static -xc++ -o probe -
     start; inside true; json=(-H 'Content-Type: application/json' -d)
-    id=$(engine "/containers/$(containers | jq -r '.[0].Id')/exec" "${json[@]}" '{"Cmd": ["chroot", "/"], "AttachStderr": true}' | field Id)
+    id=$(engine "/containers/$(containers | jq -r '.[0].Id')/exec" "${json[@]}" '{"Cmd": ["'"$PWD"'/probe"], "AttachStderr": true}' | field Id)
     engine "/exec/$id/start" "${json[@]}" '{}' --output - | grep -ac 'Function not implemented')sh"),
             "1");
 }
