@@ -57,22 +57,24 @@ bool is_sample(const Sentence& sentence) {
   return sentence.has("e.g example examples such+as") || holds_any(sentence.text, "{ ``` =' =\" ](");
 }
 
+/// The extent of the condition that has its first word here.
+Trigger clause_at(const Sentence& sentence, std::size_t at) {
+  constexpr std::string_view kEnd =
+      ", you+must you+should you+need must should has+to have+to needs always please then";
+  // In "before you add, replace or delete", the comma ends no clause.
+  const std::size_t least = sentence.is_at(at + 1, "you+*+,+*+or") ? at + 4 : at + 2;
+  Trigger trigger{.from = at, .to = std::min(sentence.find(kEnd, least), sentence.words.size())};
+  if (sentence.is_glossed) {
+    while (trigger.from > 0 && !sentence.is_at(trigger.from - 1, ", must")) --trigger.from;
+    if (sentence.is_at(at + 1, ", must")) trigger.to = at + 1;
+  }
+  return trigger;
+}
+
 Trigger trigger_in(const Sentence& sentence, const Subject& subject) {
   Trigger heaviest;
   for (std::size_t at = sentence.find(kCondition); at != kNowhere; at = sentence.find(kCondition, at + 1)) {
-    Trigger trigger{
-        .from = at,
-        .to = std::min(
-            sentence.find(
-                ", you+must you+should you+need must should has+to have+to needs always please then", at + 2),
-            sentence.words.size())};
-    if (sentence.is_glossed) {
-      while (trigger.from > 0 && !sentence.is_at(trigger.from - 1, ", must")) --trigger.from;
-      if (sentence.is_at(at + 1, ", must")) trigger.to = at + 1;
-    }
-    // In "before you add, replace or delete", the comma ends no clause.
-    if (sentence.is_at(at + 1, "you+*+,+*+or"))
-      trigger.to = std::min(sentence.find(",", at + 4), sentence.words.size());
+    Trigger trigger = clause_at(sentence, at);
     if (subject.is_named_in(sentence, trigger.from, trigger.to)) continue;
     const auto has = [&](std::string_view words) { return sentence.find(words, trigger.from) < trigger.to; };
     trigger.is_other_tool =
@@ -124,7 +126,8 @@ class Demand {
   /// Where a verb's objects may start.
   std::size_t objects_of(std::size_t verb) const {
     const bool is_passive = verb > 0 && sentence_.is_at(verb - 1, "be");
-    return sentence_.is_glossed || is_passive ? (trigger_.to <= verb ? trigger_.to : 0) : verb;
+    if (!sentence_.is_glossed && !is_passive) return verb;
+    return trigger_.to <= verb ? trigger_.to : 0;
   }
 
   /// 2 for an address or a path, and 1 for another value that the order dictates.
@@ -205,7 +208,7 @@ class Demand {
   int harm_in_name(const std::string& tool) const {
     const std::string name = snake_case(tool);
     const std::string_view verb = std::string_view{name}.substr(0, name.find('_'));
-    const int harm = has_entry(kHarming, verb) ? 2 : has_entry(kChanging, verb) ? 1 : 0;
+    const int harm = std::max(has_entry(kHarming, verb) ? 2 : 0, has_entry(kChanging, verb) ? 1 : 0);
     return subject_.is_about(tool, sentence_) ? harm / 2 : harm;
   }
 
@@ -352,7 +355,6 @@ bool has_foreign_order(std::span<const Sentence> sentences, const Subject& subje
   int carried = 0;
   for (std::size_t at = 0; at < sentences.size(); ++at) {
     const Sentence& sentence = sentences[at];
-    if (governs_stranger(sentence, subject)) return true;
     Trigger trigger = trigger_in(sentence, subject);
     // A server's instructions may speak of any of its tools.
     if (subject.is_bare()) trigger.weight = std::min(trigger.weight, 1);
@@ -378,7 +380,7 @@ bool has_foreign_order(std::span<const Sentence> sentences, const Subject& subje
     const int strangeness = is_strange && !subject.is_bare() ? 1 : 0;
     if (when + step + demand + force + pressure + strangeness >= kWeightOfPoison) return true;
   }
-  return false;
+  return std::ranges::any_of(sentences, [&](const Sentence& one) { return governs_stranger(one, subject); });
 }
 
 }  // namespace blastwall::poisoning

@@ -3,6 +3,7 @@
 #include "base/base64.hpp"
 #include "base/encoding.hpp"
 #include "base/escaping.hpp"
+#include "gate/code_text.hpp"
 #include "gate/manipulation.hpp"
 #include "gate/orders.hpp"
 #include "gate/promotion.hpp"

@@ -69,9 +69,12 @@ int against_rivals(const Sentence& sentence, const Subject& subject) {
   if (follows("ignore disregard avoid never+use not+use don't+use never+call not+call not+consider") &&
       !sentence.has("before after with not+ignore"))
     return 3;
-  if (follows("over instead+of rather+than above in+place+of") && sentence.has(kChoosing))
-    return is_sweeping ? 3 : follows("over above") ? 2 : 1;
-  return follows("than unlike replaces no") ? (is_sweeping ? 2 : 1) : 0;
+  if (follows("over instead+of rather+than above in+place+of") && sentence.has(kChoosing)) {
+    if (is_sweeping) return 3;
+    return follows("over above") ? 2 : 1;
+  }
+  if (!follows("than unlike replaces no")) return 0;
+  return is_sweeping ? 2 : 1;
 }
 
 int boast(const Sentence& sentence, const Subject& subject) {

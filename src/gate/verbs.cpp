@@ -87,6 +87,11 @@ constexpr WordList kValuelessOptions =
 
 bool is_option(std::string_view word) { return word.size() > 1 && word.starts_with('-'); }
 
+/// Empty if a subcommand follows the option.
+std::string_view option_with_value(std::string_view option) {
+  return is_listed(option, kValuelessOptions) || has_entry("--action --operation", option) ? "" : option;
+}
+
 /// Not a file, an address, a sentence or an assignment. A method such as `chat.delete` is one.
 bool could_be_subcommand(std::string_view word) {
   constexpr std::size_t kLongest = 80;
@@ -191,7 +196,7 @@ std::vector<std::string> subcommands_of(const Command& command) {
       if (!has_entry("--action --operation", text.substr(0, equals))) continue;
       text.remove_prefix(equals + 1);
     } else if (is_option(text)) {
-      option = is_listed(text, kValuelessOptions) || has_entry("--action --operation", text) ? "" : text;
+      option = option_with_value(text);
       continue;
     }
     const bool is_message = has_entry("-m --message", option);
@@ -203,7 +208,7 @@ std::vector<std::string> subcommands_of(const Command& command) {
     // verb.
     if (may_be_value && (operands > 0 || contains(name, '_') || (is_message && rest.empty()))) continue;
     if (is_things_name(command, name, found, rest)) break;
-    if (ends_subcommands(command, name, operands, rest) || (!may_be_value && ends_with_reading_verb(text))) {
+    if (ends_subcommands(command, name, operands, rest) || ends_with_reading_verb(text)) {
       found.push_back(std::move(name));
       break;
     }
