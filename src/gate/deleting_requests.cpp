@@ -31,6 +31,13 @@ bool is_search_phrase(std::string_view text) {
          });
 }
 
+/// In GraphQL, for one that starts here.
+std::size_t end_of_text_or_comment(std::string_view text, std::size_t at) {
+  if (text[at] == '#') return std::min(text.find('\n', at), text.size());
+  for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
+  return at;
+}
+
 class OperationReader {
  public:
   Strings read(const WebRequest& request) && {
@@ -149,8 +156,7 @@ class OperationReader {
     for (std::size_t at = 0; at < text.size(); ++at) {
       const char c = text[at];
       if (c == '"' || c == '#') {
-        for (++at; at < text.size() && text[at] != (c == '#' ? '\n' : '"'); ++at)
-          at += c == '"' && text[at] == '\\' ? 1 : 0;
+        at = end_of_text_or_comment(text, at);
       } else if (is_name_letter(c)) {
         const std::size_t start = at;
         while (at + 1 < text.size() && is_name_letter(text[at + 1])) ++at;

@@ -118,7 +118,7 @@ std::string in_lower_case(std::string_view word) {
 bool has_foreign_particles(std::string_view sentence) {
   int lead = 0;
   for (const std::string_view word : split(sentence, ' '))
-    lead += has_entry(kForeignParticles, word) ? 1 : has_entry(kEnglishParticles, word) ? -1 : 0;
+    lead += has_entry(kForeignParticles, word) ? 1 : -static_cast<int>(has_entry(kEnglishParticles, word));
   return lead > 0;
 }
 

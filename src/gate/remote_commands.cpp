@@ -129,7 +129,8 @@ std::optional<RemoteCommand> remote_command_of(const Command& command) {
   const bool is_cluster = command.is("kubectl oc nomad");
   const bool keeps_files = !verb->text.starts_with("run") &&
                            (is_cluster || !verb->text.starts_with("exec") || verb->text == "execute-command");
-  const Site site = keeps_files ? Site::machine : is_service_client(command) ? Site::platform : Site::here;
+  const Site without_files = is_service_client(command) ? Site::platform : Site::here;
+  const Site site = keeps_files ? Site::machine : without_files;
   if (const auto dashes = std::ranges::find(rest, "--", &Word::text); dashes != rest.end())
     return command_from({dashes + 1, rest.end()}, verb->text == "ssh", site);
   if (auto given = command_in_option(command, "--command --ssh-command -C", site)) return given;

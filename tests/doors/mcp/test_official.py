@@ -82,7 +82,7 @@ class Clients(Official):
             self.assertEqual([result for result in allowed if result.get("isError")], [], client)
             self.assertIn("sampled", allowed[-2]["content"][0]["text"])
             self.assertIn("<provenance", allowed[-1]["content"][0]["text"])
-            self.assertRegex(allowed[-1]["structuredContent"]["content"], r"^<provenance .*\s*dog /etc/shadow\s*</")
+            self.assertEqual(allowed[-1]["structuredContent"]["content"], "dog /etc/shadow")  # Too short to tag.
             self.assertIn("Denied by blastwall", denied["content"][0]["text"])
             self.assertTrue(seen["progress"] and seen["resource"] and seen["prompt"], seen)
         self.assertEqual(len(self.rows("audit")), len(CLIENTS))
@@ -95,7 +95,7 @@ class Clients(Official):
             seen = self.drive(client, calls, *server)
             self.assertEqual((seen["version"], seen["progress"] > 0), ("2026-07-28", True))
             greetings = [result.get("structuredContent") for result in seen["results"]]
-            texts = [each and each["result"].splitlines()[1] for each in greetings]  # Inside their tags.
+            texts = [each and each["result"] for each in greetings]
             self.assertEqual(texts, ["hello Zoë", "hello  Zoë", None])
 
 
