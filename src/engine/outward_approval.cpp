@@ -23,11 +23,11 @@ std::vector<Host> hosts_named_at(const Place& place, const Inspection& inspectio
   return names_its_own ? hosts : std::vector<Host>{};
 }
 
-/// Only behind the native wall can the proxy see a call's processes.
-bool is_native(const Run& run) {
+/// Before the run's first call, any of its runtimes may be the one.
+bool proxy_sees_processes(const Run& run) {
   const auto wall = run.counters().wall();
-  return wall ? wall->runtime == RuntimeName::native
-              : run.policy().runtimes == std::vector{RuntimeName::native};
+  return std::ranges::all_of(wall ? std::vector{wall->runtime} : run.policy().runtimes,
+                             [&](RuntimeName name) { return run.runtime(name).shows_processes(); });
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ Result<OutwardApproval> tell_proxy_of_approval(const Run& run, const Call& call,
     if (hosts.empty()) permits.push_back({*kind});
   }
   if (permits.empty()) return OutwardApproval{};
-  const std::string token = may_wrap && run.is_lasting() && is_native(run) ? new_uuid() : "";
+  const std::string token = may_wrap && run.is_lasting() && proxy_sees_processes(run) ? new_uuid() : "";
   BW_TRY(Fd mark, egress::mark_approved_call(policy, permits, token));
   return OutwardApproval{
       std::move(mark),

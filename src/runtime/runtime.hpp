@@ -152,6 +152,8 @@ class Runtime {
   [[nodiscard]] virtual bool starts_past_byte_cap() const { return false; }
   /// Whether it can take secrets and publish ports at any time, and not only as a sandbox starts.
   [[nodiscard]] virtual bool serves_ahead() const { return false; }
+  /// Whether the proxy can tell which process a connection comes from.
+  [[nodiscard]] virtual bool shows_processes() const { return false; }
   /// Called when the run starts, with no program, and returns notices for the user. A launch with a gateway
   /// means that only this process's environment has the run's secrets, so what will hold them must start now.
   [[nodiscard]] virtual Result<Strings> begin_run(const Launch& /*launch*/) const { return {}; }

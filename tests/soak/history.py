@@ -103,6 +103,7 @@ def strike_call(world, killer, victim, start, *words):
     require(ran.is_hit or ran.returncode == 0, f"it failed: {ran}")
     if ran.returncode == 0:
         world.check_workspace("after")
+    world.eventually(lambda: (left := world.programs()) and f"the call's programs live on: {left}")
     is_midway = snapshot(world.ws) not in (start, world.after)
     world.counts["history: calls that a kill left midway, all undone"] += is_midway
     return ran
@@ -123,7 +124,6 @@ def in_run(world, killer, victim=None):
     run = world.must("run", "start")
     world.must("exec", "--run", run, *job("change"))
     strike_call(world, killer, victim, world.between, "--run", run, *job("wreck"))
-    world.eventually(lambda: (left := world.programs()) and f"the call's programs live on: {left}")
     sequel = world.random.choice(("nothing", "undo", "call", "end"))
     if sequel == "undo" and snapshot(world.ws) != world.between:
         check_undo(world, "between", run)

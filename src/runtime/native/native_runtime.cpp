@@ -142,6 +142,7 @@ class NativeRuntime final : public Runtime {
 
   bool starts_past_byte_cap() const override { return true; }
   bool serves_ahead() const override { return true; }
+  bool shows_processes() const override { return true; }
 
   Result<Strings> begin_run(const Launch& launch) const override {
     const Policy& policy = launch.run.policy;
