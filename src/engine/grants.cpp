@@ -73,7 +73,8 @@ std::vector<Endpoint> endpoints_of(const Effect& effect) {
   return endpoints;
 }
 
-Strings hosts_to_open(const Run& run, const Call& call, const std::vector<Finding>& findings, const std::function<std::string(const Endpoint&)>& name_for) {
+Strings hosts_to_open(const Run& run, const Call& call, const std::vector<Finding>& findings,
+                      const std::function<std::string(const Endpoint&)>& name_for) {
   Strings hosts;
   const Inspection inspection = run.gate().inspect(call).value_or(Inspection{});
   for (const Effect& effect : inspection.effects) {

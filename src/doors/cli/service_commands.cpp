@@ -97,8 +97,7 @@ Result<int> serve_command(const Arguments& arguments) {
   BW_TRY(auto server, http::start_server(std::move(options), service));
   const engine::Tender tender{arguments.options, [](const std::string& line) { say(line); }};
   say("serving at http://" + server->endpoint().text());
-  if (!is_private)
-    say("tokens travel in the clear, so put a proxy with TLS in front");
+  if (!is_private) say("tokens travel in the clear, so put a proxy with TLS in front");
   prune_until(endings);
   pthread_sigmask(SIG_UNBLOCK, &endings, nullptr);  // A second one ends it at once.
   server.reset();

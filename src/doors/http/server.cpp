@@ -178,8 +178,8 @@ bool is_private(const Address& listened_at) {
 
 Result<std::unique_ptr<net::HttpServer>> start_server(net::HttpServerOptions options,
                                                       service::Service& service) {
-  const auto router = std::make_shared<Router>(
-      service, is_private(options.address) && service.tokens().tickets() == nullptr);
+  const auto router =
+      std::make_shared<Router>(service, is_private(options.address) && service.tokens().tickets() == nullptr);
   options.admit = [router](const net::Head& head) { return router->admit(head); };
   options.refuse = [router](net::Exchange& exchange, int status, std::string_view why) {
     router->turn_away(exchange, status, why);

@@ -78,7 +78,9 @@ class Rounding(BrowserTest):
         server.post(f"{run}/check", HARMLESS | {"cost_usd": 99.999})
         server.post(f"{run}/end")
         with self.sqlite() as database:
-            database.execute("UPDATE run_sandboxes SET tool_calls = 9996, exec_seconds = 28799, bytes_written = 10737418239")
+            database.execute(
+                "UPDATE run_sandboxes SET tool_calls = 9996, exec_seconds = 28799, bytes_written = 10737418239"
+            )
         self.visit("runs")
         texts = ["9,996 / 10,000", "28,799 s / 28,800 s", "10,737,418,239 B / 10,737,418,240 B", "$99.999 / $100"]
         expect(self.page.locator(".meter")).to_have_text(texts)
