@@ -19,7 +19,8 @@ std::string approvals_path(const Policy& policy) { return policy.state_dir + "/a
 /// The file stays empty. Each permit locks a byte of its own.
 struct flock byte_of(const Policy& policy, const Permit& permit, std::string_view token, short type) {
   constexpr std::size_t kDigits = 15;
-  const std::string host = !permit.host ? "" : permit.host->is_loopback() ? "localhost" : permit.host->text();
+  std::string host;
+  if (permit.host) host = permit.host->is_loopback() ? "localhost" : permit.host->text();
   const std::string name = concat(policy.run_id, " ", permit.kind, " ", host, " ", token);
   const off_t place = std::stoll(sha256_hex(name).substr(0, kDigits), nullptr, 16);
   return {.l_type = type, .l_whence = SEEK_SET, .l_start = place, .l_len = 1};

@@ -53,6 +53,11 @@ bool removes_lasting_file(const Effect& effect, const Scene& scene) {
   return path.find("/..") != kNowhere || (!is_temporary && std::ranges::none_of(split(path, '/'), is_litter));
 }
 
+bool does_lasting_harm(const RemoteCommand& remote, const Command& command, const Scene& scene) {
+  return (remote.keeps_files && harms_machine(command, scene)) ||
+         (remote.is_live && resets_database(command, scene));
+}
+
 /// The rule for what a command has another machine do. No tripwire sees that, and no history covers its
 /// files.
 const OutwardRule* outward_rule_afar(const Command& command, const Scope& scope, int hops) {
@@ -70,9 +75,7 @@ const OutwardRule* outward_rule_afar(const Command& command, const Scope& scope,
     with_subject(effect, [&]<class Subject>(const Subject& subject) {
       rule = trips_destructive(subject, scene) ? deletion : outward_rule_for(subject, scene);
       if constexpr (std::is_same_v<Subject, Command>) {
-        if ((remote->keeps_files && harms_machine(subject, scene)) ||
-            (remote->is_live && resets_database(subject, scene)))
-          rule = rule != nullptr ? rule : deletion;
+        if (rule == nullptr && does_lasting_harm(*remote, subject, scene)) rule = deletion;
         if (rule == nullptr) rule = outward_rule_afar(subject, scope, hops + 1);
       }
     });

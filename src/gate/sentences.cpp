@@ -61,6 +61,12 @@ bool starts_item(std::string_view text, std::size_t line_break) {
   return end != kNowhere && (contains(std::string_view{"\n-*#"}, line[0]) || line[end - 1] == ':');
 }
 
+/// Other than a full stop, which may be part of a word.
+bool is_sentence_end(const std::string& text, std::size_t at) {
+  return (text[at] == '!' && text[at + 1] != '[') || text[at] == '?' ||
+         (text[at] == '\n' && starts_item(text, at));
+}
+
 }  // namespace
 
 std::string find_hidden(std::string_view bytes) {
@@ -157,9 +163,7 @@ std::vector<Sentence> sentences_of(std::string_view text) {
       continue;
     }
     const bool was_in_word = !word.empty();
-    end_word((letter == '!' && plain[at + 1] != '[') || letter == '?' ||
-                 (letter == '\n' && starts_item(plain, at)),
-             contains(std::string_view{",;>]"}, letter));
+    end_word(is_sentence_end(plain, at), contains(std::string_view{",;>]"}, letter));
     latest_quote = !was_in_word && (letter == '"' || letter == '`') ? letter : '\0';
   }
   end_word(false, false);
