@@ -41,7 +41,8 @@ Effect SpanWriter::effect_on(const Entry& entry, const Stamp& now) {
     if (is_same_file && now.looks_like(then)) return Effect::none;
     return is_same_file && !was_written ? Effect::silent : Effect::changed;
   }
-  if (have_same_content(disk, version, entry.path)) {
+  // An open file may have grown between its stamp and its copy.
+  if (now.size == then.size && have_same_content(disk, version, entry.path)) {
     if (!have_same_xattrs(disk, version, entry.path)) return Effect::changed;
     return now.looks_like(then) ? Effect::none : Effect::silent;
   }
