@@ -90,7 +90,7 @@ foreach(suite forms limits)
 endforeach()
 if(NOT BLASTWALL_SANITIZE) # The soak traces the program and bounds its memory; that one allows neither.
   add_test(NAME soak COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/soak/soak.py $<TARGET_FILE:blastwall> --short)
-  set_tests_properties(soak PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 PROCESSORS 2)
+  set_tests_properties(soak PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 PROCESSORS 2 COST 100)
 endif()
 add_test(NAME wall_cpython COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/wall/test_cpython.py $<TARGET_FILE:blastwall>)
 set_tests_properties(wall_cpython PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 PROCESSORS 2)
@@ -110,3 +110,6 @@ foreach(suite allow going_on notes project)
   set_tests_properties(grants_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT
                        "BLASTWALL=$<TARGET_FILE:blastwall>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/doors/http")
 endforeach()
+
+# A first run knows no durations, and would leave these long ones for the end.
+set_tests_properties(dashboard wall_caches state_pruning PROPERTIES COST 100)

@@ -10,8 +10,9 @@ void search(Disk& disk, const Setup& setup, const std::string& top,
   bool goes_on = true;
   static_cast<void>(disk.walk(top, [&](const std::string& path, const Stamp& stamp) {
     goes_on = goes_on && wants_more(path, stamp);
+    // The disk unlocks the user's own folders. Another's that is closed would end the walk.
     return goes_on && path != setup.state_dir &&
-           (!stamp.is_folder() || access(path.c_str(), R_OK | X_OK) == 0);
+           (!stamp.is_folder() || stamp.owner == geteuid() || access(path.c_str(), R_OK | X_OK) == 0);
   }));
 }
 

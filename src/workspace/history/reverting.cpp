@@ -235,12 +235,28 @@ class Planner {
     return {};
   }
 
+  /// Makes a name come back as a link to the live file at `path`, if that is still as the name's file was.
+  bool joins(const Change& change, const std::string& path, const Stamp& stamp) {
+    Origin& origin = result_.origins[change.path];
+    const bool is_same = stamp.has_access_of(change.after) && have_same_content(disk_, origin.path, path) &&
+                         have_same_xattrs(disk_, origin.path, path);
+    if (is_same) origin = {path, {}, true};
+    return is_same;
+  }
+
   /// A file that lost only some of its names gets them back as hard links, if it is still as it was.
   void rejoin_names() {
     std::map<FileId, std::vector<const Change*>> lost;
     for (const auto& [path, change] : changes_) {
       if (change.after.is_file() && change.after.links > 1 && !result_.origins[path].moves)
         lost[lasting_id(change.after)].push_back(&change);
+    }
+    for (const auto& [path, change] : changes_) {
+      const auto file = change.after.is_file() ? lost.find(lasting_id(change.after)) : lost.end();
+      if (file == lost.end() || !result_.origins[path].moves) continue;
+      const std::string live = result_.origins[path].path;
+      std::erase_if(file->second, [&](const Change* other) { return joins(*other, live, change.after); });
+      if (file->second.empty()) lost.erase(file);
     }
     std::erase_if(lost, [](const auto& file) { return file.second.size() >= file.second[0]->after.links; });
     if (lost.empty()) return;
@@ -253,14 +269,7 @@ class Planner {
     search(disk_, setup_, setup_.workspace, [&](const std::string& path, const Stamp& stamp) {
       const auto file = changes_.contains(path) ? wanted.end() : wanted.find(lineage.original_of(stamp));
       if (file == wanted.end()) return true;
-      std::erase_if(file->second, [&](const Change* change) {
-        Origin& origin = result_.origins[change->path];
-        const bool is_same = stamp.has_access_of(change->after) &&
-                             have_same_content(disk_, origin.path, path) &&
-                             have_same_xattrs(disk_, origin.path, path);
-        if (is_same) origin = {path, {}, true};
-        return is_same;
-      });
+      std::erase_if(file->second, [&](const Change* change) { return joins(*change, path, stamp); });
       if (file->second.empty()) wanted.erase(file);
       return !wanted.empty();
     });

@@ -48,6 +48,13 @@ TEST_P(RandomCalls, ThatRaceCanBeUndoneACallAtATimeOrAllAtOnce) {
             "held");
 }
 
+TEST_P(RandomCalls, AFilesOtherNameIsFoundInALockedFolder) {
+  EXPECT_EQ(result(R"sh(mkdir d; echo one >a; chmod 444 a; ln a d/b; chmod 0 d
+    for call in 'chmod 644 a' 'rm -f a'; do inside "$call"; blastwall undo; done
+    chmod 700 d; stat -c '%h %a' a d/b)sh"),
+            "2 444\n2 444");
+}
+
 TEST_P(RandomCalls, AFileThatWasRedoneWithOneNameGetsItsOtherBack) {
   EXPECT_EQ(
       result(
