@@ -35,7 +35,7 @@ Strings cut(const Run& run, std::optional<std::uint64_t> next_call) {
 }
 
 history::Setup brought_up_to_date(const Run& run) {
-  cut(run, std::nullopt);
+  record_changes_so_far(run);
   return setup_of(run.policy());
 }
 
