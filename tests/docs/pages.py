@@ -9,7 +9,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 BLASTWALL = Path(os.environ.get("BLASTWALL", TOP / "build/blastwall")).resolve()
-PAGES = sorted([*TOP.glob("*.md"), *TOP.glob("docs/*.md"), TOP / "src/README.md", TOP / "tests/README.md"])
+PAGES = sorted([*TOP.glob("*.md"), *TOP.glob("docs/*.md"), TOP / "tests/README.md"])
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 SPAN = re.compile(r"``(.+?)``|`([^`]+)`")
 

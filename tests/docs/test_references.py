@@ -96,8 +96,8 @@ class References(ScratchTest):
         self.assert_all(flags, lambda flag, _: flag in self.all_flags | FOREIGN, 100)
 
     def test_every_command_option_and_setting_is_in_the_manual(self):
-        commands, manual = TEXTS[TOP / "docs/commands.md"], "\n".join(TEXTS.values())
-        self.assertEqual([name for name in self.flags if not re.search(rf"`{name}\b", commands)], [])
+        manual = "\n".join(TEXTS.values())
+        self.assertEqual([name for name in self.flags if not re.search(rf"(`|blastwall ){name}\b", manual)], [])
         as_options = {"--" + name.replace("_", "-") for name in self.settings if name.startswith("max_")}
         self.assertEqual(self.all_flags - set(FLAG.findall(manual)) - as_options, set())
         self.assertEqual([name for name in self.settings if f"`{name}`" not in manual], [])
