@@ -92,7 +92,7 @@ bool is_hidden_already(const Policy& policy, const std::string& path) {
 
 /// `name` is the path as the project has it, and `real` where its links lead.
 std::optional<Cover> cover_at(const Policy& policy, const std::string& name, const std::string& real,
-                              SecretName kind) {
+                              SecretName kind, bool was_covered) {
   if (contains(policy.read_roots, real) || contains(policy.write_roots, real)) return std::nullopt;
   const auto status = link_status(real);
   // What is hidden as a whole must not be shown in part.
@@ -107,7 +107,8 @@ std::optional<Cover> cover_at(const Policy& policy, const std::string& name, con
   }
   const std::string text = decoded(*content);
   std::string shown = masked(policy, name, text);
-  return shown == text ? std::nullopt : std::optional{Cover{real, std::move(shown)}};
+  if (shown != text) return Cover{real, std::move(shown)};
+  return was_covered ? std::optional{Cover{real, *content}} : std::nullopt;
 }
 
 Strings matches_of(const std::string& pattern) {
@@ -202,12 +203,13 @@ bool is_hidden(const Strings& patterns, std::string_view path) {
   });
 }
 
-std::optional<Cover> cover_of(const Policy& policy, const std::string& path, bool is_indexed) {
+std::optional<Cover> cover_of(const Policy& policy, const std::string& path, bool is_indexed,
+                              bool was_covered) {
   const SecretName kind = secret_name_of(file_name(path));
   if (kind == SecretName::none && !is_indexed) return std::nullopt;
   const std::string real = resolve_path(path);
   std::optional<Cover> cover =
-      cover_at(policy, path, real, kind == SecretName::none ? SecretName::assignments : kind);
+      cover_at(policy, path, real, kind == SecretName::none ? SecretName::assignments : kind, was_covered);
   // The sandbox could remove the link that gives it away.
   if (cover && cover->text && real != path && is_indexed)
     static_cast<void>(remember_secret_file(policy, real));

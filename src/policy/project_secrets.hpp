@@ -23,9 +23,10 @@ enum class SecretName {
 [[nodiscard]] bool is_hidden(const Strings& patterns, std::string_view path);
 
 /// Nothing if the file holds no secret that a sandbox doesn't know, or a person has granted this very file.
-/// One that the index lists counts whatever its name.
+/// One that the index lists counts whatever its name. One that `was_covered` keeps a cover without secrets,
+/// because an editor may have emptied it only to write them again.
 [[nodiscard]] std::optional<Cover> cover_of(const Policy& policy, const std::string& path,
-                                            bool is_indexed = false);
+                                            bool is_indexed = false, bool was_covered = false);
 /// All that must be covered now, sorted by path.
 [[nodiscard]] std::vector<Cover> find_covers(const Policy& policy, const ProjectIndex& index);
 [[nodiscard]] std::vector<Cover> find_covers(const Policy& policy);

@@ -46,10 +46,19 @@ Covers::~Covers() {
   events_.reset();
 }
 
-void Covers::watch() {
-  if (!plan_.has_namespaces) return;
-  events_ = Fd{inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
-  refresh();
+bool Covers::watch() {
+  // The guard must know which files are covered before a save empties one.
+  if (plan_.filtering.traps_reads) refresh();
+  if (!plan_.has_namespaces) return false;
+  // A short call is spared the sentry.
+  const bool is_first = !std::exchange(is_watching_, true);
+  if (!events_) {
+    events_ = Fd{inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
+    refresh();
+  }
+  if ((!is_first || plan_.lasts) && !std::exchange(wants_sentry_, true)) post_sentry();
+  // A user can have only so many watches. Without one, it looks again and again.
+  return !wants_sentry_ || !events_;
 }
 
 void Covers::on_event(bool is_sandbox_busy) {
@@ -76,17 +85,12 @@ void Covers::refresh(const std::string& outdated) {
   bool has_new_folders = false;
   for (const std::string& folder : events_ ? folders : Strings{}) {
     const int watch = inotify_add_watch(events_.get(), folder.c_str(),
-                                        IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE | IN_ONLYDIR);
+                                        IN_CREATE | IN_DELETE | IN_MOVE | IN_CLOSE_WRITE | IN_ONLYDIR);
     has_new_folders |= watch >= 0 && folders_.insert_or_assign(watch, folder).second;
   }
   // A file may have come before its folder was watched.
   if (has_new_folders) wanted = guard_.covers();
-  // A file that no longer holds secrets keeps its cover, which must show what it holds now.
-  for (const auto& [path, laid] : laid_) {
-    if (!laid.text || std::ranges::count(wanted, path, &Cover::path) > 0 || id_at(path) != laid.over)
-      continue;
-    if (const auto version = guard_.version_at(path)) wanted.push_back({path, version->content});
-  }
+  const Strings gone = add_former(wanted);
   wanted.insert(wanted.end(), masks_.begin(), masks_.end());
   std::map<std::string, Laid> now;
   std::erase_if(wanted, [&](const Cover& cover) {
@@ -98,21 +102,53 @@ void Covers::refresh(const std::string& outdated) {
     return !(is_hosts || is_mask) || !state.over ||
            (known != laid_.end() && known->second == state && cover.path != outdated);
   });
-  if (wanted.empty() || lay(wanted)) laid_ = std::move(now);
+  if (wanted.empty() && now == laid_) return;
+  if (sentry_) sentry_->catch_up();
+  if (!wanted.empty() && !lay(wanted)) return;
+  laid_ = std::move(now);
+  if (wants_sentry_) post_sentry();
+  // The last sentry may have put its spare on a file that has come back meanwhile.
+  bool is_any_back = false;
+  for (const std::string& path : gone) is_any_back |= id_at(path) && laid_.emplace(path, Laid{""}).second;
+  if (is_any_back) refresh();
 }
 
-/// A process with threads can't enter a user namespace, so a child does.
-bool Covers::lay(const std::vector<Cover>& covers) const {
+/// A file that no longer holds secrets keeps its cover, which must show what it holds now. Returns the paths
+/// that have no file.
+Strings Covers::add_former(std::vector<Cover>& wanted) {
+  Strings gone;
+  for (const auto& [path, laid] : laid_) {
+    if (!laid.text || std::ranges::count(wanted, path, &Cover::path) > 0) continue;
+    const Result<FileVersion> version = guard_.version_at(path);
+    if (version && !version->exists()) gone.push_back(path);
+    if (version && version->is_file()) wanted.push_back({path, version->content});
+  }
+  return gone;
+}
+
+Fd Covers::mount_namespace() const {
   seccomp_notif request{};
   Attachments attached;
   if (!send_packet(init_.get(), std::as_bytes(std::span{&request, 1}), {}) ||
       !receive_packet(init_.get(), std::as_writable_bytes(std::span{&request, 1}), &attached))
-    return false;
-  const Fd users{ioctl(attached[0].get(), NS_GET_USERNS)};
+    return {};
+  return std::move(attached[0]);
+}
+
+/// A process with threads can't enter a user namespace, so only a child calls this.
+bool Covers::enter(const Fd& mounts) const noexcept {
+  const Fd users{ioctl(mounts.get(), NS_GET_USERNS)};
+  if (setns(users.get(), CLONE_NEWUSER) != 0 || setns(mounts.get(), CLONE_NEWNS) != 0) return false;
+  syscall(SYS_setfsgid, plan_.gid);
+  syscall(SYS_setfsuid, plan_.uid);
+  return true;
+}
+
+bool Covers::lay(const std::vector<Cover>& covers) const {
+  const Fd mounts = mount_namespace();
+  if (!mounts) return false;
   const Result<Child> child = Child::clone(0, [&] {
-    if (setns(users.get(), CLONE_NEWUSER) != 0 || setns(attached[0].get(), CLONE_NEWNS) != 0) return;
-    syscall(SYS_setfsgid, plan_.gid);
-    syscall(SYS_setfsuid, plan_.uid);
+    if (!enter(mounts)) return;
     for (const Cover& cover : covers) {
       const Mount* mount = plan_.view.mount_at(cover.path);
       static_cast<void>(lay_cover(cover, cover.text && mount != nullptr && mount->is_kept));
@@ -120,6 +156,19 @@ bool Covers::lay(const std::vector<Cover>& covers) const {
   });
   if (child) child->wait();
   return child.has_value();
+}
+
+/// The last one goes only once the new one is on watch.
+void Covers::post_sentry() {
+  Strings paths;
+  for (const auto& [path, laid] : laid_) {
+    if (std::ranges::count(masks_, path, &Cover::path) == 0) paths.push_back(path);
+  }
+  const Fd mounts = paths.empty() ? Fd{} : mount_namespace();
+  if (!mounts) return sentry_.reset();
+  Result<Sentry> posted = Sentry::post(paths, [&] { return enter(mounts); });
+  sentry_.reset();
+  if (posted) sentry_.emplace(std::move(*posted));
 }
 
 }  // namespace blastwall::wall

@@ -195,10 +195,8 @@ class Loop {
   void tend_guard() {
     const auto now = Clock::now();
     if (watch_due_ && now >= *watch_due_) {
-      rights_.as_user([&] { covers_.watch(); });
-      // A user can have only so many watches. Without one, it looks again and again.
-      watch_due_ = covers_.fd() < 0 && plan_.has_namespaces ? std::optional{now + kLongestWithoutTending}
-                                                            : std::nullopt;
+      const bool goes_on = rights_.as_user([&] { return covers_.watch(); });
+      watch_due_ = goes_on ? std::optional{now + kLongestWithoutTending} : std::nullopt;
     }
     // Background processes have no call whose end would do this.
     if (open_calls_.empty() && guard_->is_unsettled() && now >= last_served_ + kQuietBeforeSettling)

@@ -7,7 +7,6 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
-#include "policy/logins/installations.hpp"
 #include "wall/broker/shared_memory.hpp"
 
 namespace blastwall::wall {
@@ -59,6 +58,8 @@ std::optional<Answer> FileCalls::change_files() {
     case SYS_renameat2: return rename(at(0), at(2), call.integer(4));
     case SYS_linkat: return link(at(0), at(2), call.integer(4));
     case SYS_bind: return bind();
+    case SYS_fstat:
+    case SYS_newfstatat: return reads_.describe(call);
 #ifdef __x86_64__
     case SYS_open: return open(plain(0), call.integer(1), call.integer(2));
     case SYS_creat: return open(plain(0), O_WRONLY | O_CREAT | O_TRUNC, call.integer(1));
@@ -205,16 +206,26 @@ Answer FileCalls::create(const Site& site, const Fd& folder, mode_t mode, const 
 }
 
 Answer FileCalls::open(Argument where, int flags, mode_t mode) {
+  const bool changes = (flags & O_PATH) == 0 && (flags & (O_ACCMODE | O_CREAT | O_TRUNC | kUnnamed)) != 0;
+  Answer answer = changes ? open_to_change(where, flags, mode) : Answer::proceed();
+  // Landlock refuses to open a covered file for writing, but not for reading.
+  if (answer.kind != Answer::Kind::proceed || !plan_.filtering.traps_reads ||
+      (changes && (flags & O_ACCMODE) != O_RDONLY))
+    return answer;
+  return reads_.open(*call_, where.folder, where.path_at, flags,
+                     (flags & O_CREAT) != 0 ? mode & ~callers_.umask() : 0);
+}
+
+Answer FileCalls::open_to_change(Argument where, int flags, mode_t mode) {
   constexpr int kAttempts = 8;
   const bool must_create = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
-  if ((flags & O_PATH) != 0 || (flags & (O_ACCMODE | O_CREAT | O_TRUNC | kUnnamed)) == 0)
-    return open_to_read(where, flags);
   for (int attempt = 1;; ++attempt) {
     const bool changes_nothing = (flags & O_CREAT) != 0 && (flags & O_DIRECTORY) != 0;
     const auto site =
         changes_nothing ? std::nullopt : file_at(where, !must_create && (flags & O_NOFOLLOW) == 0);
     if (!site) return Answer::proceed();
-    if (site->care == Care::refused || (is_offered(site->care) && !site->status && !may_make(*site)))
+    if (site->care == Care::refused || (is_offered(site->care) && !site->status && !may_make(*site)) ||
+        (plan_.filtering.traps_reads && reads_.is_removed_secret(*site)))
       return Answer::failure(EACCES);
     if ((flags & kUnnamed) != 0) return open_unnamed(*site, flags, mode);
     if (is_offered(site->care)) return guarded_.open(*site, flags, mode & ~callers_.umask());
@@ -224,18 +235,6 @@ Answer FileCalls::open(Argument where, int flags, mode_t mode) {
     // Someone else has just made it.
     if (answer.error != EEXIST || must_create || attempt == kAttempts) return answer;
   }
-}
-
-/// Without mounts, only the broker can put a cover in a file's place.
-Answer FileCalls::open_to_read(Argument where, int flags) {
-  PathText text;
-  if (!plan_.filtering.traps_reads || !call_->read_text(where.path_at, text) || text.view().empty())
-    return Answer::proceed();
-  const auto place = callers_.find_file(where.folder, text.view(), (flags & O_NOFOLLOW) == 0);
-  const auto path = place && place->status && !place->is(S_IFLNK) ? callers_.path_of(*place) : std::nullopt;
-  if (path && contains(plan_.blank_files, *path))
-    return Answer::handing(memory_file(blank_settings(*path)).value_or(Fd{}), (flags & O_CLOEXEC) != 0);
-  return (path ? guarded_.open_to_read(*path, flags) : std::nullopt).value_or(Answer::proceed());
 }
 
 Answer FileCalls::open_unnamed(const Site& site, int flags, mode_t mode) {

@@ -5,6 +5,7 @@
 #include "policy/change_keeper.hpp"
 #include "wall/broker/guarded_calls.hpp"
 #include "wall/broker/metadata.hpp"
+#include "wall/broker/read_calls.hpp"
 #include "wall/broker/rights.hpp"
 
 namespace blastwall::wall {
@@ -61,7 +62,7 @@ class FileCalls {
   Answer create(const Site& site, const Fd& folder, mode_t mode, const Create& make_with);
 
   Answer open(Argument where, int flags, mode_t mode);
-  Answer open_to_read(Argument where, int flags);
+  Answer open_to_change(Argument where, int flags, mode_t mode);
   Answer open_unnamed(const Site& site, int flags, mode_t mode);
   Answer open_new(const Site& site, int flags, mode_t mode);
   Answer open_existing(const Site& site, int flags);
@@ -82,6 +83,7 @@ class FileCalls {
   GuardedCalls& guarded_;
   ProgramRights& rights_;
   Callers callers_;
+  ReadCalls reads_{plan_, callers_, guard_, guarded_};
   mode_t own_umask_;
   Strings refused_writes_;
   const TrappedCall* call_ = nullptr;

@@ -86,7 +86,6 @@ Result<GuardedCalls::StandIn> GuardedCalls::make_stand_in(const Site& site, cons
 }
 
 std::optional<Answer> GuardedCalls::open_to_read(const std::string& path, int flags) {
-  if (!guard_.may_need_cover(path)) return std::nullopt;
   const std::optional<Cover> cover = rights_.as_user([&] { return guard_.cover_at(path); });
   if (!cover) return std::nullopt;
   if (!cover->text) return Answer::failure(EACCES);

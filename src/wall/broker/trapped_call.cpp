@@ -56,6 +56,12 @@ bool TrappedCall::read_at_address(std::uint64_t address, void* into, std::size_t
   return std::cmp_equal(copied, size) || failing(copied < 0 ? errno : EFAULT, false);
 }
 
+bool TrappedCall::write(std::size_t index, const void* from, std::size_t size) const noexcept {
+  const Fd memory{open(ShortText{}.add("/proc/").add(thread()).add("/mem").c_str(), O_WRONLY | O_CLOEXEC)};
+  return memory && is_waiting() &&
+         std::cmp_equal(pwrite(memory.get(), from, size, static_cast<off_t>(raw(index))), size);
+}
+
 bool TrappedCall::read_text(std::size_t index, PathText& text) const noexcept {
   constexpr std::size_t kUsualLength = 256;
   std::array<char, PATH_MAX> buffer;
@@ -135,7 +141,12 @@ void TrappedCall::give(Answer answer) const noexcept {
                                  .srcfd = static_cast<__u32>(answer.descriptor.get()),
                                  .newfd_flags = answer.closes_on_exec ? O_CLOEXEC : 0U};
     const SameProcessor together{thread()};
-    response.val = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+    seccomp_notif_addfd numbered = addition;
+    numbered.flags = SECCOMP_ADDFD_FLAG_SETFD;
+    numbered.newfd = static_cast<__u32>(answer.number);
+    // The number may be above the program's limit.
+    response.val = answer.number < 0 ? -1 : ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &numbered);
+    if (response.val < 0) response.val = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
     if (response.val < 0) response.error = -errno;
     // Before the program goes on: it couldn't run a file that is still open for writing here.
     answer.descriptor.reset();

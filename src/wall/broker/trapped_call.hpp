@@ -24,6 +24,7 @@ struct Answer {
   int error = 0;
   Fd descriptor;
   bool closes_on_exec = false;
+  int number = -1;  ///< Which the descriptor should get, in place of the lowest that is free.
 
   static Answer failure(int error) { return {.error = error}; }
   /// The result of a system call that the broker has just made in the program's place.
@@ -44,6 +45,7 @@ class TrappedCall {
   TrappedCall(int listener, const seccomp_notif& notice) noexcept : listener_{listener}, notice_{notice} {}
 
   long number() const noexcept { return notice_.data.nr; }
+  std::uint64_t id() const noexcept { return notice_.id; }
   pid_t thread() const noexcept { return static_cast<pid_t>(notice_.pid); }
   std::uint64_t raw(std::size_t index) const noexcept { return notice_.data.args[index]; }
   int integer(std::size_t index) const noexcept { return static_cast<int>(raw(index)); }
@@ -52,6 +54,7 @@ class TrappedCall {
   [[nodiscard]] bool read(std::size_t index, void* into, std::size_t size) const noexcept {
     return read_at_address(raw(index), into, size);
   }
+  [[nodiscard]] bool write(std::size_t index, const void* from, std::size_t size) const noexcept;
   [[nodiscard]] bool read_text(std::size_t index, PathText& text) const noexcept;
   /// Opens, with O_PATH, what the thread means by this path. An empty path means `folder` itself.
   [[nodiscard]] Fd find(int folder, std::string_view path, int flags) const noexcept;

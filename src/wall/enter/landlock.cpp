@@ -69,8 +69,7 @@ bool allow(const Fd& rules, const char* path, std::uint64_t rights) {
 
 /// A right holds for all that is beneath its folder. So a folder with a secret in it gets only the right to
 /// be listed, and each of its other entries is granted by itself.
-Result<> grant(const Fd& rules, const Plan& plan, const Mount& mount, const std::string& path,
-               bool is_folder) {
+Result<> grant(const Fd& rules, Plan& plan, const Mount& mount, const std::string& path, bool is_folder) {
   const auto is_exception = [&](const Mount& other) {
     return other.target != mount.target && is_within(other.target, path) &&
            (other.kind == Mount::Kind::mask || (mount.is_writable && !other.is_writable));
@@ -86,6 +85,11 @@ Result<> grant(const Fd& rules, const Plan& plan, const Mount& mount, const std:
       allow(rules, path.c_str(),
             is_whole || !is_folder ? rights & handled_rights(plan) : LANDLOCK_ACCESS_FS_READ_DIR);
   if (!is_granted && path == mount.target) return fail(errno, "grant", path);
+  if (is_granted) {
+    Grant& listed = plan.grants[path];
+    listed.reads_files |= is_whole || !is_folder;
+    listed.writes |= (is_whole || !is_folder) && (rights & LANDLOCK_ACCESS_FS_WRITE_FILE) != 0;
+  }
   for (const FolderEntry& entry : is_whole ? std::vector<FolderEntry>{} : list_folder(path)) {
     if (!entry.is_link) BW_CHECK(grant(rules, plan, mount, join_path(path, entry.name), entry.is_folder));
   }
@@ -102,7 +106,7 @@ int landlock_version() {
       pretended.empty() ? version : std::min<long>(version, static_cast<long>(number_after(pretended, ""))));
 }
 
-Result<Fd> landlock_grants(const Plan& plan) {
+Result<Fd> landlock_grants(Plan& plan) {
   Fd rules = new_rules(plan);
   if (!rules) return fail(errno, "apply Landlock", "for the sandbox");
   for (const Mount& mount : plan.view.mounts) {

@@ -13,8 +13,8 @@ inline constexpr int kLandlockForSockets = 9;
 [[nodiscard]] int landlock_version();
 [[nodiscard]] inline bool has_landlock() { return landlock_version() >= kLandlockNeeded; }
 
-/// With no namespaces: rules that grant the view's paths and nothing else.
-[[nodiscard]] Result<Fd> landlock_grants(const Plan& plan);
+/// With no namespaces: rules that grant the view's paths and nothing else. It lists them in the plan.
+[[nodiscard]] Result<Fd> landlock_grants(Plan& plan);
 
 // These don't allocate.
 

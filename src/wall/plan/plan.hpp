@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,6 +45,12 @@ struct ReadyTask {
   std::vector<char*> environment;
 };
 
+/// What a rule of Landlock allows beneath its path, beyond listing folders.
+struct Grant {
+  bool reads_files = false;
+  bool writes = false;
+};
+
 /// All that init needs to raise a wall and keep it, worked out beforehand because init can't allocate.
 struct Plan {
   Counters& counters;
@@ -68,6 +75,7 @@ struct Plan {
   Strings blank_files;          ///< With no namespaces: hidden files that the file broker shows as empty.
   Strings folders_to_hand_out;  ///< At most two, which the init of one call attaches to its last message.
   Fd landlock;  ///< The rules, where there are no namespaces. Otherwise init makes them inside the view.
+  std::map<std::string, Grant, std::less<>> grants;  ///< Those rules, for the file broker.
 };
 
 /// All but the identity and the view, which `start_init` fills in.

@@ -30,6 +30,10 @@ struct FilterOptions {
   bool needs_broker() const { return is_root || depends_on_broker(); }
 };
 
+/// With `traps_reads`, the copy of a covered file gets one of these descriptors, whose fstat is trapped.
+inline constexpr int kFirstCopyNumber = 1008;
+inline constexpr int kCopyNumbers = 16;
+
 using SyscallFilter = std::vector<sock_filter>;
 
 /// A filter that denies every system call it doesn't list.

@@ -16,7 +16,14 @@ namespace {
 
 constexpr std::uint32_t kSocketType = 0xf;
 
-void check_files(SyscallFilter& filter) {
+void check_files(const FilterOptions& options, SyscallFilter& filter) {
+  if (options.traps_reads) {
+    Checks{}
+        .argument(0)
+        .masked(~std::uint32_t{kCopyNumbers - 1})
+        .is({kFirstCopyNumber}, kAskBroker)
+        .apply_to({SYS_fstat, SYS_newfstatat}, filter);
+  }
 #ifdef __x86_64__
   Checks{}.apply_to({SYS_link, SYS_unlink}, filter, kAskBroker);  // For sem_open and sem_unlink.
 #else
@@ -109,7 +116,7 @@ void check_other_processes(const FilterOptions& options, SyscallFilter& filter) 
 }  // namespace
 
 void check_shared_host(const FilterOptions& options, SyscallFilter& filter) {
-  check_files(filter);
+  check_files(options, filter);
   check_ioctls(options, filter);
   check_sockets(options, filter);
   check_other_processes(options, filter);

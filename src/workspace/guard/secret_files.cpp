@@ -58,13 +58,18 @@ bool SecretFiles::may_need_cover(const std::string& path) const {
 std::optional<Cover> SecretFiles::cover_at(const std::string& path) {
   if (is_hidden(patterns_, path)) return Cover{path};
   const ProjectIndex& known = index();
+  const auto cover_by = [&](const std::string& name, bool is_indexed) {
+    std::optional<Cover> cover = cover_of(policy_, name, is_indexed, once_covered_.contains(path));
+    if (cover) once_covered_.insert(path);
+    return cover;
+  };
   for (const std::string& link : linked_) {
-    if (resolve_path(link) == path) return cover_of(policy_, link, true);
+    if (resolve_path(link) == path) return cover_by(link, true);
   }
   const SecretName name = secret_name_of(file_name(path));
   if (name == SecretName::none || !may_need_cover(path) || resolve_path(path) != path) return std::nullopt;
   if (is_own(path) || (name == SecretName::key && !contains(known.secret_files, path))) return std::nullopt;
-  return cover_of(policy_, path);
+  return cover_by(path, false);
 }
 
 bool SecretFiles::is_covered(const std::string& path) {
