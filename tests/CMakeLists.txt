@@ -105,6 +105,13 @@ foreach(suite pruning fixtures)
   set_tests_properties(state_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT
                        "BLASTWALL=$<TARGET_FILE:blastwall>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/doors/http")
 endforeach()
+foreach(suite workspace/guard/secret_files doors/proposal_hashes)
+  string(REGEX REPLACE "([^/]+)$" "test_\\1.py" file ${suite})
+  get_filename_component(name ${suite} NAME)
+  add_test(NAME ${name} COMMAND python3 -B -W ignore ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+                       "BLASTWALL=$<TARGET_FILE:blastwall>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/doors/http:${CMAKE_CURRENT_SOURCE_DIR}/grants")
+endforeach()
 foreach(suite allow going_on notes project)
   add_test(NAME grants_${suite} COMMAND python3 -B -W ignore ${CMAKE_CURRENT_SOURCE_DIR}/grants/test_${suite}.py)
   set_tests_properties(grants_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT

@@ -10,6 +10,7 @@
 #include "engine/logging.hpp"
 #include "policy/egress_rules.hpp"
 #include "policy/remotes.hpp"
+#include "policy/vault.hpp"
 #include "store/log_reader.hpp"
 
 namespace blastwall::engine {
@@ -24,9 +25,9 @@ std::string questions_folder(const Policy& policy) {
   return concat(policy.state_dir, "/questions/", policy.run_id);
 }
 
-std::string question_name(const Call& call, std::uint64_t number) {
-  return number != 0 ? "asked-" + std::to_string(number)
-                     : "asked-" + sha256_hex(call.tool + to_line(call.args));
+std::string question_name(const Policy& policy, const Call& call, std::uint64_t number) {
+  return "asked-" + (number != 0 ? std::to_string(number)
+                                 : Vault{policy.state_dir}.digest_of(call.tool + to_line(call.args)));
 }
 
 std::string refusal_name(const std::string& summary) { return "refused-" + sha256_hex(summary); }
@@ -155,12 +156,12 @@ Consent add_questions(Run& run, const Call& call, Examination& examination) {
 }
 
 void await_consent(const Run& run, const Call& call, std::uint64_t number, const Consent& asked) {
-  keep_consent(run.policy(), question_name(call, number), asked);
+  keep_consent(run.policy(), question_name(run.policy(), call, number), asked);
 }
 
 Result<Outcome> with_consent(Run& run, std::uint64_t number, const std::function<Result<Outcome>()>& work) {
   if (run.policy().agent.folders.empty() || number == 0) return work();
-  const Consent agreed = take_consent(run.policy(), question_name({}, number));
+  const Consent agreed = take_consent(run.policy(), question_name(run.policy(), {}, number));
   if (!agreed.hosts.empty()) BW_CHECK(allow(run, {.allow_hosts = agreed.hosts}));
   const std::string since = timestamp_now();
   BW_TRY(Outcome outcome, work());
@@ -176,7 +177,8 @@ Result<Outcome> with_consent(Run& run, std::uint64_t number, const std::function
 }
 
 void act_on_consent(const Run& run, const Call& call) {
-  const Consent agreed = take_consent(run.policy(), question_name(call, 0));
+  if (!exists(questions_folder(run.policy()))) return;
+  const Consent agreed = take_consent(run.policy(), question_name(run.policy(), call, 0));
   if (agreed.hosts.empty()) return;
   if (const auto own = Run::open(run.policy().run_id))
     static_cast<void>(allow(**own, {.allow_hosts = agreed.hosts}));

@@ -6,6 +6,7 @@
 #include "judge/judge.hpp"
 #include "policy/outward_kinds.hpp"
 #include "policy/policy_json.hpp"
+#include "policy/vault.hpp"
 #include "store/redaction.hpp"
 
 namespace blastwall {
@@ -34,6 +35,14 @@ std::string scope_of(Policy policy, Lifetime lifetime) {
   policy.scratch.clear();
   policy.notices.clear();
   return hash_of(policy_to_json(policy));
+}
+
+/// Replicas have no key in common that a reader of their database lacks, so there each guess is made slow.
+std::string slow_hash_of(std::string hash, const std::string& salt) {
+  constexpr int kRounds = 200'000;
+  hash += salt;
+  for (int round = 0; round < kRounds; ++round) hash = sha256_hex(hash);
+  return hash;
 }
 
 /// A server on this machine is free, unless the policy gives its model a price.
@@ -75,8 +84,9 @@ class Reviewer {
         examination_{examination},
         findings_{examination.findings},
         redactor_{request.call.args, policy_.secrets},
-        key_{request.run != nullptr ? scope_of(policy_, request.run->lifetime()) : "",
-             hash_of(Json::array({request.call.tool, request.call.args, is_sandboxed()}))} {}
+        plain_key_{request.run != nullptr ? scope_of(policy_, request.run->lifetime()) : "",
+                   hash_of(Json::array({request.call.tool, request.call.args, is_sandboxed()}))},
+        has_secrets_{redactor_.json(request.call.args) != request.call.args} {}
 
   Review run() {
     // Nobody is asked for an approval that couldn't let the call through.
@@ -100,11 +110,25 @@ class Reviewer {
   bool is_waiting() const { return !findings_.empty() && asks(findings_.front()); }
   void add(Finding finding) { findings_.insert(findings_.begin(), std::move(finding)); }
 
+  /// What is stored beside the redacted call must not confirm a guess at what was taken out.
+  std::string local_hash() const {
+    return has_secrets_ ? Vault{policy_.state_dir}.digest_of(plain_key_.hash) : plain_key_.hash;
+  }
+  CallKey stored_key() const {
+    const bool is_slow = has_secrets_ && request_.store.is_shared();
+    return {plain_key_.scope, is_slow ? slow_hash_of(plain_key_.hash, plain_key_.scope) : local_hash()};
+  }
+
   /// What a person has said, or has yet to say, comes before the judge, who may be away or of another mind by
   /// now. It starts again when it has made a proposal, or another caller has taken the approval.
   Result<> consult_proposals() {
+    const CallKey key = stored_key();
     while (true) {
-      BW_TRY(const auto proposal, request_.store.standing_proposal(key_));
+      BW_TRY(auto proposal, request_.store.standing_proposal(key));
+      // Earlier releases stored the plain hash.
+      if (!proposal && has_secrets_) {
+        BW_TRY(proposal, request_.store.standing_proposal(plain_key_));
+      }
       if (proposal && proposal->state != Proposal::State::approved) {
         hold(*proposal);
         return {};
@@ -118,7 +142,7 @@ class Reviewer {
         return {};
       }
       if (!is_waiting() || request_.run->counters().status != Status::running) return {};
-      BW_CHECK(request_.store.propose(request_.run->record(), key_, new_proposal()));
+      BW_CHECK(request_.store.propose(request_.run->record(), key, new_proposal()));
       if (std::exchange(has_proposed_, true)) return fail("the proposal doesn't stay open; repeat the call");
     }
   }
@@ -184,7 +208,7 @@ class Reviewer {
                                    {"runs_in_a_sandbox", is_sandboxed()}});
     auto opinion = judge::consult(
         policy_, {.subject = std::move(subject),
-                  .call_hash = hash_of(Json::array({key_.hash, policy_.tenant_id})),
+                  .call_hash = hash_of(Json::array({local_hash(), policy_.tenant_id})),
                   .redact = [&](std::string_view text) { return redactor_.text(text); },
                   .on_reply =
                       [&](const auto&... exchange) {
@@ -201,7 +225,8 @@ class Reviewer {
   const Examination& examination_;
   std::vector<Finding>& findings_;
   Redactor redactor_;
-  CallKey key_;
+  CallKey plain_key_;
+  bool has_secrets_;
   Review review_;
   bool has_asked_ = false;
   bool has_proposed_ = false;

@@ -23,6 +23,10 @@ std::string Vault::placeholder_for(std::string_view secret) const {
   return placeholder_from(concat(key_, secret));
 }
 
+std::string Vault::digest_of(std::string_view text) const {
+  return sha256_hex(concat(sha256_hex(text), key_));
+}
+
 void Vault::add_all_in(std::string_view text) {
   for (const Assignment& assignment : assignments_in(text)) add(assignment.name, assignment.secret);
 }

@@ -15,6 +15,8 @@ class Vault {
   explicit Vault(const std::string& state_dir);
 
   [[nodiscard]] std::string placeholder_for(std::string_view secret) const;
+  /// A digest against which only the holder of the key can try guesses.
+  [[nodiscard]] std::string digest_of(std::string_view text) const;
   void add(std::string_view name, std::string_view secret);
   void add_all_in(std::string_view text);
   /// Puts each known secret in its placeholder's place. Fails unless it would be masked there again.

@@ -73,9 +73,11 @@ std::string held_folder(const std::string& state_dir) { return state_dir + "/hel
 Result<std::string> keep_held(const std::string& state_dir, const std::vector<HeldFile>& files) {
   Encoder encode;
   encode(files);
-  const std::string bytes = encode.take();
-  std::string digest = sha256_hex(bytes);
   BW_CHECK(make_folders(held_folder(state_dir)));
+  std::string bytes = encode.take();
+  // The digest goes into the database, where it must not confirm a guess at a secret that was redacted.
+  bytes += Vault{state_dir}.digest_of(bytes);
+  std::string digest = sha256_hex(bytes);
   BW_CHECK(replace_file(join_path(held_folder(state_dir), digest), bytes));
   return digest;
 }
