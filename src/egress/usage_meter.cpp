@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/proc_reading.hpp"
 #include "egress/json_scanner.hpp"
 #include "egress/prices.hpp"
 #include "egress/reported_usage.hpp"
@@ -16,6 +17,8 @@ constexpr std::uint64_t kMediaBytesPerToken = 1000;
 constexpr std::uint64_t kAttachmentTokens = 1600;
 /// A provider refuses a longer prompt.
 constexpr std::uint64_t kMaxPromptTokens = 2 * kMillion;
+/// What a request whose reply comes later is taken to write, if it sets no limit.
+constexpr std::uint64_t kUnlimitedReplyTokens = 32'000;
 
 /// What an endpoint that isn't known costs is told by its reply.
 enum class Endpoint { free, generation, unknown };
@@ -76,8 +79,29 @@ class Request : JsonScanner::Listener {
     return std::min(tokens_ > 0 ? tokens_ : size_ / kMediaBytesPerToken, kMaxPromptTokens);
   }
 
+  /// The most that a batch or a background response may write. Its count never passes the proxy, or does so
+  /// only if the program asks for the result.
+  std::uint64_t deferred_output() const {
+    return std::min(deferred_ + (is_background_ ? limit_.value_or(kUnlimitedReplyTokens) : 0), kMaxTokens);
+  }
+
  private:
+  void on_object_end(std::string_view path) override {
+    if (!is_one_of(path, {"requests.params", "batch.input_config.requests.requests.request",
+                          "batch.inputConfig.requests.requests.request"}))
+      return;
+    deferred_ = std::min(deferred_ + std::exchange(limit_, {}).value_or(kUnlimitedReplyTokens), kMaxTokens);
+  }
+
   void on_value(const Value& value) override {
+    is_background_ |= value.path == "background" && value.text == "true";
+    if (is_one_of(value.path, {"max_output_tokens", "requests.params.max_tokens"}) ||
+        (is_one_of(last_key(value.path), {"max_output_tokens", "maxOutputTokens"}) &&
+         is_one_of(last_key(value.path.substr(0, value.path.rfind('.'))),
+                   {"generation_config", "generationConfig"}))) {
+      const std::uint64_t stated = number_after(value.text, "");
+      if (stated > 0) limit_ = std::min(std::max(limit_.value_or(0), stated), kMaxTokens);
+    }
     if (value.is_string && is_one_of(value.path, {"model", "requests.params.model"})) {
       model_ = value.text;
     } else {
@@ -102,7 +126,10 @@ class Request : JsonScanner::Listener {
   std::string form_;
   std::uint64_t size_ = 0;
   std::uint64_t tokens_ = 0;
+  std::optional<std::uint64_t> limit_;  ///< On the output of the request at hand.
+  std::uint64_t deferred_ = 0;
   bool is_form_ = false;
+  bool is_background_ = false;
 };
 
 /// The reply's model and usage, and an estimate of what the model wrote after the last count.
@@ -125,11 +152,12 @@ class Reply : JsonScanner::Listener {
   const std::string& model() const { return model_; }
   bool shows_generation() const { return has_input_count_ || has_output_count_ || uncounted_ > 0; }
 
-  Tokens tokens(std::uint64_t estimated_input) const {
+  Tokens tokens(std::uint64_t estimated_input, std::uint64_t deferred_output) const {
     Tokens tokens = usage_.tokens();
     if (!has_input_count_) tokens.input = estimated_input;
     if (!document_has_output_count_) tokens.output += uncounted_ + written_tokens(scanner_.unfinished());
     tokens.output += media_size_ / kMediaBytesPerToken;
+    if (usage_.tokens().output == 0) tokens.output = std::max(tokens.output, deferred_output);
     return tokens;
   }
 
@@ -231,7 +259,7 @@ std::uint64_t UsageMeter::cost_micros() const {
   const State& state = *state_;
   if (state.endpoint == Endpoint::free) return 0;
   if (state.endpoint == Endpoint::unknown && !state.reply.shows_generation()) return 0;
-  return cost_of(state.reply.tokens(state.request.tokens()), state.tariff);
+  return cost_of(state.reply.tokens(state.request.tokens(), state.request.deferred_output()), state.tariff);
 }
 
 }  // namespace blastwall::egress

@@ -64,6 +64,25 @@ std::string prompt_of(std::size_t bytes) {
   return concat(R"({"model":"m","messages":[{"content":")", std::string(bytes, 'x'), R"("}]})");
 }
 
+TEST(Usage, OutputThatComesLaterIsChargedAtItsLimit) {
+  const auto output = [](std::string_view target, std::string request, std::string reply = R"({"id":"a"})") {
+    return cost({target, std::move(reply), kJson, std::move(request)}) / 1000;
+  };
+  EXPECT_EQ(output("/v1/responses", R"({"model":"m","max_output_tokens":70})"), 0U);
+  EXPECT_EQ(output("/v1/responses", R"({"model":"m","max_output_tokens":70,"background":true})"), 70U);
+  EXPECT_EQ(output("/v1/responses", R"({"model":"m","background":true})"), 32'000U);
+  EXPECT_EQ(output("/v1/responses", R"({"model":"m","background":true})",
+                   R"({"usage":{"input_tokens":1,"output_tokens":5}})"),
+            5U);
+  EXPECT_EQ(output("/v1/messages/batches", R"({"requests":[{"params":{"model":"m","max_tokens":30}},
+    {"params":{"max_tokens":12,"model":"m"}}]})"),
+            42U);
+  EXPECT_EQ(
+      output("/v1beta/models/m:batchGenerateContent", R"({"batch":{"inputConfig":{"requests":{"requests":[
+    {"request":{"generationConfig":{"maxOutputTokens":9}}},{"request":{"contents":[]}}]}}}})"),
+      32'009U);
+}
+
 TEST(Usage, AnthropicAddsCacheTokensToInput) {
   EXPECT_EQ(
       cost({"/v1/messages?beta=true", R"({"model":"m","content":[{"text":"hi"}],"usage":{"input_tokens":11,
