@@ -58,7 +58,27 @@ std::pair<std::string_view, std::string_view> cut_last(std::string_view path) {
 
 std::string without_slashes(std::string_view name) { return std::string{name.substr(0, name.find('/'))}; }
 
+/// The child of this process from which another descends, or 0. For a program, that is its init.
+std::uint64_t child_above(std::uint64_t process) {
+  constexpr int kParentField = 4;
+  for (std::uint64_t parent = 0; process > 1; process = parent) {
+    parent = fact_of_process(process, kParentField);
+    if (std::cmp_equal(parent, getpid())) return process;
+  }
+  return 0;
+}
+
 }  // namespace
+
+std::uint64_t fact_of_process(std::uint64_t process, int field) {
+  std::array<char, 1024> buffer;
+  return stat_field(read_at(Fd{}, concat("/proc/", std::to_string(process), "/stat").c_str(), buffer), field);
+}
+
+bool is_in_sandbox_of(const TrappedCall& call, std::uint64_t process) {
+  const std::uint64_t init = child_above(process);
+  return init != 0 && init != process && init == child_above(call.thread());
+}
 
 std::optional<struct statx> status_at(const Fd& folder, const char* name) {
   struct statx status{};
@@ -191,7 +211,9 @@ std::optional<Place> Callers::follow_in_proc(Place link, int& links_left) {
     return target ? find(std::move(link.folder), *target, true, links_left) : std::nullopt;
   }
   // The host's /proc also has the user's other processes, whose files are closed to a program.
-  if (!has_namespaces_ && !is_within(path, "/proc/" + process)) return failing(EACCES);
+  if (!has_namespaces_ && !is_within(path, "/proc/" + process) &&
+      !(path.starts_with("/proc/") && is_in_sandbox_of(*call_, number_after(path, "/proc/"))))
+    return failing(EACCES);
   Place place{.file = Fd{openat(link.folder.get(), link.name.c_str(), O_PATH | O_CLOEXEC)}};
   if (place.file) place.status = status_at(place.file, "");
   return place.status ? std::optional{std::move(place)} : std::nullopt;

@@ -73,5 +73,9 @@ class Callers {
 };
 
 [[nodiscard]] std::optional<struct statx> status_at(const Fd& folder, const char* name);
+/// A field of /proc/PID/stat, counted as in proc(5), or 0.
+[[nodiscard]] std::uint64_t fact_of_process(std::uint64_t process, int field);
+/// With no namespaces: whether a process descends from the same init as the caller.
+[[nodiscard]] bool is_in_sandbox_of(const TrappedCall& call, std::uint64_t process);
 
 }  // namespace blastwall::wall

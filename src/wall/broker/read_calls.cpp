@@ -15,22 +15,7 @@ namespace blastwall::wall {
 namespace {
 
 constexpr std::size_t kMostCopies = 64;
-constexpr int kParentField = 4;
 constexpr int kTerminalField = 7;
-
-std::uint64_t fact_of_process(std::uint64_t process, int field) {
-  std::array<char, 1024> buffer;
-  return stat_field(read_at(Fd{}, concat("/proc/", std::to_string(process), "/stat").c_str(), buffer), field);
-}
-
-/// The child of this process from which another descends, or 0. For a program, that is its init.
-std::uint64_t child_above(std::uint64_t process) {
-  for (std::uint64_t parent = 0; process > 1; process = parent) {
-    parent = fact_of_process(process, kParentField);
-    if (std::cmp_equal(parent, getpid())) return process;
-  }
-  return 0;
-}
 
 /// Landlock closes the memory and the environment of the processes outside. The broker could open them.
 bool may_read_in_proc(const TrappedCall& call, const std::string& path) {
@@ -41,8 +26,7 @@ bool may_read_in_proc(const TrappedCall& call, const std::string& path) {
   if (!path.starts_with("/proc/")) return false;
   const std::uint64_t process = number_after(path, "/proc/");
   if (process == 0 || process == call.fact("status", "\nTgid:")) return true;
-  const std::uint64_t init = child_above(process);
-  return name != "mem" && init != 0 && init != process && init == child_above(call.thread());
+  return name != "mem" && is_in_sandbox_of(call, process);
 }
 
 bool is_in_proc(const Site& site) {
@@ -132,7 +116,8 @@ std::optional<Answer> ReadCalls::open_covered(const TrappedCall& call, const Sit
                               : std::move(answer);
   if (!site.is(S_IFREG) || !is_in_kept_mount(site)) return std::nullopt;
   // The guard has looked by the path, from which a person's save may have taken the file.
-  if (const auto judged = link_status(site.path); site.folder && (!judged || judged->st_ino != found.st_ino))
+  if (const auto judged = link_status(site.path);
+      site.folder && (judged ? judged->st_ino != found.st_ino : errno == ENOENT))
     return Answer{Answer::Kind::later};
   // An editor may be about to fill it.
   if (found.st_size == 0 && secret_name_of(file_name(site.path)) == SecretName::assignments)

@@ -40,7 +40,10 @@ try linked 'ln -s $outside/file $TMPDIR/link; cat $TMPDIR/link'
 try missing 'cat nothing'
 try 'own memory' 'grep -qa PATH= /proc/self/environ && echo read'
 try 'sibling' 'grep -qa PATH= /proc/$$/environ && echo read'
+try 'its folder' 'head -c 3 /proc/$$/cwd/job'
 try 'outer memory' "cat /proc/$1/environ /proc/$1/task/$1/maps /proc/\$PPID/root/$2/file"
+echo 'import os, sys; open(f"/proc/self/fd/{os.open(sys.argv[1], os.O_PATH)}")' >again
+try 'by descriptor' "python3 again /proc/$1/environ 2>&1 | grep -c denied; python3 again $2/file 2>&1 | grep -c denied"
 try 'outer status' "head -c 4 /proc/$1/status"
 try pipes 'echo one | cat /dev/stdin <(echo two) - <<<three'
 try fifo 'mkfifo p; cat p & sleep 0.05; exec 3>p; rm p; sleep 0.05; echo late >&3; exec 3>&-; wait'
