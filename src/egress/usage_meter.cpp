@@ -1,6 +1,8 @@
 #include "egress/usage_meter.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "base/proc_reading.hpp"
 #include "egress/json_scanner.hpp"
