@@ -1,5 +1,6 @@
 #include "runtime/native/lasting_call.hpp"
 
+#include "base/aside.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "runtime/daemon_client.hpp"
@@ -51,18 +52,21 @@ Result<Ending> run_lasting_call(const Launch& launch, const wall::Spec& spec, Ca
   BW_TRY(const Fd daemon, reach_run_daemon(launch, spec.has_namespaces, notices));
   for (std::string& notice : notices) context.note(std::move(notice));
   if (!daemon) return Stopped{Limit::run_ended};
+  Aside<std::vector<wall::Mount>> guards{
+      [&] { return spec.has_namespaces ? wall::plan_guards(spec) : std::vector<wall::Mount>{}; }};
   BW_TRY(StreamRelay streams, StreamRelay::plan(launch.streams, spec));
   Publisher none;
   Supervisor supervisor{launch, streams, none};
-  const wall::CallRequest request{make_task(launch, spec, current_account(), streams, supervisor),
-                                  current_umask(),
-                                  !launch.script.path.empty(),
-                                  std::string{launch.script.text},
-                                  spec.has_namespaces ? wall::plan_guards(spec) : std::vector<wall::Mount>{},
-                                  spec.layers,
-                                  spec.kept_roots,
-                                  launch.call,
-                                  launch.is_background};
+  const wall::CallRequest request{
+      make_task(launch, spec, current_account(), streams, supervisor, settings_for(spec)),
+      current_umask(),
+      !launch.script.path.empty(),
+      std::string{launch.script.text},
+      std::move(guards.get()),
+      spec.layers,
+      spec.kept_roots,
+      launch.call,
+      launch.is_background};
   BW_TRY(const Fd file, wall::write_request(request));
   const auto stream = [&](std::size_t place) {
     return streams.sources()[place].fd >= 0 ? streams.sources()[place].fd : file.get();

@@ -52,20 +52,25 @@ Result<Ending> run_one_call(const Launch& launch, const wall::Spec& spec, CallCo
   BW_TRY(Publisher publisher, Publisher::open(spec.policy, spec.has_namespaces));
   Supervisor supervisor{launch, streams, publisher};
   const Account account = current_account();
-  const ToolSettings settings = settings_for(spec);
   // First, because making the task may put files there.
   FoldersOnDisk on_disk{spec.policy};
   if (const Result<> made = spec.has_namespaces ? Result<>{} : on_disk.make(); !made)
     return wall::with_remedy(made.error());
-  wall::Task task = make_task(launch, spec, account, streams, supervisor, &settings);
-  if (const Result<> placed = spec.has_namespaces ? Result<>{} : on_disk.place(launch.script, task); !placed)
-    return wall::with_remedy(placed.error());
-  const wall::ReadyTask ready{task};
+  wall::Task task;
+  std::optional<wall::ReadyTask> ready;
+  const auto prepare = [&](const ToolSettings& settings) -> Result<> {
+    task = make_task(launch, spec, account, streams, supervisor, settings);
+    if (const Result<> placed = spec.has_namespaces ? Result<>{} : on_disk.place(launch.script, task);
+        !placed)
+      return wall::with_remedy(placed.error());
+    ready.emplace(task);
+    return {};
+  };
   BW_TRY(Sandbox sandbox,
          start_sandbox(
              launch, spec, {&account, streams.input_file()},
              on_disk.private_folder ? &*on_disk.private_folder : nullptr,
-             [&](wall::Plan& plan, int channel) { wall::run_init(plan, ready, channel); }, &settings));
+             [&](wall::Plan& plan, int channel) { wall::run_init(plan, *ready, channel); }, prepare));
   streams.on_started();
 
   const std::optional<wall::Message> last =

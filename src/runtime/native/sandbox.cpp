@@ -12,7 +12,7 @@
 namespace blastwall::native {
 
 wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account& account,
-                     const StreamRelay& streams, const Supervisor& supervisor, const ToolSettings* settings) {
+                     const StreamRelay& streams, const Supervisor& supervisor, const ToolSettings& settings) {
   wall::Task task{launch.argv, sandbox_environment(spec.policy, account, launch.cwd), launch.cwd,
                   streams.sources(), supervisor.terminal_setup()};
   // Each layer is a file system of its own, and git would stop looking for its repository there.
@@ -20,7 +20,7 @@ wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account
     task.environment.emplace_back("GIT_DISCOVERY_ACROSS_FILESYSTEM=1");
   add_network_variables(spec, task.environment);
   if (!spec.has_namespaces) wall::redirect(task, spec, wall::PrivateFolder::path_for(spec.policy));
-  add_settings_variables(spec, settings != nullptr ? *settings : settings_for(spec), task.environment);
+  add_settings_variables(spec, settings, task.environment);
   if (spec.policy.lodging) {
     for (const auto& [name, value] : spec.policy.lodging->variables) wall::set_variable(task, name, value);
   }
@@ -30,7 +30,7 @@ wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account
 Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall::ViewOptions options,
                               const wall::PrivateFolder* private_folder,
                               const std::function<void(wall::Plan&, int)>& become_init,
-                              const ToolSettings* settings) {
+                              const std::function<Result<>(const ToolSettings&)>& prepare) {
   BW_TRY(wall::Plan planned, wall::make_plan(spec));
   auto plan = std::make_unique<wall::Plan>(std::move(planned));
   if (spec.has_namespaces && !spec.lasts) plan->folders_to_hand_out = folders_for_stray_work(spec);
@@ -40,8 +40,12 @@ Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall
     if (!started) return fail(concat(started.error().message, ". Nothing was run"));
     proxy = std::move(*started);
   }
-  BW_TRY(SandboxLogins logins, provide_logins(spec, settings != nullptr ? *settings : settings_for(spec),
-                                              private_folder != nullptr, options));
+  // After the proxy, whose fork must not meet another thread.
+  Aside<wall::HostSurvey> survey{
+      [&spec, account = options.account] { return wall::survey_host(spec.policy, account); }};
+  const ToolSettings settings = settings_for(spec);
+  if (prepare) BW_CHECK(prepare(settings));
+  BW_TRY(SandboxLogins logins, provide_logins(spec, settings, private_folder != nullptr, options));
   const wall::Spec viewed{logins.view ? *logins.view : spec.policy,
                           spec.counters,
                           spec.has_namespaces,
@@ -50,7 +54,7 @@ Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec, wall
                           spec.layers,
                           spec.script,
                           spec.kept_roots};
-  BW_TRY(wall::InitProcess init, wall::start_init(*plan, viewed, std::move(options), private_folder,
+  BW_TRY(wall::InitProcess init, wall::start_init(*plan, viewed, std::move(options), survey, private_folder,
                                                   [&](int channel) { become_init(*plan, channel); }));
   auto mark =
       launch.run.marks.mark(init.process.pid(), spec.has_namespaces ? ProcessMarks::Role::pid_namespace

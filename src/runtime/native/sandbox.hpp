@@ -26,18 +26,17 @@ struct Sandbox {
   Fd channel;
 };
 
-/// This and `start_sandbox` read the user's settings, unless a caller of both has read them once.
 [[nodiscard]] wall::Task make_task(const Launch& launch, const wall::Spec& spec, const Account& account,
                                    const StreamRelay& streams, const Supervisor& supervisor,
-                                   const ToolSettings* settings = nullptr);
+                                   const ToolSettings& settings);
 
 /// Starts the proxy, if the launch has a gateway, then init, and then the file broker, if there are roots to
-/// keep.
+/// keep. Before init, `prepare` gets the user's settings, so that they are read only once.
 [[nodiscard]] Result<Sandbox> start_sandbox(const Launch& launch, const wall::Spec& spec,
                                             wall::ViewOptions options,
                                             const wall::PrivateFolder* private_folder,
                                             const std::function<void(wall::Plan&, int)>& become_init,
-                                            const ToolSettings* settings = nullptr);
+                                            const std::function<Result<>(const ToolSettings&)>& prepare = {});
 
 /// What a call's last message, if it is no failure, means. There is none if init was killed.
 [[nodiscard]] Result<Ending> ending_of(const std::optional<wall::Message>& last, const LiveRun& run,

@@ -34,7 +34,7 @@ Result<InitProcess> clone_init(Plan& plan, const std::function<void(int)>& becom
 
 }  // namespace
 
-Result<InitProcess> start_init(Plan& plan, const Spec& spec, ViewOptions options,
+Result<InitProcess> start_init(Plan& plan, const Spec& spec, ViewOptions options, Aside<HostSurvey>& survey,
                                const PrivateFolder* private_folder,
                                const std::function<void(int)>& become_init) {
   if (private_folder != nullptr) options.private_folder = PrivateFolder::path_for(spec.policy);
@@ -44,7 +44,7 @@ Result<InitProcess> start_init(Plan& plan, const Spec& spec, ViewOptions options
     plan.identity = identity;
     options.is_host_root = plan.has_namespaces && identity.host_uid == 0;
     options.caches = CacheLease::take(spec, identity, options.tools_without_users_cache);
-    plan.view = plan_file_view(spec, options);
+    plan.view = plan_file_view(spec, options, survey.get());
     if (!plan.has_namespaces) plan.view = as_grants(std::move(plan.view), options.private_folder);
     plan.view.mark_kept(spec);
     if (private_folder != nullptr) BW_CHECK(PrivateFolder::create_nodes(plan.view, identity));

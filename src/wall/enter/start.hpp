@@ -2,7 +2,9 @@
 
 #include <functional>
 
+#include "base/aside.hpp"
 #include "base/child.hpp"
+#include "wall/plan/host_survey.hpp"
 #include "wall/plan/plan.hpp"
 #include "wall/plan/private_folder.hpp"
 
@@ -17,7 +19,7 @@ struct InitProcess {
 /// Completes the plan, and clones a process that runs `become_init` with its end of the channel. A sandbox
 /// that lasts or has no namespaces needs a private folder.
 [[nodiscard]] Result<InitProcess> start_init(Plan& plan, const Spec& spec, ViewOptions options,
-                                             const PrivateFolder* private_folder,
+                                             Aside<HostSurvey>& survey, const PrivateFolder* private_folder,
                                              const std::function<void(int)>& become_init);
 
 }  // namespace blastwall::wall

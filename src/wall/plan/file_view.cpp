@@ -8,12 +8,11 @@
 #include "base/path_resolver.hpp"
 #include "policy/lodging.hpp"
 #include "policy/logins/installations.hpp"
-#include "policy/protected_paths.hpp"
 #include "policy/scratch_folder.hpp"
 #include "wall/plan/cache_lease.hpp"
 #include "wall/plan/cache_mounts.hpp"
 #include "wall/plan/cache_settings.hpp"
-#include "wall/plan/system_files.hpp"
+#include "wall/plan/host_survey.hpp"
 
 namespace blastwall::wall {
 namespace {
@@ -112,8 +111,7 @@ class Planner {
     create_at({.kind = Node::Kind::file, .path = kSpareFileMask, .mode = 0}, view_.nodes);
   }
 
-  void add_system_files(const Account& account, bool is_host_root) {
-    SystemFiles files = system_files(policy_, account);
+  void add_system_files(const SystemFiles& files, bool is_host_root) {
     for (const SystemFiles::Part& part : files.from_host) {
       wanted_.push_back({.target = part.path,
                          .source = part.path,
@@ -127,7 +125,7 @@ class Planner {
       if (const auto status = link_status(path); status && S_ISCHR(status->st_mode))
         add_host(path, true, false);
     }
-    std::ranges::move(files.made, std::back_inserter(wanted_nodes_));
+    add_made(files.made);
     wanted_.push_back({.kind = Mount::Kind::proc, .target = "/proc", .is_writable = !is_host_root});
     wanted_.push_back(
         {.kind = Mount::Kind::devpts, .target = "/dev/pts", .is_writable = true, .is_device = true});
@@ -176,23 +174,20 @@ class Planner {
         {.kind = Mount::Kind::tmpfs, .target = script.path, .source = source, .is_folder = false});
   }
 
-  void hide_protected_paths() {
+  void hide_protected_paths(const HostSurvey& host) {
     hide(std::string{parent_path(policy_.scratch)});  // Other runs' scratch folders.
-    for (const ProtectedPath& entry : protected_paths(policy_)) {
-      if (entry.protection == Protection::runs_later) continue;
-      if (entry.pattern.find('*') == std::string::npos) {
-        hide(entry.pattern);
-      } else if (const std::string folder{parent_path(entry.pattern)}; is_shown(folder)) {
-        for (const FolderEntry& found : list_folder(folder)) {
-          if (matches_wildcard(file_name(entry.pattern), found.name)) hide(join_path(folder, found.name));
-        }
+    for (const std::string& path : host.protected_paths) hide_resolved(path);
+    for (const std::string& pattern : host.protected_patterns) {
+      const std::string folder{parent_path(pattern)};
+      for (const FolderEntry& found : is_shown(folder) ? list_folder(folder) : std::vector<FolderEntry>{}) {
+        if (matches_wildcard(file_name(pattern), found.name)) hide(join_path(folder, found.name));
       }
     }
   }
 
   /// With no namespaces, the file broker answers reads.
-  void blank_installed_logins() {
-    for (const std::string& path : logins_in_installations(policy_)) {
+  void blank_installed_logins(const HostSurvey& host) {
+    for (const std::string& path : host.installed_logins) {
       if (!spec_.has_namespaces) {
         hide(path);
         continue;
@@ -351,10 +346,13 @@ class Planner {
            is_within_any(path, policy_.system_roots) || is_within_any(path, caches_);
   }
 
-  /// A root at or beneath the path is mounted over its mask, and so beats it.
   void hide(const std::string& requested) {
-    const auto [path, is_there] = resolver_.resolve(requested);
-    if (!is_there || !is_shown(parent_path(path))) return;
+    if (const auto [path, is_there] = resolver_.resolve(requested); is_there) hide_resolved(path);
+  }
+
+  /// A root at or beneath the path is mounted over its mask, and so beats it.
+  void hide_resolved(const std::string& path) {
+    if (!is_shown(parent_path(path))) return;
     add_mask(path);
     bind_parents(path);
   }
@@ -460,19 +458,23 @@ std::vector<PrivatePlace> private_places(const Policy& policy) {
 }
 
 FileView plan_file_view(const Spec& spec, const ViewOptions& options) {
+  return plan_file_view(spec, options, survey_host(spec.policy, options.account));
+}
+
+FileView plan_file_view(const Spec& spec, const ViewOptions& options, const HostSurvey& host) {
   Planner planner{spec};
   planner.add_roots();
   planner.add_private_folders(options.private_folder);
   if (spec.policy.lodging) planner.add_lodging(*spec.policy.lodging);
-  if (options.account != nullptr) planner.add_system_files(*options.account, options.is_host_root);
+  if (host.system_files) planner.add_system_files(*host.system_files, options.is_host_root);
   planner.add_made(options.made_files);
   if (options.caches) planner.add_caches(options.caches);
   if (!options.input_file.empty()) planner.add_input(options.input_file);
   if (spec.lasts) planner.add_spare_masks();
   if (!spec.kept_roots.empty()) planner.add_cover_bench();
   if (!spec.lasts && spec.has_namespaces && !spec.script.path.empty()) planner.add_script(spec.script);
-  planner.hide_protected_paths();
-  planner.blank_installed_logins();
+  planner.hide_protected_paths(host);
+  planner.blank_installed_logins(host);
   for (const Cover& cover : spec.covers) planner.add_cover(cover);
   return planner.finish();
 }

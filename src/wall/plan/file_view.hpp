@@ -61,6 +61,7 @@ struct Mount {
 };
 
 class CacheLease;
+struct HostSurvey;
 
 /// The files that a sandbox sees: an empty read-only root, with only these in it.
 struct FileView {
@@ -107,6 +108,7 @@ struct ViewOptions {
 
 /// Looks at single paths; walks no tree.
 [[nodiscard]] FileView plan_file_view(const Spec& spec, const ViewOptions& options);
+[[nodiscard]] FileView plan_file_view(const Spec& spec, const ViewOptions& options, const HostSurvey& host);
 /// The masks and binds that the view of a lasting run needs as things stand now.
 [[nodiscard]] std::vector<Mount> plan_guards(const Spec& spec);
 
