@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -22,22 +23,28 @@ class Phrase {
     terms_.remove_prefix(is_systems_own_ ? 1 : 0);
     programs_ = terms_.substr(0, terms_.find(' '));
     terms_.remove_prefix(programs_.size());
-    has_one_program_ = programs_.find_first_of("|*") == std::string_view::npos;
+    for (std::size_t at = 0; at < programs_.size(); ++at) {
+      if (at == 0 || programs_[at - 1] == '|')
+        initials_ |= programs_[at] == '*' ? ~std::uint64_t{0} : bit_of(programs_[at]);
+    }
   }
 
   [[nodiscard]] bool matches(const Command& command) const {
     const std::string& program = command.runs().program;
-    return (has_one_program_ ? program == programs_ : is_listed(program, programs_, '|')) &&
+    return (initials_ & bit_of(program[0])) != 0 && is_listed(program, programs_, '|') &&
            matches_terms(command);
   }
 
  private:
+  static constexpr std::uint64_t bit_of(char letter) {
+    return std::uint64_t{1} << (static_cast<unsigned char>(letter) % 64U);
+  }
   bool matches_terms(const Command& command) const;
 
   std::string_view programs_;
   std::string_view terms_;
   bool is_systems_own_;
-  bool has_one_program_ = false;
+  std::uint64_t initials_ = 0;  ///< Those of the programs, which rule out most phrases at once.
 };
 
 [[nodiscard]] bool says_any(const Command& command, std::span<const Phrase> phrases);

@@ -4,6 +4,7 @@
 
 #include <cctype>
 #include <cstring>
+#include <map>
 
 #include "base/secret_names.hpp"
 #include "policy/settings.hpp"
@@ -99,6 +100,13 @@ bool holds_secret(std::string_view key) {
   return is_secret_name(key) || is_one_of(lowercase(key), {"auth", "cookie", "credentials", "secrets"});
 }
 
+/// A service meets the same few names at each call.
+bool is_secret_variable(std::string_view name) {
+  thread_local std::map<std::string, bool, std::less<>> known;
+  const auto found = known.find(name);
+  return (found != known.end() ? found : known.emplace(name, is_secret_name(name)).first)->second;
+}
+
 }  // namespace
 
 Redactor::Redactor(const Json& args, const std::vector<Secret>& secrets) {
@@ -107,7 +115,7 @@ Redactor::Redactor(const Json& args, const std::vector<Secret>& secrets) {
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view pair = *entry;
     const auto equals = pair.find('=');
-    if (equals != kNowhere && is_secret_name(pair.substr(0, equals))) remember(pair.substr(equals + 1));
+    if (equals != kNowhere && is_secret_variable(pair.substr(0, equals))) remember(pair.substr(equals + 1));
   }
   learn(args, false);
   std::ranges::sort(secrets_, std::greater{}, &std::string::size);
