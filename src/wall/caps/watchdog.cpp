@@ -23,6 +23,7 @@ constexpr std::uint64_t kFastestBytesPerMicro = 4'000;
 /// Background processes that have done nothing for this long are sampled only as often as the caps need.
 constexpr microseconds kRestBeforeDozing{1'000'000};
 constexpr microseconds kLongestDoze{2'000'000};
+constexpr microseconds kBeat{200'000};
 constexpr std::uint64_t kBytesPerMicroOfCore = 2'000;
 constexpr std::uint64_t kMicrosOfCorePerTask = 100;
 constexpr int kPausePerWork = 10;  // The watchdog takes at most a tenth of a core.
@@ -55,6 +56,12 @@ std::uint16_t tasks_on_host() {
 std::uint64_t count_cores() {
   cpu_set_t cores{};
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+}
+
+/// At most a nap from now. All sandboxes wake on the same beats, which costs far less than waking in turn.
+Clock::time_point end_of_nap(microseconds nap) {
+  const auto end = Clock::now() + nap;
+  return nap < kBeat ? end : end - end.time_since_epoch() % kBeat;
 }
 
 std::uint64_t bytes_written_by_reaped() {
@@ -297,15 +304,15 @@ void Watchdog::doze(std::uint64_t spare_bytes, std::uint64_t spare_tasks) noexce
   const microseconds nap =
       counts_processes_ ? std::min(microseconds{tasks * kMicrosOfCorePerTask / cores}, length) : length;
   if (Clock::now() + nap <= due_) return;
-  doze_ = {Clock::now() + length, nap, tasks_on_host(), tasks / 8};
-  due_ = Clock::now() + nap;
+  doze_ = {end_of_nap(length), nap, tasks_on_host(), tasks / 8};
+  due_ = end_of_nap(nap);
 }
 
 bool Watchdog::dozes_on() noexcept {
   if (doze_ && Clock::now() < doze_->until &&
       std::cmp_less_equal(static_cast<std::int16_t>(tasks_on_host() - doze_->tasks_on_host),
                           doze_->most_new_tasks)) {
-    due_ = std::min(Clock::now() + doze_->nap, doze_->until);
+    due_ = std::min(end_of_nap(doze_->nap), doze_->until);
     return true;
   }
   doze_.reset();
