@@ -1,7 +1,8 @@
 """Runs the tests of the wall, history and the guard on Debian's own kernels, under QEMU's software emulation.
 
 usage: run.py [--filter GTEST_FILTER] [MACHINE...]
-The machines have cgroup v2 and no network. Without a filter, the tests run as an ordinary user.
+The machines have cgroup v2 and no network. Emulation is slow, so by default each takes a sample of the tests that
+run as an ordinary user, and no two take the same. With a filter, every test that matches runs.
 """
 
 import argparse
@@ -20,7 +21,9 @@ import debian
 
 HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parents[1]
-SUITES = ("wall_tests", "workspace_tests", "runtime_tests")
+# A sample has one test in so many. The numbers are odd, because most tests come in pairs, one for each level.
+SUITES = {"wall_tests": 3, "workspace_tests": 11, "runtime_tests": 7}
+ORDINARY = "*/ordinary:*/ordinary_landlock"
 MODULES = "virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p overlay".split()
 # What the tests call, and the libraries that the program is built with.
 ARM_PACKAGES = """base-files base-passwd bash dash coreutils findutils grep sed gawk diffutils tar gzip util-linux mount
@@ -36,8 +39,10 @@ class Machine(NamedTuple):
     emulator: str
 
 
-X86 = "qemu-system-x86_64 -machine q35 -cpu Nehalem -append 'console=ttyS0 quiet panic=-1'"
-ARM = "qemu-system-aarch64 -machine virt -cpu cortex-a72 -append 'console=ttyAMA0 quiet panic=-1'"
+# An emulated processor doesn't speculate, and the mitigations make each of its system calls several times slower.
+BOOT = "quiet panic=-1 mitigations=off init_on_alloc=0 nokaslr"
+X86 = f"qemu-system-x86_64 -machine q35 -cpu Nehalem -append 'console=ttyS0 {BOOT}'"
+ARM = f"qemu-system-aarch64 -machine virt -cpu cortex-a72 -append 'console=ttyAMA0 {BOOT}'"
 MACHINES = {
     "oldest": Machine("amd64", "linux-image-amd64", X86),
     "newer": Machine("amd64", "linux-image-6.12-amd64", X86),
@@ -128,9 +133,10 @@ def try_machine(name, chosen):
     shutil.rmtree(results, ignore_errors=True)
     results.mkdir(parents=True)
     job = ["export PATH=/usr/sbin:/usr/bin HOME=/root RC_PARAMS=seed=1", "uname -rm >/results/kernel"]
-    for suite in SUITES:
-        words = [f"{build}/tests/{suite}", f"--gtest_filter={chosen}", f"--gtest_output=json:/results/{suite}.json"]
-        job.append(f"{shlex.join(words)} >/results/{suite}.log 2>&1")
+    for suite, shards in SUITES.items():
+        sample = "" if chosen else f"GTEST_TOTAL_SHARDS={shards} GTEST_SHARD_INDEX={list(MACHINES).index(name)}"
+        options = [f"--gtest_filter={chosen or ORDINARY}", f"--gtest_output=json:/results/{suite}.json"]
+        job.append(f"{sample} {shlex.join([f'{build}/tests/{suite}', *options])} >/results/{suite}.log 2>&1")
     (results / "job").write_text("\n".join(job))
     boot(machine, root, results)
     reports = [results / f"{suite}.json" for suite in SUITES]
@@ -149,7 +155,7 @@ def try_machine(name, chosen):
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--filter", default="*/ordinary:*/ordinary_landlock")
+    parser.add_argument("--filter")
     parser.add_argument("machines", nargs="*", default=list(MACHINES))
     arguments = parser.parse_args()
     return 0 if all([try_machine(name, arguments.filter) for name in arguments.machines]) else 1
