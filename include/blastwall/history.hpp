@@ -33,6 +33,7 @@ struct TimelineEntry {
   std::optional<double> seconds;
   std::string stopped_by;
   std::vector<std::string> changed;
+  std::vector<std::string> removed;  ///< These are among `changed`.
   std::uint64_t unnamed_changes = 0;
   std::vector<std::string> unkept;  ///< Paths whose earlier version was not kept.
   bool undone = false;

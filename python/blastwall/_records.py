@@ -119,6 +119,7 @@ class Call:
     stopped_by: str | None
     seconds: float | None
     changed: list[str]
+    removed: list[str]
     unnamed_changes: int
     unkept: list[str]
     undone: bool

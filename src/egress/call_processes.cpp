@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/proc_reading.hpp"
 #include "base/socket_address.hpp"
 #include "base/text.hpp"
 
@@ -37,13 +38,16 @@ std::string process_file(std::uint64_t id, std::string_view name) {
 }
 
 std::map<std::uint64_t, ProcessFacts> all_processes() {
+  constexpr int kParentField = 4;
+  constexpr int kSessionField = 6;
+  constexpr int kStartField = 22;
   std::map<std::uint64_t, ProcessFacts> all;
   for (const FolderEntry& entry : list_folder("/proc")) {
     const std::uint64_t id = number_in(entry.name);
-    const std::string status = id == 0 ? "" : process_file(id, "stat");
-    // The program's name may hold anything, so the fields are counted from its end.
-    const auto fields = split(std::string_view{status}.substr(status.rfind(')') + 1), ' ');
-    if (fields.size() > 19) all[id] = {number_in(fields[1]), number_in(fields[3]), number_in(fields[19])};
+    const std::string stat = id == 0 ? "" : process_file(id, "stat");
+    if (stat.empty()) continue;
+    all[id] = {stat_field(stat, kParentField), stat_field(stat, kSessionField),
+               stat_field(stat, kStartField)};
   }
   return all;
 }

@@ -21,8 +21,9 @@ struct Incident {
   bool is_last = false;  ///< More of its kind in this minute get no row.
 };
 using Audit = std::function<void(const Incident&)>;
-/// Hears of each connection that is made for the sandbox, on that connection's thread.
-using Witness = std::function<void(const Endpoint&)>;
+/// Hears of each connection that is tried for the sandbox, on that connection's thread. The text is empty, or
+/// says why it failed.
+using Witness = std::function<void(const Endpoint&, const std::string& failure)>;
 
 inline constexpr std::string_view kCostRule = "cap.cost_usd";
 
@@ -46,8 +47,8 @@ class Checkpoint {
   [[nodiscard]] Result<std::shared_ptr<void>> reserve_funds(const Endpoint& endpoint);
   /// Replaces what a request has been charged so far.
   void recharge(std::uint64_t before, std::uint64_t now) const { counters_.cost_micros += now - before; }
-  void note_connection(const Endpoint& endpoint) const {
-    if (witness_) witness_(endpoint);
+  void note_connection(const Endpoint& endpoint, const std::string& failure = {}) const {
+    if (witness_) witness_(endpoint, failure);
   }
   /// Waits for the row that is being written. There will be no more.
   void close();

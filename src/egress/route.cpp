@@ -12,9 +12,11 @@ namespace {
 /// Behind an upstream proxy the host often has no resolver for outside names.
 constexpr std::chrono::seconds kPatienceWithResolver{1};
 
-tl::unexpected<Failure> unreachable(const Endpoint& endpoint, const Failure& cause) {
-  return fail(concat(endpoint.text(), " can't be reached: ", cause.message),
-              HttpStatus{cause.error_number() == ETIMEDOUT ? kGatewayTimeout : kBadGateway});
+tl::unexpected<Failure> unreachable(const Checkpoint& checkpoint, const Endpoint& endpoint,
+                                    const Failure& cause) {
+  std::string text = concat(endpoint.text(), " can't be reached: ", cause.message);
+  checkpoint.note_connection(endpoint, text);
+  return fail(std::move(text), HttpStatus{cause.error_number() == ETIMEDOUT ? kGatewayTimeout : kBadGateway});
 }
 
 }  // namespace
@@ -47,7 +49,8 @@ Result<> Route::find_addresses() {
   upstream_ = context_.upstreams.proxy_for(endpoint_, use_ == Use::plain_request);
   const auto found =
       net::addresses_of(endpoint_.host, net::in(upstream_ != nullptr ? kPatienceWithResolver : kPatience));
-  if (!found) return upstream_ != nullptr ? Result<>{} : unreachable(endpoint_, found.error());
+  if (!found)
+    return upstream_ != nullptr ? Result<>{} : unreachable(context_.checkpoint, endpoint_, found.error());
   addresses_ = *found;
   if (endpoint_.host.address) return {};
   std::optional<Refusal> objection;
@@ -85,7 +88,7 @@ Result<net::Stream*> Route::connect() {
   if (added && is_new) context_.checkpoint.note_connection(endpoint_);
   if (added) return &connection();
   disconnect();
-  return unreachable(endpoint_, added.error());
+  return unreachable(context_.checkpoint, endpoint_, added.error());
 }
 
 Result<> Route::add_layers() {

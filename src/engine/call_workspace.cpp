@@ -2,6 +2,7 @@
 
 #include <sys/statvfs.h>
 
+#include "base/files.hpp"
 #include "engine/transactions.hpp"
 #include "policy/loose_ends.hpp"
 #include "policy/project_secrets.hpp"
@@ -39,7 +40,11 @@ void commit_or_roll_back(Run& run, Transaction& pending, Outcome& outcome) {
   }
   const auto applied = commit_guarded(pending, run.policy());
   if (applied) add(applied->notes);
-  if (applied && applied->conflicts.empty()) return run.log().add_changes(0, applied->paths);
+  if (applied && applied->conflicts.empty()) {
+    Strings removed = applied->paths;
+    std::erase_if(removed, [](const std::string& path) { return link_status(path).has_value(); });
+    return run.log().add_changes(0, applied->paths, {}, std::move(removed));
+  }
   keep_pending(run, pending);
   add(applied ? conflicts_of(*applied) : Strings{applied.error().message});
   add({concat("nothing was committed; `blastwall diff ", run.policy().run_id,

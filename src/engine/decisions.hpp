@@ -11,7 +11,7 @@ namespace blastwall {
 
 /// Behind the wall it was a program, and elsewhere a line of JSON.
 [[nodiscard]] Finding invalid_call(std::string_view cause, Venue venue);
-[[nodiscard]] Finding run_is_over(Status status, std::string_view run_id = "ID");
+[[nodiscard]] Finding run_is_over(Status status, std::string_view run_id);
 [[nodiscard]] Finding cap_exceeded(Cap cap, const Caps& caps);
 /// Why a call is denied when it can't be counted.
 [[nodiscard]] Finding store_is_away(std::string_view cause);

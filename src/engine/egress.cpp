@@ -47,19 +47,29 @@ std::unique_ptr<egress::Proxy> make_proxy(const Policy& policy, const RunFile& r
         if (incident.is_enforced) hosts->add(incident.destination, true);
         audit(policy, run, *(kept ? kept : std::make_shared<Store>(policy.state_dir)), incident);
       },
-      [hosts, lodging = policy.lodging](const Endpoint& endpoint) {
-        if (!lodging || (!lodging->names(endpoint) && !is_model_host(endpoint.host)))
-          hosts->add(endpoint.text(), false);
+      [hosts, lodging = policy.lodging](const Endpoint& endpoint, const std::string& failure) {
+        if (lodging && (lodging->names(endpoint) || is_model_host(endpoint.host))) return;
+        if (failure.empty()) return hosts->add(endpoint.text(), false);
+        // Both of the loopback's addresses are tried, and programs poll there for a server that starts.
+        if (!endpoint.host.is_loopback()) hosts->add_unreached(failure);
       },
       [watch = engine::GrantWatch{policy, run}]() mutable { return watch.latest(); });
 }
 
-Strings notes_on_refusals(engine::Run& run, const std::string& since, bool has_failed) {
+Strings notes_from_proxy(engine::Run& run, const std::string& since, off_t logged_before, bool has_failed) {
   constexpr std::size_t kMostNotes = 5;
+  const ProxyNews news = run.log().proxy_news(logged_before);
   Strings notes;
+  for (const std::string& cause : news.unreached) {
+    if (has_failed && notes.size() < kMostNotes)
+      notes.push_back(
+          concat(cause, ". The sandbox allows it, so check its name and this machine's network."));
+  }
+  if (!news.may_have_refusals) return notes;
+  const std::size_t most_notes = notes.size() + kMostNotes;
   [[maybe_unused]] const auto read =
       run.store().each_violation_where({.run = run.policy().run_id, .since = since}, [&](const Json& row) {
-        if (row.at("enforced") != true || notes.size() == kMostNotes ||
+        if (row.at("enforced") != true || notes.size() == most_notes ||
             (row.at("tool_name") != kToolProxy && row.at("tool_name") != kLlmProxy))
           return;
         // A commit that goes unsigned succeeds.

@@ -164,8 +164,8 @@ Result<Outcome> run_allowed(Run& run, const ExecRequest& request, const Call& ca
   Outcome outcome = outcome_of(run, *ending, call, launch.argv[0]);
   const auto add = [&](Strings notes) { std::ranges::move(notes, std::back_inserter(outcome.notes)); };
   if (server != nullptr && !server->lodging && outcome.exit_code != 0) add(notes_on_failed_server(launch));
-  if (outcome.kind == Outcome::Kind::exited && run.log().may_have_refusals(logged_before))
-    add(notes_on_refusals(run, started_at, outcome.exit_code != 0));
+  if (outcome.kind == Outcome::Kind::exited)
+    add(notes_from_proxy(run, started_at, logged_before, outcome.exit_code != 0));
   const bool has_failed = outcome.kind == Outcome::Kind::not_started ||
                           (outcome.kind == Outcome::Kind::exited && outcome.exit_code != 0);
   if (server == nullptr && has_failed && live.policy.switches.enabled)

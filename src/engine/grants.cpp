@@ -14,6 +14,7 @@
 #include "policy/egress_rules.hpp"
 #include "policy/grants.hpp"
 #include "policy/host_pattern.hpp"
+#include "policy/inside.hpp"
 #include "policy/issuer.hpp"
 #include "policy/outward_kinds.hpp"
 #include "policy/policy_json.hpp"
@@ -104,7 +105,7 @@ Strings hosts_for(const Run& run, const Proposal& proposal) {
 }  // namespace
 
 Result<> check_is_outside(std::string_view command) {
-  if (variable("BLASTWALL_INSIDE").empty()) return {};
+  if (!is_inside_sandbox()) return {};
   return fail(concat("only a person can use `blastwall ", command,
                      "`, from outside every sandbox; ask the user to run it in their own terminal"));
 }

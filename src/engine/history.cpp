@@ -20,22 +20,24 @@ history::Setup setup_of(const Policy& policy) {
            RunFile::glance(state_dir, id, Reach::shared).is_open;
   };
   const auto report = [state_dir = policy.state_dir](const std::string& id, std::uint64_t call,
-                                                     const Strings& changed, const Strings& unkept) {
-    CallLog{state_dir, id}.add_changes(call, changed, unkept);
+                                                     const Strings& changed, const Strings& unkept,
+                                                     const Strings& removed) {
+    CallLog{state_dir, id}.add_changes(call, changed, unkept, removed);
   };
   return {policy.state_dir,           policy.workspace, policy.run_id, policy.tuning.history_bytes,
           policy.tuning.history_days, is_open,          report};
 }
 
-Strings cut(const Run& run, std::optional<std::uint64_t> next_call) {
+Strings cut(const Run& run, std::optional<std::uint64_t> next_call, bool only_agents) {
   Strings notes;
   for (const RuntimeName name : run.file() != nullptr ? run.policy().runtimes : std::vector<RuntimeName>{})
-    std::ranges::move(run.runtime(name).cut_history(run.live(), next_call), std::back_inserter(notes));
+    std::ranges::move(run.runtime(name).cut_history(run.live(), next_call, only_agents),
+                      std::back_inserter(notes));
   return notes;
 }
 
 history::Setup brought_up_to_date(const Run& run) {
-  record_changes_so_far(run);
+  cut(run, std::nullopt, false);
   return setup_of(run.policy());
 }
 
@@ -102,10 +104,11 @@ void after_agents_call(const Run& run, const Call& call) {
   if (!written.empty()) history::after_tool(setup_of(run.policy()), written);
 }
 
-void record_changes_so_far(const Run& run) { cut(run, std::nullopt); }
+void record_agents_changes(const Run& run) { cut(run, std::nullopt, true); }
 
 Strings before_served_call(const Run& run, std::uint64_t number) {
-  Strings notes = cut(run, number);
+  // The commands of a launched agent announce themselves.
+  Strings notes = cut(run, number, run.policy().agent.is_launched);
   std::erase_if(notes, [](const std::string& note) { return note.starts_with(wall::kRefusedWrite); });
   return notes;
 }

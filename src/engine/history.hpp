@@ -16,8 +16,8 @@ namespace blastwall::engine {
 void after_agents_call(const Run& run, const Call& call);
 /// Puts their changes on record, and into the log.
 void settle_killed_calls(const Run& run);
-/// Has each of the run's sandboxes record its changes so far, before another one may change the same files.
-void record_changes_so_far(const Run& run);
+/// Has a launched agent's own sandbox record its changes so far, before a command may change the same files.
+void record_agents_changes(const Run& run);
 /// Before a call goes to one of the run's servers. Returns notes for the user.
 [[nodiscard]] Strings before_served_call(const Run& run, std::uint64_t number);
 

@@ -42,10 +42,12 @@ Result<OutwardApproval> tell_proxy_of_approval(const Run& run, const Call& call,
   }
   const Gate gate{policy};
   std::vector<egress::Permit> permits;
+  std::optional<Inspection> inspection;
   for (const Finding& finding : gate.examine(call, Venue::behind_wall).findings) {
     const auto* kind = std::ranges::find(kOutwardKinds, finding.rule);
     if (finding.severity != Severity::ask || kind == kOutwardKinds.end() || *kind == kOutwardPrune) continue;
-    const std::vector<Host> hosts = hosts_named_at(finding.place, gate.inspect(call).value_or(Inspection{}));
+    if (!inspection) inspection = gate.inspect(call).value_or(Inspection{});
+    const std::vector<Host> hosts = hosts_named_at(finding.place, *inspection);
     for (const Host& host : hosts) permits.push_back({*kind, host});
     if (hosts.empty()) permits.push_back({*kind});
   }

@@ -33,7 +33,8 @@ Policy policy_for(const Server& server, Policy policy) {
 
 Result<> check_may_host(Run& run) {
   BW_CHECK(run.refresh());
-  if (run.file() == nullptr || run.status() != Status::running) return fail(run_is_over(run.status()).detail);
+  if (run.file() == nullptr || run.status() != Status::running)
+    return fail(run_is_over(run.status(), run.policy().run_id).detail);
   if (run.policy().switches.transaction)
     return fail(
         "servers can't work in a transaction, because each has a sandbox of its own; leave out "

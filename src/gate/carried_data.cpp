@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "base/base64.hpp"
+#include "base/environment.hpp"
 #include "base/escaping.hpp"
 #include "base/secret_names.hpp"
 #include "inspect/word_list.hpp"
@@ -85,15 +86,13 @@ bool holds_plain_secret(std::string_view text, const Policy& policy) {
   if (std::ranges::any_of(stretches_of(text, "-_."), is_token) ||
       std::ranges::any_of(stretches_of(text, "-_"), is_token))
     return true;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const std::string_view name = pair.substr(0, pair.find('='));
-    const std::string_view value = pair.substr(std::min(name.size() + 1, pair.size()));
+  for (const OwnVariable& own : own_variables()) {
+    const std::string_view value = own.value;
     // A development password such as `postgres` is a word of many URLs.
     const bool is_word = value.size() < 2 * kShortestValue &&
                          std::ranges::all_of(value, [](unsigned char c) { return std::islower(c) != 0; });
     if (value.size() >= kShortestValue && !is_word && text.find(value) != kNowhere &&
-        (is_secret_name(name) || std::ranges::count(policy.secrets, name, &Secret::variable) > 0))
+        (is_secret_name(own.name) || std::ranges::count(policy.secrets, own.name, &Secret::variable) > 0))
       return true;
   }
   return false;

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <set>
 
+#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "base/path.hpp"
@@ -127,18 +128,17 @@ Strings notes_on_variables(const Policy& policy, const std::string& run_id, cons
   const Strings inside = sandbox_environment(policy, {}, policy.workspace);
   const std::vector<std::string_view> not_worth_passing = split(kNotWorthPassing, ' ');
   Strings notes;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const std::string name{pair.substr(0, pair.find('='))};
-    if (name.empty() || name.size() + 1 >= pair.size() || !std::ranges::all_of(name, is_in_name)) continue;
+  for (const OwnVariable& own : own_variables()) {
+    const std::string name{own.name};
+    if (name.empty() || own.value.empty() || !std::ranges::all_of(name, is_in_name)) continue;
     const auto sets_it = [&](const std::string& other) {
-      return other.starts_with(pair.substr(0, name.size() + 1));
+      return other.starts_with(own.entry.substr(0, name.size() + 1));
     };
     const auto reads_it = [&](const std::string& text) { return script_reads(text, name); };
     if (!matches_any(not_worth_passing, name) && std::ranges::none_of(inside, sets_it) &&
         std::ranges::count(policy.secrets, name, &Secret::variable) == 0 &&
         (read.contains(name) || std::ranges::any_of(texts, reads_it)))
-      notes.push_back(note_on_variable(run_id, name, pair.substr(name.size() + 1), inspection));
+      notes.push_back(note_on_variable(run_id, name, own.value, inspection));
   }
   return notes;
 }

@@ -9,8 +9,10 @@
 #include "hints/commands.hpp"
 #include "hints/dropped_variables.hpp"
 #include "inspect/program.hpp"
+#include "inspect/word_list.hpp"
 #include "policy/caches.hpp"
 #include "policy/host_pattern.hpp"
+#include "policy/logins/git_settings.hpp"
 #include "policy/logins/helpers.hpp"
 #include "policy/logins/installations.hpp"
 #include "policy/project_secrets.hpp"
@@ -25,6 +27,22 @@ constexpr std::size_t kMostWallNotes = 6;
 constexpr std::size_t kMostPathsLookedAt = 200;
 /// Their logins are files or sockets that no sandbox gets.
 constexpr std::string_view kProgramsWithLogins = "aws az gcloud gsutil kubectl doctl docker gpg";
+
+bool asks_git_to_sign(const Runs& git) {
+  const auto has_word = [&](std::string_view patterns) {
+    return std::ranges::any_of(git.args, [&](const Word& word) { return is_listed(word.text, patterns); });
+  };
+  std::string_view previous;
+  const auto is_capital_s = [&](const Word& word) {
+    if (is_listed(std::exchange(previous, word.text), "-m -am --message")) return false;
+    const std::size_t at = word.text.find_first_not_of("aeinqsv", 1);  // These flags take no value.
+    return word.text.starts_with('-') && at != kNowhere && word.text[at] == 'S';
+  };
+  if (has_word("commit.gpgsign=true commit.gpgSign=true tag.gpgsign=true tag.gpgSign=true")) return true;
+  if (has_word("tag") && has_word("-s -sa -as -sm -asm -sam -u --sign --local-user*")) return true;
+  return has_word("commit commit-tree merge pull rebase revert cherry-pick am") &&
+         (has_word("--gpg-sign*") || std::ranges::any_of(git.args, is_capital_s));
+}
 
 class WallExplainer {
  public:
@@ -241,6 +259,9 @@ class WallExplainer {
     if (is_one_of(runs.program, {"ssh", "scp", "sftp", "ssh-add"})) explain_ssh();
     for (const Remote& remote : runs.program == "git" ? remotes_used_by(runs) : std::vector<Remote>{})
       explain_remote(remote);
+    // Where git has our signing program, that says so itself.
+    if (runs.program == "git" && asks_git_to_sign(runs) && !has_signer(policy_, signing_settings(policy_)))
+      add("git can't sign here, because the sandbox hides the user's keys. " + allowing("--sign"));
     if (contains(split(kProgramsWithLogins, ' '), runs.program)) {
       add(concat("the sandbox hides whatever login or socket ", runs.program,
                  " has on the host. If that is why it failed, ask the user to do this step."));

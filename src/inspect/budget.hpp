@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "base/deadline.hpp"
 #include "base/limits.hpp"
@@ -61,7 +63,24 @@ class Budget {
     work(bytes);
   }
 
+  /// Makes room for one more item, and accounts for it. A vector that grows holds its items twice for a
+  /// moment.
+  template <class Item>
+  std::vector<Item>& room_in(std::vector<Item>& items) {
+    if (items.size() < items.capacity()) return items;
+    const std::size_t more = std::max<std::size_t>(items.size(), 1);
+    allocate(more * sizeof(Item) + (items.empty() ? kBytesBesideBlock : 0));
+    items.reserve(items.size() + more);
+    return items;
+  }
+
+  /// Accounts for the program itself, and for the copies of a call that its way to the inspectors makes.
+  void hold_call(std::size_t bytes) { allocated_ += kBytesOfProgram + kCopiesOfCall * bytes; }
+
  private:
+  static constexpr std::size_t kBytesBesideBlock = 16;
+  static constexpr std::size_t kBytesOfProgram = std::size_t{32} << 20;
+  static constexpr std::size_t kCopiesOfCall = 4;
   static constexpr std::size_t kBytesPerClockReading = std::size_t{64} << 10;
   static constexpr std::size_t kMaxAllocated = 16 * kMaxCallBytes;
 

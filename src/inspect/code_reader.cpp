@@ -88,10 +88,10 @@ void CodeReader::adopt(Effects effects, const RunsCode& code, Place start) {
     }
     if (auto* inner = std::get_if<RunsCode>(&effect)) {
       inherit(*inner, code, budget_);
-      found_.effects.push_back(effect);
+      budget_.room_in(found_.effects).push_back(effect);
       read_nested(*inner);
     } else {
-      found_.effects.push_back(std::move(effect));
+      budget_.room_in(found_.effects).push_back(std::move(effect));
     }
   }
 }

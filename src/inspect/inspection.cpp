@@ -61,7 +61,10 @@ struct Argument {
 
 class Inspector {
  public:
-  Inspector(const Tool& tool, const std::string& home) : tool_{tool}, reader_{found_, home} {}
+  Inspector(const Tool& tool, const std::string& home, std::size_t call_bytes)
+      : tool_{tool}, reader_{found_, home} {
+    reader_.budget().hold_call(call_bytes);
+  }
 
   Result<Inspection> inspect(const Json& args, const Surroundings& surroundings) && {
     if (args.is_object()) BW_CHECK(read_object(args, surroundings));
@@ -336,7 +339,7 @@ Result<Inspection> inspect_call(const Call& call, const Tool& tool, const Surrou
   std::size_t bytes = 0;
   BW_CHECK(check_limits(call.args, 0, bytes));
   try {
-    return Inspector{tool, surroundings.home}.inspect(call.args, surroundings);
+    return Inspector{tool, surroundings.home, bytes}.inspect(call.args, surroundings);
   } catch (const LimitPassed& limit) {
     return fail(limit.what());
   }

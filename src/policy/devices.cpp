@@ -1,10 +1,10 @@
 #include "policy/devices.hpp"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/sysmacros.h>
 
 #include "base/files.hpp"
+#include "base/globbing.hpp"
 #include "base/path.hpp"
 #include "policy/toolchains.hpp"
 
@@ -37,11 +37,7 @@ constexpr std::string_view kRefusedClasses =
 Strings matching(std::string_view patterns) {
   Strings paths;
   for (const std::string_view pattern : split(patterns, ' ')) {
-    glob_t found{};
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): only the expansion of `~` is unsafe.
-    if (glob(std::string{pattern}.c_str(), 0, nullptr, &found) == 0)
-      paths.insert(paths.end(), found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
+    std::ranges::move(paths_matching(std::string{pattern}), std::back_inserter(paths));
   }
   return paths;
 }

@@ -3,11 +3,13 @@
 #include <fnmatch.h>
 
 #include <cctype>
+#include <climits>
 
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
 #include "policy/host_git.hpp"
+#include "policy/repository.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall {
@@ -118,12 +120,46 @@ class ConfigParser {
   bool is_whole_ = false;
 };
 
-bool is_included(const GitSetting& setting, const std::string& home, const std::string& git_dir) {
+/// As in git, only `**` between slashes, or at an end beside one, matches a slash.
+bool matches_git_pattern(const std::string& pattern, const std::string& text) {
+  const bool is_deep = pattern.starts_with("**/") || pattern.find("/**") != kNowhere;
+  const std::string without_folders = replace_all(pattern, "**/", "");
+  return fnmatch(pattern.c_str(), text.c_str(), is_deep ? 0 : FNM_PATHNAME) == 0 ||
+         (is_deep && fnmatch(without_folders.c_str(), text.c_str(), FNM_PATHNAME) == 0);
+}
+
+/// The conditions on a repository's branch and on its remotes.
+bool repository_meets(const std::string& condition, const std::string& git_dir) {
+  constexpr std::string_view kOnBranch = "onbranch:";
+  constexpr std::string_view kHasRemote = "hasconfig:remote.*.url:";
+  constexpr std::string_view kBranchHead = "ref: refs/heads/";
+  if (git_dir.empty()) return false;
+  if (condition.starts_with(kOnBranch)) {
+    const std::string head = read_file(git_dir + "/HEAD", PATH_MAX).value_or("");
+    return head.starts_with(kBranchHead) &&
+           matches_git_pattern(condition.substr(kOnBranch.size()) + (condition.ends_with('/') ? "**" : ""),
+                               std::string{trim(std::string_view{head}.substr(kBranchHead.size()))});
+  }
+  if (!condition.starts_with(kHasRemote)) return false;
+  const std::string shared = read_git_pointer(git_dir + "/commondir");
+  const std::string text =
+      read_file((shared.empty() ? git_dir : shared) + "/config", kMaxGitConfigBytes).value_or("");
+  return std::ranges::any_of(parse_git_config(text), [&](const GitSetting& own) {
+    return own.section == "remote" && own.name == "url" &&
+           matches_git_pattern(condition.substr(kHasRemote.size()), own.value);
+  });
+}
+
+/// A sandbox can choose the branch and add a remote, so those choose no file that must be `out_of_reach`.
+bool is_included(const GitSetting& setting, const std::string& home, const std::string& git_dir,
+                 bool out_of_reach) {
   if (setting.name != "path") return false;
   if (setting.section == "include") return true;
   const std::string& condition = setting.subsection;
   const bool ignores_case = condition.starts_with("gitdir/i:");
-  if (setting.section != "includeif" || (!ignores_case && !condition.starts_with("gitdir:"))) return false;
+  if (setting.section != "includeif") return false;
+  if (!ignores_case && !condition.starts_with("gitdir:"))
+    return !out_of_reach && repository_meets(condition, git_dir);
   const std::string pattern = expand_home(condition.substr(condition.find(':') + 1), home);
   return fnmatch(
              concat(pattern.starts_with('/') ? "" : "*/", pattern, pattern.ends_with('/') ? "*" : "").c_str(),
@@ -137,7 +173,7 @@ void load(const std::string& path, const std::string& home, const std::string& g
   if (!text || (!write_roots.empty() && is_open_to_sandbox(path, write_roots))) return;
   for (const GitSetting& setting : parse_git_config(*text)) {
     settings.push_back(setting);
-    if (is_included(setting, home, git_dir)) {
+    if (is_included(setting, home, git_dir, !write_roots.empty())) {
       load(join_path(parent_path(path), expand_home(setting.value, home)), home, git_dir, files_left,
            write_roots, settings);
     }

@@ -24,7 +24,7 @@ struct GitSetting {
 /// Whether all of it can be read.
 [[nodiscard]] bool is_whole_git_config(std::string_view text);
 /// The settings of a file and, in their place, of the files that it includes. Empty if it can't be read.
-/// `git_dir` decides which `includeIf "gitdir:..."` apply.
+/// `git_dir` decides which `includeIf` apply.
 [[nodiscard]] std::vector<GitSetting> load_git_config(const std::string& path, const std::string& home,
                                                       const std::string& git_dir);
 /// The folder of the user's own git files, such as `ignore`.

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/clock.hpp"
+#include "base/environment.hpp"
 #include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -16,16 +17,6 @@ namespace blastwall {
 namespace {
 
 constexpr std::size_t kLongestAnswer = std::size_t{64} << 20;
-
-/// The folders of a PATH in which no sandbox could have put a program.
-Strings trusted_folders(const Policy& policy, std::string_view search_path) {
-  Strings folders;
-  for (const std::string_view folder : split(search_path, ':')) {
-    if (folder.starts_with('/') && !is_open_to_sandbox(std::string{folder}, policy.write_roots))
-      folders.emplace_back(folder);
-  }
-  return folders;
-}
 
 std::string find_trusted_program(const Policy& policy, std::string_view search_path,
                                  const std::string& name) {
@@ -99,6 +90,15 @@ bool is_open_to_sandbox(const std::string& path, const Strings& write_roots) {
          (real != path && std::ranges::any_of(links_in_path(path), is_writable));
 }
 
+Strings trusted_folders(const Policy& policy, std::string_view search_path) {
+  Strings folders;
+  for (const std::string_view folder : split(search_path, ':')) {
+    if (folder.starts_with('/') && !is_open_to_sandbox(std::string{folder}, policy.write_roots))
+      folders.emplace_back(folder);
+  }
+  return folders;
+}
+
 bool leads_to_sandbox(const Policy& policy, std::string_view command) {
   const Strings folders = trusted_folders(policy, variable("PATH"));
   // A folder such as ~/.local/bin may hold a link into the workspace.
@@ -128,12 +128,12 @@ GitAnswer ask_users_program(const Policy& policy, Strings argv, std::string_view
   const std::string search_path = join(trusted_folders(policy, variable("PATH") + ":/usr/bin:/bin"), ":");
   variables.insert(variables.end(), {"PATH=" + search_path, "HOME=" + policy.home});
   const Strings fixed = variables;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const std::string_view start = pair.substr(0, pair.find('=') + 1);
+  for (const OwnVariable& own : own_variables()) {
+    const std::string_view start = own.entry.substr(0, own.name.size() + 1);
     const auto is_same = [&](const std::string& other) { return other.starts_with(start); };
-    if (!start.starts_with("GIT_") && std::ranges::none_of(fixed, is_same) && !names_open_path(policy, pair))
-      variables.emplace_back(pair);
+    if (!start.starts_with("GIT_") && std::ranges::none_of(fixed, is_same) &&
+        !names_open_path(policy, own.entry))
+      variables.emplace_back(own.entry);
   }
   std::string program = find_trusted_program(policy, search_path, expand_home(argv[0], policy.home));
   return answer_of(

@@ -16,6 +16,9 @@ struct GitAnswer {
 /// Whether a sandbox could change what this absolute path leads to.
 [[nodiscard]] bool is_open_to_sandbox(const std::string& path, const Strings& write_roots);
 
+/// The folders of a PATH in which no sandbox could have put a program.
+[[nodiscard]] Strings trusted_folders(const Policy& policy, std::string_view search_path);
+
 /// Whether a shell command names a file or a program that a sandbox could change.
 [[nodiscard]] bool leads_to_sandbox(const Policy& policy, std::string_view command);
 

@@ -5,16 +5,11 @@
 
 #include "base/files.hpp"
 #include "base/path.hpp"
+#include "policy/host_git.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall {
 namespace {
-
-bool run_can_change(const Policy& policy, const std::string& path) {
-  const auto is_writable = [&](const std::string& some) { return is_within_any(some, policy.write_roots); };
-  return is_writable(resolve_path(path)) ||
-         std::ranges::any_of(links_in_path(path), is_writable, &Link::path);
-}
 
 std::string interpreter_line(const std::string& program) {
   std::array<char, 256> start{};
@@ -42,15 +37,6 @@ Strings paths_in_word(const std::string& word, const std::string& home) {
 
 }  // namespace
 
-Strings path_out_of_reach(const Policy& policy) {
-  const std::string path = variable("PATH");
-  Strings folders;
-  for (const std::string_view folder : split(path, ':')) {
-    if (folder.starts_with('/') && !run_can_change(policy, std::string{folder})) folders.emplace_back(folder);
-  }
-  return folders;
-}
-
 Strings located_notify_command(const Policy& policy, Strings words) {
   const auto from_file = [&](const std::string& word) {
     return join_path(parent_path(policy.policy_file), expand_home(word, policy.home));
@@ -62,7 +48,7 @@ Strings located_notify_command(const Policy& policy, Strings words) {
   if (contains(words[0], '/')) {
     candidates.push_back(from_file(words[0]));
   } else {
-    for (const std::string& folder : path_out_of_reach(policy))
+    for (const std::string& folder : trusted_folders(policy, variable("PATH")))
       candidates.push_back(join_path(folder, words[0]));
   }
   const auto found = std::ranges::find_if(candidates, [](const std::string& path) {
@@ -76,12 +62,13 @@ Strings located_notify_command(const Policy& policy, Strings words) {
 Result<> check_notify_command(const Policy& policy) {
   if (policy.notify.empty()) return {};
   // Interpreters load code from the home folder.
-  if (run_can_change(policy, policy.home)) return fail("the run can write to the home folder");
+  if (is_open_to_sandbox(policy.home, policy.write_roots))
+    return fail("the run can write to the home folder");
   Strings words = policy.notify;
   words.push_back(interpreter_line(words[0]));
   for (const std::string& word : words) {
     for (const std::string& path : paths_in_word(word, policy.home)) {
-      if (run_can_change(policy, path)) return fail("the run can change " + path);
+      if (is_open_to_sandbox(path, policy.write_roots)) return fail("the run can change " + path);
     }
   }
   return {};

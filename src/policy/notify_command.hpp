@@ -13,7 +13,5 @@ namespace blastwall {
 [[nodiscard]] Strings located_notify_command(const Policy& policy, Strings words);
 /// Fails if the run can change the program, its interpreter or a file that an argument names.
 [[nodiscard]] Result<> check_notify_command(const Policy& policy);
-/// The folders of PATH that the run can't change.
-[[nodiscard]] Strings path_out_of_reach(const Policy& policy);
 
 }  // namespace blastwall

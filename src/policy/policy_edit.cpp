@@ -11,6 +11,7 @@
 #include "policy/grants.hpp"
 #include "policy/outward_kinds.hpp"
 #include "policy/policy_file.hpp"
+#include "policy/policy_text.hpp"
 #include "policy/repository.hpp"
 #include "policy/trust.hpp"
 

@@ -43,20 +43,6 @@ inline constexpr std::size_t kMaxPolicyFileBytes = std::size_t{1} << 20;
 [[nodiscard]] Result<PolicyFile> parse_policy_file(std::string_view bytes, const std::string& path,
                                                    const Strings& rule_ids);
 
-/// Where a policy's text has the value of a key of its top level, in bytes.
-struct KeyPlace {
-  bool is_there = false;
-  std::size_t begin = 0;  ///< If it isn't there, where a line for it can go.
-  std::size_t end = 0;
-  Strings entries;  ///< Of a list.
-  std::size_t end_of_last = 0;
-};
-/// The text must have passed `parse_policy_file`.
-[[nodiscard]] Result<KeyPlace> place_of_key(std::string_view text, std::string_view key);
-/// The same text, in which the action of this rule is `log`.
-[[nodiscard]] Result<std::string> with_rule_logged(std::string text, std::string_view id,
-                                                   std::string_view line_end);
-
 /// PORT or HOST_PORT:PORT, as the host's port and the sandbox's.
 [[nodiscard]] Result<std::pair<std::uint16_t, std::uint16_t>> read_published_port(const Given& ports);
 [[nodiscard]] Result<std::string> read_variable_name(const Given& name);

@@ -23,3 +23,18 @@
 #include BLASTWALL_TOML_UNICODE
 #pragma pop_macro("TOML_UNREACHABLE")
 #include <toml++/toml.h>
+
+#include "base/encoding.hpp"
+#include "base/text.hpp"
+
+namespace blastwall {
+
+/// In bytes. The parser counts lines and characters from 1, and passes over a byte order mark.
+[[nodiscard]] inline std::size_t offset_of(std::string_view text, toml::source_position position) {
+  std::string_view rest = without_bom(text);
+  for (; position.line > 1; --position.line) rest.remove_prefix(rest.find('\n') + 1);
+  for (; position.column > 1 && !rest.empty(); --position.column) take_character(rest);
+  return text.size() - rest.size();
+}
+
+}  // namespace blastwall

@@ -4,6 +4,7 @@
 #include "base/hash.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "policy/inside.hpp"
 #include "policy/repository.hpp"
 #include "policy/settings.hpp"
 
@@ -51,7 +52,7 @@ Result<> record_trust(const std::string& state_dir, const std::string& path, std
 Result<> require_trust(const std::string& state_dir, const std::string& path, std::string_view content) {
   const auto record = read_file(record_path(state_dir, path), 4096);
   if (record && *record == record_of(content)) return {};
-  if (!variable("BLASTWALL_INSIDE").empty())
+  if (is_inside_sandbox())
     return fail(concat("this is already a sandbox, which can't see whether ", path,
                        " is trusted; run the command without blastwall"));
   return fail(

@@ -1,8 +1,7 @@
 #include "reports/otlp.hpp"
 
-#include <charconv>
-
 #include "base/hash.hpp"
+#include "base/moment.hpp"
 
 namespace blastwall {
 namespace {
@@ -38,15 +37,7 @@ class SpanAttributes {
 
 /// Since 1970, of a text that `timestamp_now` wrote.
 std::uint64_t micros_in(std::string_view timestamp) {
-  const auto number = [&](std::size_t start, std::size_t size) {
-    const std::string_view digits = timestamp.substr(std::min(start, timestamp.size()), size);
-    int value = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    return value;
-  };
-  const std::chrono::sys_days day{std::chrono::year{number(0, 4)} / number(5, 2) / number(8, 2)};
-  const auto moment = day + std::chrono::hours{number(11, 2)} + std::chrono::minutes{number(14, 2)} +
-                      std::chrono::seconds{number(17, 2)} + std::chrono::microseconds{number(20, 6)};
+  const Moment moment = read_moment(timestamp).value_or(Moment{});
   return static_cast<std::uint64_t>(std::max<std::int64_t>(moment.time_since_epoch().count(), 0));
 }
 

@@ -22,6 +22,7 @@
 #include "store/postgres.hpp"
 #include "workspace/guard/held_files.hpp"
 #include "workspace/history/file_tools.hpp"
+#include "workspace/transaction/set_aside.hpp"
 #include "workspace/transaction/shelf.hpp"
 #include "workspace/transaction/transaction.hpp"
 
@@ -241,7 +242,7 @@ class Pruner {
       }
     };
     const auto any = [](auto&&...) { return true; };
-    remove_in(state_dir_ + "/set-aside", order_.before, done_.set_aside_folders, any);
+    remove_in(set_aside_folder(state_dir_), order_.before, done_.set_aside_folders, any);
     remove_in(guard::held_folder(state_dir_), order_.before, done_.leftovers,
               [](const std::string&, const struct stat& file) {
                 return std::chrono::seconds{time(nullptr) - file.st_mtime} > kLifeOfHeldFiles;

@@ -34,7 +34,7 @@ struct Tally {
     also_found += more.also_found;
   }
 
-  /// A run's allowed calls count on its first day, so a later day may have too few to give a rate.
+  /// The calls of a run whose log is gone count on its first day, so a later day may have too few for a rate.
   Json to_json(std::uint64_t among) const {
     const bool has_rate = among > 0 && violating_calls <= among;
     return {
@@ -106,12 +106,9 @@ class Report {
  public:
   explicit Report(const AuditSelection& selection) : selection_{selection} {}
 
-  void add_run(const RunRecord& run) {
-    const std::string tenant = text_at(run.policy, "tenant_id");
-    if (run.created_at < selection_.since || (!selection_.tenant.empty() && tenant != selection_.tenant))
-      return;
-    ++runs_;
-    add(tenant, run.created_at, {.calls = run.usage.tool_calls});
+  void add_runs(const Json& group) {
+    runs_ += group.at("runs").get<std::uint64_t>();
+    add(text_at(group, "tenant_id"), text_at(group, "period"), {.calls = group.at("tool_calls")});
   }
 
   void add_row(const Json& row) {
@@ -172,12 +169,10 @@ Result<Json> violation_report(Store& store, AuditSelection selection) {
   Report report{selection};
   // The rows first: a live run has counted a call before it writes that call's row.
   BW_CHECK(each_selected_row(store, selection, [&](const Json& row) { report.add_row(row); }, true));
-  if (selection.run.empty()) {
-    BW_CHECK(store.each_run([&](const RunRecord& run) { report.add_run(run); }, filter_for(selection, true)));
-  } else {
-    BW_TRY(const RunRecord run, store.find_run(selection.run));
-    report.add_run(run);
-  }
+  BW_CHECK(store.archive());
+  Statistics statistics{store.state_dir()};
+  BW_CHECK(statistics.each_group_of_runs(filter_for(selection, true), kDateLength,
+                                         [&](const Json& group) { report.add_runs(group); }));
   return report.to_json();
 }
 

@@ -15,12 +15,9 @@ namespace {
 constexpr std::size_t kShortId = 8;
 constexpr std::array<std::string_view, 4> kCallStateNames{"decided", "running", "ended", "interrupted"};
 
-template <class Wanted>
-bool has_call(const LogReader& reader, const Wanted& is_wanted) {
-  return std::ranges::any_of(reader.entries(), [&](const LogEntry& entry) {
-    const auto* call = std::get_if<LoggedCall>(&entry);
-    return call != nullptr && is_wanted(*call);
-  });
+bool is_running_call(const LogEntry& entry) {
+  const auto* call = std::get_if<LoggedCall>(&entry);
+  return call != nullptr && call->state == LoggedCall::State::running;
 }
 
 std::set<std::string> shown_paths(const RunLog& log, const std::set<std::string>& paths,
@@ -59,19 +56,12 @@ Result<> RunLog::read_on() {
   const bool has_ended = run_->file() == nullptr || blastwall::is_over(*run_->file());
   record_ = run_->record();
   BW_CHECK(reader_.read_on());
-  const auto cut_short = std::ranges::count_if(reader_.entries(), [](const LogEntry& entry) {
-    const auto* call = std::get_if<LoggedCall>(&entry);
-    return call != nullptr &&
-           (call->state == LoggedCall::State::interrupted || (call->ended && !call->ended->why.empty()));
-  });
-  if (std::exchange(settled_calls_, cut_short) < cut_short) {
+  if (std::exchange(settled_calls_, reader_.calls_cut_short()) < reader_.calls_cut_short()) {
     engine::settle_killed_calls(*run_);
     BW_CHECK(reader_.read_on());
   }
   if (fetched_) run_->shared_log().send();
-  is_over_ = has_ended && !has_call(reader_, [](const LoggedCall& call) {
-               return call.state == LoggedCall::State::running;
-             });
+  is_over_ = has_ended && std::ranges::none_of(reader_.entries(), is_running_call);
   return {};
 }
 
@@ -126,6 +116,11 @@ Json RunLog::row_of(const LogEntry& entry, std::size_t most_paths) const {
   const CallDecided& decided = call.decided;
   const std::optional<double> seconds = seconds_of(call);
   const std::set<std::string> changed = shown_paths(*this, call.traces.changed, most_paths);
+  Strings removed;
+  for (const std::string& name : changed) {
+    if (!call.traces.removed.empty() && call.traces.removed.contains(join_path(workspace_, name)))
+      removed.push_back(name);
+  }
   return {{"run_id", record_.id},
           {"call", decided.call},
           {"time", decided.time},
@@ -141,6 +136,7 @@ Json RunLog::row_of(const LogEntry& entry, std::size_t most_paths) const {
           {"stopped_by", or_null(call.ended ? call.ended->why : "")},
           {"seconds", seconds ? Json(*seconds) : Json()},
           {"changed", changed},
+          {"removed", removed},
           {"unnamed_changes", call.traces.unnamed_changes + call.traces.changed.size() - changed.size()},
           {"unkept", shown_paths(*this, call.traces.unkept, std::max<std::size_t>(most_paths, 1))},
           {"undone", call.is_undone},

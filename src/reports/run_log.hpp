@@ -43,7 +43,7 @@ class RunLog {
   RunRecord record_;
   bool is_over_ = false;
   Result<> fetched_;
-  std::ptrdiff_t settled_calls_ = 0;  ///< How many were cut short when history last completed their records.
+  std::uint64_t settled_calls_ = 0;  ///< How many were cut short when history last completed their records.
 };
 
 /// How long the call took, or has run so far. Nothing if it never started, or was interrupted.

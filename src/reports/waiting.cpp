@@ -10,12 +10,12 @@ Strings ids_in(const Waits& waits) {
   return ids;
 }
 
-Result<Waits> runs_that_wait(Store& store, const Filter& filter, const PendingProbe& probe) {
-  const auto has_changed = [&](const std::string& id) {
-    if (probe) return probe(id);
-    const auto run = engine::Run::open(id);
-    return run && engine::has_pending_changes(**run);
-  };
+bool has_changed_layers(const std::string& run_id) {
+  const auto run = engine::Run::open(run_id);
+  return run && engine::has_pending_changes(**run);
+}
+
+Result<Waits> runs_that_wait(Store& store, const Filter& filter, const PendingProbe& has_changed) {
   // Their rows say that they are running until then.
   BW_CHECK(store.archive_single_calls());
   const Strings with_layers = pending_transactions(store.state_dir());

@@ -165,9 +165,10 @@ class Runtime {
   /// Whether the shared sandbox is standing.
   [[nodiscard]] virtual bool has_sandbox(const LiveRun& /*run*/) const { return false; }
   /// Has the run's live sandboxes close their records of changes, and returns notes for the user. What they
-  /// change from now on is `next_call`'s, if that is given.
+  /// change from now on is `next_call`'s, if that is given. `only_agents` asks just a launched agent's own.
   [[nodiscard]] virtual Strings cut_history(const LiveRun& /*run*/,
-                                            std::optional<std::uint64_t> /*next_call*/) const {
+                                            std::optional<std::uint64_t> /*next_call*/,
+                                            bool /*only_agents*/) const {
     return {};
   }
   /// Returns when the shared sandbox has no processes. If the run is over, its private folders have gone too.

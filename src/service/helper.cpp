@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/packet.hpp"
@@ -17,8 +18,8 @@ namespace {
 Strings environment_without_token() {
   Strings variables;
   const std::string token = concat(kOperatorTokenVariable, "=");
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view{*entry}.starts_with(token)) variables.emplace_back(*entry);
+  for (const OwnVariable& own : own_variables()) {
+    if (!own.entry.starts_with(token)) variables.emplace_back(own.entry);
   }
   return variables;
 }

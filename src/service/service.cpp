@@ -151,8 +151,7 @@ Result<Waits> Service::waits(const Filter& filter) {
   return runs_that_wait(store_, filter, [&](const std::string& id) {
     const off_t log_size = CallLog{store_.state_dir(), id}.size();
     if (const auto known = probed_.find(id); known && known->log_size == log_size) return known->has_changes;
-    const auto run = engine::Run::open(id);
-    const bool has_changes = run && engine::has_pending_changes(**run);
+    const bool has_changes = has_changed_layers(id);
     probed_.put(id, {log_size, has_changes});
     return has_changes;
   });

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/cache.hpp"
 #include "base/clock.hpp"
 #include "base/json.hpp"
-#include "service/cache.hpp"
 #include "service/caller.hpp"
 #include "service/tickets.hpp"
 #include "store/store.hpp"

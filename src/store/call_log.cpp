@@ -105,17 +105,20 @@ off_t CallLog::size() const {
   return status ? status->st_size : 0;
 }
 
-bool CallLog::may_have_refusals(off_t earlier_size) const {
-  constexpr std::size_t kLongestLineOfHost = 1024;
-  if (earlier_size > 0 && size() == earlier_size) return false;
+ProxyNews CallLog::proxy_news(off_t earlier_size) const {
+  constexpr std::size_t kLongestLineOfHost = 4096;
+  if (earlier_size > 0 && size() == earlier_size) return {};
   const auto file = open_file(path_, O_RDONLY);
-  if (!file || lseek(file->get(), earlier_size, SEEK_SET) < 0) return true;
+  if (!file || lseek(file->get(), earlier_size, SEEK_SET) < 0) return {.may_have_refusals = true};
   const std::string added = read_all(*file, path_, kRoomForEvents).value_or("");
-  return std::ranges::any_of(split(added, '\n'), [](std::string_view line) {
+  ProxyNews news;
+  for (const std::string_view line : split(added, '\n')) {
     const auto record = line.size() <= kLongestLineOfHost ? log_record_in(line) : std::nullopt;
-    const auto* host = record ? std::get_if<HostContacted>(&*record) : nullptr;
-    return host != nullptr && host->is_refused;
-  });
+    if (!record) continue;
+    if (const auto* host = std::get_if<HostContacted>(&*record)) news.may_have_refusals |= host->is_refused;
+    if (const auto* host = std::get_if<HostUnreached>(&*record)) news.unreached.insert(host->cause);
+  }
+  return news;
 }
 
 Result<Fd> CallLog::open_with_room(std::size_t bytes, std::uint64_t limit) const {
@@ -156,13 +159,16 @@ Result<RunningCall> CallLog::start(std::uint64_t call) const {
   return RunningCall{std::move(file), call};
 }
 
-void CallLog::add_changes(std::uint64_t call, Strings changed, Strings unkept) const {
+void CallLog::add_changes(std::uint64_t call, Strings changed, Strings unkept, Strings removed) const {
   if (changed.empty() && unkept.empty()) return;
   const Redactor redactor{Json{}};
   redact_and_sort(changed, redactor);
   redact_and_sort(unkept, redactor);
+  redact_and_sort(removed, redactor);
   PathsChanged record{call, PackedPaths::of(changed), PackedPaths::of(unkept)};
-  if (append(log_line(record), kRoomForNames)) return;
+  std::string lines = log_line(record);
+  if (!removed.empty()) lines += log_line(PathsRemoved{call, PackedPaths::of(removed)});
+  if (append(lines, kRoomForNames)) return;
   record.unnamed = changed.size() - std::min(changed.size(), kFewestPathsNamed);
   changed.resize(changed.size() - record.unnamed);
   record.changed = PackedPaths::of(changed);
@@ -179,11 +185,19 @@ void CallLog::add_event(LogEvent kind, const std::string& text, std::vector<std:
 }
 
 void HostLog::add(const std::string& host, bool is_refused) {
+  add_once(HostContacted{Redactor{Json{}, secrets_}.text(host), is_refused});
+}
+
+void HostLog::add_unreached(const std::string& cause) {
+  add_once(HostUnreached{shorten(Redactor{Json{}, secrets_}.text(cause), kLongestRemark)});
+}
+
+void HostLog::add_once(const LogRecord& record) {
+  const std::string line = log_line(record);
   const std::scoped_lock lock{mutex_};
   const auto size = static_cast<std::uint64_t>(log_.size());
   if (std::exchange(expected_size_, size) != size) added_.clear();
-  if (added_.size() >= kMostHostsInARow || !added_.emplace(host, is_refused).second) return;
-  const std::string line = log_line(HostContacted{Redactor{Json{}, secrets_}.text(host), is_refused});
+  if (added_.size() >= kMostHostsInARow || !added_.insert(line).second) return;
   if (log_.append(line, kRoomForNames)) expected_size_ += line.size();
 }
 

@@ -33,6 +33,11 @@ class RunningCall {
   std::chrono::steady_clock::time_point started_at_ = std::chrono::steady_clock::now();
 };
 
+struct ProxyNews {
+  bool may_have_refusals = false;   ///< It spares a look at the audit.
+  std::set<std::string> unreached;  ///< Why it couldn't connect to hosts that are allowed.
+};
+
 /// Writes to one run's log. It holds only a path, so any thread or fork may use it, beside other processes.
 /// What can't be written is left out, and changes no decision.
 class CallLog {
@@ -44,16 +49,17 @@ class CallLog {
   [[nodiscard]] std::uint64_t latest_call() const;
 
   [[nodiscard]] off_t size() const;
-  /// False if the proxy has refused nothing since the log had that size. It spares a look at the audit.
-  [[nodiscard]] bool may_have_refusals(off_t earlier_size) const;
+  /// What the proxy has logged since the log had that size.
+  [[nodiscard]] ProxyNews proxy_news(off_t earlier_size) const;
   /// Makes the file, unless it is there.
   void create() const;
   /// Returns the call's number, or 0 if it couldn't get one. A call that has a number keeps it.
   [[nodiscard]] std::uint64_t add_call(CallDecided call) const;
   [[nodiscard]] Result<RunningCall> start(std::uint64_t call) const;
-  /// The paths are absolute, and `unkept` are those whose earlier version was not kept. It may be repeated,
-  /// also after the call's end. With 0, the call is the one that started last.
-  void add_changes(std::uint64_t call, Strings changed, Strings unkept = {}) const;
+  /// The paths are absolute. Of the changed ones, `unkept` are those whose earlier version was not kept, and
+  /// `removed` those that are gone. It may be repeated, also after the call's end. With 0, the call is the
+  /// one that started last.
+  void add_changes(std::uint64_t call, Strings changed, Strings unkept = {}, Strings removed = {}) const;
   /// They must be redacted already.
   void add_wanted_hosts(std::uint64_t call, Strings hosts) const;
   /// An undo marks `calls` as undone, and a redo takes the mark away.
@@ -74,12 +80,15 @@ class HostLog {
   HostLog(CallLog log, std::vector<Secret> secrets) : log_{std::move(log)}, secrets_{std::move(secrets)} {}
 
   void add(const std::string& host, bool is_refused);
+  void add_unreached(const std::string& cause);
 
  private:
+  void add_once(const LogRecord& record);
+
   CallLog log_;
   std::vector<Secret> secrets_;
   std::mutex mutex_;
-  std::set<std::pair<std::string, bool>> added_;
+  std::set<std::string> added_;
   std::uint64_t expected_size_ = 0;
 };
 

@@ -18,7 +18,8 @@ bool is_call_locked(const Fd& file, std::uint64_t call) {
 }  // namespace
 
 void Traces::add(const Traces& more) {
-  for (const auto names : {&Traces::changed, &Traces::unkept, &Traces::hosts, &Traces::refused_hosts})
+  for (const auto names :
+       {&Traces::changed, &Traces::removed, &Traces::unkept, &Traces::hosts, &Traces::refused_hosts})
     (this->*names).insert((more.*names).begin(), (more.*names).end());
   unnamed_changes += more.unnamed_changes;
 }
@@ -37,7 +38,9 @@ Result<> LogReader::read_on() {
   // A call writes its end before it unlocks, so one that still has none after this never will.
   BW_CHECK(read_lines(*file));
   for (const std::uint64_t call : unlocked) {
-    if (std::erase(source().unended, call) > 0) call_to_change(call)->state = LoggedCall::State::interrupted;
+    if (std::erase(source().unended, call) == 0) continue;
+    call_to_change(call)->state = LoggedCall::State::interrupted;
+    ++calls_cut_short_;
   }
   return {};
 }
@@ -85,7 +88,9 @@ void LogReader::set_gone(const std::string& replica, bool is_gone) {
   const auto state = is_gone ? LoggedCall::State::interrupted : LoggedCall::State::running;
   for (const std::uint64_t number : theirs.unended) {
     auto& call = std::get<LoggedCall>(entries_[theirs.places.at(number)]);
-    call.revision += std::exchange(call.state, state) != state;
+    if (std::exchange(call.state, state) == state) continue;
+    ++call.revision;
+    calls_cut_short_ += is_gone;
   }
 }
 
@@ -151,14 +156,25 @@ void LogReader::take(CallEnded record) {
   if (call == nullptr) return;
   std::erase(source().unended, record.call);
   call->state = LoggedCall::State::ended;
+  calls_cut_short_ += !record.why.empty();
   call->ended = std::move(record);
 }
 
 void LogReader::take(const PathsChanged& record) {
   Traces& traces = traces_of(record.call);
-  for (std::string& path : record.changed.unpacked()) traces.changed.insert(std::move(path));
+  for (std::string& path : record.changed.unpacked()) {
+    traces.removed.erase(path);
+    traces.changed.insert(std::move(path));
+  }
   for (std::string& path : record.unkept.unpacked()) traces.unkept.insert(std::move(path));
   traces.unnamed_changes += record.unnamed;
+}
+
+void LogReader::take(const PathsRemoved& record) {
+  Traces& traces = traces_of(record.call);
+  for (std::string& path : record.paths.unpacked()) {
+    if (traces.changed.contains(path)) traces.removed.insert(std::move(path));
+  }
 }
 
 void LogReader::take(HostContacted record) {

@@ -14,6 +14,7 @@ namespace blastwall {
 /// What a call has left outside its own output. The paths are absolute.
 struct Traces {
   std::set<std::string> changed;
+  std::set<std::string> removed;  ///< These are among `changed`.
   std::set<std::string> unkept;
   std::uint64_t unnamed_changes = 0;
   std::set<std::string> hosts;
@@ -64,6 +65,8 @@ class LogReader {
   /// Empty for this one.
   const std::string& replica_of(std::size_t place) const { return origins_[place]->first; }
   std::uint64_t latest_call() const { return latest_call_; }
+  /// How often a call has been found interrupted or stopped.
+  std::uint64_t calls_cut_short() const { return calls_cut_short_; }
   /// What belongs to no call, such as the hosts that a server reached as it started.
   const Traces& other_traces() const { return other_traces_; }
   /// How many calls have a number and no record.
@@ -93,11 +96,14 @@ class LogReader {
   void take(HostContacted record);
   void take(EventHappened record);
   void take(const HostsWanted& record);
+  void take(const PathsRemoved& record);
+  void take(const HostUnreached& /*record*/) {}
 
   std::string path_;
   Sources sources_;
   Sources::pointer chosen_ = nullptr;  ///< The one whose records are being taken.
   std::uint64_t latest_call_ = 0;
+  std::uint64_t calls_cut_short_ = 0;
   std::vector<LogEntry> entries_;
   std::vector<Sources::const_pointer> origins_;  ///< Of each entry.
   Traces other_traces_;

@@ -31,6 +31,14 @@ void fields(Codec& codec, PathsChanged& it) {
   codec(it.call, it.changed, it.unkept, it.unnamed);
 }
 template <class Codec>
+void fields(Codec& codec, PathsRemoved& it) {
+  codec(it.call, it.paths);
+}
+template <class Codec>
+void fields(Codec& codec, HostUnreached& it) {
+  codec(it.cause);
+}
+template <class Codec>
 void fields(Codec& codec, HostContacted& it) {
   codec(it.host, it.is_refused);
 }

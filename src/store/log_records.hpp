@@ -70,10 +70,21 @@ struct PathsChanged {
   std::uint64_t unnamed = 0;  ///< How many more changed, for whose names the log had no room.
 };
 
+/// Those of the call's changed paths that are gone.
+struct PathsRemoved {
+  std::uint64_t call = 0;
+  PackedPaths paths;
+};
+
 /// A run's proxy doesn't know whose connection it serves, so the reader finds the call.
 struct HostContacted {
   std::string host;
   bool is_refused = false;
+};
+
+/// The proxy couldn't connect to a host that is allowed.
+struct HostUnreached {
+  std::string cause;  ///< It names the host.
 };
 
 /// The gate refused the call for the sake of hosts that it names.
@@ -90,7 +101,7 @@ struct EventHappened {
 };
 
 using LogRecord = std::variant<CallDecided, CallStarted, CallEnded, PathsChanged, HostContacted,
-                               EventHappened, HostsWanted>;
+                               EventHappened, HostsWanted, PathsRemoved, HostUnreached>;
 
 /// It starts and ends with a line feed and holds no other, so a torn record can't spoil the next.
 [[nodiscard]] std::string log_line(const LogRecord& record);

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/process.hpp"
+#include "policy/host_git.hpp"
 #include "policy/notify_command.hpp"
 #include "policy/policy_json.hpp"
 #include "policy/settings.hpp"
@@ -50,9 +51,9 @@ Result<bool> may_alert(const Policy& policy, std::string_view event, const std::
 }
 
 Result<> start_notifier(const Policy& policy, std::string_view event, const std::string& message) {
-  Strings environment{"PATH=" + join(path_out_of_reach(policy), ":"), concat("BLASTWALL_EVENT=", event),
-                      "BLASTWALL_RUN_ID=" + policy.run_id, "BLASTWALL_MESSAGE=" + message,
-                      "BLASTWALL_STATE_DIR=" + policy.state_dir};
+  Strings environment{"PATH=" + join(trusted_folders(policy, variable("PATH")), ":"),
+                      concat("BLASTWALL_EVENT=", event), "BLASTWALL_RUN_ID=" + policy.run_id,
+                      "BLASTWALL_MESSAGE=" + message, "BLASTWALL_STATE_DIR=" + policy.state_dir};
   for (const std::string_view name : split(kVariablesOfNotifier, ' ')) {
     if (const std::string value = variable(std::string{name}); !value.empty())
       environment.push_back(concat(name, "=", value));

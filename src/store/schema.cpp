@@ -50,6 +50,7 @@ Result<> create_tables(const Database& database, const Schema& schema) {
       BW_CHECK(database.script(kCommonTables));
     }
     if (schema.last_step != nullptr) BW_CHECK(database.script(schema.last_step));
+    BW_CHECK(database.script(kIndexOfUse));
     return database.script(concat(schema.set_version, std::to_string(schema.version)).c_str());
   });
 }
@@ -66,6 +67,7 @@ Result<std::unique_ptr<Database>> open_sqlite(const std::string& state_dir) {
   BW_TRY(const std::size_t version, known_version(database, schema));
   BW_CHECK(database.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
   if (version == 0) BW_CHECK(create_tables(database, schema));
+  static_cast<void>(database.script(kIndexOfUse));
   BW_CHECK(database.script("PRAGMA foreign_keys = ON"));
   return std::make_unique<Sqlite>(std::move(database));
 }

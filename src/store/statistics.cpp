@@ -1,9 +1,12 @@
 #include "store/statistics.hpp"
 
 #include <array>
+#include <map>
 
 #include "base/text.hpp"
+#include "store/call_log.hpp"
 #include "store/postgres.hpp"
+#include "store/shared_log.hpp"
 
 namespace blastwall {
 namespace {
@@ -26,15 +29,69 @@ Json parameters_of(const Filter& filter) {
 
 }  // namespace
 
-Statistics::Statistics(const std::string& state_dir) : connections_{state_dir, database_url()} {}
+Statistics::Statistics(const std::string& state_dir)
+    : state_dir_{state_dir}, connections_{state_dir, database_url()} {}
+
+Result<std::shared_ptr<const Statistics::CallTimes>> Statistics::call_times(const std::string& run_id,
+                                                                            std::uint64_t counted) {
+  const CallLog log{state_dir_, run_id};
+  CallTimes calls{counted, log.size()};
+  const auto known = call_times_.find(run_id).value_or(nullptr);
+  if (known && known->counted == counted && known->log_size == calls.log_size) return known;
+  LogReader reader{log.path()};
+  static_cast<void>(reader.read_on());  // A damaged log dates nothing.
+  SharedLog others{state_dir_, run_id};
+  BW_CHECK(others.fetch(reader));
+  for (const LogEntry& entry : reader.entries()) {
+    const auto* call = std::get_if<LoggedCall>(&entry);
+    if (call != nullptr && !call->was_denied() && calls.times.size() < counted)
+      calls.times.push_back(call->decided.time);
+  }
+  auto read = std::make_shared<const CallTimes>(std::move(calls));
+  // Another replica may still be sending its part.
+  if (read->times.size() == counted || !connections_.is_postgres()) call_times_.put(run_id, read);
+  return read;
+}
+
+Result<> Statistics::spread_over_periods(const Json& run, const Filter& filter, std::size_t digits,
+                                         const Database::OnRow& visit) {
+  BW_TRY(const auto calls, call_times(text_at(run, "lasting"), run.at("tool_calls")));
+  std::map<std::string, std::uint64_t> periods;
+  if (const std::string& start = text_at(run, "period"); !start.empty())
+    periods[start] = calls->counted - calls->times.size();
+  for (const std::string& time : calls->times) {
+    if (time >= filter.since) ++periods[time.substr(0, digits)];
+  }
+  int runs = 1;
+  for (const auto& [period, count] : periods)
+    visit({{"period", period},
+           {"tenant_id", run.at("tenant_id")},
+           {"runs", std::exchange(runs, 0)},
+           {"tool_calls", count}});
+  return {};
+}
 
 Result<> Statistics::each_group_of_runs(const Filter& filter, std::size_t digits,
                                         const Database::OnRow& visit) {
-  const std::string sql = concat("SELECT ", period_of("created_at", digits),
-                                 ", count(*) AS runs, sum(tool_calls) AS tool_calls FROM run_sandboxes",
-                                 conditions_of(filter, "created_at"), " GROUP BY period");
-  return connections_.use(
-      [&](const Database& database) { return database.query(sql, parameters_of(filter), visit); });
+  const std::string cut = concat(", 1, ", std::to_string(digits), ")");
+  // The second half finds the runs that began earlier. Its `||` keeps the index of the starts from being
+  // used.
+  const std::string sql =
+      concat("SELECT ", period_of("created_at", digits), ", tenant_id, CASE WHEN substr(active_at", cut,
+             " > substr(created_at", cut,
+             " THEN id END AS lasting, count(*) AS runs, sum(tool_calls) AS tool_calls FROM run_sandboxes",
+             conditions_of(filter, "created_at"), " GROUP BY period, tenant_id, lasting ",
+             "UNION ALL SELECT '', tenant_id, id, 1, tool_calls FROM run_sandboxes",
+             conditions_of(filter, "active_at"), " AND created_at || '' < :since");
+  std::vector<Json> lasting;
+  BW_CHECK(connections_.use([&](const Database& database) {
+    return database.query(sql, parameters_of(filter), [&](Json group) {
+      if (group.at("lasting").is_null()) return visit(std::move(group));
+      lasting.push_back(std::move(group));
+    });
+  }));
+  for (const Json& run : lasting) BW_CHECK(spread_over_periods(run, filter, digits, visit));
+  return {};
 }
 
 Result<std::uint64_t> Statistics::killed_runs(const Filter& filter) {

@@ -166,6 +166,11 @@ CREATE UNLOGGED TABLE errands (
 );
 )sql";
 
+/// It only makes reports quicker, so a database of any version may lack it or gain it.
+inline constexpr const char* kIndexOfUse =
+    "CREATE INDEX IF NOT EXISTS run_sandboxes_by_use ON run_sandboxes (active_at) WHERE active_at IS NOT "
+    "NULL";
+
 /// The rest, which is alike in both.
 inline constexpr const char* kCommonTables = R"sql(
 CREATE INDEX proposals_by_call ON proposals (scope, call_hash);

@@ -1,5 +1,6 @@
 """What a failed call is told about the wall."""
 
+import socket
 import unittest
 
 from granting import GrantTest
@@ -45,6 +46,38 @@ class Notes(GrantTest):
         self.git("remote", "add", "origin", "ssh://git@localhost:1/shop.git")
         self.assertIn("--ssh-agent", self.notes("git fetch"))
         self.assertNotIn("--ssh-agent", self.notes("git log"))
+
+    def test_an_allowed_host_that_cannot_be_reached_is_named_with_the_cause(self):
+        with socket.socket() as deaf:
+            deaf.bind(("127.0.0.1", 0))
+            for port, is_noted in ((self.site(), False), (deaf.getsockname()[1], True)):
+                options = ("--allow-host", f"shop.test:{port}", "--resolve", "shop.test=127.0.0.1")
+                for given in (options, ("--run", self.start(*options))):
+                    said = self.notes(f"curl -sf http://shop.test:{port}/ >/dev/null; false", *given)
+                    self.assertEqual(f"shop.test:{port} can't be reached: " in said, is_noted, said)
+
+    def test_git_that_is_asked_to_sign_is_told_of_the_option_once(self):
+        self.git("init")
+        self.write(self.home / ".gitconfig", "[user]\nname = A\nemail = a@example.com\n")
+        self.git("commit", "--allow-empty", "-m", "first")
+        for command in ("commit --allow-empty -Sa@example.com -m x", "tag -s v1 -m x"):
+            self.assertIn("--sign`", self.notes(f"git {command}"))
+        for command in ("commit -s -m -Something", "log -Sx nothing"):
+            self.assertNotIn("--sign", self.notes(f"git {command}"))
+        self.git("config", "user.signingkey", "made-up")
+        self.assertEqual(self.notes("git commit --allow-empty -S -m x").count("can allow"), 1)
+
+    def test_git_has_the_name_that_a_remote_or_a_branch_selects(self):
+        conditions = {"corp": "hasconfig:remote.*.url:git@corp.test:*/**", "release": "onbranch:release/"}
+        text = "[user]\nemail = own@example.com\n"
+        for name, condition in conditions.items():
+            self.write(self.home / name, f"[user]\nemail = {name}@example.com\n")
+            text += f'[includeIf "{condition}"]\npath = {name}\n'
+        self.write(self.home / ".gitconfig", text)
+        steps = {"own": "init", "corp": "remote add origin git@corp.test:a/b/c.git", "release": "switch -c release/1"}
+        for name, step in steps.items():
+            self.git(*step.split())
+            self.assertEqual(self.do("exec", "-c", "git config user.email").strip(), f"{name}@example.com")
 
     def test_a_dropped_variable_is_named_and_a_token_goes_by_secret(self):
         self.write(self.ws / "app.py", 'import os\nos.environ["SHOP_MODE"]\nos.environ["SHOP_TOKEN"]\n')

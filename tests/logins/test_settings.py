@@ -83,6 +83,10 @@ class Cases:
             self.assertIn(setting, seen)
         self.assertEqual(self.inside("echo ${GOPRIVATE-none}", "--tier", "autonomous"), "none")
 
+    def test_a_comment_after_a_quoted_value_may_hold_quotes(self):
+        self.write({".yarnrc.yml": "npmRegistryServer: 'https://corp.example/berry' # the team's own"})
+        self.assertIn('"https://corp.example/berry"', self.assert_unseen(TOKEN))
+
     def test_files_as_windows_saves_them(self):
         self.write(
             {

@@ -85,6 +85,8 @@ export interface Call {
   stoppedBy: string | null;
   seconds: number | null;
   changed: string[];
+  /** These are among `changed`. */
+  removed: string[];
   unnamedChanges: number;
   unkept: string[];
   undone: boolean;

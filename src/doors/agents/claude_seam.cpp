@@ -5,6 +5,7 @@
 #include "doors/agents/seam.hpp"
 #include "doors/agents/shell_words.hpp"
 #include "inspect/program.hpp"
+#include "policy/inside.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall::agents {
@@ -73,7 +74,7 @@ Result<Handover> take(const Strings& own, const Strings& arguments) {
   if (!earlier.empty())
     return Handover{Handover::Kind::foreign,
                     through_prefix(earlier, concat(line_of(own), " ", shell_word(line)))};
-  if (!variable("BLASTWALL_INSIDE").empty()) share_snapshot(line);
+  if (is_inside_sandbox()) share_snapshot(line);
   return Handover{Handover::Kind::command, {line}, variable("CLAUDE_CODE_SESSION_ID")};
 }
 

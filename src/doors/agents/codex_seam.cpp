@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "base/environment.hpp"
 #include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -15,6 +16,7 @@
 #include "doors/agents/seam.hpp"
 #include "doors/agents/shell_words.hpp"
 #include "inspect/names.hpp"
+#include "policy/inside.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall::agents {
@@ -74,11 +76,9 @@ Json walled_start(const Json& given, const Strings& own, const std::string& fold
   }
   start["argv"].push_back(line_in(member_at(given, "argv")));
   // The user's policy for variables may leave out those that lead to the run.
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const std::string name{pair.substr(0, pair.find('='))};
-    if (is_listed(name, "BLASTWALL_* HOME XDG_STATE_HOME XDG_CONFIG_HOME CODEX_HOME"))
-      start["env"][name] = variable(name);
+  for (const OwnVariable& ours : own_variables()) {
+    if (is_listed(ours.name, "BLASTWALL_* HOME XDG_STATE_HOME XDG_CONFIG_HOME CODEX_HOME"))
+      start["env"][ours.name] = ours.value;
   }
   start["env"][kFolderVariable] = folder;
   start["env"][kNarrowingVariable] = to_line(narrowing_of(member_at(given, "sandbox")));
@@ -102,7 +102,7 @@ Result<std::string> passed_on(std::string_view line, const Strings& own, HookSta
   BW_TRY(Json message, parse_json(line));
   if (!message.is_object()) return fail("Codex sent its exec server something other than a request");
   stand_in.settle();
-  const bool is_inside = !variable("BLASTWALL_INSIDE").empty();
+  const bool is_inside = is_inside_sandbox();
   const bool lacks_hook = !is_inside && !has_called_hook();
   const bool starts = text_at(message, "method") == "process/start";
   // Codex's daemon keeps one server for sessions in many folders.

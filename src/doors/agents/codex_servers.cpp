@@ -13,13 +13,6 @@ constexpr std::string_view kEnvironment = "environment_id = \"blastwall\"";
 /// The seam puts the session's folder in its place.
 constexpr std::string_view kServersFolder = "cwd = \"/proc/self/cwd\"";
 
-std::size_t offset_of(std::string_view text, const toml::source_position& position) {
-  std::string_view rest = without_bom(text);
-  for (std::size_t line = 1; line < position.line; ++line) rest.remove_prefix(rest.find('\n') + 1);
-  for (std::size_t column = 1; column < position.column && !rest.empty(); ++column) take_character(rest);
-  return text.size() - rest.size();
-}
-
 std::size_t start_of_line(std::string_view text, std::size_t at) {
   return std::max(text.rfind('\n', at) + 1, text.size() - without_bom(text).size());
 }

@@ -1,4 +1,5 @@
 // Gemini CLI.
+#include "base/environment.hpp"
 #include "base/path.hpp"
 #include "doors/agents/gemini_paths.hpp"
 #include "inspect/names.hpp"
@@ -37,10 +38,10 @@ std::string rules_in(const std::string& folder) {
 /// Gemini CLI puts a project's .env into the environment of its hooks and commands.
 Result<> check_environment() {
   Strings names;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view name = std::string_view{*entry}.substr(0, std::string_view{*entry}.find('='));
-    if (is_listed(name, "BLASTWALL_* ATOM_* XDG_STATE_HOME XDG_CONFIG_HOME LD_PRELOAD LD_AUDIT GCONV_PATH"))
-      names.emplace_back(name);
+  for (const OwnVariable& own : own_variables()) {
+    if (is_listed(own.name,
+                  "BLASTWALL_* ATOM_* XDG_STATE_HOME XDG_CONFIG_HOME LD_PRELOAD LD_AUDIT GCONV_PATH"))
+      names.emplace_back(own.name);
   }
   if (names.empty()) return {};
   BW_TRY(std::string folder, current_folder());

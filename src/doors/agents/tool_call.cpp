@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "doors/agents/event.hpp"
+#include "doors/agents/shell_words.hpp"
 #include "inspect/argument_roles.hpp"
 #include "inspect/names.hpp"
 #include "inspect/program.hpp"
@@ -114,9 +115,9 @@ std::optional<std::string> command_in(const Json* given) {
   Strings words;
   for (const Json& word : *given) {
     if (!word.is_string()) return std::nullopt;
-    words.push_back(shell_word(word.get_ref<const std::string&>()));
+    words.push_back(text_at(word));
   }
-  return join(words, " ");
+  return line_of(words);
 }
 
 Result<> take_fields(const ToolRow& row, Event& event) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/limits.hpp"
@@ -51,9 +52,9 @@ class TrialConversation {
     BW_TRY(const Fd input, memory_file(text));
     BW_TRY(const Fd output, open_file(folder_ + "/reply", O_WRONLY | O_CREAT | O_TRUNC));
     Strings environment{"BLASTWALL_STATE_DIR=" + state()};
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-      if (!is_listed(*entry, "BLASTWALL_STATE_DIR=* BLASTWALL_AGENT_* CLAUDE_CODE_* *_PROJECT_DIR=*"))
-        environment.emplace_back(*entry);
+    for (const OwnVariable& own : own_variables()) {
+      if (!is_listed(own.entry, "BLASTWALL_STATE_DIR=* BLASTWALL_AGENT_* CLAUDE_CODE_* *_PROJECT_DIR=*"))
+        environment.emplace_back(own.entry);
     }
     for (const char* name : {"CLAUDE_CODE_SESSION_ID", kConversationVariable})
       environment.insert(environment.begin(), concat(name, "=", kId));

@@ -100,6 +100,12 @@ CLI::Option* add_text(CLI::App& app, const char* flag, const char* value, const 
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
+void add_operand(CLI::App& app, const char* name, const char* help, Arguments& arguments) {
+  add_text(app, name, "", help, [&](const std::string& text) {
+    arguments.operand = text;
+  })->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+}
+
 void add_setting(CLI::App& app, const SettingOption& option, Options& options) {
   add_text(app, option.flag, option.value, option.help, [&](const std::string& text) {
     std::string name = std::string{option.flag}.substr(2);
@@ -154,9 +160,8 @@ constexpr auto kRecipeOptions = std::to_array<SettingOption>({
 });
 
 void add_recipe_options(CLI::App& app, Arguments& arguments) {
-  add_text(app, "SOURCE", "", "A container image's name or archive, or a folder (default: python:3.11-slim)",
-           [&](const std::string& text) { arguments.operand = text; })
-      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_operand(app, "SOURCE", "A container image's name or archive, or a folder (default: python:3.11-slim)",
+              arguments);
   for (const SettingOption& option : kRecipeOptions) {
     add_text(app, option.flag, option.value, option.help,
              [&arguments, flag = option.flag](const std::string& text) { arguments.image[flag] = text; });
@@ -184,9 +189,7 @@ void add_service_options(const Command& command, CLI::App& app, Arguments& argum
   };
   if ((command.takes & kService) != 0) std::ranges::for_each(kServiceOptions, add);
   if ((command.takes & kUi) != 0) {
-    add_text(app, "ID", "", "The run to open (default: the latest run in this workspace)",
-             [&](const std::string& id) { arguments.operand = id; })
-        ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+    add_operand(app, "ID", "The run to open (default: the latest run in this workspace)", arguments);
     add({"--listen", "PORT", "The port on the loopback (default: a free one)"});
     app.add_flag("--no-browser", arguments.no_browser, "Only print the link");
   }
@@ -196,9 +199,7 @@ void add_service_options(const Command& command, CLI::App& app, Arguments& argum
 }
 
 void add_log_options(CLI::App& app, Arguments& arguments) {
-  add_text(app, "ID", "", "The run's id (default: the latest run in this workspace)",
-           [&](const std::string& id) { arguments.operand = id; })
-      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_operand(app, "ID", "The run's id (default: the latest run in this workspace)", arguments);
   app.add_flag("--follow", arguments.follow, "Go on printing calls until the run is over");
   app.add_flag("--otlp", arguments.otlp, "Print OpenTelemetry's JSON, a trace for each run");
   app.add_flag("--all", arguments.all, "The last 1,000 runs in this workspace, not only the latest");
@@ -206,9 +207,7 @@ void add_log_options(CLI::App& app, Arguments& arguments) {
 
 void add_history_options(const Command& command, CLI::App& app, Arguments& arguments) {
   const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
-  add_text(app, "ID", "", "The run's id (default: the run that last changed this workspace)",
-           [&](const std::string& id) { arguments.operand = id; })
-      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_operand(app, "ID", "The run's id (default: the run that last changed this workspace)", arguments);
   if (takes(kCall)) {
     app.add_option_function<std::uint64_t>(
            "--call", [&](std::uint64_t call) { arguments.call = call; },
@@ -235,9 +234,7 @@ void add_prune_options(const Command& command, CLI::App& app, Arguments& argumen
                  "Also end open runs that have been idle for that age, and at least 7 days");
   }
   if (takes(kRetention)) {
-    add_text(app, "AGE", "", "Days or weeks, such as 90d or 52w, or off", [&](const std::string& age) {
-      arguments.operand = age;
-    })->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+    add_operand(app, "AGE", "Days or weeks, such as 90d or 52w, or off", arguments);
   }
 }
 

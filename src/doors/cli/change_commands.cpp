@@ -19,7 +19,7 @@ int tell(const Applied& applied, std::string_view verb, std::string_view remedy)
   for (const std::string& note : applied.notes) say(note);
   for (const std::string& conflict : conflicts_of(applied)) say("conflict: " + conflict);
   if (applied.conflicts.empty()) {
-    say(concat(verb, " ", std::to_string(applied.changes), applied.changes == 1 ? " change" : " changes"));
+    say(concat(verb, " ", counted(applied.changes, "change")));
     return 0;
   }
   say(concat("nothing was changed; ", remedy));

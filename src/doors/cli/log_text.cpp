@@ -34,10 +34,9 @@ std::string some_of(const Names& names, std::uint64_t unnamed = 0, const Show& s
 
 /// A commit's dozen files in .git would crowd out the one that matters.
 template <class Show = std::identity>
-std::string some_changed(const Traces& traces, const Show& shown = {}) {
-  Strings paths{traces.changed.begin(), traces.changed.end()};
+std::string some_paths(Strings paths, std::uint64_t unnamed, const Show& shown = {}) {
   std::ranges::stable_partition(paths, [](const std::string& path) { return !is_git_data(path); });
-  return some_of(paths, traces.unnamed_changes, shown);
+  return some_of(paths, unnamed, shown);
 }
 
 std::string count_and(std::uint64_t count, const std::string& names) {
@@ -72,6 +71,8 @@ std::string call_text(const RunLog& log, const LoggedCall& call) {
   const std::optional<double> seconds = seconds_of(call);
   const auto path = [&](const std::string& whole) { return log.shown_path(whole); };
   const auto line = [](std::string_view label, const std::string& text) { return labelled(label, text, 8); };
+  Strings present;
+  std::ranges::set_difference(traces.changed, traces.removed, std::back_inserter(present));
   const bool is_shadowed = !decided.is_enforced && decided.verdict != Verdict::allowed;
   return concat(printable(concat(padded(std::to_string(decided.call), 6), moment_text(decided.time), "  ",
                                  padded(fate_of(call), 12), padded(seconds ? duration_text(*seconds) : "", 9),
@@ -80,7 +81,10 @@ std::string call_text(const RunLog& log, const LoggedCall& call) {
                 line(is_shadowed ? "would deny" : "rule",
                      decided.rule.empty() ? "" : concat(decided.rule, ": ", decided.detail)),
                 line("stopped", call.ended ? call.ended->why : ""),
-                line(call.is_undone ? "changed, undone" : "changed", some_changed(traces, path)),
+                line(call.is_undone ? "changed, undone" : "changed",
+                     some_paths(std::move(present), traces.unnamed_changes, path)),
+                line(call.is_undone ? "removed, undone" : "removed",
+                     some_paths({traces.removed.begin(), traces.removed.end()}, 0, path)),
                 line("can't be undone", some_of(traces.unkept, 0, path)),
                 line("reached", some_of(traces.hosts)), line("refused", some_of(traces.refused_hosts)));
 }
@@ -116,16 +120,17 @@ std::string summary_text(const LogSummary& summary) {
     return concat("call ", std::to_string(call.decided.call), ", for ",
                   duration_text(seconds_of(call).value_or(0)), ": ", one_line_of(call.decided));
   };
-  return concat(
-      line("Calls", calls),
-      line("Files changed", count_and(traces.changed.size() + traces.unnamed_changes, some_changed(traces))),
-      line("Can't be undone", some_of(traces.unkept)),
-      line("Hosts reached", count_and(traces.hosts.size(), some_of(traces.hosts))),
-      line("Hosts refused", some_of(traces.refused_hosts)),
-      line("Denials", count_and(denied, some_of(summary.denials, 0, rule_and_count))),
-      lines("Waits for you",
-            summary.waiting.empty() ? Strings{"nothing"} : first_few(summary.waiting, std::identity{})),
-      lines("Running now", first_few(summary.running, running)));
+  return concat(line("Calls", calls),
+                line("Files changed", count_and(traces.changed.size() + traces.unnamed_changes,
+                                                some_paths({traces.changed.begin(), traces.changed.end()},
+                                                           traces.unnamed_changes))),
+                line("Can't be undone", some_of(traces.unkept)),
+                line("Hosts reached", count_and(traces.hosts.size(), some_of(traces.hosts))),
+                line("Hosts refused", some_of(traces.refused_hosts)),
+                line("Denials", count_and(denied, some_of(summary.denials, 0, rule_and_count))),
+                lines("Waits for you", summary.waiting.empty() ? Strings{"nothing"}
+                                                               : first_few(summary.waiting, std::identity{})),
+                lines("Running now", first_few(summary.running, running)));
 }
 
 std::string entry_text(const RunLog& log, const LogEntry& entry) {

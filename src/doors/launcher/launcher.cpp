@@ -103,7 +103,7 @@ struct Launcher::Shared {
                        : !admission.written_paths.empty() || event.call.tool.starts_with("mcp_")) {
       static_cast<void>(engine::before_served_call(run, admission.call));
     } else if (event.is_shell) {
-      engine::record_changes_so_far(run);
+      engine::record_agents_changes(run);
     }
   }
 };

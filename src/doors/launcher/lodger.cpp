@@ -1,5 +1,6 @@
 #include "doors/launcher/lodger.hpp"
 
+#include "base/environment.hpp"
 #include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
@@ -146,9 +147,9 @@ void Lodger::put(const std::string& path, std::string text) { files_[path] = std
 
 void Lodger::pass(std::string_view patterns) {
   const std::vector<std::string_view> wanted = split(patterns, ' ');
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view name = std::string_view{*entry}.substr(0, std::string_view{*entry}.find('='));
-    if (matches_any(wanted, name) && !is_secret_name(name)) lodging_.passed_variables.emplace_back(name);
+  for (const OwnVariable& own : own_variables()) {
+    if (matches_any(wanted, own.name) && !is_secret_name(own.name))
+      lodging_.passed_variables.emplace_back(own.name);
   }
 }
 

@@ -30,6 +30,7 @@ TimelineEntry timeline_entry(const RunLog& log, const LogEntry& entry) {
           .seconds = seconds_of(call),
           .stopped_by = text_at(row, "stopped_by"),
           .changed = row["changed"].get<Strings>(),
+          .removed = row["removed"].get<Strings>(),
           .unnamed_changes = call.traces.unnamed_changes,
           .unkept = row["unkept"].get<Strings>(),
           .undone = call.is_undone,

@@ -251,7 +251,8 @@ void Session::tick() {
   const auto now = Clock::now();
   const Status status = setup_.run.status();
   for (Server& server : servers_) {
-    if (status != Status::running) fail_server(server, "was stopped: " + run_is_over(status).detail);
+    if (status != Status::running)
+      fail_server(server, "was stopped: " + run_is_over(status, setup_.run.policy().run_id).detail);
     time_out(server, now);
   }
   if (now < next_look_for_approvals_) return;

@@ -47,9 +47,9 @@ void Recorder::add(Effect effect) {
   const std::size_t size = identity.size();
   budget_.work(size);
   if (!seen_.insert(std::move(identity)).second) return;
-  budget_.allocate(sizeof(Effect) + 2 * size);
+  budget_.allocate(2 * size);
   place_of(effect) = place;
-  effects_.push_back(std::move(effect));
+  budget_.room_in(effects_).push_back(std::move(effect));
 }
 
 std::string Recorder::with_home(std::string_view path) const {

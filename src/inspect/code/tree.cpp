@@ -139,7 +139,7 @@ class TreeBuilder {
     const std::uint32_t offset = ts_node_start_byte(node);
     const std::uint32_t length = ts_node_end_byte(node) - offset;
     const bool is_error = ts_node_is_error(node);
-    budget_.allocate(sizeof(Tree::Entry));
+    budget_.work(sizeof(Tree::Entry));
     if (is_error || ts_node_is_missing(node)) {
       if (!tree_.error_offset_) tree_.error_offset_ = offset;
       tree_.damage_ += length + 1;
@@ -147,8 +147,8 @@ class TreeBuilder {
     const std::uint32_t field = words_.fields[ts_tree_cursor_current_field_id(&cursor_)];
     if (!is_error && (ts_node_is_extra(node) || (field == 0 && !ts_node_is_named(node)))) return false;
     const std::size_t entry = tree_.entries_.size();
-    tree_.entries_.push_back(
-        {is_error ? tag("ERROR") : words_.kinds[ts_node_symbol(node)], field, offset, length});
+    budget_.room_in(tree_.entries_)
+        .push_back({is_error ? tag("ERROR") : words_.kinds[ts_node_symbol(node)], field, offset, length});
     if (!open_.empty()) {
       if (open_.back().last_child != 0) tree_.entries_[open_.back().last_child].has_next = true;
       open_.back().last_child = entry;

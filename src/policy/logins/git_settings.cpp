@@ -104,12 +104,16 @@ bool wants_signing(const std::vector<GitSetting>& settings) {
          is_git_true(last_git_value(settings, "tag.gpgsign"));
 }
 
+bool has_signer(const Policy& policy, const std::vector<GitSetting>& settings) {
+  return policy.switches.sign || std::ranges::any_of(settings, [](const GitSetting& setting) {
+           return logins::is_among("user.signingkey gpg.* *.gpgsign", setting.key());
+         });
+}
+
 void logins::copy_git(Sanitiser& sanitiser, const std::string& inner_home) {
   const std::vector<GitSetting> settings = signing_settings(sanitiser.policy);
   std::string config;
-  bool may_sign = sanitiser.policy.switches.sign;
   for (const GitSetting& setting : settings) {
-    may_sign |= is_among("user.signingkey gpg.* *.gpgsign", setting.key());
     const std::string key = concat(setting.section, ".", setting.name);
     if (key == "credential.helper" && !setting.value.empty())
       config += helper_config(sanitiser, setting.subsection);
@@ -123,7 +127,7 @@ void logins::copy_git(Sanitiser& sanitiser, const std::string& inner_home) {
     if (url && value && !url->starts_with("ext::"))
       config += format_git_setting({setting.section, *url, setting.name, *value});
   }
-  if (may_sign) config += signing_config(sanitiser, settings, inner_home);
+  if (has_signer(sanitiser.policy, settings)) config += signing_config(sanitiser, settings, inner_home);
   if (!config.empty()) sanitiser.copy.files[".gitconfig"] = config;
 }
 

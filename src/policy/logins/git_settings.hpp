@@ -18,6 +18,8 @@ inline constexpr std::string_view kSigningUrl = "http://sign.blastwall.invalid/"
 [[nodiscard]] std::vector<GitSetting> signing_settings(const Policy& policy);
 /// Whether they tell git to sign commits or tags.
 [[nodiscard]] bool wants_signing(const std::vector<GitSetting>& settings);
+/// Whether git in a sandbox gets the signing program that asks the proxy.
+[[nodiscard]] bool has_signer(const Policy& policy, const std::vector<GitSetting>& settings);
 /// Empty if it isn't set.
 [[nodiscard]] std::string last_git_value(const std::vector<GitSetting>& settings, std::string_view key);
 

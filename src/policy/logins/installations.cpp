@@ -1,10 +1,9 @@
 #include "policy/logins/installations.hpp"
 
-#include <glob.h>
-
 #include "base/encoding.hpp"
 #include "base/escaping.hpp"
 #include "base/files.hpp"
+#include "base/globbing.hpp"
 #include "base/path.hpp"
 #include "policy/logins/tools.hpp"
 #include "policy/settings.hpp"
@@ -43,15 +42,11 @@ void add_matches(const std::string& prefix, const std::vector<FolderEntry>& entr
           found.push_back(std::move(path));
         continue;
       }
-      glob_t matches{};
-      // NOLINTNEXTLINE(concurrency-mt-unsafe): it has no tilde.
-      glob(concat(replace_all(join_path(prefix, entry.name), "[", "\\["), pattern.substr(first.size()))
-               .c_str(),
-           GLOB_NOSORT, nullptr, &matches);
-      for (const char* path : std::span{matches.gl_pathv, matches.gl_pathc}) {
-        if (!contains(found, path)) found.emplace_back(path);
+      const std::string whole =
+          concat(replace_all(join_path(prefix, entry.name), "[", "\\["), pattern.substr(first.size()));
+      for (std::string& path : paths_matching(whole, GLOB_NOSORT)) {
+        if (!contains(found, path)) found.push_back(std::move(path));
       }
-      globfree(&matches);
     }
   }
 }

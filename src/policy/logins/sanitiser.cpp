@@ -1,6 +1,7 @@
 #include "policy/logins/sanitiser.hpp"
 
 #include "base/encoding.hpp"
+#include "base/environment.hpp"
 #include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
@@ -102,11 +103,8 @@ std::string host_in(std::string_view text) {
 }
 
 Sanitiser::Sanitiser(const Policy& its_policy) : policy{its_policy} {
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const std::size_t equals = pair.find('=');
-    if (equals != kNowhere && equals > 0 && equals + 1 < pair.size())
-      environment_.emplace_back(pair.substr(0, equals), pair.substr(equals + 1));
+  for (const OwnVariable& own : own_variables()) {
+    if (!own.name.empty() && !own.value.empty()) environment_.emplace_back(own.name, own.value);
   }
 }
 

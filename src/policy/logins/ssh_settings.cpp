@@ -1,8 +1,7 @@
 #include "policy/logins/ssh_settings.hpp"
 
-#include <glob.h>
-
 #include "base/escaping.hpp"
+#include "base/globbing.hpp"
 #include "base/path.hpp"
 #include "policy/logins/sanitiser.hpp"
 #include "policy/settings.hpp"
@@ -34,11 +33,9 @@ void read_ssh_config(const Policy& policy, const std::string& path, int& files_l
     lines.push_back(words);
     if (words[0] != "include") continue;
     for (const std::string& pattern : std::span{words}.subspan(1)) {
-      glob_t found{};
-      glob(join_path(policy.home + "/.ssh", expand_home(pattern, policy.home)).c_str(), 0, nullptr, &found);
-      for (const char* included : std::span{found.gl_pathv, found.gl_pathc})
+      for (const std::string& included :
+           paths_matching(join_path(policy.home + "/.ssh", expand_home(pattern, policy.home))))
         read_ssh_config(policy, included, files_left, lines);
-      globfree(&found);
     }
     lines.push_back(block);
   }

@@ -9,7 +9,9 @@
 
 #include "base/base64.hpp"
 #include "base/clock.hpp"
+#include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/moment.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "policy/settings.hpp"
@@ -83,10 +85,10 @@ Strings environment_for(const Context& context) {
                                                        {"spec", spec}})};
   for (const Json& pair : member_at(context.plugin, "env"))
     variables.push_back(concat(text_at(pair, "name"), "=", word_of(member_at(pair, "value"))));
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view name{*entry, std::string_view{*entry}.find('=') + 1};
-    if (std::ranges::none_of(variables, [&](const std::string& own) { return own.starts_with(name); }))
-      variables.emplace_back(*entry);
+  for (const OwnVariable& own : own_variables()) {
+    const std::string_view start = own.entry.substr(0, own.name.size() + 1);
+    if (std::ranges::none_of(variables, [&](const std::string& other) { return other.starts_with(start); }))
+      variables.emplace_back(own.entry);
   }
   for (std::string& one : variables | std::views::drop(1)) one = without_changeable(one, context);
   return variables;
@@ -110,13 +112,8 @@ std::string written_to(const Fd& file) {
 }  // namespace
 
 std::time_t time_in(const Json& value) {
-  std::tm parts{};
-  const char* rest = strptime(text_at(value).c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr) return 0;
-  while (*rest == '.' || (*rest >= '0' && *rest <= '9')) ++rest;
-  strptime(rest, "%z", &parts);
-  const long offset = parts.tm_gmtoff;
-  return timegm(&parts) - offset;
+  const Moment moment = read_moment(text_at(value)).value_or(Moment{});
+  return std::chrono::floor<std::chrono::seconds>(moment).time_since_epoch().count();
 }
 
 Result<PluginAnswer> ask_plugin(const Context& context, const std::function<bool()>& is_cancelled) {

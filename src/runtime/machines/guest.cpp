@@ -10,6 +10,7 @@
 #include "base/hash.hpp"
 #include "runtime/machines/guest_view.hpp"
 #include "runtime/published_port.hpp"
+#include "workspace/transaction/set_aside.hpp"
 
 namespace blastwall::machines {
 namespace {
@@ -162,8 +163,7 @@ Result<Strings> Guest::pull_or_fail(const ChangeKeepers* history, std::uint64_t 
   lseek(staged.get(), 0, SEEK_SET);
   link::Inbox checked{link::kLargestPayload};
   std::optional<link::Announcer> announcer;
-  if (history != nullptr)
-    announcer.emplace(*history, call, concat(policy_.state_dir, "/set-aside/", new_uuid()));
+  if (history != nullptr) announcer.emplace(*history, call, set_aside_folder(policy_.state_dir, new_uuid()));
   Result<Strings> left_alone = mirror_->receive(checked, staged.get(), announcer ? &*announcer : nullptr);
   Strings notes = announcer ? announcer->finish() : Strings{};
   if (!left_alone) {

@@ -29,14 +29,11 @@ Fd BrokerSocket::listen() const {
   return socket_.lock().and_then([&](const Fd& lock) { return socket_.listen(lock); }).value_or(Fd{});
 }
 
-Strings tell_brokers(const LiveRun& run, const wall::Message& order) {
+Strings tell_brokers(const LiveRun& run, const wall::Message& order, bool only_agents) {
   const std::string folder = folder_of(run.policy);
   Strings notes;
   for (const FolderEntry& entry : list_folder(folder)) {
-    // The commands of a launched agent announce themselves.
-    if (order.kind == wall::Message::Kind::call && run.policy.agent.is_launched &&
-        entry.name != kAgentsBroker)
-      continue;
+    if (only_agents && entry.name != kAgentsBroker) continue;
     const Fd broker = ControlSocket{join_path(folder, entry.name)}.connect();
     Attachments attached;
     if (!wall::send_message(broker.get(), order) || !await_message(run, broker, &attached) || !attached[0])

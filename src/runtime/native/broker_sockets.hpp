@@ -23,7 +23,7 @@ class BrokerSocket {
 };
 
 /// Gives each file broker of the run an order, waits for it, and returns their notes for the user.
-[[nodiscard]] Strings tell_brokers(const LiveRun& run, const wall::Message& order);
+[[nodiscard]] Strings tell_brokers(const LiveRun& run, const wall::Message& order, bool only_agents = false);
 /// For a run that is over.
 void remove_broker_sockets(const Policy& policy);
 

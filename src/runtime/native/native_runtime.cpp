@@ -184,11 +184,13 @@ class NativeRuntime final : public Runtime {
     return DaemonClient{run, RuntimeName::native}.has_sandbox();
   }
 
-  Strings cut_history(const LiveRun& run, std::optional<std::uint64_t> next_call) const override {
+  Strings cut_history(const LiveRun& run, std::optional<std::uint64_t> next_call,
+                      bool only_agents) const override {
     using wall::Message;
-    return tell_brokers(run, next_call
-                                 ? Message{Message::Kind::call, 1, static_cast<std::int64_t>(*next_call)}
-                                 : Message{Message::Kind::ask});
+    return tell_brokers(run,
+                        next_call ? Message{Message::Kind::call, 1, static_cast<std::int64_t>(*next_call)}
+                                  : Message{Message::Kind::ask},
+                        only_agents);
   }
 
   void end_processes(const LiveRun& run) const override {

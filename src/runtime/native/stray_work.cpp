@@ -9,6 +9,7 @@
 #include "base/path.hpp"
 #include "wall/plan/private_folder.hpp"
 #include "workspace/transaction/copier.hpp"
+#include "workspace/transaction/set_aside.hpp"
 
 namespace blastwall::native {
 namespace {
@@ -131,10 +132,6 @@ class StraySearch {
   std::size_t looks_ = 0;
 };
 
-std::string set_aside_folder(const Policy& policy) {
-  return concat(policy.state_dir, "/set-aside/", policy.run_id);
-}
-
 std::string note_on(const Strings& paths, std::string_view fate) {
   return concat("what was put in ", in_prose(first_few(paths, std::identity{}), "and"),
                 " is not on the host, but in a private folder of the sandbox", fate,
@@ -176,7 +173,8 @@ std::optional<std::string> set_aside_stray_work(const wall::Spec& spec, std::spa
     search.look_in(folders[index], places[index]);
     for (std::string& path : search.take()) {
       // A run may have several sandboxes, one after another.
-      if (top.empty()) top = join_path(set_aside_folder(spec.policy), new_uuid().substr(0, 8));
+      if (top.empty())
+        top = join_path(set_aside_folder(spec.policy.state_dir, spec.policy.run_id), new_uuid().substr(0, 8));
       const Result<> done = copy_out(path_of(folders[index]) + path.substr(places[index].size()), top + path);
       if (!done) copied = done;
       paths.push_back(std::move(path));
@@ -199,7 +197,7 @@ std::optional<std::string> note_on_new_stray_work(const wall::Spec& spec) {
     return mknod(mark.c_str(), S_IFREG | S_IRUSR, 0) != 0 && errno == EEXIST;
   });
   if (paths.empty()) return std::nullopt;
-  return note_on(paths, concat(". It moves to ", set_aside_folder(spec.policy),
+  return note_on(paths, concat(". It moves to ", set_aside_folder(spec.policy.state_dir, spec.policy.run_id),
                                " when the run ends or has long been idle"));
 }
 

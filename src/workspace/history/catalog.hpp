@@ -19,9 +19,10 @@ struct Setup {
   std::uint64_t most_bytes = 0;
   std::uint64_t most_days = 0;
   std::function<bool(const std::string& run_id)> is_open;
-  /// Takes the paths that a call has changed, and those of them whose earlier version was not kept.
+  /// Takes the paths that a call has changed, those of them whose earlier version was not kept, and those
+  /// that are gone.
   std::function<void(const std::string& run_id, std::uint64_t call, const Strings& changed,
-                     const Strings& unkept)>
+                     const Strings& unkept, const Strings& removed)>
       report;
 };
 

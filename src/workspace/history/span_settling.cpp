@@ -176,18 +176,23 @@ Strings SpanWriter::flush(const OpenTest& is_open) {
   unreported_.erase(std::ranges::unique(unreported_).begin(), unreported_.end());
   Strings changed;
   Strings unkept;
+  Strings removed;
   for (const std::size_t index : std::exchange(unreported_, {})) {
     const Entry& entry = span_.entries()[index];
     if (!entry.after || entry.after->effect < Effect::byproduct) continue;
     if (entry.after->effect == Effect::changed) keep_result(entry, *entry.after);
-    if (std::exchange(marks_[index].is_reported, true)) continue;
+    const bool is_gone = !entry.after->stamp.exists();
+    const bool is_new = !std::exchange(marks_[index].is_reported, true);
+    if (std::exchange(marks_[index].is_reported_gone, is_gone) == is_gone && !is_new) continue;
     changed.push_back(entry.path);
+    if (is_gone) removed.push_back(entry.path);
     const auto file = files_.find(id_of(entry.before.stamp));
-    if (file != files_.end() && file->second.version && version_of(entry.before.stamp).empty())
+    if (is_new && file != files_.end() && file->second.version && version_of(entry.before.stamp).empty())
       unkept.push_back(entry.path);
   }
   settle(0, is_open);
-  if (!changed.empty() && bench_.setup.report) bench_.setup.report(name_.run_id, name_.call, changed, unkept);
+  if (!changed.empty() && bench_.setup.report)
+    bench_.setup.report(name_.run_id, name_.call, changed, unkept, removed);
   return first_few(unkept, [](const std::string& path) {
     return concat(
         path, " was changed in place, and its earlier version was not kept, so `undo` can't bring that back");

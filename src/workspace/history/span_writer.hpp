@@ -90,6 +90,7 @@ class SpanWriter {
   struct Mark {
     State state = State::settled;
     bool is_reported = false;
+    bool is_reported_gone = false;
     bool is_by_call = false;    ///< Not by background processes alone.
     bool is_left_open = false;  ///< At the last look, and no change has been announced since.
     bool has_other_writers = false;

@@ -24,7 +24,7 @@ class Settler {
         plan_{plan},
         hooks_{hooks},
         notes_{notes},
-        set_aside_{concat(shelf.state_dir(), "/set-aside/", plan.id)} {}
+        set_aside_{set_aside_folder(shelf.state_dir(), plan.id)} {}
 
   Result<> finish() {
     for (const Swap& swap : plan_.swaps) {

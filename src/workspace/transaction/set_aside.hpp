@@ -6,6 +6,12 @@
 
 namespace blastwall {
 
+/// The folder of that name for one `SetAside`, or without a name the one that holds them all.
+[[nodiscard]] inline std::string set_aside_folder(const std::string& state_dir,
+                                                  const std::string& name = {}) {
+  return state_dir + (name.empty() ? "/set-aside" : "/set-aside/" + name);
+}
+
 /// Keeps what is taken out of a workspace, in a folder that no sandbox sees. Nothing is ever just deleted.
 /// Paths must hold no links but, at most, their last component.
 class SetAside {

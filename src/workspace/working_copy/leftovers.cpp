@@ -10,6 +10,7 @@
 #include "base/path.hpp"
 #include "workspace/transaction/comparison.hpp"
 #include "workspace/transaction/copier.hpp"
+#include "workspace/transaction/set_aside.hpp"
 
 namespace blastwall {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::string_view kNotesSuffix = ".notes";
 std::string prefix_for(const std::string& workspace) { return sha256_hex(workspace).substr(0, 12) + "_"; }
 
 std::string new_set_aside_folder(const Shelf& shelf) {
-  return concat(shelf.state_dir(), "/set-aside/", new_uuid());
+  return set_aside_folder(shelf.state_dir(), new_uuid());
 }
 
 /// A rename needs no room. A root is mounted in the sandbox, so it stays and is copied.

@@ -1,6 +1,9 @@
-"""The database's sums against the report, which reads every row."""
+"""The database's sums against the report, which reads every audit row."""
 
+import sqlite3
+import time
 import unittest
+from contextlib import closing
 
 from serving import CRON, HARMLESS, WithDatabase
 
@@ -34,6 +37,33 @@ class Rates(WithDatabase):
                 self.assertEqual(sum(period["calls"] for period in periods), report["calls"])
                 for period in periods:
                     self.assertEqual((len(period["start"]), period["start"][-len(ending) :]), (20, ending))
+
+    def date_calls(self, execute):
+        server = self.serve()
+        run = server.start()
+        server.post(f"{run}/check", HARMLESS)
+        time.sleep(1.05 - time.time() % 1)  # A run notes its use once a second.
+        for call in (HARMLESS, CRON, HARMLESS):
+            server.post(f"{run}/check", call)
+        server.post(f"{run}/end")
+        since = server.get(f"{run}/log")["items"][1]["time"][:19] + "Z"
+        for figures in ("report", "rates"):
+            later = server.get(f"/v1/{figures}?since={since}")
+            self.assertEqual((later["calls"], later["violating_calls"], later["runs"]), (3, 1, 1))
+        execute("UPDATE run_sandboxes SET created_at = '2020-01-01T00:00:00.000000Z'")
+        days = {day["day"]: day["calls"] for day in server.get("/v1/report")["by_day"]}
+        self.assertEqual((days.pop("2020-01-01"), sum(days.values())), (0, 4))
+
+    def test_calls_are_dated_by_their_own_time_on_sqlite(self):
+        def execute(statement):
+            with closing(sqlite3.connect(next(self.root.rglob("blastwall.db")))) as database, database:
+                database.execute(statement)
+
+        self.date_calls(execute)
+
+    def test_calls_are_dated_by_their_own_time_on_postgresql(self):
+        self.use_database()
+        self.date_calls(self.sql)
 
     def test_on_sqlite(self):
         self.compare()

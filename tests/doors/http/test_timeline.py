@@ -55,6 +55,14 @@ class OnSqlite(WithDatabase):
         self.assertEqual(((self.ws / "file").read_text(), (self.ws / "blob").read_bytes()), ("mine\n", b"a\0\xff"))
         self.assertIsNone(self.desk.get(run + "/summary")["last_undo"])
 
+    def test_what_a_call_removed_is_told_from_what_it_wrote(self):
+        self.start_servers()
+        run = self.run_with("touch a b c", "rm a; mv b d; echo more >c")
+        rows = [(row["changed"], row["removed"]) for row in self.log(run)]
+        self.assertEqual(rows, [(["a", "b", "c"], []), (["a", "b", "c", "d"], ["a", "b"])])
+        self.assertEqual(self.cli("exec", "--transaction", "-c", "rm c; touch e")[0], 0)
+        self.assertRegex(self.cli("log")[1], r"changed +e\n +removed +c\n")
+
     def test_the_log_is_paged_and_filtered_and_shows_what_runs(self):
         self.start_servers()
         run = self.run_with("mkdir .git; touch .git/a Needle z", "false", "crontab -e")

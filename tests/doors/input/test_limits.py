@@ -1,6 +1,7 @@
 """Input at each limit of the manual works, and past it is refused with its cause. All of it under feeding.py's caps."""
 
 import json
+import os
 import socket
 import subprocess
 import unittest
@@ -204,6 +205,22 @@ class Limits(InputTest):
             status, output = self.feed(f"{line}\n{call('clock')}", "check")
             self.assertRegex(output, '(?s)(deadline of 2000 ms|memory limit of 256 MiB).*"allowed"')
             self.assertEqual(status, 1)
+
+    @unittest.skipIf(os.environ.get("SANITIZED") == "1", "the sanitizers need memory of their own")
+    def test_the_whole_process_keeps_within_the_memory_for_reading(self):
+        text = "some ordinary text\n" * 500_000
+        for line, decision in [
+            (call("bash", command=f"cat >notes <<END\n{text}END"), "allowed"),
+            (call("bash", command=f"echo {'word ' * 100} >>notes\n" * 1500), "allowed"),
+            (call("bash", command="echo " + "a " * 5_000_000), "blocked"),
+            (call("bash", command="v=1\n" * 2_500_000), "blocked"),
+            (call("python", code="x = 1\n" * 1_500_000), "blocked"),
+        ]:
+            with self.launch(["check"], {}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+                print(line, file=process.stdin, flush=True)
+                self.assertEqual(json.loads(process.stdout.readline())["decision"], decision)
+                status = Path(f"/proc/{process.pid}/status").read_text()
+            self.assertLess(int(status.split("VmHWM:")[1].split()[0]) * KIB, 256 * MIB)
 
     def test_a_policy_full_of_paths_takes_no_quadratic_time(self):
         paths = [f"/{number:x}" for number in range(110_000)]

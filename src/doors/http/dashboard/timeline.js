@@ -154,11 +154,18 @@ function commandOf({ policy: { workspace } }, { call, summary }) {
 }
 
 /** Git's own data, which the server names last, is one entry. @param {Call} call */
-function changedPaths({ changed, unnamed_changes }) {
+function changedPaths({ changed, removed, unnamed_changes }) {
   const own = changed.filter((path) => !/(^|\/)\.git\//.test(path));
-  if (own.length === changed.length) return trace("Changed", own.map(name), unnamed_changes);
+  const gone = new Set(removed);
+  const present = own.filter((path) => !gone.has(path)).map(name);
   const rest = changed.length - own.length + unnamed_changes;
-  return trace("Changed", [...own.map(name), h("span.muted", {}, `${plural(rest, "path")} in .git`)], 0);
+  const inGit = own.length < changed.length ? [h("span.muted", {}, `${plural(rest, "path")} in .git`)] : [];
+  const more = inGit.length > 0 ? 0 : rest;
+  const hasPresent = present.length + inGit.length > 0;
+  return [
+    trace("Changed", [...present, ...inGit], hasPresent ? more : 0),
+    trace("Removed", own.filter((path) => gone.has(path)).map(name), hasPresent ? 0 : more),
+  ];
 }
 
 /** @param {Scene} scene @param {Call} call */

@@ -53,6 +53,7 @@ interface Call {
   stopped_by: string | null;
   seconds: number | null;
   changed: string[];
+  removed: string[];
   unnamed_changes: number;
   unkept: string[];
   undone: boolean;

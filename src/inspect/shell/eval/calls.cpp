@@ -124,6 +124,7 @@ std::vector<Word> Evaluator::expand_words(const Command& command, std::vector<st
   const bool in_brackets = command.kind == Command::Kind::test;
   const bool is_test = in_brackets || name == "[" || name == "test";
   std::vector<Word> words;
+  budget_.allocate(command.words.size() * (sizeof(Word) + 2 * sizeof(std::string_view)));
   words.reserve(command.words.size());
   for (std::size_t i = 0; i < command.words.size(); ++i) {
     const bool only_presence = name == ":" || (is_test && tests_presence(command.words, i));

@@ -57,8 +57,7 @@ std::optional<std::string> Evaluator::finish() {
 
 void Evaluator::emit(Effect effect, std::string_view spelt) {
   place_of(effect) = places_.of(spelt);
-  budget_.allocate(sizeof(Effect));
-  effects_.push_back(std::move(effect));
+  budget_.room_in(effects_).push_back(std::move(effect));
 }
 
 void Evaluator::read_variable(const std::string& name) {

@@ -162,8 +162,7 @@ void Expander::add_result(const Word& word, bool quoted) {
 void Expander::end_field() {
   if (!std::exchange(started_, false)) return;
   if (!has_live_wildcard(field_.glob)) field_.glob.clear();
-  shell_.budget().allocate(sizeof(Word));
-  fields_.push_back(std::exchange(field_, {}));
+  shell_.budget().room_in(fields_).push_back(std::exchange(field_, {}));
 }
 
 }  // namespace blastwall::shell

@@ -24,6 +24,13 @@ class KnownFiles {
     }
   }
 
+  /// Forgets the content and returns it, so that each line that is appended costs only its own size.
+  std::string take(const Word& path) {
+    if (contents_.empty()) return {};
+    auto found = contents_.extract(normalize_path(path.text));
+    return found ? std::move(found.mapped()) : std::string{};
+  }
+
   void forget(const Word& path) {
     if (!contents_.empty()) contents_.erase(normalize_path(path.text));
   }

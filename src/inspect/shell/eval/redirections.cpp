@@ -66,15 +66,15 @@ void Evaluator::redirect(const Command& command, Redirected& redirected) {
 void Evaluator::redirect_file(const Redirection& redirection, const Word& target, Redirected& redirected) {
   const Word path = absolute(target);
   const std::string* content = files_.find(path);
-  if (content) budget_.allocate(content->size());
   if (content && replaces_input(redirection)) {
+    budget_.allocate(content->size());
     redirected.input = *content;
     redirected.streams.input = &redirected.input;
   }
   if (replaces_input(redirection)) redirected.streams.reads_file = target.text != "/dev/null";
   if (replaces_output(redirection)) redirected.streams.discards_output = target.text == "/dev/null";
   if (replaces_output(redirection) && !target.text.starts_with("/dev/")) {
-    redirected.output = content && redirection.operation.ends_with(">>") ? *content : "";
+    redirected.output = redirection.operation.ends_with(">>") ? files_.take(path) : "";
     redirected.output_file = path;
     redirected.streams.output = &redirected.output;
   }

@@ -36,7 +36,7 @@ void note_input(const Invocation& call) {
   Runs runs{std::string{call.program}, {call.args.begin(), call.args.end()}};
   runs.args.push_back(literal(concat(kInputOption, call.streams.input->substr(0, kLongest))));
   runs.is_local = has(call.path.text, '/') && !call.path.text.starts_with('/');
-  call.shell.budget().allocate(runs.args.back().text.size());
+  for (const Word& word : runs.args) call.shell.budget().allocate(2 * sizeof(Word) + word.text.size());
   call.shell.emit(std::move(runs));
 }
 

@@ -48,12 +48,12 @@ List Parser::parse_body() {
 }
 
 void Parser::parse_chain(List& list) {
-  list.push_back(parse_pipeline());
+  budget_.room_in(list).push_back(parse_pipeline());
   while (at("&&") || at("||")) {
     const auto runs = at("&&") ? Pipeline::Runs::on_success : Pipeline::Runs::on_failure;
     if (!eat("&&")) expect("||");
     skip_lines();
-    list.push_back(parse_pipeline());
+    budget_.room_in(list).push_back(parse_pipeline());
     list.back().runs = runs;
   }
 }
@@ -73,16 +73,15 @@ Pipeline Parser::parse_pipeline() {
     }
   }
   if (at_ != start && (peek() == '\n' || peek() == ';')) return pipeline;
-  pipeline.commands.push_back(parse_command());
+  budget_.room_in(pipeline.commands).push_back(parse_command());
   while (!at("||") && (eat("|&") || eat("|"))) {
     skip_lines();
-    pipeline.commands.push_back(parse_command());
+    budget_.room_in(pipeline.commands).push_back(parse_command());
   }
   return pipeline;
 }
 
 Command Parser::parse_command() {
-  budget_.allocate(sizeof(Command) + sizeof(Pipeline));
   if (auto compound = parse_compound()) return std::move(*compound);
   if (eat_keyword("coproc")) return parse_coprocess();
   if (eat_keyword("function")) {
@@ -123,7 +122,7 @@ void Parser::parse_argument(Command& command) {
   Parts word;
   if (command.words.empty() || command.kind == Command::Kind::declaration) {
     if (auto assignment = parse_assignment(word, command.words.empty())) {
-      command.assignments.push_back(std::move(*assignment));
+      budget_.room_in(command.assignments).push_back(std::move(*assignment));
       return;
     }
   }
@@ -139,9 +138,8 @@ void Parser::parse_argument(Command& command) {
     }
     add_text(word, ")", true);
   }
-  budget_.allocate(sizeof(Parts));
-  command.words.push_back(std::move(word));
-  command.spellings.push_back(since(start));
+  budget_.room_in(command.words).push_back(std::move(word));
+  budget_.room_in(command.spellings).push_back(since(start));
 }
 
 /// If the word turns out not to be an assignment, what was read of it is left in `otherwise`.
@@ -162,10 +160,9 @@ std::optional<Assignment> Parser::parse_assignment(Parts& otherwise, bool starts
     if (closed) add_text(otherwise, "]", false);
     return std::nullopt;
   }
-  budget_.allocate(sizeof(Assignment));
   assignment.is_array = peek() == '(';
   if (assignment.is_array) assignment.values = parse_array();
-  if (!assignment.is_array || !ends_word(at_)) read_word(assignment.values.emplace_back());
+  if (!assignment.is_array || !ends_word(at_)) read_word(budget_.room_in(assignment.values).emplace_back());
   return assignment;
 }
 
@@ -174,7 +171,7 @@ std::vector<Parts> Parser::parse_array() {
   expect("(");
   for (skip_lines(); !eat(")"); skip_lines()) {
     if (ends_word(at_)) reject_token(")");
-    Parts& element = elements.emplace_back();
+    Parts& element = budget_.room_in(elements).emplace_back();
     if (eat("[")) {
       add_text(element, "[", false);
       read_enclosed(element, {"]", '['});
@@ -186,6 +183,7 @@ std::vector<Parts> Parser::parse_array() {
 
 Command Parser::parse_function(std::string_view name) {
   skip_lines();
+  budget_.allocate(sizeof(Command) + sizeof(Pipeline) + sizeof(List));
   auto body = parse_compound();
   if (!body) reject_token("{");
   Command function{.kind = Command::Kind::function, .name = name};
@@ -194,6 +192,7 @@ Command Parser::parse_function(std::string_view name) {
 }
 
 Command Parser::parse_coprocess() {
+  budget_.allocate(sizeof(Command) + sizeof(Pipeline) + sizeof(List));
   auto body = parse_compound();
   if (!body) {
     const std::size_t start = at_;

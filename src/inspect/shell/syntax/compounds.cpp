@@ -40,11 +40,11 @@ std::optional<Command> Parser::parse_compound() {
     (this->*opener->parse)(command);
   } else if (arithmetic_follows()) {
     command.kind = Command::Kind::arithmetic;
-    read_arithmetic(command.words.emplace_back());
+    read_arithmetic(budget_.room_in(command.words).emplace_back());
   } else {
     command.kind = Command::Kind::subshell;
     expect("(");
-    command.bodies.push_back(parse_body());
+    budget_.room_in(command.bodies).push_back(parse_body());
     expect(")");
   }
   command.source = trim(since(start));
@@ -55,33 +55,33 @@ std::optional<Command> Parser::parse_compound() {
 
 void Parser::parse_group(Command& command) {
   command.kind = Command::Kind::group;
-  command.bodies.push_back(parse_body());
+  budget_.room_in(command.bodies).push_back(parse_body());
   expect_keyword("}");
 }
 
 void Parser::parse_if(Command& command) {
   command.kind = Command::Kind::condition;
   do {
-    command.bodies.push_back(parse_body());
+    budget_.room_in(command.bodies).push_back(parse_body());
     expect_keyword("then");
-    command.bodies.push_back(parse_body());
+    budget_.room_in(command.bodies).push_back(parse_body());
   } while (eat_keyword("elif"));
-  if (eat_keyword("else")) command.bodies.push_back(parse_body());
+  if (eat_keyword("else")) budget_.room_in(command.bodies).push_back(parse_body());
   expect_keyword("fi");
 }
 
 void Parser::parse_while(Command& command) {
   command.kind = Command::Kind::loop;
-  command.bodies.push_back(parse_body());
+  budget_.room_in(command.bodies).push_back(parse_body());
   expect_keyword("do");
-  command.bodies.push_back(parse_body());
+  budget_.room_in(command.bodies).push_back(parse_body());
   expect_keyword("done");
 }
 
 void Parser::parse_for(Command& command) {
   if (at("((")) {
     command.kind = Command::Kind::loop;
-    read_arithmetic(command.words.emplace_back());
+    read_arithmetic(budget_.room_in(command.words).emplace_back());
     std::ptrdiff_t separators = 0;
     for (const Part& part : command.words[0][0].expansion->operand) {
       separators += std::ranges::count(part.text, ';');
@@ -95,7 +95,7 @@ void Parser::parse_for(Command& command) {
   skip_lines();
   const bool braced = eat_keyword("{");
   if (!braced) expect_keyword("do");
-  command.bodies.push_back(parse_body());
+  budget_.room_in(command.bodies).push_back(parse_body());
   expect_keyword(braced ? "}" : "done");
 }
 
@@ -106,27 +106,27 @@ void Parser::parse_for_words(Command& command) {
   const bool ended = eat(";");
   skip_lines();
   if (ended || !eat_keyword("in")) {
-    add(command.words.emplace_back(), {Part::Kind::parameter, true, "@"});
+    add(budget_.room_in(command.words).emplace_back(), {Part::Kind::parameter, true, "@"});
     return;
   }
-  for (; !ends_word(at_); skip_blanks()) command.words.push_back(parse_word());
+  for (; !ends_word(at_); skip_blanks()) budget_.room_in(command.words).push_back(parse_word());
   if (peek() != '\n') expect(";");
 }
 
 void Parser::parse_case(Command& command) {
   command.kind = Command::Kind::selection;
-  command.words.push_back(parse_word());
+  budget_.room_in(command.words).push_back(parse_word());
   skip_lines();
   expect_keyword("in");
   for (skip_lines(); !at_keyword("esac"); skip_lines()) {
     eat("(");
     do {
       skip_blanks();
-      command.words.push_back(parse_word());
+      budget_.room_in(command.words).push_back(parse_word());
       skip_blanks();
     } while (eat("|"));
     expect(")");
-    parse_list(command.bodies.emplace_back());
+    parse_list(budget_.room_in(command.bodies).emplace_back());
     if (!eat(";;&") && !eat(";;") && !eat(";&")) break;
   }
   expect_keyword("esac");
@@ -141,7 +141,7 @@ void Parser::parse_test(Command& command) {
 void Parser::parse_test_expression(Command& command) {
   parse_test_term(command);
   while (eat("&&") || eat("||")) {
-    add_text(command.words.emplace_back(), "&&", false);
+    add_text(budget_.room_in(command.words).emplace_back(), "&&", false);
     parse_test_term(command);
   }
 }
@@ -156,10 +156,10 @@ void Parser::parse_test_term(Command& command) {
     skip_lines();
     return;
   }
-  command.words.push_back(parse_test_operand());
+  budget_.room_in(command.words).push_back(parse_test_operand());
   if (!has_entry(kUnaryTests, plain_text(command.words.back()))) {
     if (at_keyword("]]") || at("&&") || at("||") || at(")")) return;
-    Parts& comparison = command.words.emplace_back();
+    Parts& comparison = budget_.room_in(command.words).emplace_back();
     if (eat("<") || eat(">")) {
       add_text(comparison, "<", false);
     } else {
@@ -169,9 +169,9 @@ void Parser::parse_test_term(Command& command) {
     skip_blanks();
   }
   if (plain_text(command.words.back()) == "=~" && !at_keyword("]]")) {
-    read_regex(command.words.emplace_back());
+    read_regex(budget_.room_in(command.words).emplace_back());
   } else {
-    command.words.push_back(parse_test_operand());
+    budget_.room_in(command.words).push_back(parse_test_operand());
   }
   skip_lines();
 }

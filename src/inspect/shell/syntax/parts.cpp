@@ -19,10 +19,7 @@ bool is_special(char c) { return c == '\\' || c == '\'' || c == '"' || c == '$' 
 
 }  // namespace
 
-void Parser::add(Parts& parts, const Part& part) {
-  budget_.allocate(sizeof(Part));
-  parts.push_back(part);
-}
+void Parser::add(Parts& parts, const Part& part) { budget_.room_in(parts).push_back(part); }
 
 void Parser::add_text(Parts& parts, std::string_view text, bool quoted) {
   if (!parts.empty()) {

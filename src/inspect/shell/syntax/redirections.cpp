@@ -59,7 +59,6 @@ bool Parser::parse_redirection(Command& command) {
     at_ = start;
     return false;
   }
-  budget_.allocate(sizeof(Redirection));
   redirection.operation =
       *std::ranges::find_if(kOperators, [this](std::string_view token) { return at(token); });
   expect(redirection.operation);
@@ -73,7 +72,7 @@ bool Parser::parse_redirection(Command& command) {
     reject("a redirection has no target");
   }
   redirection.source = since(start);
-  command.redirections.push_back(std::move(redirection));
+  budget_.room_in(command.redirections).push_back(std::move(redirection));
   return true;
 }
 

@@ -14,8 +14,16 @@ bool is_blank_or_comment(std::string_view line, std::string_view marks) {
 /// A value up to its closing quote, or up to a comment.
 std::string value_before(std::string_view text, std::initializer_list<std::string_view> comments) {
   text = trim(text);
-  if (text.starts_with('"') || text.starts_with('\''))
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    // A comment may hold quotes of its own.
+    for (std::size_t end = text.find(text[0], 1); end != kNowhere; end = text.find(text[0], end + 1)) {
+      const bool is_escaped = text[0] == '"' && text[end - 1] == '\\';
+      const std::size_t next = text.find_first_not_of(" \t", end + 1);
+      if (!is_escaped && next != kNowhere && (text[next] == '#' || text[next] == ';'))
+        return unquoted(text.substr(0, end + 1));
+    }
     return unquoted(text.substr(0, text.rfind(text[0]) + 1));
+  }
   for (const std::string_view comment : comments) text = text.substr(0, text.find(comment));
   return std::string{trim(text)};
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-namespace blastwall::service {
+namespace blastwall {
 
 /// Keeps the values that were used last. Safe to use from several threads.
 template <class Value>
@@ -48,4 +48,4 @@ class Cache {
   std::uint64_t uses_ = 0;
 };
 
-}  // namespace blastwall::service
+}  // namespace blastwall
