@@ -105,7 +105,7 @@ foreach(suite pruning fixtures)
   set_tests_properties(state_${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT
                        "BLASTWALL=$<TARGET_FILE:blastwall>;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/doors/http")
 endforeach()
-foreach(suite workspace/guard/secret_files doors/proposal_hashes)
+foreach(suite workspace/guard/secret_files workspace/history/other_hands doors/proposal_hashes)
   string(REGEX REPLACE "([^/]+)$" "test_\\1.py" file ${suite})
   get_filename_component(name ${suite} NAME)
   add_test(NAME ${name} COMMAND python3 -B -W ignore ${CMAKE_CURRENT_SOURCE_DIR}/${file})

@@ -97,11 +97,14 @@ Result<> before_agents_call(const Run& run, const Strings& written_paths, std::u
   return kept ? kept : fail("the change can't be made undoable: " + kept.error().message);
 }
 
-void after_agents_call(const Run& run, const Call& call) {
+void after_agents_call(const Run& run, const Call& call, Json input) {
   act_on_consent(run, call);
   if (run.policy().agent.is_launched) return;
   const Strings written = run.examine(call, Venue::elsewhere).written_paths;
-  if (!written.empty()) history::after_tool(setup_of(run.policy()), written);
+  if (written.empty()) return;
+  // The call has a patch under one name for all agents, but not the texts of an edit.
+  input.update(call.args);
+  history::after_tool(setup_of(run.policy()), written, input);
 }
 
 void record_agents_changes(const Run& run) { cut(run, std::nullopt, true); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "engine/run.hpp"
 #include "workspace/history/history.hpp"
 #include "workspace/history/recorder.hpp"
@@ -13,7 +14,7 @@ namespace blastwall::engine {
 /// For a door whose agent writes files by itself: before a call that may proceed, and once the agent says
 /// that it has ended. A launched agent needs neither, because its sandbox has a file broker.
 [[nodiscard]] Result<> before_agents_call(const Run& run, const Strings& written_paths, std::uint64_t number);
-void after_agents_call(const Run& run, const Call& call);
+void after_agents_call(const Run& run, const Call& call, Json input);
 /// Puts their changes on record, and into the log.
 void settle_killed_calls(const Run& run);
 /// Has a launched agent's own sandbox record its changes so far, before a command may change the same files.

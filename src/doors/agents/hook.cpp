@@ -73,7 +73,7 @@ std::string after_tool(Event& event, const Conversation& conversation) {
   if (event.is_shell && !may_tag) return "";
   const auto run =
       conversation.join([]() -> Result<std::unique_ptr<engine::Run>> { return fail("it has no run"); });
-  if (run && !event.is_shell) engine::after_agents_call(**run, event.call);
+  if (run && !event.is_shell) engine::after_agents_call(**run, event.call, event.input);
   if (!may_tag || (run && !uses_provenance((*run)->policy())) || !tag_output(event)) return "";
   const Json words = event.agent->with_output(event);
   return words.is_null() ? "" : to_line(words) + "\n";

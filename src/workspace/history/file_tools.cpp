@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "workspace/history/span_writer.hpp"
+#include "workspace/history/tool_edit.hpp"
 #include "workspace/transaction/file_pair.hpp"
 
 namespace blastwall::history {
@@ -67,7 +68,28 @@ void complete(const Setup& setup, const SpanName& name, Span span,
   writer.close();
 }
 
-enum class Verdict { waits, has_run, never_ran };
+/// Of the span's plain files. None if one can't be read.
+std::vector<Texts> texts_in(const Span& span) {
+  constexpr std::size_t kLargestText = std::size_t{16} << 20;
+  std::vector<Texts> files;
+  for (const Entry& entry : span.entries()) {
+    const Stamp& then = entry.before.stamp;
+    const auto now = link_status(entry.path);
+    const bool is_file = now && S_ISREG(now->st_mode);
+    if (!then.is_file() && !is_file) continue;
+    const auto version = std::ranges::find(span.versions(), id_of(then),
+                                           [](const Version& kept) { return id_of(kept.stamp); });
+    if (then.is_file() && version == span.versions().end()) return {};
+    Result<std::string> before =
+        then.is_file() ? read_file(span.path_of(*version), kLargestText) : std::string{};
+    Result<std::string> after = is_file ? read_file(entry.path, kLargestText) : std::string{};
+    if (!before || !after) return {};
+    files.push_back({std::move(*before), std::move(*after)});
+  }
+  return files;
+}
+
+enum class Verdict { waits, has_run, has_run_with_others, never_ran };
 
 void end_tools(const Setup& setup, const Catalog& catalog, const std::function<Verdict(const Span&)>& judge) {
   for (const FolderEntry& entry : list_folder(marks_of(catalog.folder()))) {
@@ -79,6 +101,7 @@ void end_tools(const Setup& setup, const Catalog& catalog, const std::function<V
     if (!span || verdict == Verdict::waits) continue;
     complete(setup, *name, std::move(*span), [&](SpanWriter& writer) {
       if (verdict == Verdict::never_ran) writer.disown();
+      if (verdict == Verdict::has_run_with_others) writer.distrust_after(0);
     });
     unlink(mark_of(*name).c_str());
   }
@@ -121,10 +144,12 @@ Result<> before_tool(const Setup& setup, const Strings& roots, std::uint64_t cal
   return kept;
 }
 
-void after_tool(const Setup& setup, const Strings& paths) {
+void after_tool(const Setup& setup, const Strings& paths, const Json& args) {
   const Strings targets = targets_of(paths);
   end_tools(setup, {setup.state_dir, setup.workspace}, [&](const Span& span) {
-    return touches_any(span, targets) ? Verdict::has_run : without_word(span);
+    if (!touches_any(span, targets)) return without_word(span);
+    const std::vector<Texts> files = texts_in(span);
+    return !files.empty() && goes_beyond_edit(args, files) ? Verdict::has_run_with_others : Verdict::has_run;
   });
 }
 

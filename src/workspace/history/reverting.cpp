@@ -85,7 +85,9 @@ class Planner {
     change.source = content.kind == Content::Kind::live && id_of(change.before) == id_of(goal.stamp)
                         ? path
                         : content.path;
-    if (is_there_already(change)) {
+    const bool must_relink = chain.is_changed && is_relinked(goal.stamp, chain.last.stamp) &&
+                             change.source != path && objection(change, chain).empty();
+    if (!must_relink && is_there_already(change)) {
       if (!chain.is_byproduct && !objection(change, chain).empty()) overtaken_.push_back(path);
       return {};
     }

@@ -53,6 +53,11 @@ struct Version {
 [[nodiscard]] inline FileId id_of(const Stamp& stamp) { return {stamp.device, stamp.inode, stamp.born}; }
 /// A device's number may change at a reboot.
 [[nodiscard]] inline FileId lasting_id(const Stamp& stamp) { return {0, stamp.inode, stamp.born}; }
+/// Whether a name has joined or left a file with other names, which is a change even if it reads the same.
+[[nodiscard]] inline bool is_relinked(const Stamp& then, const Stamp& now) {
+  return then.is_file() && now.is_file() && lasting_id(then) != lasting_id(now) &&
+         (then.links > 1 || now.links > 1);
+}
 /// Nanoseconds since 1970, and never the same twice in one thread.
 [[nodiscard]] std::int64_t next_moment();
 

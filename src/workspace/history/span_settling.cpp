@@ -26,7 +26,7 @@ Effect SpanWriter::effect_on(const Entry& entry, const Stamp& now) {
   const Stamp& then = entry.before.stamp;
   Disk& disk = bench_.stamper.disk;
   if (!then.exists() && !now.exists()) return Effect::none;
-  if (!then.has_access_of(now)) return Effect::changed;
+  if (!then.has_access_of(now) || is_relinked(then, now)) return Effect::changed;
   if (now.is_folder()) {
     const auto present = read_attributes(disk, entry.path);
     return present && present->xattrs == entry.before.xattrs ? Effect::none : Effect::changed;
