@@ -248,7 +248,8 @@ void Evaluator::run_program(Words argv, Streams streams) {
   const Words args = argv.subspan(1);
   if (!name.is_known() || !name.glob.empty())
     emit(Unknowable{"a program that is named when the command runs"});
-  for (const Word& arg : args) budget_.allocate(sizeof(Word) + arg.text.size());
+  // The rules make lists of these words too.
+  for (const Word& arg : args) budget_.allocate(2 * sizeof(Word) + arg.text.size());
   emit(Runs{name.text, {args.begin(), args.end()}, elevated_, pipeline_, is_local(argv[0])});
   describe({*this, name.text, argv[0], args, streams});
 }
