@@ -1,4 +1,4 @@
-#include "process/daemon.hpp"
+#include "base/daemon.hpp"
 
 #include <fcntl.h>
 #include <sys/syscall.h>
@@ -19,7 +19,7 @@ Result<> start_detached(const std::function<void()>& body) {
     if (fork() == 0) body();
     _exit(0);
   }
-  if (middle < 0) return fail(errno, "start", "a process for the run");
+  if (middle < 0) return fail(errno, "start", "a process in the background");
   while (waitpid(middle, nullptr, 0) < 0 && errno == EINTR) {
   }
   return {};

@@ -75,7 +75,7 @@ class Pruner {
     done_.cache_bytes = caches.bytes;
     std::ranges::copy(caches.failures, std::back_inserter(done_.failures));
     if (order_.is_dry_run) return std::move(done_);
-    shelf_.empty_trash();
+    shelf_.empty_trash(true);
     tidy_log_lists(state_dir_);
     const Result<std::uint64_t> freed = history_.shrink();
     if (has_worked(freed)) done_.database_bytes = *freed;

@@ -6,10 +6,10 @@
 #include <cerrno>
 
 #include <csignal>
+#include "base/daemon.hpp"
 #include "base/files.hpp"
 #include "base/loopback.hpp"
 #include "base/socket_address.hpp"
-#include "process/daemon.hpp"
 #include "wall/broker/socket_copies.hpp"
 #include "wall/enter/message.hpp"
 

@@ -10,11 +10,11 @@
 #include <list>
 
 #include "base/clock.hpp"
+#include "base/daemon.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/packet.hpp"
 #include "process/control_socket.hpp"
-#include "process/daemon.hpp"
 #include "process/signal_inbox.hpp"
 
 // Each packet is one number: first 0, with the request's file and the streams, then signals. The answer is a

@@ -11,9 +11,9 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/daemon.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "process/daemon.hpp"
 
 namespace blastwall::firecracker {
 namespace {

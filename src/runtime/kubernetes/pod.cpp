@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "process/daemon.hpp"
+#include "base/daemon.hpp"
 #include "runtime/kubernetes/agent_maps.hpp"
 #include "runtime/kubernetes/fleet.hpp"
 #include "runtime/kubernetes/tunnel.hpp"

@@ -6,11 +6,11 @@
 #include <list>
 #include <utility>
 
+#include "base/daemon.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "policy/grants.hpp"
-#include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/machines/guest.hpp"
 #include "runtime/machines/guest_view.hpp"

@@ -5,8 +5,8 @@
 #include <cerrno>
 
 #include "base/child.hpp"
+#include "base/daemon.hpp"
 #include "base/files.hpp"
-#include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/link/frames.hpp"
 #include "runtime/machines/call_relay.hpp"

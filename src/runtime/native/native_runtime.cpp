@@ -2,12 +2,12 @@
 //
 // Where the host refuses namespaces or an overlay and the policy allows, it lowers itself to what the host
 // has.
+#include "base/daemon.hpp"
 #include "base/path.hpp"
 #include "policy/cache_shelf.hpp"
 #include "policy/caches.hpp"
 #include "policy/lodging.hpp"
 #include "policy/scratch_folder.hpp"
-#include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/host_probe.hpp"
 #include "runtime/native/lasting_call.hpp"

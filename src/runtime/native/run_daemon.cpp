@@ -8,11 +8,11 @@
 #include <csignal>
 #include <list>
 #include "base/clock.hpp"
+#include "base/daemon.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/grants.hpp"
 #include "policy/project_secrets.hpp"
-#include "process/daemon.hpp"
 #include "runtime/daemon_client.hpp"
 #include "runtime/native/live_grants.hpp"
 #include "runtime/native/parting_callers.hpp"

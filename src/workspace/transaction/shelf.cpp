@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/clock.hpp"
+#include "base/daemon.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
@@ -14,6 +15,22 @@
 
 namespace blastwall {
 namespace {
+
+/// Removing so many takes about a second on a slow disk.
+constexpr std::size_t kMostNamesToWaitFor = 5000;
+
+bool is_slow_to_remove(const std::string& top) {
+  std::size_t names = 0;
+  for (Strings waiting{top}; !waiting.empty() && names <= kMostNamesToWaitFor;) {
+    const std::string folder = std::move(waiting.back());
+    waiting.pop_back();
+    for (const FolderEntry& entry : list_folder(folder)) {
+      ++names;
+      if (entry.is_folder && !entry.is_link) waiting.push_back(join_path(folder, entry.name));
+    }
+  }
+  return names > kMostNamesToWaitFor;
+}
 
 Strings names_on_shelf(const std::string& folder) {
   Strings names;
@@ -122,13 +139,24 @@ void Shelf::discard_abandoned_layers() const {
   }
 }
 
-void Shelf::empty_trash() const {
+void Shelf::empty_trash(bool waits_for_all) const {
   Disk disk;
+  bool has_slow_tree = false;
   for (const std::string& name : names_on_shelf(folder_ + "/trash")) {
     const std::string path = concat(folder_, "/trash/", name);
     const Result<Lock> turn = Lock::take(path, LOCK_EX | LOCK_NB);
-    if (turn && *turn) static_cast<void>(disk.remove(path));
+    if (!turn || !*turn) continue;
+    if (!waits_for_all && is_slow_to_remove(path)) {
+      has_slow_tree = true;
+    } else {
+      static_cast<void>(disk.remove(path));
+    }
   }
+  if (!has_slow_tree) return;
+  static_cast<void>(start_detached([&] {
+    detach_from_caller("blastwall-trash", {});
+    empty_trash(true);
+  }));
 }
 
 }  // namespace blastwall

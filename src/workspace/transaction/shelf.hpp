@@ -61,8 +61,8 @@ class Shelf {
   /// Takes a folder away in one step, if it exists. The slow part is left to empty_trash().
   [[nodiscard]] Result<> discard(const std::string& path) const;
   void discard_abandoned_layers() const;
-  /// Needs no lock.
-  void empty_trash() const;
+  /// Needs no lock. A large tree is left to a process of its own, unless the caller `waits_for_all`.
+  void empty_trash(bool waits_for_all = false) const;
 
  private:
   std::string state_dir_;

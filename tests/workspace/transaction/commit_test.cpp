@@ -59,6 +59,20 @@ WORLD_TEST(HandlesPathsLongerThanTheKernelTakes) {
                     concat("(", descend, "echo 3 >>a; rm b); mkdir new; cd new;", descend, "echo 4 >c"));
 }
 
+TEST(Trash, ALargeTreeIsRemovedInTheBackground) {
+  const Scratch scratch;
+  const Shelf shelf{scratch.root()};
+  const std::string tree = shelf.folder() + "/tree";
+  ASSERT_TRUE(make_folders(tree));
+  for (int name = 0; name < 6000; ++name)
+    ASSERT_TRUE(open_file(join_path(tree, std::to_string(name)), O_CREAT));
+  ASSERT_TRUE(shelf.discard(tree));
+  shelf.empty_trash();
+  const auto is_empty = [&] { return list_folder(shelf.folder() + "/trash").empty(); };
+  for (int tenths = 0; tenths < 600 && !is_empty(); ++tenths) usleep(100'000);
+  EXPECT_TRUE(is_empty());
+}
+
 WORLD_TEST(RefusesATreePastTheLimitAndStillRollsBack) {
   const auto layers = world.transaction.begin_call(world.variant.method).value();
   in_layers(layers, "n=$(printf '%0250d/' {1..14}); for _ in {1..5}; do mkdir -p $n; cd -P $n; done");
