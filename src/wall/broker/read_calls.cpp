@@ -145,7 +145,7 @@ Answer ReadCalls::open_granted(const TrappedCall& call, const Site& site, int fl
   const Grant* grant = grant_for(site);
   const bool changes = !site.status || (site.is(S_IFREG) && (flags & O_TRUNC) != 0);
   const bool is_allowed = changes ? grant != nullptr && grant->writes
-                                  : grant != nullptr || has_no_path(site) || is_own_terminal(site);
+                                  : grant != nullptr || has_no_path(site) || is_own_terminal(call, site);
   if (!is_allowed ||
       (site.is(S_IFREG) && !has_no_path(site) && is_in_proc(site) && !may_read_in_proc(call, site.path)))
     return Answer::failure(EACCES);
@@ -177,13 +177,17 @@ const Grant* ReadCalls::grant_for(const Site& site) const {
   return nullptr;
 }
 
-/// As /dev/stdin leads to it.
-bool ReadCalls::is_own_terminal(const Site& site) {
-  return site.is(S_IFCHR) && site.path.starts_with("/dev/pts/") &&
-         std::ranges::any_of(std::array{0, 1, 2}, [&](int stream) {
-           const auto held = callers_.find_file(stream, "", false);
-           return held && FileId::of(*held->status) == FileId::of(*site.status);
-         });
+/// As /dev/stdin leads to it. A descriptor alone proves nothing, since O_PATH gives one for any terminal.
+bool ReadCalls::is_own_terminal(const TrappedCall& call, const Site& site) {
+  if (!site.is(S_IFCHR) || !site.path.starts_with("/dev/pts/")) return false;
+  // Before Linux 6.9, the broker gets every descriptor with O_PATH.
+  const bool is_controlling = fact_of_process(call.thread(), kTerminalField) ==
+                              makedev(site.status->stx_rdev_major, site.status->stx_rdev_minor);
+  return std::ranges::any_of(std::array{0, 1, 2}, [&](int stream) {
+    const auto held = callers_.find_file(stream, "", false);
+    return held && FileId::of(*held->status) == FileId::of(*site.status) &&
+           (is_controlling || isatty(held->file.get()) != 0);
+  });
 }
 
 Answer ReadCalls::await_writer(const TrappedCall& call, Fd fifo, int flags) {

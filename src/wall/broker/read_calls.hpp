@@ -38,7 +38,7 @@ class ReadCalls {
   Answer await_writer(const TrappedCall& call, Fd fifo, int flags);
   const Grant* grant_for(const Site& site) const;
   bool is_in_kept_mount(const Site& site) const;
-  bool is_own_terminal(const Site& site);
+  bool is_own_terminal(const TrappedCall& call, const Site& site);
 
   const Plan& plan_;
   Callers& callers_;

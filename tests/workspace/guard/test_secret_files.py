@@ -31,6 +31,13 @@ os.kill(child, 9)
 print(*seen)
 """
 
+# Landlock lets any path be opened with O_PATH.
+LISTENER = """
+import os, sys
+os.dup2(os.open(sys.argv[1], os.O_PATH), 0)
+print(os.read(os.open(sys.argv[1], os.O_RDONLY | os.O_NOCTTY), 99))
+"""
+
 # What reading gives behind the lesser wall, where the kernel or the broker opens.
 READS = r"""
 outside=$2
@@ -95,6 +102,17 @@ class LesserWall(Project):
         self.assertEqual(by_broker, self.script(READS, str(outer.pid), str(self.outside)))
         for line in ("outside: Permission denied", "outer memory: Permission denied", "fifo: late", "terminal: has"):
             self.assertIn(line, by_broker)
+
+    def test_another_terminal_stays_closed(self):
+        keyboard, terminal = os.openpty()
+        self.addCleanup(os.close, keyboard)
+        self.addCleanup(os.close, terminal)
+        os.fchmod(terminal, 0o666)
+        os.write(keyboard, b"typed\n" * 2)
+        self.write(self.ws / "listener", LISTENER)
+        command = f"python3 listener {os.ttyname(terminal)} 2>&1 || true"
+        self.assertIn("typed", self.script(command, BLASTWALL_ENABLED="false"))
+        self.assertIn("Permission denied", self.script(command))
 
     def test_a_file_that_an_editor_has_emptied_shows_no_value_later(self):
         self.write(self.ws / "job", "sleep 0.1; touch begun; until [ -e empty ]; do sleep 0.01; done; exec 3<.env\n"
