@@ -46,7 +46,9 @@ void take_up(Post& post) {
 
 void mend(Post& post) {
   const Fd file = post.spare ? file_at(post) : Fd{};
-  if (!file || is_mount_root(file) ||
+  const auto status = file ? status_at(file, "") : std::nullopt;
+  // The broker covers a link's target, and would never replace a spare on the link itself.
+  if (!status || S_ISLNK(status->stx_mode) || is_mount_root(file) ||
       syscall(SYS_move_mount, post.spare.get(), "", file.get(), "",
               MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) != 0)
     return;
