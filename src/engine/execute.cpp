@@ -14,6 +14,7 @@
 #include "engine/history.hpp"
 #include "engine/logging.hpp"
 #include "engine/outward_approval.hpp"
+#include "hints/commands.hpp"
 #include "hints/wall_notes.hpp"
 #include "policy/remotes.hpp"
 #include "policy/scratch_folder.hpp"
@@ -96,7 +97,14 @@ Result<Ending> run_in_first_that_starts(const Run& run, const Launch& launch, Ca
 }
 
 Outcome outcome_of(Run& run, const Ending& ending, const Call& call, const std::string& program) {
-  if (const auto* exited = std::get_if<Exited>(&ending)) return {Outcome::Kind::exited, exited->code};
+  if (const auto* exited = std::get_if<Exited>(&ending)) {
+    if (exited->code == 0 || !exited->met_process_cap) return {Outcome::Kind::exited, exited->code};
+    const std::string note = concat(
+        "the sandbox came to its cap of ", std::to_string(run.policy().caps.processes),
+        " processes and threads, so a program may have been unable to start more. ",
+        hints::with_command(id_to_name(run), reason_for(Limit::processes, run.policy(), *run.file()).hint));
+    return {Outcome::Kind::exited, exited->code, {}, {note}};
+  }
   if (const auto* signalled = std::get_if<Signalled>(&ending)) {
     return {.kind = Outcome::Kind::signalled,
             .exit_code = kSignalBase + signalled->signal,

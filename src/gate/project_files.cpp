@@ -119,10 +119,9 @@ std::optional<Finding> check_host_use(const Scope& scope, const Touches& touches
   // In a shell, git itself must be free to make these.
   const bool is_gits = touches.argument.empty() && use != HostUse::program && use != HostUse::restraint;
   if (!counts || is_gits) return std::nullopt;
-  return objection_to_path(
-      touches, path, Severity::ask, "path.runs_later", "which the host would run or obey later",
-      concat("Ask the user to make or approve this change. A person can allow it with `--write ",
-             for_message(path), "`."));
+  return objection_to_path(touches, path, Severity::ask, "path.runs_later",
+                           "which the host would run or obey later",
+                           "Ask the user to make or approve this change. " + how_to_allow_writing(path));
 }
 
 }  // namespace blastwall

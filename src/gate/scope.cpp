@@ -41,21 +41,23 @@ Finding objection(const Request& request, Severity severity, std::string_view ru
   return objection_to_path(request.touches, request.path, severity, rule, problem, advice);
 }
 
-std::string with_grant(const Request& request, std::string_view advice) {
+/// A folder's grant doesn't open what is protected beneath it, so there `may_name_folder` is off.
+std::string with_grant(const Request& request, std::string_view advice, bool may_name_folder = true) {
   std::string_view path = request.path;
   if (!request.writes() && is_secret_file(request.location.path)) return std::string{advice};
   if (const std::size_t vague = std::min(path.find(kEllipsis), path.find('*'));
       vague != std::string_view::npos) {
     path = parent_path(path.substr(0, vague));
   }
+  if (!request.writes())
+    return concat(advice, " A person can allow it with `--read ", for_message(path), "`.");
+  std::string_view existing = path;
+  while (existing.size() > 1 && !exists(std::string{existing})) existing = parent_path(existing);
+  if (existing != path && is_within_any(existing, request.policy.system_roots)) return std::string{advice};
   // Only what exists can be granted. The home folder, or one at the root, would be far too much.
-  if (const std::string_view folder = parent_path(path);
-      request.writes() && !exists(std::string{path}) && is_folder(std::string{folder}) &&
-      !is_within(request.policy.home, folder) && parent_path(folder) != "/" &&
-      !request.scope.is_granted(folder))
-    path = folder;
-  return concat(advice, " A person can allow it with `", request.writes() ? "--write " : "--read ",
-                for_message(path), "`.");
+  const bool is_enough = is_folder(std::string{existing}) && !is_within(request.policy.home, existing) &&
+                         parent_path(existing) != "/" && !request.scope.is_granted(existing);
+  return concat(advice, " ", how_to_allow_writing(is_enough && may_name_folder ? existing : path));
 }
 
 /// Not a home folder that happens to be there, nor the scratch folder of another run.
@@ -114,8 +116,9 @@ bool is_opened(const ProtectedPath& entry, std::string_view path, const Policy& 
 }
 
 Finding runs_later(const Request& request) {
-  return objection(request, Severity::blocked, "path.runs_later", "which the host would run or obey later",
-                   with_grant(request, "Put the change in another file, and ask the user to apply it."));
+  return objection(
+      request, Severity::blocked, "path.runs_later", "which the host would run or obey later",
+      with_grant(request, "Put the change in another file, and ask the user to apply it.", false));
 }
 
 Finding state(const Request& request) {
@@ -254,6 +257,11 @@ Finding objection_to_path(const Touches& touches, std::string_view path, Severit
   const std::string detail =
       concat(kVerbs.at(static_cast<std::size_t>(touches.access)), for_message(path), ", ", problem);
   return {severity, "B", "fs_path", {}, std::string{rule}, detail, std::string{advice}};
+}
+
+std::string how_to_allow_writing(std::string_view path) {
+  return concat("A person can ", exists(std::string{path}) ? "" : "make it, and then ",
+                "allow it with `--write ", for_message(path), "`.");
 }
 
 bool is_scratch_space(const Policy& policy, std::string_view path) {

@@ -47,4 +47,7 @@ struct Scope {
   return access == Access::write || access == Access::remove;
 }
 
+/// A sentence for a hint. Only what exists can be granted.
+[[nodiscard]] std::string how_to_allow_writing(std::string_view path);
+
 }  // namespace blastwall

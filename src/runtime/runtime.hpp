@@ -94,6 +94,7 @@ class CallContext {
 
 struct Exited {
   int code;
+  bool met_process_cap = false;  ///< A fork may have failed because of that.
 };
 struct Signalled {
   int signal;

@@ -56,6 +56,18 @@ class Notes(GrantTest):
                     said = self.notes(f"curl -sf http://shop.test:{port}/ >/dev/null; false", *given)
                     self.assertEqual(f"shop.test:{port} can't be reached: " in said, is_noted, said)
 
+    def test_the_grant_for_a_path_that_is_missing_can_be_given(self):
+        self.assertIn(f"--write {self.outside}`", self.notes(f"touch {self.outside}/new/deep/file"))
+        self.assertNotIn("--write", self.notes("touch /usr/missing"))
+        self.assertIn("make it, and then allow it with `--write /missing`", self.notes("touch /missing"))
+
+    def test_the_cap_on_processes_is_named_when_a_fork_fails(self):
+        cap = ("--max-processes", "8")
+        for options in (cap, ("--run", self.start(*cap))):
+            self.assertEqual(self.notes("sleep 0 & wait; false", *options), "")
+            said = self.notes("sh -c 'for n in 1 2 3 4 5 6 7 8 9 10 11 12; do sleep 2 & done; wait'", *options)
+            self.assertIn("--max-processes N`", said)
+
     def test_git_that_is_asked_to_sign_is_told_of_the_option_once(self):
         self.git("init")
         self.write(self.home / ".gitconfig", "[user]\nname = A\nemail = a@example.com\n")

@@ -1,5 +1,6 @@
 #include "doors/agents/denial.hpp"
 
+#include "base/escaping.hpp"
 #include "engine/grants.hpp"
 
 namespace blastwall::agents {
@@ -13,7 +14,8 @@ std::string resume_command(const engine::Run& run) {
 std::string question_for(const engine::Admission& admission) {
   const Decision& decision = admission.decision;
   Strings lines;
-  for (const std::string_view line : split(decision.detail, '\n')) lines.push_back(printable(line));
+  for (const std::string_view line : split(decision.detail, '\n'))
+    lines.push_back(printable(replace_all(line, "\t", "    ")));
   std::string text = concat("blastwall asks: ", join(lines, "\n"), " (rule ", decision.rule, ").");
   if (!admission.asked.hosts.empty())
     text += printable(

@@ -76,8 +76,8 @@ constexpr auto kSettingOptions = std::to_array<SettingOption>({
     {"--max-exec-seconds", "SECONDS", "Running time of all its programs"},
     {"--max-bytes-written", "SIZE", "Bytes written in the run; takes K, M and G"},
     {"--max-cost-usd", "USD", "What its calls and its models' tokens may cost"},
-    {"--max-memory", "SIZE", "Memory of one call"},
-    {"--max-processes", "N", "Processes and threads of one call"},
+    {"--max-memory", "SIZE", "Memory of the sandbox, which a run's calls share"},
+    {"--max-processes", "N", "Processes and threads in the sandbox"},
     {"--max-idle-seconds", "SECONDS", "Without a call, before a run's background processes and /tmp go"},
     {"--isolation", "LEVEL", "auto (default); full demands namespaces; landlock does without"},
     {"--runtime", "NAME[,NAME]",
@@ -331,7 +331,9 @@ void add_options(const Command& command, CLI::App& app, Arguments& arguments) {
   }
   if (takes(kAllowed)) add_allow_options(app, arguments);
   if (takes(kYes))
-    app.add_flag("--yes", arguments.yes, "Don't ask; leave out the hosts that only the project's files name");
+    app.add_flag(
+        "--yes", arguments.yes,
+        "Don't ask; of the hosts that only the project's files name, take just a lock file's main registry");
   add_prune_options(command, app, arguments);
   if (takes(kLastRun)) add_history_options(command, app, arguments);
   if (takes(kLog)) add_log_options(app, arguments);

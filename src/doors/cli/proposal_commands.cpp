@@ -1,3 +1,4 @@
+#include "base/escaping.hpp"
 #include "doors/cli/commands.hpp"
 #include "doors/cli/output.hpp"
 #include "engine/grants.hpp"
@@ -14,7 +15,7 @@ std::string field(std::string_view label, std::string_view text) {
   if (text.find('\n') == std::string_view::npos) return concat(lines, printable(text), "\n");
   for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
     end = text.find('\n');
-    lines += concat("| ", printable(text.substr(0, end)), "\n");
+    lines += concat("| ", printable(replace_all(text.substr(0, end), "\t", "    ")), "\n");
     if (end != std::string_view::npos) lines += padded("", kLabelWidth + 2);
   }
   return lines;

@@ -82,7 +82,7 @@ Result<Ending> ending_of(const std::optional<wall::Message>& last, const LiveRun
   if (last->kind == wall::Message::Kind::stopped) return Stopped{static_cast<Limit>(last->value)};
   if (streams.has_passed_byte_cap()) return Stopped{Limit::bytes};
   if (WIFSIGNALED(last->value)) return Signalled{WTERMSIG(last->value), supervisor.was_interrupted()};
-  return Exited{WEXITSTATUS(last->value)};
+  return Exited{WEXITSTATUS(last->value), last->met_process_cap};
 }
 
 }  // namespace blastwall::native

@@ -279,6 +279,7 @@ std::optional<Limit> Watchdog::check_if_due() noexcept {
   if (counters_.exec_micros >= caps_.exec_micros) return Limit::time;
   if (is_past_bytes()) return Limit::bytes;
   if (counts_processes_ && sample.tasks > most_tasks_) return Limit::processes;
+  was_at_process_cap_ |= sample.tasks >= most_tasks_;
   // Twice in a row: between vfork and exec, two processes show the same memory.
   if (std::exchange(was_over_memory_, memory > caps_.memory_bytes) && was_over_memory_) return Limit::memory;
 
@@ -317,6 +318,13 @@ bool Watchdog::dozes_on() noexcept {
   }
   doze_.reset();
   return false;
+}
+
+bool Watchdog::has_met_process_cap(bool has_left) noexcept {
+  constexpr std::uint64_t kJustEnded = 2;  // The program, and the process that started it for a call.
+  if (counts_processes_) return false;
+  return std::exchange(was_at_process_cap_, false) ||
+         (has_left && sample_processes().tasks + kJustEnded >= most_tasks_);
 }
 
 std::optional<Limit> Watchdog::final_account(std::optional<std::uint64_t> written_by_living) noexcept {

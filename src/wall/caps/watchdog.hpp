@@ -26,6 +26,9 @@ class Watchdog {
   /// Charges what is left at the end of a call. Without `written_by_living`, it reads that from /proc.
   [[nodiscard]] std::optional<Limit> final_account(
       std::optional<std::uint64_t> written_by_living = {}) noexcept;
+  /// Whether the kernel may have refused a fork since the last time that this was asked. A shell that dies
+  /// of that is gone before the next sample, so it also counts the processes that a program `has_left`.
+  [[nodiscard]] bool has_met_process_cap(bool has_left) noexcept;
 
  private:
   struct Sample {
@@ -86,6 +89,7 @@ class Watchdog {
   std::size_t open_calls_ = 0;
   std::uint64_t most_own_files_ = 0;
   bool was_over_memory_ = false;
+  bool was_at_process_cap_ = false;
 };
 
 }  // namespace blastwall::wall

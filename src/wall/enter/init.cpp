@@ -42,6 +42,7 @@ class Init final : public Broker::Owner {
       broker_.listen_on(confinement.take_listener(), kChannel);
     }
     while (!status_) serve(watchdog_.millis_until_due());
+    met_process_cap_ = *status_ != 0 && watchdog_.has_met_process_cap(has_children_);
     const auto ended_at = Clock::now();
     for (auto busy_at = ended_at;
          has_children_ && Clock::now() < std::min(ended_at + kLongestGrace, busy_at + kGraceWhenAsleep);) {
@@ -101,7 +102,10 @@ class Init final : public Broker::Owner {
     const off_t offset = reads_input_file_ ? lseek(0, 0, SEEK_CUR) : 0;
     send_message(kChannel,
                  limit ? Message{Message::Kind::stopped, static_cast<int>(*limit), offset}
-                       : Message{Message::Kind::ended, status_.value_or(SIGKILL), offset},
+                       : Message{.kind = Message::Kind::ended,
+                                 .value = status_.value_or(SIGKILL),
+                                 .detail = offset,
+                                 .met_process_cap = met_process_cap_},
                  {handed_out(0).get(), handed_out(1).get()});
     _exit(0);
   }
@@ -120,6 +124,7 @@ class Init final : public Broker::Owner {
   std::optional<Job> job_;
   std::optional<int> status_;
   bool has_children_ = true;
+  bool met_process_cap_ = false;
   bool reads_input_file_ = false;
 };
 

@@ -198,6 +198,7 @@ class LastingInit final : public Broker::Owner {
     ++calls_over_;
     Message last = ended.last.value_or(Message{Message::Kind::ended, SIGKILL});
     last.leaves_processes = !ended.is_alone && (!calls_.empty() || processes_.list().size() > 1);
+    last.met_process_cap = watchdog_->has_met_process_cap(last.leaves_processes && last.value != 0);
     if (plan_.filtering.traps_changes)
       send_message(kChannel, {Message::Kind::caller, last.leaves_processes ? 1 : 0, ended.number},
                    {ended.caller.get()});

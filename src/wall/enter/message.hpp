@@ -71,6 +71,7 @@ struct Message {
   std::int64_t detail = 0;
   Step step = Step::host_mount;
   bool leaves_processes = false;  ///< Of a call's last message.
+  bool met_process_cap = false;   ///< Of `ended`.
 };
 
 /// False if the other side has gone. The descriptors end at the first that is negative.
