@@ -84,7 +84,8 @@ class Cases:
         self.assertEqual(self.inside("echo ${GOPRIVATE-none}", "--tier", "autonomous"), "none")
 
     def test_a_comment_after_a_quoted_value_may_hold_quotes(self):
-        self.write({".yarnrc.yml": "npmRegistryServer: 'https://corp.example/berry' # the team's own"})
+        line = "npmRegistryServer: 'https://corp.example/berry' # the team's own"
+        self.write({".yarnrc.yml": f"{line}\nnpmAuthToken: {TOKEN}\n"})
         self.assertIn('"https://corp.example/berry"', self.assert_unseen(TOKEN))
 
     def test_files_as_windows_saves_them(self):
