@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "policy/project_secrets.hpp"
+#include "workspace/transaction/copier.hpp"
 #include "workspace/transaction/disk.hpp"
 
 namespace blastwall {
@@ -23,19 +24,22 @@ Result<> keep_judged(Change& change, const FileVersion& version, const std::stri
   return {};
 }
 
+Result<FileVersion> version_in_layer(const Change& change) {
+  return Disk{}.handle(change.source).and_then([](const Fd& file) { return FileVersion::of(file); });
+}
+
 /// False if the change must not be made.
 Result<bool> screen_one(ChangeGuard& guard, Change& change, const std::string& place) {
   const std::string& path = change.path;
   const Care care = guard.before(path);
   const bool closes_folder = change.after.is_folder() && (~change.after.mode & (S_IRUSR | S_IXUSR)) != 0;
-  if (care == Care::refused || care == Care::masked || (closes_folder && guard.must_stay_open(path)))
+  // Release 0.1.0 covered no file, so its transactions may have edited one with secrets.
+  if (care == Care::refused || (care == Care::masked && !change.after.is_file()) ||
+      (closes_folder && guard.must_stay_open(path)))
     return fail("it is hidden, holds secrets, or must stay readable");
   if (care == Care::none && change.after.is_file() &&
       secret_name_of(file_name(path)) == SecretName::assignments) {
-    const FileVersion written = Disk{}
-                                    .handle(change.source)
-                                    .and_then([](const Fd& file) { return FileVersion::of(file); })
-                                    .value_or(FileVersion{});
+    const FileVersion written = version_in_layer(change).value_or(FileVersion{});
     if (const auto filled = guard.with_values(path, written); filled && *filled != written)
       BW_CHECK(keep_judged(change, *filled, place));
   }
@@ -44,9 +48,11 @@ Result<bool> screen_one(ChangeGuard& guard, Change& change, const std::string& p
   if (change.after.is_folder() || !change.after.exists())
     return !change.before.exists() || change.before.is_folder() || guard.judge(path, {}).has_value();
   if (!change.after.is_file() && !change.after.is_link()) return fail("the host could read anything from it");
-  BW_TRY(const Fd source, Disk{}.handle(change.source));
-  BW_TRY(const FileVersion wanted, FileVersion::of(source));
-  const std::optional<FileVersion> allowed = guard.judge(path, wanted);
+  BW_TRY(const FileVersion wanted, version_in_layer(change));
+  std::optional<FileVersion> allowed = guard.judge(path, wanted);
+  if (allowed && care == Care::masked) {
+    BW_TRY(allowed, guard.with_values(path, *allowed));
+  }
   if (allowed) BW_CHECK(keep_judged(change, *allowed, place));
   return allowed.has_value();
 }
@@ -84,6 +90,23 @@ Result<std::set<std::string>> screen(ChangeGuard& guard, std::vector<Change>& ch
       held.insert(change.path);
   }
   return held;
+}
+
+Result<Strings> set_aside_secrets(ChangeGuard& guard, const std::vector<Change>& changes,
+                                  const std::set<std::string>& held, const std::string& folder) {
+  Strings notes;
+  for (const Change& change : changes) {
+    if (!change.after.is_file() || !held.contains(change.path) || !guard.cover_at(change.path)) continue;
+    const std::string place =
+        concat(folder, "/", std::to_string(notes.size() + 1), "-", file_name(change.path).substr(0, 200));
+    BW_CHECK(make_folders(folder));
+    Disk disk;
+    Copier copier{disk};
+    BW_CHECK(copier.copy(change.source, change.after, place));
+    BW_CHECK(copier.finish());
+    notes.push_back(concat("the run's version of ", change.path, " is kept in ", place));
+  }
+  return notes;
 }
 
 }  // namespace blastwall

@@ -15,6 +15,7 @@
 #include "workspace/transaction/overlay.hpp"
 #include "workspace/transaction/recovery.hpp"
 #include "workspace/transaction/screening.hpp"
+#include "workspace/transaction/set_aside.hpp"
 #include "workspace/transaction/undo.hpp"
 
 namespace blastwall {
@@ -189,6 +190,9 @@ Result<Applied> Transaction::commit(ChangeGuard* guard) {
   }
   if (guard != nullptr && applied.conflicts.empty() && ledger) {
     BW_TRY(const std::set<std::string> held, screen(*guard, comparison.changes, ledger->folder));
+    BW_TRY(const Strings kept, set_aside_secrets(*guard, comparison.changes, held,
+                                                 set_aside_folder(place_.state_dir, new_uuid())));
+    turn.notes.insert(turn.notes.end(), kept.begin(), kept.end());
     std::erase_if(comparison.changes, [&](const Change& change) { return held.contains(change.path); });
     std::erase_if(comparison.folders, [&](const auto& folder) { return held.contains(folder.first); });
   }
