@@ -4,6 +4,7 @@
 #include "egress/usage_meter.hpp"
 #include "gate/outward.hpp"
 #include "judge/judge.hpp"
+#include "policy/first_release.hpp"
 #include "policy/outward_kinds.hpp"
 #include "policy/policy_json.hpp"
 #include "policy/vault.hpp"
@@ -27,14 +28,15 @@ std::string hash_of(const Json& value) {
 }
 
 /// Runs of one call share their proposals if their policies differ in nothing but the run.
-std::string scope_of(Policy policy, Lifetime lifetime) {
+template <class Form>
+std::string scope_of(Policy policy, Lifetime lifetime, const Form& form) {
   if (lifetime == Lifetime::lasting) return policy.run_id;
   std::erase(policy.read_roots, policy.scratch);
   std::erase(policy.write_roots, policy.scratch);
   policy.run_id.clear();
   policy.scratch.clear();
   policy.notices.clear();
-  return hash_of(policy_to_json(policy));
+  return hash_of(form(policy));
 }
 
 /// Replicas have no key in common that a reader of their database lacks, so there each guess is made slow.
@@ -84,7 +86,7 @@ class Reviewer {
         examination_{examination},
         findings_{examination.findings},
         redactor_{request.call.args, policy_.secrets},
-        plain_key_{request.run != nullptr ? scope_of(policy_, request.run->lifetime()) : "",
+        plain_key_{request.run != nullptr ? scope_of(policy_, request.run->lifetime(), policy_to_json) : "",
                    hash_of(Json::array({request.call.tool, request.call.args, is_sandboxed()}))},
         has_secrets_{redactor_.json(request.call.args) != request.call.args} {}
 
@@ -123,11 +125,12 @@ class Reviewer {
   /// now. It starts again when it has made a proposal, or another caller has taken the approval.
   Result<> consult_proposals() {
     const CallKey key = stored_key();
+    // Release 0.1.0 stored the plain hash.
+    const CallKey first_key{scope_of(policy_, request_.run->lifetime(), as_first_released), plain_key_.hash};
     while (true) {
       BW_TRY(auto proposal, request_.store.standing_proposal(key));
-      // Earlier releases stored the plain hash.
-      if (!proposal && has_secrets_) {
-        BW_TRY(proposal, request_.store.standing_proposal(plain_key_));
+      if (!proposal && (first_key.scope != key.scope || first_key.hash != key.hash)) {
+        BW_TRY(proposal, request_.store.standing_proposal(first_key));
       }
       if (proposal && proposal->state != Proposal::State::approved) {
         hold(*proposal);

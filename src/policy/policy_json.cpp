@@ -1,6 +1,7 @@
 #include "policy/policy_json.hpp"
 
 #include "policy/added_rule.hpp"
+#include "policy/first_release.hpp"
 #include "policy/settings.hpp"
 
 namespace blastwall {
@@ -123,6 +124,7 @@ Result<Policy> decode(const Json& stored) {
     policy.agent = {agent->at("hook_program"), agent->at("folders"), agent->at("notes"),
                     agent->at("reference"), agent->value("launched", false)};
   for (const Json& rule : stored.at("add_rules")) policy.added_rules.push_back(decode_rule(rule));
+  if (!stored.contains("allow_urls")) drop_dormant_hosts(policy);
   return policy;
 }
 
