@@ -1,4 +1,4 @@
-"""What earlier builds stored must open. make-fixture made each fixture, and none is ever changed."""
+"""What earlier builds stored must open. make-fixture and make-work-fixture made the fixtures, which never change."""
 
 import json
 import shutil
@@ -11,10 +11,14 @@ from packing import unpack
 from serving import CRON, HARMLESS, WithDatabase
 
 PLACE = "/var/tmp/blastwall-fixture"
-FIXTURES = sorted(Path(__file__).parent.glob("fixtures/*"))
+HERE = Path(__file__).parent
+FIXTURES = sorted(HERE.glob("fixtures/schema-*"))
+WORK = HERE / "fixtures/work-0.1.0"
 
 
-class Fixtures(WithDatabase):
+class InPlace(WithDatabase):
+    """Shows a copy of a fixture at the path where it was made."""
+
     def setUp(self):
         super().setUp()
         self.copy = self.root / "copy"
@@ -39,6 +43,8 @@ class Fixtures(WithDatabase):
         (self.copy / "state/last-prune.txt").touch()  # No prune is due.
         return json.loads((fixture / "ids.json").read_text())
 
+
+class Fixtures(InPlace):
     def check_database(self, ids):
         statuses = [self.shown("run", "show", ids[name])["status"] for name in ("live", "finished", "killed")]
         self.assertEqual(statuses, ["running", "completed", "killed_sandbox"])
@@ -113,6 +119,54 @@ class Fixtures(WithDatabase):
                 self.assertEqual([replica.wait() for replica in replicas], [0, 0, 0])
                 self.check_database(ids["postgres"])
                 self.check_pruning(ids)
+
+
+class UnfinishedWork(InPlace):
+    def setUp(self):
+        super().setUp()
+        self.frame += ["--cap-add", "ALL"]  # Without capabilities, uid 0 can make no user namespace of its own.
+        self.ids = self.load(WORK)
+
+    def test_transactions_end_as_they_did_with_the_release_that_began_them(self):
+        script = shutil.copy(HERE / "finish-work", self.root)
+        words = [*self.frame, script, self.program]
+        done = subprocess.run(words, env=self.env | self.ids, capture_output=True, text=True, timeout=120)
+        self.maxDiff = None
+        self.assertEqual(done.stdout, (WORK / "finished.txt").read_text(), done.stderr)
+
+    def test_a_private_key_that_can_no_longer_be_committed_is_set_aside(self):
+        key = self.copy / "ws/key/server.pem"
+        before = key.read_text()
+        status, said = self.cli("commit", self.ids["key"])
+        (kept,) = self.copy.glob("state/set-aside/*/1-server.pem")
+        self.assertEqual((status, key.read_text(), kept.read_text()), (0, before, before + "renewed\n"))
+        self.assertIn(f"{PLACE}/{kept.relative_to(self.copy)}", said)
+
+    def test_allowing_a_host_opens_no_other(self):
+        self.assertEqual(self.cli("allow", "--run", self.ids["asking"], "--allow-host", "example.test")[0], 0)
+        self.assertEqual(self.shown("policy", "show", "--run", self.ids["asking"])["allow_hosts"], ["example.test"])
+
+    def check_proposals(self, *options):
+        for line in self.cli("proposal", "list", "--json")[1].splitlines():
+            self.assertEqual(self.cli("proposal", "approve", json.loads(line)["id"])[0], 0)
+        said = [
+            self.cli("exec", *options, "-c", f"PASSWORD=made-up touch {name}")
+            for name in ("pending", "approved", "denied", "approved")
+        ]
+        self.assertEqual([status for status, _ in said], [0, 0, 126, 126], said)
+        self.assertIn("proposal.denied", said[2][1])
+
+    def test_the_proposals_of_a_lasting_run_hold(self):
+        self.assertIn("took back the interrupted commit", self.cli("run", "list")[1])
+        self.check_proposals("--run", self.ids["asking"])
+
+    def test_the_proposals_of_single_calls_hold(self):
+        self.assertIn("took back the interrupted commit", self.cli("run", "list")[1])
+        options = ("--policy", f"{PLACE}/home/ask.toml")
+        then, now = (self.shown("policy", "show", *words) for words in (("--run", self.ids["asking"]), options))
+        if any(then[key] != now[key] for key in ("system", "aliases", "read")):
+            self.skipTest("this machine has other system folders than the fixture's, and so another policy")
+        self.check_proposals(*options)
 
 
 if __name__ == "__main__":
