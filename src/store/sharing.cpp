@@ -15,6 +15,8 @@ constexpr std::string_view kState = R"sql(
   status, tool_calls, bytes_written, CAST(round(exec_seconds * 1e6) AS BIGINT) AS exec_micros,
   CAST(least(round(cost_usd * 1e6), 4e18) AS BIGINT) AS cost_micros)sql";
 
+/// One statement tests the caps and counts the call, so replicas can't pass a cap together. A call whose
+/// answer is lost stays counted.
 constexpr std::string_view kAdmission = R"sql(
   UPDATE run_sandboxes SET
     active_at = :now,
@@ -30,6 +32,7 @@ constexpr std::string_view kWithinCaps = R"sql(
     AND bytes_written + :bytes <= CAST(:max_bytes AS NUMERIC)
     AND round(cost_usd * 1e6) + :cost <= CAST(:max_cost AS NUMERIC))sql";
 
+/// A report whose answer is lost counts twice.
 constexpr std::string_view kReport = R"sql(
   UPDATE run_sandboxes SET
     active_at = :now,

@@ -59,7 +59,8 @@ Result<> check_environment() {
   }
 }
 
-/// Every door gives the tools of MCP servers one form of name.
+/// Every door gives the tools of MCP servers one form of name. `can_ask` stays off, because a hook's question
+/// would override the user's own denials.
 Result<> prepare(Json& fields, Event& /*event*/) {
   if (const std::string tool = text_at(fields, "mcp_context", "tool_name"); !tool.empty()) {
     const std::string name = concat("mcp__", text_at(fields, "mcp_context", "server_name"), "__", tool);

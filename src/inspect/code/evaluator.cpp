@@ -3,6 +3,8 @@
 namespace blastwall::code {
 namespace {
 
+/// Loops and calls may read this many nodes again, and twice the code's own. After that they are read once,
+/// and the call is unknowable.
 constexpr std::size_t kLeastSpareNodes = 20'000;
 constexpr std::size_t kWorkOfNode = 64;
 /// Calls are followed only this deep, so that they never bring ordinary code to the depth limit.

@@ -60,6 +60,7 @@ bool is_foreign(Tokens tokens, SqlDialect dialect) {
   return false;
 }
 
+/// Text between two dollar quotes is taken for a literal, though SQLite and MySQL take `$$` for a name.
 std::size_t dollar_signs_in_words(Tokens tokens) {
   std::size_t count = 0;
   for (std::size_t i = 0; i < tokens.size(); ++i) {

@@ -18,6 +18,7 @@ using std::chrono::microseconds;
 constexpr microseconds kShortestPause{2'000};
 constexpr microseconds kLongestPause{25'000};
 constexpr microseconds kPauseWhenCounting{5'000};
+/// While other programs free shared memory, a memfd or a System V segment can go unseen for this long.
 constexpr microseconds kLongestTrust{250'000};
 constexpr std::uint64_t kFastestBytesPerMicro = 4'000;
 /// Background processes that have done nothing for this long are sampled only as often as the caps need.
