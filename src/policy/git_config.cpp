@@ -5,6 +5,7 @@
 #include <cctype>
 #include <climits>
 
+#include "base/escaping.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"

@@ -36,7 +36,7 @@ Result<std::shared_ptr<const Statistics::CallTimes>> Statistics::call_times(cons
                                                                             std::uint64_t counted) {
   const CallLog log{state_dir_, run_id};
   CallTimes calls{counted, log.size()};
-  const auto known = call_times_.find(run_id).value_or(nullptr);
+  auto known = call_times_.find(run_id).value_or(nullptr);
   if (known && known->counted == counted && known->log_size == calls.log_size) return known;
   LogReader reader{log.path()};
   static_cast<void>(reader.read_on());  // A damaged log dates nothing.
