@@ -48,6 +48,16 @@ Result<> update_covered_copy(Disk& disk, Ledger& ledger, const std::vector<Cover
   return updated;
 }
 
+Strings rewritten_covers(const Ledger& ledger) {
+  Strings paths = ledger.left_out;
+  std::erase_if(paths, [&](const std::string& path) {
+    const FileVersion shown = FileVersion::at(record_of(ledger, path)).value_or(FileVersion{});
+    const FileVersion found = shown.exists() ? version_in_copy(ledger, path) : FileVersion{};
+    return !found.is_file() || found.content == shown.content;
+  });
+  return paths;
+}
+
 void offer_changed_covers(const Ledger& ledger, ChangeGuard& guard) {
   for (const std::string& path : ledger.left_out) {
     const std::string record = record_of(ledger, path);

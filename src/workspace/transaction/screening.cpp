@@ -8,6 +8,7 @@
 #include "base/path.hpp"
 #include "policy/project_secrets.hpp"
 #include "workspace/transaction/copier.hpp"
+#include "workspace/transaction/covered_copy.hpp"
 #include "workspace/transaction/disk.hpp"
 
 namespace blastwall {
@@ -92,20 +93,25 @@ Result<std::set<std::string>> screen(ChangeGuard& guard, std::vector<Change>& ch
   return held;
 }
 
-Result<Strings> set_aside_secrets(ChangeGuard& guard, const std::vector<Change>& changes,
-                                  const std::set<std::string>& held, const std::string& folder) {
+Result<Strings> set_aside_secrets(ChangeGuard& guard, const Ledger& ledger,
+                                  const std::vector<Change>& changes, const std::set<std::string>& held,
+                                  const std::string& folder) {
   Strings notes;
-  for (const Change& change : changes) {
-    if (!change.after.is_file() || !held.contains(change.path) || !guard.cover_at(change.path)) continue;
+  const auto keep = [&](const std::string& path, const std::string& source) -> Result<> {
     const std::string place =
-        concat(folder, "/", std::to_string(notes.size() + 1), "-", file_name(change.path).substr(0, 200));
+        concat(folder, "/", std::to_string(notes.size() + 1), "-", file_name(path).substr(0, 200));
     BW_CHECK(make_folders(folder));
     Disk disk;
     Copier copier{disk};
-    BW_CHECK(copier.copy(change.source, change.after, place));
-    BW_CHECK(copier.finish());
-    notes.push_back(concat("the run's version of ", change.path, " is kept in ", place));
+    BW_CHECK(copier.copy_tree(source, place));
+    notes.push_back(concat("the run's version of ", path, " is kept in ", place));
+    return copier.finish();
+  };
+  for (const Change& change : changes) {
+    if (change.after.is_file() && held.contains(change.path) && guard.cover_at(change.path))
+      BW_CHECK(keep(change.path, change.source));
   }
+  for (const std::string& path : rewritten_covers(ledger)) BW_CHECK(keep(path, ledger.in_layer(path)));
   return notes;
 }
 

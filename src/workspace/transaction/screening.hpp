@@ -5,6 +5,7 @@
 
 #include "policy/change_guard.hpp"
 #include "workspace/transaction/change.hpp"
+#include "workspace/transaction/ledger.hpp"
 
 namespace blastwall {
 
@@ -13,9 +14,10 @@ namespace blastwall {
 [[nodiscard]] Result<std::set<std::string>> screen(ChangeGuard& guard, std::vector<Change>& changes,
                                                    const std::string& folder);
 
-/// Copies the `held` versions of keys and other covered files into a new `folder`, because they may be the
-/// only ones. Returns notes for the user.
-[[nodiscard]] Result<Strings> set_aside_secrets(ChangeGuard& guard, const std::vector<Change>& changes,
+/// Copies the `held` versions of keys, and what has replaced a cover, into a new `folder`, because they may
+/// be the only ones. Returns notes for the user.
+[[nodiscard]] Result<Strings> set_aside_secrets(ChangeGuard& guard, const Ledger& ledger,
+                                                const std::vector<Change>& changes,
                                                 const std::set<std::string>& held, const std::string& folder);
 
 }  // namespace blastwall

@@ -190,7 +190,7 @@ Result<Applied> Transaction::commit(ChangeGuard* guard) {
   }
   if (guard != nullptr && applied.conflicts.empty() && ledger) {
     BW_TRY(const std::set<std::string> held, screen(*guard, comparison.changes, ledger->folder));
-    BW_TRY(const Strings kept, set_aside_secrets(*guard, comparison.changes, held,
+    BW_TRY(const Strings kept, set_aside_secrets(*guard, *ledger, comparison.changes, held,
                                                  set_aside_folder(place_.state_dir, new_uuid())));
     turn.notes.insert(turn.notes.end(), kept.begin(), kept.end());
     std::erase_if(comparison.changes, [&](const Change& change) { return held.contains(change.path); });

@@ -103,6 +103,15 @@ class LesserWall(Project):
         for line in ("outside: Permission denied", "outer memory: Permission denied", "fifo: late", "terminal: has"):
             self.assertIn(line, by_broker)
 
+    def test_what_a_transaction_puts_in_a_covers_place_is_kept(self):
+        self.script("mkdir svc")
+        secrets = self.write(self.ws / "svc/.env", TEXT)
+        self.write(self.ws / "job", "mv svc old; mkdir svc; echo X=1 >svc/.env")
+        status, said = self.cli("exec", "--isolation", "landlock", "--transaction", "--", "bash", "job")
+        (kept,) = self.root.glob("state/set-aside/*/*.env")
+        self.assertEqual((status, secrets.read_text(), kept.read_text()), (0, TEXT, "X=1\n"))
+        self.assertIn(f"is kept in {kept}", said)
+
     def test_another_terminal_stays_closed(self):
         keyboard, terminal = os.openpty()
         self.addCleanup(os.close, keyboard)
