@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <rapidcheck.h>
 #include <sys/xattr.h>
 
