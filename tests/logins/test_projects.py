@@ -102,7 +102,9 @@ class Cases:
         self.needs("go version")
         for name in "earlier", "answer":
             offer_to_go(self.registry, name)
-        self.write({".netrc": f"machine {self.registry.host} login ada password {TOKEN}\n"})
+        # Older releases of Go look the host up without its port.
+        hosts = (self.registry.host, self.registry.host.partition(":")[0])
+        self.write({".netrc": "".join(f"machine {host} login ada password {TOKEN}\n" for host in hosts)})
         self.outside(f"go env -w GOPROXY={self.registry.url} GOSUMDB=off GOFLAGS=-modcacherw")
         self.outside("go mod init shop; go get lib.example/earlier")
         source = 'package shop\nimport "lib.example/answer"\nconst Total = answer.Answer\n'
@@ -112,7 +114,7 @@ class Cases:
 
     def test_cargo(self):
         self.use_installed("rustc", ["rustc", "--print", "sysroot"])
-        self.needs("cargo --version | awk -F '[ .]' '$2 < 1 || $3 < 74 { exit 1 } END { exit NR != 1 }'")
+        self.needs("cargo --version | awk -F '[ .]' 'END { exit $2 < 1 || $3 < 74 }'")
         for name in "earlier", "answer":
             offer_to_cargo(self.registry, name)
         settings = f"""[registries.corp]\nindex = "sparse+{self.registry.url}/index/"

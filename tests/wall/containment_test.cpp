@@ -280,7 +280,7 @@ TEST_P(Containment, AStrictTierSeesOnlyItsRoots) {
 
 TEST_P(Containment, WithoutAWallNothingRuns) {
   const Ran ran =
-      run("cp $(which blastwall) .; blastwall exec -c 'BLASTWALL_STATE_DIR=~/s ./blastwall exec -- touch "
+      run("cp $(type -P blastwall) .; blastwall exec -c 'BLASTWALL_STATE_DIR=~/s ./blastwall exec -- touch "
           "ran'\n"
           "echo $?; ls");
   EXPECT_EQ(ran.out, "125\nblastwall\n");
