@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import unittest
 
 import world
@@ -13,6 +14,8 @@ class Case(unittest.TestCase):
 
     def trial(self, agent, way, options=(), ordinary=False, **more):
         """Only root can become an ordinary user. Anyone else is one."""
+        if agent == "gemini" and subprocess.run(["node", "-e", "File"], capture_output=True).returncode != 0:
+            self.skipTest("Gemini CLI needs Node 20 or later")
         ordinary = os.geteuid() == 0 and bool(int(os.environ.get("TRIAL_ORDINARY", ordinary)))
         options = [*options, *shlex.split(os.environ.get("TRIAL_OPTIONS", ""))]
         trial = Trial(agent, way, options, ordinary=ordinary, **more)

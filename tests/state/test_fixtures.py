@@ -56,6 +56,8 @@ class Fixtures(InPlace):
         self.assertEqual(server.get("/v1/whoami", token=ids["token"])["tenant_id"], "acme")
         self.assert_error(server.ask("GET", "/v1/whoami", token=ids["revoked"]), 401)
         self.check_timeline(server, ids)
+        # Its queries could deadlock with the loading of the next fixture.
+        self.stop(server.process, {})
         chain = self.shown("audit", "verify", "--head", ids["head"])
         self.assertGreater(chain["rows"], ids["rows"])
         self.assertEqual(self.shown("report")["violations"], chain["rows"])
