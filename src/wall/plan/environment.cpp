@@ -106,8 +106,9 @@ Strings sandbox_environment(const Policy& policy, const Account& account, const 
       variables[name] = pair.substr(name.size() + 1);
     }
   }
-  // Chromium's own sandbox needs namespaces, which the wall forbids.
-  if (!policy.is_strict()) variables.emplace("CHROME_EXTRA_FLAGS", "--no-sandbox");
+  // Chromium's own sandbox needs namespaces, which the wall forbids. The lesser wall has no /dev/shm in which
+  // it could open a file again.
+  if (!policy.is_strict()) variables.emplace("CHROME_EXTRA_FLAGS", "--no-sandbox --disable-dev-shm-usage");
   const wall::Variables for_caches = wall::cache_variables(policy);
   for (const auto& [name, value] : for_caches) {
     if (!contains(policy.passed_variables, name) || !variables.contains(name)) variables[name] = value;
