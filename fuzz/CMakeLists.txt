@@ -7,12 +7,13 @@ if(BLASTWALL_FUZZ)
               egress/reported_usage.cpp egress/socks.cpp egress/usage_meter.cpp gate/call_reader.cpp gate/glob.cpp
               gate/provenance.cpp gate/tag_lookalikes.cpp net/http_head.cpp net/http_parser.cpp store/redaction.cpp
               runtime/link/frames.cpp runtime/link/multiplexer.cpp runtime/link/transfer.cpp workspace/transaction/git_index.cpp)
-  list(APPEND parsers runtime/e2b/process_stream.cpp egress/names.cpp egress/git_push.cpp gate/sentences.cpp)
-  list(APPEND parsers doors/mcp/message.cpp doors/mcp/raw_json.cpp doors/agents/shell_words.cpp store/log_records.cpp)
+  list(APPEND parsers runtime/e2b/process_stream.cpp egress/names.cpp egress/git_push.cpp gate/sentences.cpp gate/glossary.cpp)
+  list(APPEND parsers doors/mcp/message.cpp doors/mcp/raw_json.cpp doors/agents/shell_words.cpp store/log_records.cpp
+              store/postgres.cpp store/database.cpp)
   list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
   add_executable(blastwall_fuzz ${sources} ${parsers})
   target_link_libraries(blastwall_fuzz PRIVATE blastwall_inspect blastwall_policy ${ZLIB_LIBRARY})
-  target_include_directories(blastwall_fuzz SYSTEM PRIVATE ${BEAST_INCLUDE_DIR})
+  target_include_directories(blastwall_fuzz SYSTEM PRIVATE ${BEAST_INCLUDE_DIR} ${LIBPQ_INCLUDE_DIR})
   target_link_options(blastwall_fuzz PRIVATE -fsanitize=fuzzer)
   return()
 endif()
