@@ -125,7 +125,7 @@ def in_run(world, killer, victim=None):
     world.must("exec", "--run", run, *job("change"))
     strike_call(world, killer, victim, world.between, "--run", run, *job("wreck"))
     if victim is None:
-        world.must("diff", run)  # The broker lives on, and may still be making the dead program's last change.
+        world.must("diff", "--stat", run)  # The live broker may still be making the dead program's last change.
     sequel = world.random.choice(("nothing", "undo", "call", "end"))
     if sequel == "undo" and snapshot(world.ws) != world.between:
         check_undo(world, "between", run)
