@@ -34,6 +34,11 @@ class GrantTest(ServiceTest):
         self.home = self.root / "home"
         self.env |= {"BLASTWALL_ISOLATION": self.isolation, "GIT_CONFIG_NOSYSTEM": "1"}
 
+    def skip_without_wall(self):
+        status, said = self.cli("exec", "--", "true")
+        if status != 0:
+            self.skipTest(said)
+
     def write(self, path, text):
         for folder in [parent for parent in reversed(path.parents) if not parent.exists()]:
             folder.mkdir()

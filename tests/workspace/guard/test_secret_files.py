@@ -65,9 +65,7 @@ try program 'cp /bin/echo made; ./made runs'
 class Project(GrantTest):
     def setUp(self):
         super().setUp()
-        status, said = self.cli("exec", "--", "true")
-        if status != 0:
-            self.skipTest(said)
+        self.skip_without_wall()
         self.secrets = self.write(self.ws / ".env", TEXT)
 
     def script(self, text, *words, **env):

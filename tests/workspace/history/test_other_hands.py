@@ -10,9 +10,7 @@ from granting import GrantTest
 class HardLinks(GrantTest):
     def setUp(self):
         super().setUp()
-        status, said = self.cli("exec", "--", "true")
-        if status != 0:
-            self.skipTest(said)
+        self.skip_without_wall()
         self.first, self.second, self.twin = (self.ws / name for name in ("first", "second", "twin"))
         self.write(self.twin, "same")
         self.second.hardlink_to(self.write(self.first, "same"))
