@@ -8,6 +8,7 @@
 #include "policy/settings.hpp"
 #include "store/log_reader.hpp"
 #include "workspace/history/file_tools.hpp"
+#include "workspace/history/span.hpp"
 
 namespace blastwall::engine {
 namespace {
@@ -39,6 +40,21 @@ Strings cut(const Run& run, std::optional<std::uint64_t> next_call, bool only_ag
 history::Setup brought_up_to_date(const Run& run) {
   cut(run, std::nullopt, false);
   return setup_of(run.policy());
+}
+
+/// A write to a file that is still open is on record only after the broker's next look, so that comes first.
+std::optional<history::SpanName> last_standing_now(const history::Catalog& catalog,
+                                                   history::SpanName::Kind kind) {
+  std::optional<history::SpanName> last = history::last_standing(catalog, kind);
+  std::set<std::string> recording;
+  for (const history::SpanName& span : catalog.spans()) {
+    if (span.kind == kind && (!last || span.time > last->time) && history::Span::has_writer(span.folder))
+      recording.insert(span.run_id);
+  }
+  for (const std::string& id : recording) {
+    if (const auto run = Run::open(id)) cut(**run, std::nullopt, false);
+  }
+  return recording.empty() ? last : history::last_standing(catalog, kind);
 }
 
 std::vector<LoggedCall> logged_calls(const Run& run) {
@@ -121,7 +137,7 @@ Result<std::string> last_run_at(std::string_view folder, history::SpanName::Kind
   for (;; folder = parent_path(folder)) {
     const std::string workspace{folder};
     const history::Catalog catalog{state_dir, workspace};
-    const auto span = history::last_standing(catalog, kind);
+    const auto span = last_standing_now(catalog, kind);
     const auto commit = Shelf{state_dir}.last_commit_in(workspace);
     if (commit && kind == history::SpanName::Kind::call && (!span || span->time < commit->time))
       return commit->run_id;

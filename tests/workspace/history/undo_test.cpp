@@ -145,6 +145,13 @@ TEST_P(Undo, CoversABackgroundProcessAndEndsItOnlyIfItHasTheFileOpen) {
             "old\n1\nold");
 }
 
+TEST_P(Undo, TakesAWriteToAnOpenFileThatHasJustBeenMadeForTheLastChange) {
+  EXPECT_EQ(result(R"sh(echo old | tee a >b; inside 'echo new >a'; run=$(blastwall run start)
+    unseen '(exec 3>>b; until [ -e go ]; do sleep 0.01; done; echo x >&3; sleep 100) >/dev/null 2>&1 &' --run $run
+    sleep 0.3; touch go; await grep -q x b; blastwall undo; cat a b)sh"),
+            "new\nold");
+}
+
 TEST_P(Undo, RefusesACallThatIsStillWriting) {
   EXPECT_THAT(result(R"sh(inside 'echo one >a; until [ -e go ]; do sleep 0.02; done' & await test -s a
     blastwall undo 2>&1 || true; touch go; wait; blastwall undo; ls)sh"),
