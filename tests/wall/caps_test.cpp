@@ -26,6 +26,15 @@ TEST_P(Caps, TimeStopsAProgramThatIgnoresSignals) {
   expect_stopped("trap '' TERM; sleep 1.5", "--max-exec-seconds 0.2", "cap.exec_seconds", 124);
 }
 
+TEST_P(Caps, HoldForAProgramThatHasSlept) {
+  EXPECT_EQ(
+      output(
+          "blastwall exec --max-exec-seconds 1.4 -- sleep 2.5; echo $?\n"
+          "unseen 'sleep 1.2; head -c 200M /dev/zero >f; sleep 1; echo finished' --max-bytes-written 100M\n"
+          "echo $?"),
+      "124\n126");
+}
+
 TEST_P(Caps, TimeHoldsWhileTheSupervisorIsStopped) {
   EXPECT_EQ(
       output(

@@ -21,7 +21,7 @@ constexpr microseconds kPauseWhenCounting{5'000};
 /// While other programs free shared memory, a memfd or a System V segment can go unseen for this long.
 constexpr microseconds kLongestTrust{250'000};
 constexpr std::uint64_t kFastestBytesPerMicro = 4'000;
-/// Background processes that have done nothing for this long are sampled only as often as the caps need.
+/// Processes that have done nothing for this long are sampled only as often as the caps need.
 constexpr microseconds kRestBeforeDozing{1'000'000};
 constexpr microseconds kLongestDoze{2'000'000};
 constexpr microseconds kBeat{200'000};
@@ -291,8 +291,7 @@ std::optional<Limit> Watchdog::check_if_due() noexcept {
                                         counts_processes_ ? kPauseWhenCounting : kLongestPause);
   const microseconds time_left{left_of(caps_.exec_micros, counters_.exec_micros)};
   due_ = Clock::now() + std::min(std::max(pause, work * kPausePerWork), time_left);
-  if (open_calls_ == 0 && Clock::now() >= worked_at_ + kRestBeforeDozing)
-    doze(headroom, left_of(most_tasks_, sample.tasks));
+  if (Clock::now() >= worked_at_ + kRestBeforeDozing) doze(headroom, left_of(most_tasks_, sample.tasks));
   return std::nullopt;
 }
 
@@ -303,15 +302,18 @@ void Watchdog::doze(std::uint64_t spare_bytes, std::uint64_t spare_tasks) noexce
   const microseconds length =
       std::min(microseconds{spare_bytes / kBytesPerMicroOfCore / cores}, kLongestDoze);
   const std::uint64_t tasks = std::min<std::uint64_t>(spare_tasks, UINT16_MAX);
-  const microseconds nap =
+  microseconds nap =
       counts_processes_ ? std::min(microseconds{tasks * kMicrosOfCorePerTask / cores}, length) : length;
   if (Clock::now() + nap <= due_) return;
+  // An open call must still notice a kill at once, and is charged for its time.
+  if (open_calls_ > 0) nap = std::min(nap, kLongestPause);
   doze_ = {end_of_nap(length), nap, tasks_on_host(), tasks / 8};
   due_ = end_of_nap(nap);
 }
 
 bool Watchdog::dozes_on() noexcept {
-  if (doze_ && Clock::now() < doze_->until &&
+  if (doze_ && open_calls_ > 0) charge_time();
+  if (doze_ && Clock::now() < doze_->until && counters_.exec_micros < caps_.exec_micros &&
       std::cmp_less_equal(static_cast<std::int16_t>(tasks_on_host() - doze_->tasks_on_host),
                           doze_->most_new_tasks)) {
     due_ = std::min(end_of_nap(doze_->nap), doze_->until);
