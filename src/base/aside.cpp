@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include <csignal>
 #include <system_error>
 #include <utility>
 
+#include "base/blocked_signals.hpp"
 #include "base/proc_reading.hpp"
 
 namespace blastwall {
@@ -47,15 +47,11 @@ std::jthread start_aside(const std::function<void()>& work) {
   std::jthread thread;
   // On a busy processor the work would wait for longer than it takes.
   if (CPU_COUNT(&processors) > 1 && std::cmp_greater(CPU_COUNT(&processors), count_running_tasks())) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const BlockedSignals blocked;
     try {
       thread = start_on_another_processor(work, processors);
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the work is done below.
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
   if (!thread.joinable()) work();
   return thread;

@@ -9,15 +9,13 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/blocked_signals.hpp"
 #include "base/proc_reading.hpp"
 
 namespace blastwall {
 
 Result<Child> Child::clone(unsigned long namespaces, const std::function<void()>& body) {
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  const BlockedSignals blocked;
   int handle = -1;
   const auto pid =
       static_cast<pid_t>(syscall(SYS_clone, namespaces | CLONE_PIDFD, nullptr, &handle, nullptr, 0));
@@ -25,9 +23,7 @@ Result<Child> Child::clone(unsigned long namespaces, const std::function<void()>
     body();
     _exit(0);
   }
-  const int cause = errno;
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  if (pid < 0) return fail(cause, "create", namespaces == 0 ? "a process" : "the sandbox's namespaces");
+  if (pid < 0) return fail(errno, "create", namespaces == 0 ? "a process" : "the sandbox's namespaces");
   return Child{pid, Fd{handle}};
 }
 

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <csignal>
 
+#include "base/blocked_signals.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/path.hpp"
@@ -72,11 +73,9 @@ void ServerSandbox::share_counters() {
 std::jthread ServerSandbox::watch(std::function<void()> every_few_seconds) {
   constexpr std::chrono::milliseconds kPause{20};
   constexpr int kPausesPerLook = 100;
+  const BlockedSignals blocked;  // They are for the program.
   return std::jthread{
       [this, pause = kPause, look = std::move(every_few_seconds)](const std::stop_token& stop) {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, nullptr);  // They are for the program.
         std::mutex mutex;
         std::unique_lock lock{mutex};
         std::condition_variable_any stopping;

@@ -1,9 +1,9 @@
 #include "store/run_follower.hpp"
 
 #include <condition_variable>
-#include <csignal>
 #include <latch>
 
+#include "base/blocked_signals.hpp"
 #include "base/clock.hpp"
 #include "store/shared_log.hpp"
 
@@ -39,13 +39,7 @@ void keep_in_step(Store& store, RunFile& run, const std::stop_token& stop, std::
 
 RunFollower::RunFollower(Store& store, RunFile& run) {
   if (run.reach() == Reach::local) return;
-  // Signals are for the program, so the thread starts with all of them blocked.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  const std::unique_ptr<sigset_t, void (*)(sigset_t*)> restore{
-      &previous, [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); }};
+  const BlockedSignals blocked;  // They are for the program.
   // The caller is about to fork, and a thread that is starting may hold the allocator's locks.
   const auto started = std::make_shared<std::latch>(1);
   thread_ = std::jthread{

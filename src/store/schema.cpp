@@ -67,7 +67,7 @@ Result<std::unique_ptr<Database>> open_sqlite(const std::string& state_dir) {
   BW_TRY(const std::size_t version, known_version(database, schema));
   BW_CHECK(database.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
   if (version == 0) BW_CHECK(create_tables(database, schema));
-  static_cast<void>(database.script(kIndexOfUse));
+  if (version != 0) static_cast<void>(database.script(kIndexOfUse));
   BW_CHECK(database.script("PRAGMA foreign_keys = ON"));
   return std::make_unique<Sqlite>(std::move(database));
 }

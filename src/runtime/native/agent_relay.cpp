@@ -7,6 +7,7 @@
 #include <csignal>
 #include <optional>
 
+#include "base/blocked_signals.hpp"
 #include "base/files.hpp"
 
 // The messages are those of draft-miller-ssh-agent, and a log-in is that of RFC 4252, section 7.
@@ -129,13 +130,8 @@ AgentRelay::~AgentRelay() {
 }
 
 void AgentRelay::start() {
-  // The thread inherits this mask, so it takes none of the signals that the supervisor waits for.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  const BlockedSignals blocked;  // They are for the supervisor.
   thread_ = std::thread{[this] { serve(); }};
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void AgentRelay::serve() const {

@@ -11,6 +11,7 @@
 #include <deque>
 #include <set>
 
+#include "base/blocked_signals.hpp"
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
@@ -306,14 +307,10 @@ class Loop {
 }  // namespace
 
 FileBroker::FileBroker(const Plan& plan, const ChangeKeepers& history, std::uint64_t call, Fd socket) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);  // The thread inherits this, and leaves signals to the others.
+  const BlockedSignals blocked;  // They are for the other threads.
   thread_ = std::thread{[&, call, own_umask = current_umask(), socket = std::move(socket)]() mutable {
     notes_ = Loop{plan, history, own_umask, std::move(orders_.theirs), std::move(socket)}.run(call);
   }};
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void FileBroker::listen_on(const Attachments& attached) const {
