@@ -20,6 +20,15 @@ program = "alembic"
 args = ["downgrade"]
 reason = "rolls the schema back"
 """
+# Each load of a view begins with one of these requests.
+COUNT_LOADS = """
+const send = fetch;
+window.loads = 0;
+window.fetch = (url, options) => {
+  window.loads += url === "v1/whoami" || url === "v1/proposals?status=pending&limit=10";
+  return send(url, options);
+};
+"""
 expect.set_options(timeout=30_000)
 
 
@@ -61,6 +70,7 @@ class BrowserTest(ServiceTest):
         page.on("pageerror", lambda error: complaints.append(str(error)))
         self.addCleanup(self.assert_quiet, requests, complaints, token or OPERATOR)
         page.clock.install()
+        page.add_init_script(COUNT_LOADS)
         page.goto(f"{self.url}#/{fragment}")
         if token:
             self.sign_in(token)
@@ -82,14 +92,14 @@ class BrowserTest(ServiceTest):
         self.page.evaluate("fragment => { location.hash = fragment }", f"#/{fragment}")
 
     def await_refresh(self):
-        """Brings the page's own timer forward."""
+        """Brings the page's own timer forward until a new load begins. Any more would make that load seem slow."""
         expect(self.page.locator(".content[aria-busy=true]")).to_have_count(0)
-        before = len(self.requests)
-        for _ in range(100):
+        before = self.page.evaluate("loads")
+        for _ in range(300):
             self.page.clock.fast_forward(3000)
-            self.page.wait_for_timeout(100)
-            if len(self.requests) > before:
+            if self.page.evaluate("loads") > before:
                 return
+            self.page.wait_for_timeout(100)
         self.fail("the page never refreshed")
 
     def await_text(self, text):
