@@ -9,7 +9,8 @@ import os
 import statistics
 import sys
 import tempfile
-import time
+
+from spawning import milliseconds_of
 
 TURNS = 1000
 
@@ -21,13 +22,7 @@ def main() -> None:
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as answers:
 
         def milliseconds(argv: list[str], fields: object) -> float:
-            given.truncate(os.pwrite(given.fileno(), json.dumps(fields).encode(), 0))
-            os.lseek(given.fileno(), 0, os.SEEK_SET)
-            streams = [(os.POSIX_SPAWN_DUP2, given.fileno(), 0), (os.POSIX_SPAWN_DUP2, answers.fileno(), 1)]
-            start = time.perf_counter()
-            _, status = os.waitpid(os.posix_spawn(argv[0], argv, environment, file_actions=streams), 0)
-            assert status == 0
-            return (time.perf_counter() - start) * 1000
+            return milliseconds_of(argv, environment, fields, given, answers)
 
         hook = [blastwall, "hook", "claude"]
         turns = [(milliseconds(hook, event), milliseconds(["/bin/true"], event)) for _ in range(TURNS)]
