@@ -17,6 +17,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 MOST_FILES = 8
+# Joining files repeats their includes and declarations.
+NOT_WHEN_JOINED = "-readability-duplicate-include,-readability-redundant-declaration"
 PRIVATE_PART = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.M | re.S)
 DECLARED = re.compile(r"^(?:(?:class|struct|union|enum class|enum|using) (\w+)|[\w\[][^=({\n]*?(\w+) ?[=({;])", re.M)
 
@@ -74,7 +76,7 @@ def main(tidy: str, build: str, *names: str) -> int:
     def passes_joined(number: int, files: list[Path]) -> bool:
         joined = Path(build, f"batch-{number}.cpp")
         joined.write_text("".join(file.read_text() for file in files))
-        options = ["--quiet", "--config-file=.clang-tidy", "--checks=-readability-duplicate-include"]
+        options = ["--quiet", "--config-file=.clang-tidy", f"--checks={NOT_WHEN_JOINED}"]
         command = [tidy, *options, str(joined), "--", *flags[files[0]], f"-I{files[0].parent}"]
         return subprocess.run(command, capture_output=True).returncode == 0
 
