@@ -171,6 +171,15 @@ class Cases:
             self.assertEqual(self.inside("echo ran", "--allow-host", "corp.example"), "ran")
             self.outside("cd; rm " + " ".join(FILES))
 
+    def test_a_broken_file_stops_its_own_tool_and_is_named(self):
+        self.needs("uv --version")
+        files = ".config/uv/uv.toml", ".cargo/config.toml", ".cargo/credentials.toml", ".m2/settings.xml"
+        self.write(dict.fromkeys(files, f"<{TOKEN}"))
+        for name in files:
+            self.assertRegex(self.walled(f"cat ~/{name}"), rf"^blastwall can't read \S+/{name}; mend it")
+        self.assertRegex(self.walled("uv pip list; echo $?"), r"(?s)blastwall can't read \S+/uv.toml.*\n2$")
+        self.assert_unseen(TOKEN)
+
     def test_a_login_goes_to_its_own_host_and_header_only(self):
         own, other, same_name = self.mirror(), self.mirror("other.example"), self.mirror()
         self.write({".npmrc": f"//{own.host}/:_authToken=${{NPM_TOKEN}}"})

@@ -13,10 +13,11 @@ constexpr std::string_view kHarmlessForCargo =
     "http.check-revoke build.jobs build.target build.incremental build.rustflags build.rustdocflags "
     "target.*.linker target.*.rustflags profile.* resolver.* alias.* term.* cargo-new.vcs";
 
-Json read_cargo_file(const Sanitiser& sanitiser, const std::string& name) {
-  const std::string path = concat(sanitiser.place("CARGO_HOME", ".cargo"), "/", name);
-  const std::string text = sanitiser.read(path);
-  return read_toml(text.empty() ? sanitiser.read(path + ".toml") : text);
+Json read_cargo_file(Sanitiser& sanitiser, const std::string& name) {
+  std::string path = concat(sanitiser.place("CARGO_HOME", ".cargo"), "/", name);
+  std::string text = sanitiser.read(path);
+  if (text.empty()) text = sanitiser.read(path += ".toml");
+  return sanitiser.well_formed(read_toml(text), path, concat(".cargo/", name, ".toml"));
 }
 
 std::string variable_of_registry(std::string_view registry, std::string_view part) {

@@ -7,6 +7,7 @@
 namespace blastwall::logins {
 namespace {
 
+constexpr const char* kMavenSettings = ".m2/settings.xml";
 constexpr std::string_view kHarmlessForMaven =
     "offline interactiveMode pluginGroups.pluginGroup activeProfiles.activeProfile mirrors.mirror.id "
     "mirrors.mirror.url mirrors.mirror.mirrorOf mirrors.mirror.layout mirrors.mirror.blocked "
@@ -111,8 +112,8 @@ bool has_other_than_samples(std::string_view text, std::initializer_list<std::st
   return false;
 }
 
-Json maven_settings_in(const std::string& text) {
-  const Json document = read_xml(text);
+Json maven_settings_in(Sanitiser& sanitiser, const std::string& path, std::string_view text) {
+  const Json document = sanitiser.well_formed(read_xml(text), path, kMavenSettings);
   const std::vector<const Json*> tops = elements_at(document, "settings");
   return !tops.empty() && tops[0]->is_object() ? *tops[0] : Json::object();
 }
@@ -125,7 +126,8 @@ bool has_maven_login(std::string_view text) {
 }
 
 void copy_maven(Sanitiser& sanitiser) {
-  Json settings = maven_settings_in(sanitiser.read(sanitiser.policy.home + "/.m2/settings.xml"));
+  const std::string users = join_path(sanitiser.policy.home, kMavenSettings);
+  Json settings = maven_settings_in(sanitiser, users, sanitiser.read(users));
   for (const std::string& path : in_installation_of(sanitiser.policy, "mvn", "conf/settings.xml")) {
     // Following Debian's links would cost each call twenty system calls.
     const bool is_debians = path.starts_with("/usr/share/maven/") && exists(kDebiansMavenSettings);
@@ -133,7 +135,7 @@ void copy_maven(Sanitiser& sanitiser) {
         without_xml_comments(sanitiser.read(is_debians ? kDebiansMavenSettings : path));
     // Most hosts have it as it came, and no call should pay for parsing that.
     if (has_other_than_samples(active, {"<id>", "<pluginGroup>"}))
-      add_weaker_settings(settings, maven_settings_in(active));
+      add_weaker_settings(settings, maven_settings_in(sanitiser, path, active));
   }
   if (settings.empty()) return;
   // A project's pom.xml names repositories too, but a sandbox can write that. GitHub's manual gives this id.
@@ -159,7 +161,7 @@ void copy_maven(Sanitiser& sanitiser) {
     Json safe = server_with_placeholders(sanitiser, *server, hosts[text_of_child(*server, "id")]);
     if (!safe.is_null()) kept["servers"][0]["server"].push_back(std::move(safe));
   }
-  if (!kept.is_null()) sanitiser.copy.files[".m2/settings.xml"] = as_xml({{"settings", Json::array({kept})}});
+  if (!kept.is_null()) sanitiser.copy.files[kMavenSettings] = as_xml({{"settings", Json::array({kept})}});
 }
 
 }  // namespace blastwall::logins

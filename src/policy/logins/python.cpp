@@ -8,6 +8,7 @@
 namespace blastwall::logins {
 namespace {
 
+constexpr const char* kUvSettings = ".config/uv/uv.toml";
 constexpr std::string_view kHarmlessForPip =
     "index-url extra-index-url index find-links no-index trusted-host timeout default-timeout retries pre "
     "prefer-binary only-binary no-binary require-virtualenv require-hashes disable-pip-version-check "
@@ -51,13 +52,13 @@ void copy_index_login(Sanitiser& sanitiser, std::string_view index, std::string_
     sanitiser.copy.variables[start + "PASSWORD"] = *safe;
 }
 
-Json read_uv_settings(const Sanitiser& sanitiser) {
+Json read_uv_settings(Sanitiser& sanitiser) {
   Strings paths = in_system_config("uv/uv.toml");
   paths.insert(paths.end(), {"/etc/uv/uv.toml", sanitiser.in_config("uv/uv.toml")});
   if (const std::string named = variable("UV_CONFIG_FILE"); !named.empty()) paths = {named};
   Json settings = Json::object();
   for (const std::string& path : paths) {
-    Json stronger = read_toml(sanitiser.read(path));
+    Json stronger = sanitiser.well_formed(read_toml(sanitiser.read(path)), path, kUvSettings);
     if (member_at(stronger, "index").is_array()) {
       for (const Json& index : member_at(settings, "index")) stronger["index"].push_back(index);
     }
@@ -107,7 +108,7 @@ void copy_pip(Sanitiser& sanitiser) {
 void copy_uv(Sanitiser& sanitiser) {
   const Json settings = read_uv_settings(sanitiser);
   const Json kept = sanitiser.harmless_parts("uv", settings, kHarmlessForUv);
-  if (!kept.is_null()) sanitiser.copy.files[".config/uv/uv.toml"] = as_toml(kept);
+  if (!kept.is_null()) sanitiser.copy.files[kUvSettings] = as_toml(kept);
   for (const Json& index : member_at(settings, "index")) {
     sanitiser.add_registries("uv", text_at(index, "url"), member_at(index, "default") == true);
     copy_index_login(sanitiser, text_at(index, "name"), text_at(index, "url"));

@@ -108,6 +108,14 @@ Sanitiser::Sanitiser(const Policy& its_policy) : policy{its_policy} {
   }
 }
 
+Json Sanitiser::well_formed(std::optional<Json> document, const std::string& path,
+                            const std::string& copy_path) {
+  // A tool's error quotes the line at which it stopped.
+  if (!document)
+    malformed[copy_path] = concat("blastwall can't read ", path, "; mend it outside the sandbox\n");
+  return document ? std::move(*document) : Json::object();
+}
+
 std::string Sanitiser::place(const char* variable_name, std::string_view in_home) const {
   const std::string named = expand_home(variable(variable_name), policy.home);
   return named.starts_with('/') ? named : join_path(policy.home, in_home);

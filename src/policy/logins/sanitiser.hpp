@@ -28,6 +28,10 @@ class Sanitiser {
 
   /// Empty if the path is.
   [[nodiscard]] std::string read(const std::string& path) const { return read_users_file(policy, path); }
+  /// For what a reader made of the file at `path`. If that is nothing, the sandbox's file `copy_path` is
+  /// malformed too, so that the tool stops there as it would outside, and doesn't take its defaults.
+  [[nodiscard]] Json well_formed(std::optional<Json> document, const std::string& path,
+                                 const std::string& copy_path);
   /// The path in the variable, or else that one beneath the home folder.
   [[nodiscard]] std::string place(const char* variable_name, std::string_view in_home) const;
   [[nodiscard]] std::string in_config(std::string_view name) const;
@@ -64,6 +68,7 @@ class Sanitiser {
 
   const Policy& policy;
   ToolSettings copy;
+  std::map<std::string, std::string> malformed;  ///< These take the place of files in `copy`.
 
  private:
   Safe harmless_url(std::string_view setting, std::string_view text);

@@ -27,6 +27,7 @@ ToolSettings read_tool_settings(const Policy& policy, const std::string& inner_h
         logins::copy_cargo, logins::copy_maven, logins::copy_gradle, logins::copy_netrc, logins::copy_gh})
     copy(sanitiser);
   logins::copy_git(sanitiser, inner_home);
+  for (const auto& [path, text] : sanitiser.malformed) sanitiser.copy.files[path] = text;
   for (const auto& [tool, hosts] : kPublicRegistries) {
     Strings& known = sanitiser.copy.registries[std::string{tool}];
     // The index of PyPI and that of crates.io keep their files on another host.

@@ -54,10 +54,11 @@ trees::ptree as_tree(const Json& element) {
 
 }  // namespace
 
-Json read_toml(std::string_view text) {
+std::optional<Json> read_toml(std::string_view text) {
   if (text.empty()) return Json::object();
   const toml::parse_result parsed = toml::parse(text);
-  return parsed ? from_toml(parsed.table()) : Json::object();
+  if (!parsed) return std::nullopt;
+  return from_toml(parsed.table());
 }
 
 std::string as_toml(const Json& table) {
@@ -67,14 +68,14 @@ std::string as_toml(const Json& table) {
   return text;
 }
 
-Json read_xml(const std::string& text) {
+std::optional<Json> read_xml(std::string_view text) {
   if (text.empty()) return Json::object();
-  std::istringstream stream{text};
+  std::istringstream stream{std::string{text}};
   trees::ptree tree;
   try {
     trees::read_xml(stream, tree, trees::xml_parser::no_comments);
   } catch (const trees::xml_parser_error&) {
-    return Json::object();
+    return std::nullopt;
   }
   return tree.empty() ? Json::object() : from_tree(tree);
 }
