@@ -104,6 +104,8 @@ def strike_call(world, killer, victim, start, *words):
     if ran.returncode == 0:
         world.check_workspace("after")
     world.eventually(lambda: (left := world.programs()) and f"the call's programs live on: {left}")
+    if victim is None and words[0] == "--run":
+        world.must("diff", "--stat", words[1])  # The live broker may still be making the dead program's last change.
     is_midway = snapshot(world.ws) not in (start, world.after)
     world.counts["history: calls that a kill left midway, all undone"] += is_midway
     return ran
@@ -124,8 +126,6 @@ def in_run(world, killer, victim=None):
     run = world.must("run", "start")
     world.must("exec", "--run", run, *job("change"))
     strike_call(world, killer, victim, world.between, "--run", run, *job("wreck"))
-    if victim is None:
-        world.must("diff", "--stat", run)  # The live broker may still be making the dead program's last change.
     sequel = world.random.choice(("nothing", "undo", "call", "end"))
     if sequel == "undo" and snapshot(world.ws) != world.between:
         check_undo(world, "between", run)
