@@ -1,7 +1,7 @@
 # Each target first installs the packages that it needs and that are missing.
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test test-kernels sanitize soak lint bench deb npm wheel clean
+.PHONY: all demo test test-kernels sanitize soak lint quick-lint bench deb npm wheel clean
 
 all:
 	@scripts/install-packages build
@@ -45,7 +45,10 @@ soak: all
 	cmake --build --preset threads
 	python3 -B tests/soak/soak.py build-threads/blastwall --races
 
-lint:
+lint: quick-lint
+	scripts/lint tidy
+
+quick-lint:
 	@scripts/install-packages build lint
 	cmake --preset release -B build/lint -DBLASTWALL_JOIN_SOURCES=OFF $(CMAKE_FLAGS)
 	scripts/lint
