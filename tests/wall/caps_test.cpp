@@ -38,7 +38,7 @@ TEST_P(Caps, HoldForAProgramThatHasSlept) {
 TEST_P(Caps, TimeHoldsWhileTheSupervisorIsStopped) {
   EXPECT_EQ(
       output(
-          "blastwall exec --max-exec-seconds 2 -c 'exec 5>lock; flock 5; touch started; sleep 30' & job=$!\n"
+          "blastwall exec --max-exec-seconds 4 -c 'exec 5>lock; flock 5; touch started; sleep 30' & job=$!\n"
           "await test -e started; kill -STOP $job; await flock -n lock true; kill -CONT $job; wait $job; "
           "echo $?"),
       "124");
