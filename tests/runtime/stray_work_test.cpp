@@ -20,6 +20,13 @@ TEST_P(StrayWork, InThePrivateHomeIsNamedOnce) {
             "~/x\n~/x\n~/notes\n-");
 }
 
+TEST_P(StrayWork, IsFoundBesideWhatToolsMake) {
+  EXPECT_EQ(
+      losing(
+          R"sh(lost 'mkdir -p ~/go/{bin,pkg,src/x} ~/tmp/y; echo a | tee ~/go/{bin,pkg,src/x}/a ~/tmp/y/a')sh"),
+      "~/go/src and ~/tmp");
+}
+
 TEST_P(StrayWork, IsSetAsideWhenItsSandboxGoes) {
   EXPECT_EQ(losing(R"sh(echo private >~/secret
     work='mkdir -p ~/x/y; echo work >~/x/y/a; ln -s '$HOME'/secret ~/x/link; mkfifo ~/x/fifo; truncate -s 50M ~/x/holes; chmod 0 ~/x/y/a'

@@ -19,8 +19,8 @@ constexpr std::size_t kMostEntriesLookedAt = 256;
 
 /// Tools make these by themselves, and make them again.
 bool is_cache_or_setting(std::string_view name) {
-  return name.starts_with('.') || is_one_of(name, {"go", "node_modules", "nltk_data", "scikit_learn_data",
-                                                   "tensorflow_datasets", "perl5", "R", "snap", "tmp"});
+  return name.starts_with('.') || is_one_of(name, {"node_modules", "nltk_data", "scikit_learn_data",
+                                                   "tensorflow_datasets", "perl5", "R", "snap"});
 }
 
 std::vector<wall::PrivatePlace> places_for_stray_work(const wall::Spec& spec) {
@@ -99,9 +99,12 @@ class StraySearch {
     for (const FolderEntry& entry : entries_in(folder)) {
       const std::string path = join_path(its_path, entry.name);
       const bool is_above_workspace = is_within(policy_.workspace, path);
-      if (entry.is_link || (!is_above_workspace && is_cache_or_setting(entry.name)) || is_provided(path))
+      const bool is_made_by_go = file_name(its_path) == "go" && is_one_of(entry.name, {"pkg", "bin"});
+      if (entry.is_link || (!is_above_workspace && (is_cache_or_setting(entry.name) || is_made_by_go)) ||
+          is_provided(path))
         continue;
-      if (any_provided([&](const std::string& provided) { return is_within(provided, path); })) {
+      if ((entry.is_folder && entry.name == "go") ||
+          any_provided([&](const std::string& provided) { return is_within(provided, path); })) {
         look_at_all(open_subfolder(folder, entry.name), path);
       } else if (may_look() && has_content(folder, entry)) {
         found_.push_back(path);
