@@ -47,6 +47,21 @@ bool is_manifest(std::string_view name) {
          name.ends_with(".csproj");
 }
 
+/// Key generators close a key to other users, and a checkout by git leaves it open. Tests and builds need the keys that were
+/// made for them.
+bool looks_like_own_key(const std::string& path, std::string_view workspace) {
+  const auto is_for_tests = [](std::string_view folder) {
+    const std::string name = folded(folder);
+    return name.find("test") != kNowhere ||
+           is_one_of(name, {"fixtures", "spec", "e2e", "example", "examples", "build", "target", "out"});
+  };
+  if (path.ends_with(".json") ||
+      std::ranges::any_of(split(parent_path(path).substr(workspace.size()), '/'), is_for_tests))
+    return false;
+  const auto status = link_status(path);
+  return status && (status->st_mode & S_IROTH) == 0;
+}
+
 bool is_python_environment(const std::string& folder) { return exists(folder + "/pyvenv.cfg"); }
 
 std::int64_t nanos_since_epoch() {
@@ -168,7 +183,9 @@ class Indexer {
       const SecretName name = entry.is_folder ? SecretName::none : secret_name_of(entry.name);
       // A key stays hidden when the manifest beside it is removed.
       if (name == SecretName::assignments || std::ranges::any_of(patterns_, fits) ||
-          (name == SecretName::key && (takes_keys || contains(known.files, entry.name)) &&
+          (name == SecretName::key &&
+           (takes_keys || contains(known.files, entry.name) ||
+            looks_like_own_key(join_path(folder, entry.name), policy_.workspace)) &&
            is_private_key(join_path(folder, entry.name)))) {
         now.files.push_back(entry.name);
       } else if (entry.is_folder && entry.name != ".git" && !is_dependency_folder(entry.name)) {

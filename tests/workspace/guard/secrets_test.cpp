@@ -137,6 +137,15 @@ TEST_P(ProjectSecrets, KeysAndCloudCredentialsAreHidden) {
       "-----BEGIN CERTIFICATE-----\n{}\n-----BEGIN PRIVATE KEY-----");
 }
 
+TEST_P(ProjectSecrets, AKeyInAnyFolderIsHiddenIfOnlyItsOwnerMayReadIt) {
+  EXPECT_EQ(
+      output(
+          R"sh(mkdir -p infra/ssh tests/tls; keys='infra/ssh/id_ed25519 infra/prod.pem infra/tracked.pem tests/tls/made.key'
+    for key in $keys; do echo "$key -----BEGIN PRIVATE KEY-----" >$key; done; git add infra/tracked.pem; chmod 600 $keys
+    unseen "cat $keys" | cut -d' ' -f1; echo without; BLASTWALL_ENABLED=false unseen "cat $keys" | wc -l)sh"),
+      "infra/tracked.pem\ntests/tls/made.key\nwithout\n4");
+}
+
 TEST_P(ProjectSecrets, AFileToolGetsTheMaskedTextInItsDenial) {
   const std::string said =
       output(R"sh(echo '{"tool": "read_file", "args": {"path": ".env"}}' | blastwall check | field hint)sh");
