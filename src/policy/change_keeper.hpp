@@ -36,6 +36,7 @@ struct FileId {
 enum class Intent {
   make,    ///< Something is made there, or what is there gets another mode, owner, time or name.
   write,   ///< The file's content or extended attributes change in place.
+  empty,   ///< The file loses all its content in place.
   remove,  ///< What is there is removed or replaced. Each entry of a folder must have been announced before.
 };
 

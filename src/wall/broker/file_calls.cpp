@@ -275,7 +275,8 @@ Answer FileCalls::open_existing(const Site& site, int flags) {
   if (site.status->stx_nlink > 1 && site.is_kept() &&
       !rights_.as_user([&] { return guard_.allows_write(FileId::of(*site.status)); }))
     return Answer::failure(EACCES);
-  if (const int error = has_name ? announce(site, Intent::write) : 0) return Answer::failure(error);
+  const Intent intent = (flags & O_TRUNC) != 0 ? Intent::empty : Intent::write;
+  if (const int error = has_name ? announce(site, intent) : 0) return Answer::failure(error);
   if (has_name && site.is_kept()) keeper_.opened(FileId::of(*site.status));
   if ((flags & O_TRUNC) != 0 && (writes ? ftruncate(answer.descriptor.get(), 0)
                                         : ::truncate(path_through_proc(site.file).c_str(), 0)) != 0)

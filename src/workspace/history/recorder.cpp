@@ -43,8 +43,9 @@ class Recorder final : public ChangeKeeper {
       last_ = {target.path, stamp};
       if (intent == Intent::remove) return keep_last_name(span, target.path, stamp);
       span.expect_change(id_of(stamp));
-      return intent == Intent::write && !stamp.is_folder() ? keep_in_place(span, target.path, stamp, "")
-                                                           : span.save();
+      return intent == Intent::make || stamp.is_folder()
+                 ? span.save()
+                 : keep_in_place(span, target.path, stamp, intent, "");
     });
   }
 
@@ -231,8 +232,15 @@ class Recorder final : public ChangeKeeper {
     return {};
   }
 
-  Result<> keep_in_place(SpanWriter& span, const std::string& path, const Stamp& stamp, std::string same_as) {
-    if (stamp.bytes_used > kLargestCopy) span.give_up_on(stamp);
+  /// A large file is copied only once, or a job that writes it anew in each call would fill history.
+  bool saves_large_file(const Stamp& stamp, Intent intent) {
+    return intent == Intent::empty && stamp.bytes_used <= run_.setup().most_bytes / 2 &&
+           emptied_.insert(id_of(stamp)).second;
+  }
+
+  Result<> keep_in_place(SpanWriter& span, const std::string& path, const Stamp& stamp, Intent intent,
+                         std::string same_as) {
+    if (stamp.bytes_used > kLargestCopy && !saves_large_file(stamp, intent)) span.give_up_on(stamp);
     return span.keep(path, stamp,
                      {.is_output = bench_->outputs.contains(id_of(stamp)), .same_as = std::move(same_as)});
   }
@@ -312,7 +320,7 @@ class Recorder final : public ChangeKeeper {
     const Result<SpanWriter*> span = current_span();
     const Result<> kept = span.and_then([&](SpanWriter* writer) {
       return note(*writer, path, stamp).and_then([&] {
-        return keep_in_place(*writer, path, stamp, same_as);
+        return keep_in_place(*writer, path, stamp, Intent::write, same_as);
       });
     });
     bench_->stamper.disk.relock();
@@ -332,6 +340,7 @@ class Recorder final : public ChangeKeeper {
   bool is_background_ = false;
   bool has_processes_ = true;
   OpenFiles open_files_;
+  std::set<FileId> emptied_;
   const SpanWriter::OpenTest open_test_ = [this](const std::string& path, Stamp& stamp) {
     return writers_of(path, stamp);
   };

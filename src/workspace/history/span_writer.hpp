@@ -13,7 +13,7 @@
 
 namespace blastwall::history {
 
-/// A file that is changed in place needs a copy. One that holds more gets none.
+/// A file that is changed in place needs a copy. One that holds more gets none, unless it is emptied.
 inline constexpr std::uint64_t kLargestCopy = std::uint64_t{256} << 20;
 
 /// What the writers of one process share.

@@ -161,6 +161,12 @@ TEST_P(Keeping, AVeryLargeFileThatIsChangedInPlaceIsNamed) {
             testing::EndsWith("old")));
 }
 
+TEST_P(Keeping, AVeryLargeFileThatIsEmptiedComesBack) {
+  EXPECT_EQ(result(R"sh(echo first >big; fallocate -l 257M big; echo last >>big
+    inside 'echo x >big' 2>&1; blastwall undo; head -1 big; tail -c 5 big; stat -c %s big)sh"),
+            "first\nlast\n269484037");
+}
+
 TEST_P(Keeping, WorksWithTheStateOnAnotherFileSystem) {
   EXPECT_EQ(
       result(R"sh(export BLASTWALL_STATE_DIR=$(mktemp -d -p /dev/shm); trap 'rm -rf $BLASTWALL_STATE_DIR' EXIT
