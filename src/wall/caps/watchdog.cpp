@@ -313,7 +313,7 @@ void Watchdog::doze(std::uint64_t spare_bytes, std::uint64_t spare_tasks) noexce
 
 bool Watchdog::dozes_on() noexcept {
   if (doze_ && open_calls_ > 0) charge_time();
-  if (doze_ && Clock::now() < doze_->until && counters_.exec_micros < caps_.exec_micros &&
+  if (doze_ && Clock::now() < doze_->until && counters_.exec_micros < caps_.exec_micros && !is_past_bytes() &&
       std::cmp_less_equal(static_cast<std::int16_t>(tasks_on_host() - doze_->tasks_on_host),
                           doze_->most_new_tasks)) {
     due_ = std::min(end_of_nap(doze_->nap), doze_->until);
