@@ -15,7 +15,8 @@ void settings(std::string_view input) {
   const std::string text{input};
   require(read_toml(input).value_or(Json::object()).is_object(), "TOML is a table");
   require(read_xml(input).value_or(Json::object()).is_object(), "XML is an element");
-  static_cast<void>(as_toml(read_toml(input).value_or(Json{})) + as_xml(read_xml(input).value_or(Json{})));
+  static_cast<void>(read_toml(as_toml(read_toml(input).value_or(Json::object()))));
+  static_cast<void>(read_xml(as_xml(read_xml(input).value_or(Json::object()))));
   require(read_sections(input).is_object() && read_mappings(input).is_object(), "a file is a table");
   require(read_assignments(input).size() <= input.size() && read_properties(input).size() <= input.size() &&
               read_words(input).size() <= input.size(),

@@ -3,6 +3,8 @@
 // toml++, as every file must include it.
 #define TOML_EXCEPTIONS 0
 #define TOML_ENABLE_FORMATTERS 0
+// Cargo and uv take TOML 1.1.
+#define TOML_ENABLE_UNRELEASED_FEATURES 1
 // The library asserts, and tells the compiler to assume, things that malformed files make untrue.
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_cast<void>(0)

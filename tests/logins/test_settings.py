@@ -180,6 +180,19 @@ class Cases:
         self.assertRegex(self.walled("uv pip list; echo $?"), r"(?s)blastwall can't read \S+/uv.toml.*\n2$")
         self.assert_unseen(TOKEN)
 
+    def test_toml_of_version_1_1_is_read(self):
+        self.write({".cargo/config.toml": "build = {\n  jobs = 3,\n}\n"})
+        self.assertRegex(self.walled("cat ~/.cargo/config.toml"), r'"?jobs"? = 3')
+
+    def test_uv_is_not_stopped_by_a_file_that_it_would_not_read(self):
+        self.write({"first/uv/uv.toml": "offline = true\n", "second/uv/uv.toml": "<"})
+        self.env["XDG_CONFIG_DIRS"] = f"{self.home}/first:{self.home}/second"
+        self.assertRegex(self.walled("cat ~/.config/uv/uv.toml"), r'"?offline"? = true')
+        self.env["XDG_CONFIG_DIRS"] = f"{self.home}/second"
+        self.assertIn("mend it", self.walled("cat ~/.config/uv/uv.toml"))
+        self.env["UV_NO_CONFIG"] = "1"
+        self.assertNotIn("mend it", self.walled("cat ~/.config/uv/uv.toml"))
+
     def test_a_login_goes_to_its_own_host_and_header_only(self):
         own, other, same_name = self.mirror(), self.mirror("other.example"), self.mirror()
         self.write({".npmrc": f"//{own.host}/:_authToken=${{NPM_TOKEN}}"})

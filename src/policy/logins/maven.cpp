@@ -112,8 +112,7 @@ bool has_other_than_samples(std::string_view text, std::initializer_list<std::st
   return false;
 }
 
-Json maven_settings_in(Sanitiser& sanitiser, const std::string& path, std::string_view text) {
-  const Json document = sanitiser.well_formed(read_xml(text), path, kMavenSettings);
+Json maven_settings_in(const Json& document) {
   const std::vector<const Json*> tops = elements_at(document, "settings");
   return !tops.empty() && tops[0]->is_object() ? *tops[0] : Json::object();
 }
@@ -127,15 +126,21 @@ bool has_maven_login(std::string_view text) {
 
 void copy_maven(Sanitiser& sanitiser) {
   const std::string users = join_path(sanitiser.policy.home, kMavenSettings);
-  Json settings = maven_settings_in(sanitiser, users, sanitiser.read(users));
-  for (const std::string& path : in_installation_of(sanitiser.policy, "mvn", "conf/settings.xml")) {
+  Json settings =
+      maven_settings_in(sanitiser.well_formed(read_xml(sanitiser.read(users)), users, kMavenSettings));
+  const Strings installed = in_installation_of(sanitiser.policy, "mvn", "conf/settings.xml");
+  for (const std::string& path : installed) {
     // Following Debian's links would cost each call twenty system calls.
     const bool is_debians = path.starts_with("/usr/share/maven/") && exists(kDebiansMavenSettings);
     const std::string active =
         without_xml_comments(sanitiser.read(is_debians ? kDebiansMavenSettings : path));
     // Most hosts have it as it came, and no call should pay for parsing that.
-    if (has_other_than_samples(active, {"<id>", "<pluginGroup>"}))
-      add_weaker_settings(settings, maven_settings_in(sanitiser, path, active));
+    if (!has_other_than_samples(active, {"<id>", "<pluginGroup>"})) continue;
+    std::optional<Json> document = read_xml(active);
+    // Behind a version manager, a malformed file may be that of a version which is not in use.
+    if (document || installed.size() == 1)
+      add_weaker_settings(
+          settings, maven_settings_in(sanitiser.well_formed(std::move(document), path, kMavenSettings)));
   }
   if (settings.empty()) return;
   // A project's pom.xml names repositories too, but a sandbox can write that. GitHub's manual gives this id.

@@ -1,5 +1,6 @@
 // The settings of pip and uv.
 #include "base/escaping.hpp"
+#include "base/files.hpp"
 #include "policy/logins/formats/documents.hpp"
 #include "policy/logins/installations.hpp"
 #include "policy/logins/tools.hpp"
@@ -54,7 +55,10 @@ void copy_index_login(Sanitiser& sanitiser, std::string_view index, std::string_
 
 Json read_uv_settings(Sanitiser& sanitiser) {
   Strings paths = in_system_config("uv/uv.toml");
-  paths.insert(paths.end(), {"/etc/uv/uv.toml", sanitiser.in_config("uv/uv.toml")});
+  // Of the system's files, uv reads only the first that it finds.
+  const auto found = std::ranges::find_if(paths, [](const std::string& path) { return exists(path); });
+  paths = {found != paths.end() ? *found : "/etc/uv/uv.toml", sanitiser.in_config("uv/uv.toml")};
+  if (is_one_of(lowercase(variable("UV_NO_CONFIG")), {"1", "true", "yes", "on"})) paths.clear();
   if (const std::string named = variable("UV_CONFIG_FILE"); !named.empty()) paths = {named};
   Json settings = Json::object();
   for (const std::string& path : paths) {

@@ -112,7 +112,8 @@ Json Sanitiser::well_formed(std::optional<Json> document, const std::string& pat
                             const std::string& copy_path) {
   // A tool's error quotes the line at which it stopped.
   if (!document)
-    malformed[copy_path] = concat("blastwall can't read ", path, "; mend it outside the sandbox\n");
+    malformed[copy_path] =
+        concat("blastwall can't read ", path, "; mend it outside the sandbox, and start a new run\n");
   return document ? std::move(*document) : Json::object();
 }
 
