@@ -40,6 +40,7 @@ void for_each_entry(const Fd& folder, const Visit& visit) noexcept {
 [[nodiscard]] std::uint64_t number_after(std::string_view text, std::string_view label) noexcept;
 /// The number in a field of /proc/PID/stat, counted as in proc(5), or 0.
 [[nodiscard]] std::uint64_t stat_field(std::string_view stat, int field) noexcept;
+inline constexpr int kParentField = 4;
 
 /// The letter of the state in /proc/PID/stat, or 0.
 [[nodiscard]] char process_state(std::string_view stat) noexcept;

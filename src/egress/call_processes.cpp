@@ -38,7 +38,6 @@ std::string process_file(std::uint64_t id, std::string_view name) {
 }
 
 std::map<std::uint64_t, ProcessFacts> all_processes() {
-  constexpr int kParentField = 4;
   constexpr int kSessionField = 6;
   constexpr int kStartField = 22;
   std::map<std::uint64_t, ProcessFacts> all;

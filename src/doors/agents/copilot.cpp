@@ -66,7 +66,6 @@ std::string rules_in(const std::string& folder) { return text_of_file(folder + "
 
 /// Its denials are given on its command line. It is one of the processes just above this one.
 std::string system_rules() {
-  constexpr int kParentField = 4;
   constexpr int kGenerations = 3;
   std::string rules;
   std::array<char, std::size_t{16} << 10U> buffer;

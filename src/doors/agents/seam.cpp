@@ -89,7 +89,6 @@ Handover hook_or_foreign(const std::string& line, Strings shell) {
 }
 
 std::string agents_process() {
-  constexpr int kParentField = 4;
   constexpr int kStartField = 22;
   constexpr int kMostBetween = 3;
   std::string named = variable(kProcessVariable);

@@ -60,7 +60,6 @@ std::string without_slashes(std::string_view name) { return std::string{name.sub
 
 /// The child of this process from which another descends, or 0. For a program, that is its init.
 std::uint64_t child_above(std::uint64_t process) {
-  constexpr int kParentField = 4;
   for (std::uint64_t parent = 0; process > 1; process = parent) {
     parent = fact_of_process(process, kParentField);
     if (std::cmp_equal(parent, getpid())) return process;

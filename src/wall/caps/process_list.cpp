@@ -9,11 +9,6 @@
 #include "base/proc_reading.hpp"
 
 namespace blastwall::wall {
-namespace {
-
-constexpr int kParentField = 4;
-
-}  // namespace
 
 ProcessList::ProcessList(bool has_pid_namespace) noexcept
     : has_pid_namespace_{has_pid_namespace},
