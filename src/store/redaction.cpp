@@ -1,11 +1,10 @@
 #include "store/redaction.hpp"
 
-#include <unistd.h>
-
 #include <cctype>
 #include <cstring>
 #include <map>
 
+#include "base/environment.hpp"
 #include "base/secret_names.hpp"
 #include "policy/settings.hpp"
 #include "store/postgres.hpp"
@@ -112,10 +111,8 @@ bool is_secret_variable(std::string_view name) {
 Redactor::Redactor(const Json& args, const std::vector<Secret>& secrets) {
   for (const Secret& secret : secrets) remember(trim(variable(secret.variable)));
   for (const std::string& password : passwords_in(database_url())) remember(password);
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const auto equals = pair.find('=');
-    if (equals != kNowhere && is_secret_variable(pair.substr(0, equals))) remember(pair.substr(equals + 1));
+  for (const OwnVariable& own : own_variables()) {
+    if (is_secret_variable(own.name)) remember(own.value);
   }
   learn(args, false);
   std::ranges::sort(secrets_, std::greater{}, &std::string::size);

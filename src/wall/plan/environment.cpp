@@ -7,6 +7,7 @@
 
 #include <map>
 
+#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/path.hpp"
 #include "base/proc_reading.hpp"
@@ -98,13 +99,10 @@ Strings sandbox_environment(const Policy& policy, const Account& account, const 
   };
   std::vector<std::string_view> kept = split(kKeptVariables, ' ');
   if (!policy.is_strict()) std::ranges::copy(split(kKeptForCoding, ' '), std::back_inserter(kept));
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const std::string_view name = pair.substr(0, pair.find('='));
-    if (name.size() == pair.size() || name == kDatabaseVariable) continue;
-    if (contains(policy.passed_variables, name) || (matches_any(kept, name) && !is_secret_name(name))) {
-      variables[name] = pair.substr(name.size() + 1);
-    }
+  for (const auto& [name, value, entry] : own_variables()) {
+    if (name == kDatabaseVariable) continue;
+    if (contains(policy.passed_variables, name) || (matches_any(kept, name) && !is_secret_name(name)))
+      variables[name] = value;
   }
   // Chromium's own sandbox needs namespaces, which the wall forbids. The lesser wall has no /dev/shm in which
   // it could open a file again.
@@ -121,11 +119,9 @@ Strings sandbox_environment(const Policy& policy, const Account& account, const 
 Strings portable_environment(const Policy& policy) {
   const std::vector<std::string_view> kept = split(kKeptAnywhere, ' ');
   Strings environment{"BLASTWALL_INSIDE=1"};
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const std::string_view name = pair.substr(0, pair.find('='));
+  for (const auto& [name, value, entry] : own_variables()) {
     if (name == kDatabaseVariable) continue;
-    if (contains(policy.passed_variables, name) || matches_any(kept, name)) environment.emplace_back(pair);
+    if (contains(policy.passed_variables, name) || matches_any(kept, name)) environment.emplace_back(entry);
   }
   return environment;
 }
