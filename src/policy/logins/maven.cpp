@@ -7,7 +7,6 @@
 namespace blastwall::logins {
 namespace {
 
-constexpr const char* kMavenSettings = ".m2/settings.xml";
 constexpr std::string_view kHarmlessForMaven =
     "offline interactiveMode pluginGroups.pluginGroup activeProfiles.activeProfile mirrors.mirror.id "
     "mirrors.mirror.url mirrors.mirror.mirrorOf mirrors.mirror.layout mirrors.mirror.blocked "

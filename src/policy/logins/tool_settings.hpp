@@ -9,6 +9,8 @@
 // The user's settings for package managers and git, with a placeholder wherever they have a secret.
 namespace blastwall {
 
+inline constexpr const char* kMavenSettings = ".m2/settings.xml";
+
 /// What a placeholder stands for at one host.
 struct Login {
   enum class Kind {

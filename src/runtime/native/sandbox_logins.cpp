@@ -129,7 +129,7 @@ void add_settings_variables(const wall::Spec& spec, const ToolSettings& settings
   const Policy& policy = spec.policy;
   std::map<std::string, std::string> variables = settings.variables;
   if (!spec.has_namespaces && contains(environment, "HOME=" + home_on_disk(policy))) {
-    if (settings.files.contains(".m2/settings.xml")) lead_maven_home(policy, environment);
+    if (settings.files.contains(kMavenSettings)) lead_maven_home(policy, environment);
     variables["XDG_RUNTIME_DIR"] = join_path(home_on_disk(policy), kRuntimeFolder);
   }
   if (policy.switches.ssh_agent && renew_ssh_files(policy)) {
