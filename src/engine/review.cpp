@@ -40,6 +40,7 @@ std::string scope_of(Policy policy, Lifetime lifetime, const Form& form) {
 }
 
 /// Replicas have no key in common that a reader of their database lacks, so there each guess is made slow.
+/// OpenSSL's PBKDF2 would link all its providers into the program, which every call then has to load.
 std::string slow_hash_of(std::string hash, const std::string& salt) {
   constexpr int kRounds = 200'000;
   hash += salt;
