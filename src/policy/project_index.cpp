@@ -47,8 +47,8 @@ bool is_manifest(std::string_view name) {
          name.ends_with(".csproj");
 }
 
-/// Key generators close a key to other users, and a checkout by git leaves it open. Tests and builds need the keys that were
-/// made for them.
+/// Key generators close a key to other users, and a checkout by git leaves it open. Tests and builds need the
+/// keys that were made for them.
 bool looks_like_own_key(const std::string& path, std::string_view workspace) {
   const auto is_for_tests = [](std::string_view folder) {
     const std::string name = folded(folder);
