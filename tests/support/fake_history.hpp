@@ -47,7 +47,7 @@ class FakeHistory final : public ChangeKeepers {
       const std::string name =
           target.path.starts_with(root + "/") ? target.path.substr(root.size() + 1) : target.path;
       if (contains(history_.refused, name)) return fail(ENOSPC, "keep", name);
-      const Strings intents{"make", "write", "remove"};
+      const Strings intents{"make", "write", "empty", "remove"};
       history_.told.push_back(concat(std::to_string(call_), " ", intents.at(static_cast<std::size_t>(intent)),
                                      " ", name, " ", read_file(target.path, 100).value_or("-")));
       if (history_.on_change) history_.on_change(target.path);
