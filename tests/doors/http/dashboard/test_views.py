@@ -128,6 +128,11 @@ class Views(BrowserTest):
         self.expect_text("Would block")
         self.expect_rows(4)
 
+    def reload_diff(self):
+        """The page keeps the first diff that it reads, and may have read it while the change was being made."""
+        self.button("Reload").click()
+        expect(self.button("Reload")).to_be_visible()
+
     def test_a_diff_is_committed_only_as_it_was_read_and_can_be_rolled_back(self):
         server = self.start_server()
         (self.ws / "a file").write_text("one\ntwo\n")
@@ -136,6 +141,8 @@ class Views(BrowserTest):
         self.expect_text("Nothing is pending")
         server.post(f"{run}/exec", {"command": "printf 'one\\n++ 2\\n' >'a file'; echo new >é; printf '\\0' >blob"})
         self.await_refresh()
+        self.expect_text("a file")
+        self.reload_diff()
         expect(page.locator(".line.removed")).to_have_text(["2−two"])
         expect(page.locator(".line.added")).to_have_text(["2+++ 2", "1+new"])
         page.get_by_role("button", name="blob").click()
@@ -156,6 +163,7 @@ class Views(BrowserTest):
         server.post(f"{run}/exec", {"command": "echo agent >late"})
         (self.ws / "late").write_text("person\n")
         self.await_refresh()
+        self.reload_diff()
         self.expect_text("conflict", ".file-name")
         self.tolerated = ["409"]
         self.confirm("Commit")
