@@ -27,6 +27,8 @@ CLIENTS = 8
 TOKEN = "made-up-token-0123456789"
 # What a pool of 8 connections may add, at 2 descriptors each. One that is leaked in each round makes more.
 POOLED = 16
+# The service keeps the logs that were read last, for pages that poll, and with each its run.
+KEPT_LOGS = 16
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "soak", "version": "1"}}
 RACY = "#include <thread>\nint n; int main() { std::thread other{[] { ++n; }}; ++n; other.join(); }"
 
@@ -182,7 +184,7 @@ def service(here):
         here.counts["rounds of clients on the service"] += CLIENTS * (1 + rounds_in(here))
         shared.end()
         kept = [name for name in enclosure.files_of(process.pid) if "runs/" in name and shared.id not in name]
-        require(not kept, f"the service keeps files of runs that have ended: {kept}")
+        require(len(kept) <= KEPT_LOGS, f"the service keeps files of runs that have ended: {kept}")
     here.check_workspace("before")
 
 
