@@ -42,8 +42,9 @@ class Machine(NamedTuple):
 
 # An emulated processor doesn't speculate, and the mitigations make each of its system calls several times slower.
 BOOT = "quiet panic=-1 mitigations=off init_on_alloc=0 nokaslr"
-X86 = f"qemu-system-x86_64 -machine q35 -cpu Nehalem -append 'console=ttyS0 {BOOT}'"
-ARM = f"qemu-system-aarch64 -machine virt -cpu cortex-a72 -append 'console=ttyAMA0 {BOOT}'"
+# With a thread for each processor, QEMU may run stale code while the kernel patches itself, and the kernel panics.
+X86 = f"qemu-system-x86_64 -machine q35 -accel tcg,thread=single -cpu Nehalem -append 'console=ttyS0 {BOOT}'"
+ARM = f"qemu-system-aarch64 -machine virt -accel tcg -cpu cortex-a72 -append 'console=ttyAMA0 {BOOT}'"
 MACHINES = {
     "oldest": Machine("amd64", "linux-image-amd64", X86),
     "newer": Machine("amd64", "linux-image-6.12-amd64", X86),
@@ -110,7 +111,7 @@ def boot(machine, root, results):
         scratch = Path(name)
         call("/sbin/mkfs.ext4", "-q", scratch / "disk", "8G", stdout=subprocess.DEVNULL)
         shares = {"usr": root / "usr", "etc": root / "etc", "project": PROJECT, "results": results}
-        words = shlex.split(f"{machine.emulator} -accel tcg -smp 2 -m 4G -nic none -nographic -no-reboot")
+        words = shlex.split(f"{machine.emulator} -smp 2 -m 4G -nic none -nographic -no-reboot")
         for tag, folder in shares.items():
             access = "" if tag == "results" else ",readonly=on"
             words += ["-virtfs", f"local,path={folder},mount_tag={tag},security_model=none,multidevs=remap{access}"]
