@@ -160,7 +160,7 @@ class SharedRun:
         self.here.must("run", "end", self.id)
 
 
-def service(here):
+def service(here, runs_programs=True):
     here.env["BLASTWALL_API_TOKEN"] = TOKEN
     with listening(here, "serve") as (process, port):
         shared = SharedRun(here, port, CLIENTS * rounds_in(here))
@@ -173,7 +173,7 @@ def service(here):
             token = ask(port, "POST", "/v1/tokens", {"role": "tenant", "tenant": "soak"})
             ask(port, "POST", f"/v1/tokens/{token['id']}/revoke")
             leave_midway(port)
-            if number % 4 == 0:
+            if runs_programs and number % 4 == 0:
                 work_in_transaction(here, port, number)
 
         together(client, 1)
@@ -211,7 +211,9 @@ def service_on_postgres(here):
     here.env["BLASTWALL_DATABASE_URL"] = f"postgresql://blastwall:made-up-password@/postgres?port=15432&host={place}"
     here.eventually(lambda: database.poll() is None and here.run("token", "list").returncode and "no database")
     require(database.poll() is None, "PostgreSQL can't run here; tests/store/postgres-server says why")
-    service(here)
+    # A call forks the run's daemon beside the thread that follows the database. ThreadSanitizer ends such a child
+    # when it starts a thread, although src/store/connections.cpp has made the fork safe.
+    service(here, runs_programs="TSAN_OPTIONS" not in here.env)
     here.check_audit()
     del here.env["BLASTWALL_DATABASE_URL"]
     database.terminate()
