@@ -17,7 +17,6 @@ inline constexpr auto kLandlockLacks = std::to_array<std::string_view>({
     "visible",
     "/tmp is closed; $TMPDIR and $HOME name private folders",
     "ports are shared with the host, whose programs can reach the sandbox's servers; there is no UDP",
-    "a program that races the broker from a second thread can read a project's secret",
     "the process cap is sampled",
     "if blastwall's process inside the sandbox is killed from outside, the programs live on",
 });

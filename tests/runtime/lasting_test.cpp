@@ -161,6 +161,7 @@ class NoNamespaces : public WalledSession {
 };
 
 TEST_P(NoNamespaces, TheWallFallsBackAndSaysSo) {
+  if (const std::string why = why_no_landlock_alone(); !why.empty()) GTEST_SKIP() << why;
   const Ran ran = run_there(R"sh(echo breach >$OUTSIDE/f; echo 'cat ../outside/f; echo ran' >job
     blastwall exec -- sh job; blastwall exec --run $(blastwall run start) -- sh job
     blastwall run list --json | jq -r .isolation; blastwall doctor --json | jq -r 'select(.name == "isolation").state'; blastwall doctor >&2)sh");

@@ -64,6 +64,8 @@ bool can_listen_to_system_calls() {
          syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter) >= 0;
 }
 
+}  // namespace
+
 std::string why_no_landlock_alone() {
   if (syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) < 4) return "this kernel has no Landlock 4";
   if (!holds_in_a_child(can_listen_to_system_calls))
@@ -73,8 +75,6 @@ std::string why_no_landlock_alone() {
              ? ""
              : "the tests run inside a container or a sandbox";
 }
-
-}  // namespace
 
 bool refuse_system_calls(std::initializer_list<std::uint32_t> calls, int error) {
   std::vector<sock_filter> code{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};

@@ -55,6 +55,8 @@ class WalledSession : public Session {
 bool refuse_system_calls(std::initializer_list<std::uint32_t> calls, int error);
 /// Why this host can't make sandboxes, found without the product's help. Empty if it can.
 std::string why_no_sandboxes();
+/// The same for the lesser wall.
+std::string why_no_landlock_alone();
 std::string name_of_circumstances(const testing::TestParamInfo<Circumstances>& info);
 
 /// Sets a variable, or unsets it, for a scope.
