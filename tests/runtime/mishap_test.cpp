@@ -124,6 +124,7 @@ bool refuse_the_use_of_namespaces() {
 
 // The steps that fail race each other, so it takes many tries to meet every order.
 TEST_P(Lowering, EveryCallFallsBackWhereNamespacesAreOfNoUse) {
+  if (const std::string why = why_no_landlock_alone(); !why.empty()) GTEST_SKIP() << why;
   const pid_t child = fork();
   if (child == 0) {
     if (!refuse_the_use_of_namespaces()) _exit(99);
