@@ -138,8 +138,10 @@ bool SecretFiles::claim(const std::string& path, Unclaimed& own) {
   if (fstat(file.get(), &status) != 0 || own.inode.value_or(status.st_ino) != status.st_ino) return true;
   if (has_writers(file).value_or(false)) {
     own.inode = status.st_ino;
-    // A person may be adding a secret to it meanwhile.
-    return !is_key && Clock::now() - own.since > kLongestOwnWriting;
+    if (is_key || Clock::now() - own.since <= kLongestOwnWriting) return false;
+    // A person may be adding a secret to it meanwhile. Placeholders in it must still get their values.
+    static_cast<void>(notebook().add(kUnfilledList, {path}));
+    return true;
   }
   const FileVersion version = FileVersion::of(file).value_or(FileVersion{});
   if (version.is_file() && (!is_key || is_private_key(path)))
@@ -220,6 +222,8 @@ Result<> SecretFiles::fill_in(const std::string& path) {
   BW_TRY(const FileVersion written, FileVersion::at(path));
   BW_TRY(const FileVersion filled, with_values(path, written));
   if (filled == written) return {};
+  if (has_writers(open_without_links(AT_FDCWD, path.c_str(), O_RDONLY | O_NONBLOCK)).value_or(false))
+    return fail("a program is still writing it");
   BW_CHECK(keeper_.before({path}, Intent::remove));
   return put_version(path, filled);
 }

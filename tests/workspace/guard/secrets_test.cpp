@@ -121,6 +121,11 @@ TEST_P(ProjectSecrets, ACopyGetsItsValuesAlsoByACommitOrAfterAKill) {
       ".env");
 }
 
+TEST_P(ProjectSecrets, ACopyThatIsWrittenSlowlyGetsItsValues) {
+  EXPECT_EQ(output(R"sh(unseen '{ sleep 1.5; cat .env; } >.env.copy'; cmp .env .env.copy && echo same)sh"),
+            "same");
+}
+
 TEST_P(ProjectSecrets, WhatASandboxKnowsAlreadyIsNotMasked) {
   EXPECT_EQ(output(R"sh(rm .env; echo API_KEY=changeme >.env.example
     unseen 'cp .env.example .env; echo JWT_SECRET=mine1234 >>.env; echo "-----BEGIN PRIVATE KEY-----" >k.pem; cat .env'
